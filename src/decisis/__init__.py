@@ -1,0 +1,1 @@
+"""A pull-request reviewer: three Claude reviewers in parallel, a strict verifier, one review."""

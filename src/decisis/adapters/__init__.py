@@ -1,0 +1,1 @@
+"""git, GitHub and Anthropic behind the Protocols of the domain."""

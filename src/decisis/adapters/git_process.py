@@ -1,0 +1,101 @@
+"""Runs the git program so that neither the repository nor the user's settings can steer it."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+
+from decisis.domain.errors import DecisisError, UsageError
+
+_SETTINGS = (
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    "core.quotePath=false",
+    "diff.suppressBlankEmpty=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "log.showSignature=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "submodule.recurse=false",
+)
+# Git sets the last three for its hooks, where they would override -C.
+_UNSET = ("GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
+
+class GitError(DecisisError):
+    pass
+
+
+class Git:
+    def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
+        self.folder = folder
+        self.env = {key: value for key, value in os.environ.items() if key not in _UNSET}
+        self.env |= {
+            "GIT_TERMINAL_PROMPT": "0",
+            "GIT_LITERAL_PATHSPECS": "1",
+            "LANGUAGE": "en",
+            **(env or {}),
+        }
+        self._batch: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def run(
+        self,
+        *args: str,
+        ok: tuple[int, ...] = (0,),
+        env: Mapping[str, str] | None = None,
+        stdin: bytes = b"",
+        timeout: float = 600,
+    ) -> bytes:
+        try:
+            done = subprocess.run(
+                self._command(*args),
+                input=stdin,
+                capture_output=True,
+                env={**self.env, **(env or {})},
+                timeout=timeout,
+                start_new_session=True,  # Ctrl-C is for decisis, which still has a report to finish.
+            )
+        except FileNotFoundError as error:
+            raise UsageError("The git program was not found. Install git and put it on PATH.") from error
+        except subprocess.TimeoutExpired as error:
+            raise GitError(f"git {args[0]} did not finish in {timeout:g} s.") from error
+        if done.returncode not in ok:
+            raise GitError(f"git {args[0]} failed: {done.stderr.decode(errors='replace').strip()[-600:]}")
+        return done.stdout
+
+    def text(self, *args: str, ok: tuple[int, ...] = (0,), env: Mapping[str, str] | None = None) -> str:
+        return self.run(*args, ok=ok, env=env).decode(errors="replace").strip()
+
+    def blob(self, oid: str) -> bytes | None:
+        """An object's content, or None when this clone lacks it."""
+        with self._lock:
+            if self._batch is None:
+                self._batch = subprocess.Popen(
+                    self._command("cat-file", "--batch"),
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    env=self.env,
+                    start_new_session=True,
+                )
+            assert self._batch.stdin and self._batch.stdout
+            self._batch.stdin.write(f"{oid}\n".encode())
+            self._batch.stdin.flush()
+            header = self._batch.stdout.readline().split()
+            if len(header) == 3:
+                return self._batch.stdout.read(int(header[2]) + 1)[:-1]
+            if not header:  # A partial clone's git exits when it cannot fetch the object.
+                self.close()
+            return None
+
+    def close(self) -> None:
+        if self._batch is not None:
+            self._batch.kill()
+            self._batch.communicate()
+            self._batch = None
+
+    def _command(self, *args: str) -> list[str]:
+        settings = [part for setting in _SETTINGS for part in ("-c", setting)]
+        return ["git", "--no-pager", "--no-replace-objects", "-C", str(self.folder), *settings, *args]

@@ -1,0 +1,90 @@
+"""The Workspace, on a git repository."""
+
+import re
+from collections.abc import Mapping
+
+from decisis.adapters.git_diff import MAX_FILE_BYTES, PLAIN_DIFF, is_binary, read_change
+from decisis.adapters.git_process import Git
+from decisis.domain.change import Change, EntryKind
+from decisis.domain.errors import UnreadableError
+from decisis.domain.workspace import Match
+
+_KINDS: dict[str, EntryKind] = {"120000": "symlink", "160000": "submodule"}
+_GREP_ROW = re.compile(r"[0-9a-f]+:([^\0]+)\0(\d+)\0([^\n]*)\n")
+_SEARCH_SECONDS = 30
+
+
+class GitWorkspace:
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._trees: dict[str, tuple[dict[str, EntryKind], dict[str, str]]] = {}
+
+    def change(self, base: str, head: str) -> Change:
+        return read_change(self._git, base, head)
+
+    def files(self, commit: str) -> Mapping[str, EntryKind]:
+        return self._tree(commit)[0]
+
+    def read(self, commit: str, path: str) -> str:
+        kinds, ids = self._tree(commit)
+        if path not in kinds:
+            raise UnreadableError(f"{path} is not a file in commit {commit[:7]}.")
+        if kinds[path] == "submodule":
+            raise UnreadableError(f"{path} is a submodule at {ids[path]}; its files are not here.")
+        content = self._git.blob(ids[path])
+        if content is None:
+            raise UnreadableError(f"This clone lacks the content of {path}.")
+        if is_binary(content):
+            raise UnreadableError(f"{path} is binary or UTF-16, and only UTF-8 text can be read.")
+        if len(content) > MAX_FILE_BYTES:
+            raise UnreadableError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes.")
+        return content.decode("utf-8-sig", errors="replace")
+
+    def grep(self, commit: str, pattern: str, *, ignore_case: bool = False) -> list[Match]:
+        # --text, because with -I a checked-out .gitattributes could hide source files from the search.
+        flags = ("-z", "-n", "-P", "--text", "--no-color", "--no-column", "--no-textconv", "--full-name")
+        case = "--ignore-case" if ignore_case else "--no-ignore-case"
+        rows = self._git.run(
+            "grep", *flags, case, "-e", pattern, commit, "--", ok=(0, 1), timeout=_SEARCH_SECONDS
+        )
+        found = _GREP_ROW.findall(rows.decode(errors="replace"))
+        ids = self._tree(commit)[1]
+        paths = {path for path, _, _ in found if path in ids}
+        texts = {path for path in paths if not is_binary(self._git.blob(ids[path]) or b"")}
+        return [Match(path, int(line), text) for path, line, text in found if path in texts]
+
+    def history(self, commit: str, path: str, start: int, end: int) -> str:
+        layout = ("--date=short", "--format=commit %h, %ad%n%w(0,4,4)%B")
+        log = self._git.run(
+            "log",
+            *PLAIN_DIFF,
+            *layout,
+            "-n6",
+            f"-L{start},{end}:{path}",
+            commit,
+            "--",
+            timeout=_SEARCH_SECONDS,
+        ).decode(errors="replace")
+        if self._git.text("rev-parse", "--is-shallow-repository") == "true":
+            return (
+                f"This clone is shallow: the oldest commit shown may not be the origin of its lines.\n\n{log}"
+            )
+        return log
+
+    def messages(self, base: str, head: str) -> list[str]:
+        log = self._git.text(
+            "log", "-z", "--no-merges", "--reverse", "-n30", "--format=%B", f"{base}..{head}", "--"
+        )
+        return [message.strip() for message in log.split("\0") if message.strip()]
+
+    def _tree(self, commit: str) -> tuple[dict[str, EntryKind], dict[str, str]]:
+        if commit not in self._trees:
+            kinds: dict[str, EntryKind] = {}
+            ids: dict[str, str] = {}
+            listing = self._git.run("ls-tree", "-r", "-z", "--full-tree", commit).decode(errors="replace")
+            for row in listing.split("\0")[:-1]:
+                entry, path = row.split("\t", 1)
+                mode, _, ids[path] = entry.split()
+                kinds[path] = _KINDS.get(mode, "file")
+            self._trees[commit] = kinds, ids
+        return self._trees[commit]

@@ -1,0 +1,1 @@
+"""The bounded tool loop that every role runs in."""

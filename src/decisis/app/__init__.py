@@ -1,0 +1,1 @@
+"""The command line and the Action's entry point: wiring only."""

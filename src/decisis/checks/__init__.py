@@ -1,0 +1,1 @@
+"""Static checks, which cost no tokens."""

@@ -1,0 +1,1 @@
+"""What the reviewers are told about the change and the repository."""

@@ -1,0 +1,1 @@
+"""Frozen types, the Protocols, and the few rules that every layer shares."""

@@ -1,0 +1,48 @@
+"""A concern: one problem in a change, with the code that shows it."""
+
+from typing import Literal, get_args
+
+from pydantic import Field, PositiveInt
+
+from decisis.domain.base import Frozen
+from decisis.domain.change import Side
+
+Lens = Literal["correctness", "performance", "contract"]
+Severity = Literal["blocker", "important", "nit"]
+Verdict = Literal["confirmed", "unverified", "unsure", "refuted", "unfounded", "pre-existing", "unlocated"]
+
+LENSES: tuple[Lens, ...] = get_args(Lens)
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+
+
+def reaches(severity: Severity, threshold: Severity) -> bool:
+    return SEVERITIES.index(severity) <= SEVERITIES.index(threshold)
+
+
+class Evidence(Frozen):
+    path: str
+    line: PositiveInt
+    quote: str
+    side: Side = "head"
+
+
+class Concern(Frozen):
+    id: str = ""  # Given when concerns are ranked.
+    lenses: tuple[Lens, ...] = Field(min_length=1)
+    severity: Severity
+    source: Literal["model", "check"]
+    path: str
+    start_line: PositiveInt  # At the head; in a deleted file, at the base.
+    end_line: PositiveInt
+    title: str
+    body: str
+    evidence: tuple[Evidence, ...] = ()
+    suggestion: str | None = None  # Replaces the lines. The empty string deletes them.
+    skills: tuple[str, ...] = ()
+    decisions: tuple[str, ...] = ()
+    code: str = ""  # The lines meant, as they stand in the file.
+    base_lines: tuple[PositiveInt, PositiveInt] | None = None  # Set when those lines were removed.
+    ambiguous: bool = False  # The code occurs more than once, and nothing says which is meant.
+    committable: bool = False  # The suggestion can be applied as it stands.
+    verdict: Verdict = "unverified"
+    verdict_note: str = ""

@@ -1,0 +1,48 @@
+"""Reads the YAML and the front matter of files that people write by hand."""
+
+import re
+from collections.abc import Hashable
+from typing import Any
+
+import yaml
+
+MAX_YAML_CHARACTERS = 100_000
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves every scalar a string, so `learn: off` and `language: no` mean what they say."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen: set[str] = set()
+        for key, _ in node.value:
+            name = str(key.value).lower().replace("-", "_")
+            if name in seen:
+                raise ValueError(f"`{key.value}` is given twice (line {key.start_mark.line + 1})")
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
+def parse_mapping(text: str) -> dict[str, Any]:
+    """A YAML mapping whose scalars are all strings. Raises ValueError with the cause."""
+    if len(text) > MAX_YAML_CHARACTERS:
+        raise ValueError(f"its YAML is longer than {MAX_YAML_CHARACTERS:,} characters")
+    try:
+        value = yaml.load(text, _TextLoader) or {}
+    except RecursionError as error:
+        raise ValueError("its YAML is nested too deeply") from error
+    except yaml.MarkedYAMLError as error:
+        where = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise ValueError(f"it is not valid YAML{where}: {error.problem}") from error
+    except yaml.YAMLError as error:
+        raise ValueError(f"it is not valid YAML: {error}") from error
+    if not isinstance(value, dict):
+        raise ValueError("it must hold `key: value` lines")
+    return value
+
+
+def split_front_matter(text: str) -> tuple[str, str]:
+    """The front matter, empty when there is none, and the body. Both come with LF line ends."""
+    text = text.replace("\r\n", "\n")
+    found = _FRONT_MATTER.match(text)
+    return (found[1], text[found.end() :].strip()) if found else ("", text.strip())

@@ -1,0 +1,34 @@
+"""Read access to a repository's commits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from decisis.domain.change import Change, EntryKind
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    path: str
+    line: int
+    text: str
+
+
+class Workspace(Protocol):
+    """Git objects at pinned commits. Nothing here looks at a work tree. Safe to call from threads."""
+
+    def change(self, base: str, head: str) -> Change: ...
+
+    def files(self, commit: str) -> Mapping[str, EntryKind]: ...
+
+    def read(self, commit: str, path: str) -> str:
+        """A file's text without its BOM, or a symlink's link text. Raises UnreadableError."""
+
+    def grep(self, commit: str, pattern: str, *, ignore_case: bool = False) -> list[Match]:
+        """Lines of text files that match a Perl-style regular expression."""
+
+    def history(self, commit: str, path: str, start: int, end: int) -> str:
+        """The latest commits that touched a line range, with their patches."""
+
+    def messages(self, base: str, head: str) -> list[str]:
+        """The messages of the change's commits, oldest first."""

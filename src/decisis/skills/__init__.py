@@ -1,0 +1,1 @@
+"""Review skills: reading them and choosing among them."""
