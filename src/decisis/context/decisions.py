@@ -26,7 +26,8 @@ _STATUS = re.compile(r"(?im)(?:^[^\w\n]*|[.(\[|;,] *)status[ \t]*[:|\n]\W*(.*)")
 _SUCCEEDED = re.compile(
     r"(?im)(?:^[^\w\n]*|[.(\[] *)super[sc]eded(?:[- ]by[: ]+(?!none|n/a|nothing)[\[\w]|[.)\]]|$)"
 )
-_LABEL = re.compile(rf"(?i)[(\[]{_RETIRED}( by [^)\]]*)?[)\]]|[-\u2013\u2014:] +{_RETIRED}( by .*)?$")
+_LABEL = re.compile(rf"(?i)[(\[]{_RETIRED}( by [^)\]]*)?[)\]]|[-\u2013\u2014:] +super[sc]eded( by .*)?$")
+_WRAPPED = re.compile(r"(?<=[a-z,])\n *(?=super[sc]eded(?: by |\.))")  # Mid-sentence, so no status line.
 _SUPERSEDES = re.compile(
     rf"(?i){_IN_FULL}\b(?:super[sc]edes|replaces)\b"
     rf"((?:(?:[\s:,&\[\"'-]|\band\b)+{ID.pattern}(?:\]\(\S*\))?)+)(?!'s| in part| partly| partially)"
@@ -42,7 +43,7 @@ def load_decisions(workspace: Workspace, commit: str) -> tuple[list[Decision], l
 
     retired: set[Decision] = set()
     for decision in found:
-        prose = re.sub(r"[*`]|\b_+|_+\b", "", without_code(decision.text))
+        prose = re.sub(r"[*`]|\b_+|_+\b", "", _WRAPPED.sub(" ", without_code(decision.text)))
         status = _status(prose)
         if _is_retired(decision, prose, status):
             retired.add(decision)
