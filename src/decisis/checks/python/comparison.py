@@ -1,0 +1,121 @@
+"""The Python code before and after a change, and how far the difference reaches."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from posixpath import basename
+
+from decisis.checks.python.layout import ancestors, stem_of
+from decisis.checks.python.snapshot import Site, Snapshot
+from decisis.domain.change import Change, FileChange
+from decisis.domain.workspace import Workspace
+
+# A line of an import statement, which may be a bare list of names within brackets.
+_IMPORT_LINE = r"""^(?=\s*from\s|.*\bimport\b|[^=:("'#]*(?:#|$))"""
+_WORDS_PER_SEARCH = 300
+
+
+class Comparison:
+    def __init__(self, change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> None:
+        self.base = Snapshot(workspace, change.base)
+        self.head = Snapshot(workspace, change.head)
+        self.is_ignored = is_ignored
+        self._workspace = workspace
+        self.before: dict[str, FileChange] = {
+            file.base_path: file
+            for file in change.files
+            if file.status != "added" and file.base_path.endswith(".py")
+        }
+        self.after: dict[str, FileChange] = {
+            file.path: file for file in change.files if file.status != "deleted" and file.path.endswith(".py")
+        }
+
+    def successors(self, base_path: str) -> list[str]:
+        """The stems at the head that answer to a base module's name."""
+        stem = stem_of(base_path)
+        name = self.base.layout.name(stem)
+        return list(dict.fromkeys([stem, *self._namesakes(name, base_path)]))
+
+    def successor(self, base_path: str) -> str | None:
+        return next(filter(None, map(self.head.layout.source, self.successors(base_path))), None)
+
+    def new_home(self, trail: list[Site]) -> str | None:
+        """The head file that now defines what this trail led to."""
+        origin = trail[-1]
+        kept = self.successor(origin.path) if len(trail) > 1 else None
+        for path in filter(None, [kept, *self._arrivals.get(origin.name, ())]):
+            module = self.head.module(path)
+            binding = module.bindings.get(origin.name) if module else None
+            if binding and binding.kind == origin.binding.kind and not self.is_ignored(path):
+                return path
+        return None
+
+    @cached_property
+    def shrunk(self) -> dict[str, set[str]]:
+        """Changed base files, with the words that an import must contain to be hurt by them."""
+        return {path: lost for path in self.before if (lost := self._lost_words(path))}
+
+    @cached_property
+    def lost_words(self) -> set[str]:
+        return {word for lost in self.shrunk.values() for word in lost}
+
+    def affected(self) -> list[str]:
+        """Base files that may have lost names: those that shrank, and their star importers."""
+        reached = set(self.shrunk)
+        stars = self._workspace.grep(self.base.commit, r"\bimport\s*\*") if reached else []
+        fresh = reached
+        while fresh:
+            names = {basename(stem_of(path)) for path in fresh}
+            fresh = {
+                match.path
+                for match in stars
+                if match.path.endswith(".py")
+                and match.path not in reached
+                and (". import" in match.text or names.intersection(re.findall(r"\w+", match.text)))
+                and self._stars_any(match.path, fresh)
+            }
+            reached |= fresh
+        return sorted(reached)
+
+    def importers(self) -> list[str]:
+        """Head files that changed, or whose imports mention something that was lost."""
+        paths = set(self.after)
+        words = sorted(self.lost_words)
+        for start in range(0, len(words), _WORDS_PER_SEARCH):
+            choice = "|".join(map(re.escape, words[start : start + _WORDS_PER_SEARCH]))
+            matches = self._workspace.grep(self.head.commit, rf"{_IMPORT_LINE}.*(?<!\w)(?:{choice})(?!\w)")
+            paths.update(match.path for match in matches if match.path.endswith(".py"))
+        return sorted(paths)
+
+    def _namesakes(self, name: str, base_path: str) -> Iterable[str]:
+        file = self.before.get(base_path)
+        if file and file.status == "renamed" and self.head.layout.name(stem_of(file.path)) == name:
+            yield stem_of(file.path)
+        if all(part.isidentifier() for part in name.split(".")):
+            yield from self.head.layout.locate(name, base_path)
+
+    def _stars_any(self, path: str, sources: set[str]) -> bool:
+        module = self.base.module(path)
+        return module is not None and any(self.base.source_of(star, path) in sources for star in module.stars)
+
+    def _lost_words(self, path: str) -> set[str]:
+        stem = stem_of(path)
+        now = self.head.layout.source(stem)
+        lost = self.base.names(path).keys() - (self.head.names(now).keys() if now else set())
+        lost |= self.base.starred(path) - self.head.starred(now)
+        if now is None:
+            gone = (folder for folder in ancestors(stem) if not self.head.layout.entries(folder))
+            lost |= {basename(place) for place in (stem, *gone)}
+        return {word for word in lost if word.isidentifier()}
+
+    @cached_property
+    def _arrivals(self) -> dict[str, list[str]]:
+        """For each name, the changed files that define it now and did not before."""
+        arrivals: dict[str, list[str]] = {}
+        for path in self.after:
+            old, new = self.base.module(path), self.head.module(path)
+            had = {name for name, binding in old.bindings.items() if not binding.source} if old else set()
+            for name, binding in new.bindings.items() if new else ():
+                if not binding.source and name not in had:
+                    arrivals.setdefault(name, []).append(path)
+        return arrivals

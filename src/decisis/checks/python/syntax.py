@@ -1,0 +1,68 @@
+"""Parsing, and small questions about syntax trees."""
+
+import ast
+import warnings
+from collections.abc import Iterator
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+
+
+def parse(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(text)
+
+
+def last_name(node: ast.AST | None) -> str:
+    """`c` for `c`, `a.b.c` and `a.b.c()`."""
+    if isinstance(node, ast.Call):
+        node = node.func
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def words(node: ast.AST) -> set[str]:
+    """Every identifier and string in a tree."""
+    return {string(part) or last_name(part) for part in ast.walk(node)} - {""}
+
+
+def string(node: ast.AST | None) -> str | None:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+def strings(node: ast.AST | None) -> set[str] | None:
+    """The members of a literal collection of strings, or None for anything else."""
+    match node:
+        case ast.List(items) | ast.Tuple(items) | ast.Set(items) | ast.Dict(items):
+            found = [string(item) for item in items]
+            return None if None in found else {item for item in found if item}
+        case ast.BinOp(left, ast.Add(), right):
+            first, second = strings(left), strings(right)
+            return None if first is None or second is None else first | second
+        case ast.Call(ast.Name("frozenset" | "set" | "tuple" | "list" | "sorted"), [inner]):
+            return strings(inner)
+    return None
+
+
+def truth_at_run_time(test: ast.expr) -> bool | None:
+    match test:
+        case ast.UnaryOp(ast.Not(), inner):
+            truth = truth_at_run_time(inner)
+            return None if truth is None else not truth
+        case ast.Constant(value):
+            return bool(value)
+    return False if last_name(test) in ("TYPE_CHECKING", "MYPY") else None
+
+
+def live_branches(node: ast.If) -> list[ast.stmt]:
+    truth = truth_at_run_time(node.test)
+    return node.body + node.orelse if truth is None else node.body if truth else node.orelse
+
+
+def inner_statements(node: ast.AST) -> Iterator[ast.stmt]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt):
+            yield child
+        elif isinstance(child, ast.ExceptHandler | ast.match_case):
+            yield from child.body
