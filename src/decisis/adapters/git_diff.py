@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
-from unidiff import PatchSet
+from unidiff.patch import PatchSet
 
 from decisis.adapters.git_process import Git, GitError
 from decisis.domain.change import Change, DiffLine, FileChange, Hunk, split_lines
@@ -52,9 +52,7 @@ def read_change(git: Git, base: str, head: str) -> Change:
     return Change(base, head, tuple(files))
 
 
-def _with_content(
-    git: Git, file: FileChange, old_mode: str, mode: str, old_id: str, new_id: str
-) -> FileChange:
+def _with_content(git: Git, file: FileChange, old_mode: str, mode: str, old_id: str, new_id: str) -> FileChange:
     if old_mode != mode and _ABSENT not in (old_mode, mode):
         file = replace(file, mode_change=f"{old_mode} to {mode}")
     last_mode = old_mode if mode == _ABSENT else mode

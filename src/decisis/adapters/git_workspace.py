@@ -44,9 +44,7 @@ class GitWorkspace:
         # --text, because with -I a checked-out .gitattributes could hide source files from the search.
         flags = ("-z", "-n", "-P", "--text", "--no-color", "--no-column", "--no-textconv", "--full-name")
         case = "--ignore-case" if ignore_case else "--no-ignore-case"
-        rows = self._git.run(
-            "grep", *flags, case, "-e", pattern, commit, "--", ok=(0, 1), timeout=_SEARCH_SECONDS
-        )
+        rows = self._git.run("grep", *flags, case, "-e", pattern, commit, "--", ok=(0, 1), timeout=_SEARCH_SECONDS)
         found = _GREP_ROW.findall(rows.decode(errors="replace"))
         ids = self._tree(commit)[1]
         paths = {path for path, _, _ in found if path in ids}
@@ -66,15 +64,11 @@ class GitWorkspace:
             timeout=_SEARCH_SECONDS,
         ).decode(errors="replace")
         if self._git.text("rev-parse", "--is-shallow-repository") == "true":
-            return (
-                f"This clone is shallow: the oldest commit shown may not be the origin of its lines.\n\n{log}"
-            )
+            return f"This clone is shallow: the oldest commit shown may not be the origin of its lines.\n\n{log}"
         return log
 
     def messages(self, base: str, head: str) -> list[str]:
-        log = self._git.text(
-            "log", "-z", "--no-merges", "--reverse", "-n30", "--format=%B", f"{base}..{head}", "--"
-        )
+        log = self._git.text("log", "-z", "--no-merges", "--reverse", "-n30", "--format=%B", f"{base}..{head}", "--")
         return [message.strip() for message in log.split("\0") if message.strip()]
 
     def _tree(self, commit: str) -> tuple[dict[str, EntryKind], dict[str, str]]:

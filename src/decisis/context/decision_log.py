@@ -12,9 +12,7 @@ from decisis.domain.knowledge import Decision
 
 ID = re.compile(r"\b(ADR|DEC|DR|D|Decision)[-\u2010-\u2014 ]?#?(\d+)(?![^\W_]|\.\d)", re.IGNORECASE)
 _SEPARATOR = r"[-:.|)\u2013\u2014\u00b7]"
-_ENTRY = re.compile(
-    rf"\W*(?:\d{{4}}-\d\d-\d\d\W+)?{ID.pattern}[*`~\]]*(?:\(\S*[.#]\S*\))?(.*)", re.IGNORECASE
-)
+_ENTRY = re.compile(rf"\W*(?:\d{{4}}-\d\d-\d\d\W+)?{ID.pattern}[*`~\]]*(?:\(\S*[.#]\S*\))?(.*)", re.IGNORECASE)
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
 _NO_HEADING = 7  # Deeper than any heading, so that each one ends a list item or a row.
 
@@ -116,6 +114,4 @@ def _row(mark: _Mark, cells: dict[str, str]) -> _Mark:
     rest = list(cells.items())[1:]
     titles = [cell for column, cell in rest if re.search(r"(?i)title|decision|summary", column)]
     title = mark.title or next(iter(titles), "") or max((cell for _, cell in rest), key=len, default="")
-    return replace(
-        mark, title=title, row="\n".join(f"{name}: {cell}" for name, cell in cells.items() if cell)
-    )
+    return replace(mark, title=title, row="\n".join(f"{name}: {cell}" for name, cell in cells.items() if cell))

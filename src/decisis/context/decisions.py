@@ -15,17 +15,13 @@ from decisis.domain.workspace import Workspace
 LOGS = (".decisis/DECISIONS.md", "DECISIONS.md")
 _ADR_FOLDER = re.compile(r"(?i)(^|/)\.?(adrs?|(architectur(e|al)[-_])?decision(s|[-_]records|[-_]log))/")
 _NOT_OURS = re.compile(r"(?i)(^|/)(templates?|node_modules|vendor|third_party|testdata|fixtures)/")
-_ADR_FILE = re.compile(
-    r"(?i)(?:adr[-_ ]?)?(\d{4}-\d\d-\d\d|\d+)(?:[-_ .](.*))?\.(?:mdx?|markdown|rst|adoc|txt)"
-)
+_ADR_FILE = re.compile(r"(?i)(?:adr[-_ ]?)?(\d{4}-\d\d-\d\d|\d+)(?:[-_ .](.*))?\.(?:mdx?|markdown|rst|adoc|txt)")
 _TEMPLATE = re.compile(r"(?i)(m?adr[-_ ])?template")
 
 _IN_FULL = r"(?<!partly )(?<!partially )(?<!not )(?<!never )"
 _RETIRED = r"(?:super[sc]eded|rejected|deprecated|obsolete|withdrawn)\b"
 _STATUS = re.compile(r"(?im)(?:^[^\w\n]*|[.(\[|;,] *)status[ \t]*[:|\n]\W*(.*)")
-_SUCCEEDED = re.compile(
-    r"(?im)(?:^[^\w\n]*|[.(\[] *)super[sc]eded(?:[- ]by[: ]+(?!none|n/a|nothing)[\[\w]|[.)\]]|$)"
-)
+_SUCCEEDED = re.compile(r"(?im)(?:^[^\w\n]*|[.(\[] *)super[sc]eded(?:[- ]by[: ]+(?!none|n/a|nothing)[\[\w]|[.)\]]|$)")
 _LABEL = re.compile(rf"(?i)[(\[]{_RETIRED}( by [^)\]]*)?[)\]]|[-\u2013\u2014:] +super[sc]eded( by .*)?$")
 _WRAPPED = re.compile(r"(?<=[a-z,])\n *(?=super[sc]eded(?: by |\.))")  # Mid-sentence, so no status line.
 _SUPERSEDES = re.compile(

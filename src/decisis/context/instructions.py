@@ -56,9 +56,7 @@ class _Rule:
         return self.folder.count("/"), bool(self.globs or self.topic), -self.priority, self.path.lower()
 
 
-def load_instructions(
-    workspace: Workspace, commit: str, paths: Sequence[str]
-) -> tuple[list[Instruction], list[str]]:
+def load_instructions(workspace: Workspace, commit: str, paths: Sequence[str]) -> tuple[list[Instruction], list[str]]:
     """What applies to any of `paths`, from general to specific, and a notice for each thing lost."""
     tree = Tree(workspace, commit)
     rules: list[_Rule] = []

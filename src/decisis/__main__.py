@@ -1,0 +1,3 @@
+from decisis.app.cli import main
+
+main()

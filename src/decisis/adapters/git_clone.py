@@ -1,0 +1,91 @@
+"""A clone on disk: its refs, its remotes and its uncommitted work."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from decisis.adapters.git_process import Git, GitError
+from decisis.domain.errors import DecisisError, UsageError
+
+_DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop")
+_NOBODY = {f"GIT_{who}_{what}": "decisis" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+
+
+def find_clone(folder: Path) -> Git:
+    """The repository that holds `folder`, opened at its root."""
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder. Pass a git repository with -C.")
+    try:
+        up = Git(folder).text("rev-parse", "--show-cdup")
+    except GitError as error:
+        if "safe.directory" in str(error):
+            raise UsageError(str(error)) from error
+        raise UsageError(f"{folder.resolve()} is not a git repository. Run decisis in one, or pass -C DIR.") from error
+    return Git(folder.resolve() / up)
+
+
+def commit_of(git: Git, ref: str) -> str | None:
+    found = git.text("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}", ok=(0, 1, 128))
+    return found if found.isalnum() else None
+
+
+def resolve(git: Git, ref: str) -> str:
+    if commit := commit_of(git, ref):
+        return commit
+    if ref == "HEAD":
+        raise UsageError("This repository has no commit yet, so there is nothing to compare with. Commit first.")
+    raise UsageError(f"`{ref}` is not a branch, tag or commit in this repository. Check the name, or fetch it.")
+
+
+def default_branch(git: Git) -> str:
+    resolve(git, "HEAD")
+    if name := next((name for name in _DEFAULT_BRANCHES if commit_of(git, name)), None):
+        return name
+    raise UsageError("The default branch could not be found in this clone. Name it with --base.")
+
+
+def is_shallow(git: Git) -> bool:
+    return git.text("rev-parse", "--is-shallow-repository") == "true"
+
+
+def merge_base(git: Git, base: str, head: str) -> str:
+    if found := git.text("merge-base", base, head, ok=(0, 1)):
+        return found
+    if is_shallow(git):
+        raise DecisisError(
+            "This clone is too shallow to hold the merge base. Run `git fetch --unshallow`, then try again."
+        )
+    raise UsageError(f"{base[:7]} and {head[:7]} share no history, so there is no merge base. Check --base.")
+
+
+def remotes(git: Git) -> dict[str, str]:
+    rows = git.text("config", "--get-regexp", r"^remote\..*\.url$", ok=(0, 1)).splitlines()
+    return {key.removeprefix("remote.").removesuffix(".url"): url for key, _, url in (r.partition(" ") for r in rows)}
+
+
+@contextmanager
+def work_tree_commit(git: Git) -> Iterator[tuple[Git, str]]:
+    """The work tree as a commit on top of HEAD, and a Git that can read it. The clone itself is not written to."""
+    head = commit_of(git, "HEAD")
+    if git.text("rev-parse", "--is-bare-repository") == "true":
+        yield git, resolve(git, "HEAD")
+        return
+    paths = git.text("rev-parse", "--path-format=absolute", "--git-path", "objects", "--git-path", "index")
+    objects, index = paths.splitlines()
+    with tempfile.TemporaryDirectory(prefix="decisis-") as folder:
+        scratch = Path(folder)
+        (scratch / "info").mkdir()
+        (scratch / "info" / "alternates").write_text(objects, "utf-8")
+        if Path(index).exists():
+            shutil.copy2(index, scratch / "index")  # Its timestamps spare git from hashing every file.
+        env = {"GIT_OBJECT_DIRECTORY": folder, "GIT_INDEX_FILE": str(scratch / "index"), **_NOBODY}
+        with closing(Git(git.folder, env)) as copy:
+            copy.run("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "add", "--all")
+            tree = copy.text("write-tree")
+            if head and tree == git.text("rev-parse", f"{head}^{{tree}}"):
+                yield git, head
+            else:
+                parents = ("-p", head) if head else ()
+                yield copy, copy.text("commit-tree", "--no-gpg-sign", *parents, "-m", "Uncommitted work", tree)

@@ -1,0 +1,163 @@
+"""The PullRequests of one repository on GitHub."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from unidiff.errors import UnidiffParseError
+
+from decisis.adapters.git_diff import parse_hunks
+from decisis.adapters.github_client import GitHubClient, GitHubError
+from decisis.domain.change import Hunk
+from decisis.domain.errors import RejectedReviewError
+from decisis.domain.pulls import InlineComment, Note, Post, PullRequest
+
+_BACKGROUND = """
+query Background($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    closingIssuesReferences(first: 10) { nodes { number title body repository { nameWithOwner isPrivate } } }
+    commits(last: 1) { nodes { commit { oid statusCheckRollup { contexts(first: 100) { nodes {
+      __typename
+      ... on CheckRun { name conclusion title summary }
+      ... on StatusContext { context state description }
+    } } } } } }
+  } }
+}
+"""
+_FAILING = ("FAILURE", "TIMED_OUT", "STARTUP_FAILURE", "ERROR")
+_ACTIONS_BOT = "github-actions[bot]"
+
+
+class GitHubPulls:
+    def __init__(self, client: GitHubClient, slug: str) -> None:
+        self._client = client
+        self._slug = slug
+        self._root = f"/repos/{slug}"
+
+    def get(self, number: int) -> PullRequest:
+        pull = self._client.get(f"{self._root}/pulls/{number}")
+        base, head = pull["base"], pull["head"]
+        return PullRequest(
+            number=number,
+            title=pull["title"],
+            body=pull.get("body") or "",
+            author=(pull.get("user") or {}).get("login", "ghost"),
+            is_open=pull["state"] == "open",
+            from_fork=(head.get("repo") or {}).get("full_name") != base["repo"]["full_name"],
+            head=head["sha"],
+            base=base["sha"],
+            base_branch=base["ref"],
+            repo_url=base["repo"].get("html_url", ""),
+            clone_url=base["repo"].get("clone_url", ""),
+        )
+
+    def background(self, pull: PullRequest) -> tuple[list[Note], list[str]]:
+        owner, name = self._slug.split("/")
+        try:
+            data, errors = self._client.query(_BACKGROUND, owner=owner, name=name, number=pull.number)
+        except GitHubError as error:
+            data, errors = {}, [str(error)]
+        found = (data.get("repository") or {}).get("pullRequest") or {}
+        notes = [
+            Note("linked issue", f"#{issue['number']} {issue['title']}\n\n{issue['body']}")
+            for issue in _nodes(found.get("closingIssuesReferences"))
+            # The review is posted here, so another repository's private issue stays out of it.
+            if not issue["repository"]["isPrivate"]
+            or issue["repository"]["nameWithOwner"].lower() == self._slug.lower()
+        ]
+        for commit in (node["commit"] for node in _nodes(found.get("commits"))):
+            checks = _nodes((commit.get("statusCheckRollup") or {}).get("contexts"))
+            failing = [check for check in checks if (check.get("conclusion") or check.get("state")) in _FAILING]
+            if commit.get("oid", pull.head) == pull.head:
+                notes += [Note("failing check", _check_text(check)) for check in failing]
+        notice = (
+            "Linked issues or CI results could not be read, so the reviewers went without them. "
+            "The token needs `issues: read`, `checks: read` and `statuses: read`."
+        )
+        return notes, [notice] if errors else []
+
+    def merge_base(self, base: str, head: str) -> str:
+        return str(self._client.get(f"{self._root}/compare/{base}...{head}", per_page=1)["merge_base_commit"]["sha"])
+
+    def hunks(self, pull: PullRequest) -> Mapping[str, tuple[Hunk, ...]]:
+        try:
+            files = self._client.pages(f"{self._root}/pulls/{pull.number}/files")
+            # The list describes the newest head, which its URLs name. That may be a later one than was read.
+            return {
+                file["filename"]: parse_hunks(f"{file['patch']}\n")
+                for file in files
+                if file.get("patch") and file.get("contents_url", "").endswith(pull.head)
+            }
+        except (GitHubError, UnidiffParseError):
+            return {}  # The local hunks serve, and a refused review falls back to the summary.
+
+    def own_comments(self, number: int) -> list[Post]:
+        return self._own(f"{self._root}/issues/{number}/comments")
+
+    def own_inline_comments(self, number: int) -> list[Post]:
+        return self._own(f"{self._root}/pulls/{number}/comments")
+
+    def post_review(self, pull: PullRequest, body: str, comments: Sequence[InlineComment]) -> None:
+        path = f"{self._root}/pulls/{pull.number}/reviews"
+        review = {"commit_id": pull.head, "event": "COMMENT", "body": body, "comments": list(map(_placed, comments))}
+        try:
+            self._client.create(path, review, lambda: self._find(path, body))
+        except GitHubError as error:
+            if error.status == 422:
+                raise RejectedReviewError(str(error)) from error
+            raise
+
+    def put_comment(self, number: int, body: str, replacing: Post | None) -> None:
+        if replacing:
+            try:
+                self._client.update("PATCH", f"{self._root}/issues/comments/{replacing.id}", {"body": body})
+                return
+            except GitHubError as error:
+                if error.status != 404:  # Otherwise someone has deleted it.
+                    raise
+        path = f"{self._root}/issues/{number}/comments"
+        self._client.create(path, {"body": body}, lambda: self._find(path, body))
+
+    @cached_property
+    def login(self) -> str:
+        """The account that the token writes as. Only a person's token may ask the REST API for it."""
+        try:
+            return str(self._client.get("/user")["login"])
+        except GitHubError as error:
+            if error.passing or error.wait:
+                raise
+        try:
+            viewer = self._client.query("query Viewer { viewer { login } }")[0].get("viewer")
+        except GitHubError as error:
+            if error.passing or error.wait:
+                raise
+            viewer = None
+        return f"{viewer['login'].removesuffix('[bot]')}[bot]" if viewer else _ACTIONS_BOT
+
+    def _own(self, path: str) -> list[Post]:
+        return [
+            Post(post["id"], post["body"])
+            for post in self._client.pages(path)
+            if (post.get("body") or "").startswith("<!-- decisis:")
+            and (post.get("user") or {}).get("login") == self.login
+        ]
+
+    def _find(self, path: str, body: str) -> Post | None:
+        marker = body.partition("\n")[0]
+        return next((post for post in self._own(path) if post.body.startswith(marker)), None)
+
+
+def _nodes(connection: Mapping[str, Any] | None) -> list[Any]:
+    return [node for node in (connection or {}).get("nodes") or () if node]
+
+
+def _check_text(check: Mapping[str, Any]) -> str:
+    fields = ("name", "context", "title", "description", "summary")
+    return "\n".join(check[field] for field in fields if check.get(field))[:2000]
+
+
+def _placed(comment: InlineComment) -> dict[str, object]:
+    anchor = comment.anchor
+    side = "RIGHT" if anchor.side == "head" else "LEFT"
+    start = {"start_line": anchor.start, "start_side": side} if anchor.start < anchor.end else {}
+    return {"path": anchor.path, "body": comment.body, "line": anchor.end, "side": side, **start}

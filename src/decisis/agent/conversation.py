@@ -1,0 +1,234 @@
+"""One role's tool loop. Its history only grows at the end, as the API's thinking check demands."""
+
+import asyncio
+import json
+import time
+from dataclasses import replace
+
+from pydantic import ValidationError
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential_jitter
+
+from decisis.agent.allowance import ANSWER_TOKENS, SMALLEST_TURN_TOKENS, estimate_tokens
+from decisis.agent.task import Ending, Session, Task, explain
+from decisis.domain.errors import DecisisError
+from decisis.domain.model import (
+    Feedback,
+    ModelError,
+    PromptTooLongError,
+    Reply,
+    Request,
+    ToolCall,
+    ToolResult,
+    TransientModelError,
+)
+from decisis.domain.progress import Step
+from decisis.domain.usage import Usage
+
+_TURN_TOKENS = 32_000
+_CONTEXT_TOKENS = 400_000
+_TOOL_SPEC_TOKENS = 2_500
+_TURN_RESULT_CHARACTERS = 120_000
+_ATTEMPTS = 6
+_MISSTEPS = 2
+_BACKOFF = wait_exponential_jitter(initial=0.5, max=8, jitter=0.25)
+
+_NO_MONEY = Ending("hurried", "The budget was spent. Raise `budget_usd`.", over_budget=True)
+_NO_TURNS = Ending("hurried", "The turn limit was reached. Raise `max_turns`.", over_budget=True)
+_NO_TIME = Ending("hurried", "The time limit was near. Raise `timeout_s`.")
+_NO_ROOM = Ending("hurried", "The model's context was full. Split the change, or extend `ignore`.")
+
+
+class _BudgetSpentError(Exception):
+    pass
+
+
+class Conversation:
+    def __init__(self, session: Session, task: Task, cached: asyncio.Event) -> None:
+        self._session = session
+        self._task = task
+        self._cached = cached
+        self._text = session.redact(task.text)
+        self._turns: list[Reply | Feedback] = []
+        opening = "".join((*session.prefix.system, session.prefix.change, self._text))
+        self._tokens = estimate_tokens(opening) + _TOOL_SPEC_TOKENS
+        self._conclude_at = task.deadline - (task.deadline - time.monotonic()) / 4
+        self._bound: Ending | None = None  # Set once the role was told to conclude.
+        self._missteps = 0
+        self._billed_tokens = 0
+
+    async def run(self) -> Ending:
+        turn = 0
+        while self._missteps <= _MISSTEPS:
+            turn += 1
+            self._bound = self._bound or self._near_bound(turn)
+            try:
+                reply = await self._usable_reply()
+            except _BudgetSpentError:
+                return replace(_NO_MONEY, state="failed")
+            feedback = await self._respond(reply)
+            if feedback is None:
+                return self._bound or Ending("finished")
+            if reply.calls or reply.text:  # The API refuses an empty turn.
+                self._turns.append(reply)
+            self._append(feedback)
+        if self._bound:
+            return replace(self._bound, state="failed")
+        return Ending("failed", "The model gave no well-formed answer. Run again, or set another `model`.")
+
+    def began(self) -> None:
+        self._cached.set()
+
+    def billed(self, usage: Usage) -> None:
+        self._task.allowance.charge(usage)
+        self._billed_tokens = usage.prompt_tokens + usage.output_tokens
+
+    def _near_bound(self, turn: int) -> Ending | None:
+        if turn >= self._task.max_turns:
+            return self._conclude(_NO_TURNS)
+        if self._exploring_tokens() < ANSWER_TOKENS // 2:
+            return self._conclude(_NO_MONEY)
+        if time.monotonic() > self._conclude_at:
+            return self._conclude(_NO_TIME)
+        if self._tokens > _CONTEXT_TOKENS:
+            return self._conclude(_NO_ROOM)
+        return None
+
+    def _conclude(self, bound: Ending) -> Ending:
+        self._append(Feedback(note=f"A limit is near. Call {self._task.sheet.tool.name} now, with what you have."))
+        return bound
+
+    def _exploring_tokens(self) -> int:
+        """The output this turn may use and still leave enough for a last one."""
+        return self._task.allowance.output_tokens(self._tokens, turns=2) - ANSWER_TOKENS
+
+    def _append(self, feedback: Feedback) -> None:
+        self._turns.append(feedback)
+        self._tokens += estimate_tokens("".join((*(result.text for result in feedback.results), feedback.note)))
+
+    async def _usable_reply(self) -> Reply:
+        """A reply that ended properly. One that did not is discarded and asked for once more."""
+        limit = _TURN_TOKENS
+        for last_chance in (False, True):
+            try:
+                reply = await self._request(limit)
+            except PromptTooLongError:
+                if last_chance or not self._make_room():
+                    raise
+                continue
+            if reply.stop_reason in ("tool_use", "end_turn"):
+                self._tokens = self._billed_tokens or self._tokens
+                return reply
+            if reply.stop_reason == "refusal":
+                raise ModelError(
+                    f"The model declined to answer (refusal: {reply.refusal or 'no category'}). "
+                    "Set another `model`, or leave out the files that cause it with `ignore`."
+                )
+            limit *= 2
+        raise ModelError(
+            f"The model's answer was cut off or invalid twice (stop reason {reply.stop_reason}). "
+            "Run again, with a lower `effort` or a smaller change if it repeats."
+        )
+
+    def _make_room(self) -> bool:
+        """Withholds the last tool results. No reply has been built on them, so the history stays valid."""
+        for index in reversed(range(len(self._turns))):
+            turn = self._turns[index]
+            if isinstance(turn, Reply):
+                break
+            if turn.results:
+                withheld = tuple(ToolResult(r.call_id, "No room for this result.", True) for r in turn.results)
+                self._turns[index] = Feedback(withheld)
+                self._bound = self._conclude(_NO_ROOM)
+                return True
+        return False
+
+    async def _request(self, limit: int) -> Reply:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(TransientModelError),
+            wait=self._pause,
+            stop=self._give_up,
+            reraise=True,
+        )
+        return await retrying(self._request_once, limit)
+
+    async def _request_once(self, limit: int) -> Reply:
+        task = self._task
+        if not self._bound and self._exploring_tokens() < SMALLEST_TURN_TOKENS:  # A discarded turn took it.
+            self._bound = self._conclude(_NO_MONEY)
+        room = task.allowance.output_tokens(self._tokens) if self._bound else self._exploring_tokens()
+        if room < SMALLEST_TURN_TOKENS:
+            raise _BudgetSpentError
+        request = Request(
+            task.model, task.effort, self._session.prefix, self._text, tuple(self._turns), min(limit, room)
+        )
+        return await self._session.model.reply(request, self)
+
+    def _pause(self, state: RetryCallState) -> float:
+        error = state.outcome.exception() if state.outcome else None
+        asked = error.retry_after if isinstance(error, TransientModelError) else None
+        self._report("waiting to retry")
+        return _BACKOFF(state) if asked is None else asked
+
+    def _give_up(self, state: RetryCallState) -> bool:
+        return state.attempt_number >= _ATTEMPTS or time.monotonic() + state.upcoming_sleep > self._task.deadline
+
+    async def _respond(self, reply: Reply) -> Feedback | None:
+        """What to send back, or None when the answer was accepted."""
+        sheet = self._task.sheet
+        if not reply.calls:
+            problem = await asyncio.to_thread(self._receive_text, reply.text)
+            self._missteps += 1
+            return Feedback(note=problem) if problem else None
+        answers = [call for call in reply.calls if call.name == sheet.tool.name]
+        problems = {call.id: await asyncio.to_thread(sheet.receive, call.input) for call in answers}
+        if answers and not any(problems.values()):
+            return None
+        if answers or self._bound:
+            self._missteps += 1
+        others = [call for call in reply.calls if call.id not in problems]
+        self._report(", ".join(_summary(call) for call in others) or "mending its answer")
+        results = await asyncio.gather(*(asyncio.to_thread(self._run_tool, call) for call in others))
+        results += [ToolResult(key, problem or "Recorded.", bool(problem)) for key, problem in problems.items()]
+        return Feedback(tuple(replace(r, text=self._session.redact(r.text)) for r in _within_turn_limit(results)))
+
+    def _receive_text(self, text: str) -> str | None:
+        try:
+            answer = json.loads(text)
+        except ValueError:
+            answer = None
+        if isinstance(answer, dict):
+            problem = self._task.sheet.receive(answer)
+            return problem and self._session.redact(problem)
+        return f"Nothing has been submitted. Call {self._task.sheet.tool.name} with your answer."
+
+    def _run_tool(self, call: ToolCall) -> ToolResult:
+        tools = {tool.spec.name: tool for tool in self._task.tools}
+        submit = self._task.sheet.tool.name
+        if self._bound:
+            return ToolResult(call.id, f"No more reading is possible. Call {submit}.", True)
+        if call.name not in tools:
+            return ToolResult(call.id, f"Your role may not use {call.name}, only {', '.join([*tools, submit])}.", True)
+        try:
+            tool = tools[call.name]
+            return ToolResult(call.id, tool.run(tool.spec.input.model_validate(call.input)))
+        except ValidationError as error:
+            return ToolResult(call.id, f"Wrong arguments. {explain(error)}", True)
+        except (DecisisError, ValueError) as error:  # ValueError: a NUL in an argument meant for git.
+            return ToolResult(call.id, str(error), True)
+
+    def _report(self, detail: str) -> None:
+        self._session.progress(Step(self._task.role, "working", detail))
+
+
+def _summary(call: ToolCall) -> str:
+    subject = call.input.get("path") or call.input.get("pattern") or call.input.get("name") or ""
+    return f"{call.name} {subject}".strip()
+
+
+def _within_turn_limit(results: list[ToolResult]) -> list[ToolResult]:
+    kept, size = [], 0
+    for result in results:
+        size += len(result.text)
+        over = size > _TURN_RESULT_CHARACTERS and not result.is_error
+        kept.append(ToolResult(result.call_id, "Too much for one turn. Ask for it again.", True) if over else result)
+    return kept

@@ -1,0 +1,187 @@
+"""The read-only tools with which a role looks around the repository."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, Field, PositiveInt
+
+from decisis.domain.change import Change, Side, split_lines
+from decisis.domain.errors import DecisisError
+from decisis.domain.knowledge import Skill
+from decisis.domain.model import ToolSpec
+from decisis.domain.patterns import path_matcher
+from decisis.domain.words import counted
+from decisis.domain.workspace import Workspace
+
+RESULT_CHARACTERS = 24_000
+_LINE_CHARACTERS = 1_000
+_MATCH_CHARACTERS = 240
+_MATCHES = 100
+_PATHS = 300
+_SIDE = "`head` (the default) is the code after the change, `base` the code before it."
+_GLOB = "A gitignore-style pattern such as `*.py`, `src/api/` or `tests/**/test_*.py`. Braces are not supported."
+
+
+class ToolError(DecisisError):
+    """Its message goes back to the model."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    spec: ToolSpec
+    run: Callable[[Any], str]
+
+
+class Read(BaseModel):
+    path: str = Field(description="From the repository's root.")
+    start_line: PositiveInt = 1
+    end_line: PositiveInt | None = None
+    side: Side = Field(default="head", description=_SIDE)
+
+
+class Grep(BaseModel):
+    pattern: str = Field(description="A Perl-style regular expression, matched against single lines.")
+    glob: str | None = Field(default=None, description=f"Search only these paths. {_GLOB}")
+    context: int = Field(default=0, ge=0, description="Lines to show before and after each match.")
+    ignore_case: bool = False
+    side: Side = Field(default="head", description=_SIDE)
+
+
+class Glob(BaseModel):
+    pattern: str = Field(description=_GLOB)
+    side: Side = Field(default="head", description=_SIDE)
+
+
+class History(BaseModel):
+    path: str
+    start_line: PositiveInt
+    end_line: PositiveInt
+    side: Side = Field(default="head", description="The side that the line numbers refer to; `head` by default.")
+
+
+class LoadSkill(BaseModel):
+    name: str
+
+
+class Toolbox:
+    """Paths are looked up in a commit's tree, never on disk, so none can lead out of the repository."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        change: Change,
+        is_ignored: Callable[[str], bool],
+        skills: Mapping[str, Skill],
+    ) -> None:
+        self._workspace = workspace
+        self._change = change
+        self._is_ignored = is_ignored
+        self._skills = skills
+        self.loaded_skills: set[str] = set()
+        self.tools = (
+            _tool("read", Read, self._read, "Read a file with line numbers, whole or a range of it."),
+            _tool(
+                "grep",
+                Grep,
+                self._grep,
+                "Search the repository's text files: callers, definitions, siblings.",
+            ),
+            _tool("glob", Glob, self._glob, "List the paths that match a pattern."),
+            _tool("history", History, self._history, "Show the latest commits to a range of lines, and why."),
+            _tool("load_skill", LoadSkill, self._load_skill, "Load a review skill that was listed by name."),
+        )
+
+    def lines(self, path: str, side: Side) -> list[str]:
+        commit = self._change.commit(side)
+        if self._is_ignored(path):
+            raise ToolError(f"{path} is excluded from review by the repository's config.")
+        if path not in (files := self._workspace.files(commit)):
+            name = f"/{path.rsplit('/', 1)[-1]}"
+            alike = [other for other in files if f"/{other}".endswith(name) and not self._is_ignored(other)]
+            hint = f"Files of that name: {', '.join(alike[:5])}." if alike else "Use glob to find the path."
+            raise ToolError(f"{path} is not a file at the {side}. {hint}")
+        return split_lines(self._workspace.read(commit, path))
+
+    def _read(self, call: Read) -> str:
+        path = call.path.removeprefix("./")
+        lines = self.lines(path, call.side)
+        if self._workspace.files(self._change.commit(call.side))[path] == "symlink":
+            return f"{path} is a symbolic link to: {''.join(lines)}"
+        wanted = range(call.start_line, min(call.end_line or len(lines), len(lines)) + 1)
+        if not wanted:
+            return f"Nothing in that range: {path} has {counted(len(lines), 'line')}."
+        rows = _fitting(f"{n}\t{_cut(lines[n - 1], _LINE_CHARACTERS)}" for n in wanted)
+        last = wanted[len(rows) - 1]
+        more = [f"[Cut for length. Continue with start_line {last + 1}.]"] if last < wanted[-1] else []
+        heading = f"{path} at the {call.side}, lines {wanted[0]}-{last} of {len(lines)}"
+        return "\n".join([heading, *rows, *more])
+
+    def _grep(self, call: Grep) -> str:
+        wanted = self._visible(call.glob or "*")
+        found = self._workspace.grep(self._change.commit(call.side), call.pattern, ignore_case=call.ignore_case)
+        matches = [match for match in found if wanted(match.path)]
+        if not matches:
+            if call.glob and not any(map(wanted, self._workspace.files(self._change.commit(call.side)))):
+                raise ToolError(f"Nothing was searched: no path matches the glob {call.glob}. {_GLOB}")
+            return "No matches."
+        shown = _fitting(self._excerpt(m.path, m.line, m.text, call) for m in matches[:_MATCHES])
+        if rest := Counter(match.path for match in matches[len(shown) :]):
+            places = ", ".join(f"{path} ({count})" for path, count in rest.most_common(25))
+            shown.append(f"[{rest.total()} more in {counted(len(rest), 'file')}; narrow the search. {places}]")
+        return "\n".join(shown)
+
+    def _excerpt(self, path: str, line: int, text: str, call: Grep) -> str:
+        if not call.context:
+            return f"{path}:{line}:{_cut(text, _MATCH_CHARACTERS)}"
+        lines, reach = self.lines(path, call.side), min(call.context, 40)
+        around = range(max(1, line - reach), min(len(lines), line + reach) + 1)
+        return "\n".join([f"{path}:{line}", *(f"{n}\t{_cut(lines[n - 1], _MATCH_CHARACTERS)}" for n in around)])
+
+    def _glob(self, call: Glob) -> str:
+        paths = list(filter(self._visible(call.pattern), self._workspace.files(self._change.commit(call.side))))
+        shown = _fitting(paths[:_PATHS])
+        if len(shown) < len(paths):
+            shown.append(f"[{len(paths) - len(shown)} more; narrow the pattern.]")
+        return "\n".join(shown) or "No matches."
+
+    def _history(self, call: History) -> str:
+        path = call.path.removeprefix("./")
+        length = len(self.lines(path, call.side))
+        if not call.start_line <= min(call.end_line, length):
+            raise ToolError(f"Nothing in that range: {path} has {counted(length, 'line')}.")
+        commit = self._change.commit(call.side)
+        log = self._workspace.history(commit, path, call.start_line, min(call.end_line, length))
+        return _cut(log, RESULT_CHARACTERS // 2) or "No history."
+
+    def _load_skill(self, call: LoadSkill) -> str:
+        if call.name not in self._skills:
+            raise ToolError(f"There is no skill named {call.name}. Use a name from your task.")
+        self.loaded_skills.add(call.name)
+        return _cut(self._skills[call.name].body, RESULT_CHARACTERS)
+
+    def _visible(self, pattern: str) -> Callable[[str], bool]:
+        try:
+            matches = path_matcher([pattern.removeprefix("./")])
+        except ValueError as error:
+            raise ToolError(f"{error}.") from error
+        return lambda path: matches(path) and not self._is_ignored(path)
+
+
+def _tool(name: str, schema: type[BaseModel], run: Callable[[Any], str], description: str) -> Tool:
+    return Tool(ToolSpec(name, description, schema), run)
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]} [{len(text) - limit} more characters]"
+
+
+def _fitting(rows: Iterable[str]) -> list[str]:
+    kept, size = [], 0
+    for row in rows:
+        size += len(row) + 1
+        if size > RESULT_CHARACTERS:
+            break
+        kept.append(row)
+    return kept

@@ -1,0 +1,171 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+import io
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from decisis.domain.errors import DecisisError, UsageError
+
+app = typer.Typer(
+    help="Reviews a change with three Claude reviewers and a verifier.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+skills = typer.Typer(help="Inspect the review skills.", no_args_is_help=True)
+app.add_typer(skills, name="skills")
+
+
+class ReportFormat(StrEnum):
+    text = "text"
+    json = "json"
+    markdown = "markdown"
+    sarif = "sarif"
+    rdjson = "rdjson"
+
+
+class ListFormat(StrEnum):
+    text = "text"
+    json = "json"
+
+
+Folder = Annotated[Path, typer.Option("-C", metavar="DIR", help="The repository to work in.")]
+Base = Annotated[str | None, typer.Option(metavar="REF", help="Compare with this. Default: the default branch.")]
+Head = Annotated[str | None, typer.Option(metavar="REF", help="Review up to this. Default: the work tree.")]
+Listing = Annotated[ListFormat, typer.Option("--format", case_sensitive=False)]
+NoModel = Annotated[bool, typer.Option("--no-model", help="Call no model.")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"decisis {version('decisis')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True)] = False) -> None:
+    pass
+
+
+@app.command()
+def review(
+    folder: Folder = Path(),
+    base: Base = None,
+    head: Head = None,
+    pr: Annotated[str | None, typer.Option(metavar="N|URL", help="Review a GitHub pull request.")] = None,
+    post: Annotated[bool, typer.Option("--post", help="Post the review on the pull request.")] = False,
+    form: Annotated[ReportFormat, typer.Option("--format", case_sensitive=False)] = ReportFormat.text,
+    fail_on: Annotated[str | None, typer.Option(metavar="blocker|important|nit", help="Exit 1 from here up.")] = None,
+    min_severity: Annotated[
+        str | None, typer.Option(metavar="blocker|important|nit", help="Show from here up.")
+    ] = None,
+    no_model: NoModel = False,
+    model: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    effort: Annotated[str | None, typer.Option(metavar="low|medium|high|xhigh|max")] = None,
+    budget_usd: Annotated[str | None, typer.Option(metavar="DOLLARS", help="The most that the run may cost.")] = None,
+    timeout_s: Annotated[str | None, typer.Option(metavar="SECONDS", help="The longest the models may take.")] = None,
+) -> None:
+    """Review uncommitted work and commits since the default branch, a range, or a pull request."""
+    from decisis.app.environment import Environment
+    from decisis.app.review import review_command
+    from decisis.app.run import Run
+
+    given = {
+        "model": "none" if no_model else model,
+        "effort": effort,
+        "budget_usd": budget_usd,
+        "timeout_s": timeout_s,
+        "min_severity": min_severity,
+        "fail_on": fail_on,
+    }
+    run = Run(Environment.read(), given)
+    raise typer.Exit(review_command(run, folder, base=base, head=head, pr=pr, post=post, form=form))
+
+
+@app.command()
+def action(folder: Folder = Path()) -> None:
+    """Handle the GitHub Actions event in the environment. This is what action.yml runs."""
+    from decisis.app.action import run_action
+    from decisis.app.environment import Environment
+    from decisis.app.run import Run
+
+    env = Environment.read(in_action=True)
+    raise typer.Exit(run_action(Run(env, env.inputs, is_log=True), folder))
+
+
+@app.command()
+def init(
+    folder: Folder = Path(),
+    reference: Annotated[str | None, typer.Argument(metavar="OWNER/REPO@REF", help="Where the action lives.")] = None,
+    action: Annotated[str | None, typer.Option(metavar="OWNER/REPO@REF", help="The same, as an option.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing workflow.")] = False,
+) -> None:
+    """Write .github/workflows/decisis.yml, with the least permissions that work."""
+    from decisis.app.init import write_workflow
+
+    print(write_workflow(folder, reference or action, force=force))
+
+
+@app.command()
+def doctor(folder: Folder = Path()) -> None:
+    """Say what is missing or wrong: repository, config, skills, workflow, key and token."""
+    from decisis.app.doctor import examine
+
+    raise typer.Exit(examine(folder))
+
+
+@skills.command("list")
+def list_skills(folder: Folder = Path(), form: Listing = ListFormat.text) -> None:
+    """List the repository's skills and the built-in ones."""
+    from decisis.app import skills
+
+    skills.list_all(folder, form)
+
+
+@skills.command()
+def show(name: str, folder: Folder = Path(), form: Listing = ListFormat.text) -> None:
+    """Show one skill."""
+    from decisis.app import skills
+
+    skills.show(folder, name, form)
+
+
+@skills.command()
+def match(folder: Folder = Path(), base: Base = None, head: Head = None, form: Listing = ListFormat.text) -> None:
+    """List the skills that bear on a change, best first."""
+    from decisis.app import skills
+
+    skills.match(folder, base, head, form)
+
+
+@skills.command()
+def check(folder: Folder = Path(), form: Listing = ListFormat.text) -> None:
+    """Name the skill files that cannot be loaded. Exits with 1 if there is one."""
+    from decisis.app import skills
+
+    raise typer.Exit(skills.check(folder, form))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(prog_name="decisis")
+    except Exception as error:  # noqa: BLE001  A traceback could leak a secret, and Python's exit 1 means a concern.
+        from decisis.app.console import Terminal
+        from decisis.app.environment import Environment
+
+        own_fault = (
+            "" if isinstance(error, DecisisError | OSError) else f"please report this bug: {type(error).__name__}: "
+        )
+        Terminal(Environment.read(in_action=True).redactor()).say(f"decisis: {own_fault}{error}", "red")
+        sys.exit(2 if isinstance(error, UsageError) else 3)

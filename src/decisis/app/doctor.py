@@ -1,0 +1,128 @@
+"""The `doctor` command: looks at the work tree and the credentials, and says what is missing."""
+
+import asyncio
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from rich.text import Text
+
+from decisis.app.console import Terminal
+from decisis.app.environment import Environment
+from decisis.app.init import has_placeholder
+from decisis.app.local import work_tree
+from decisis.app.settings import config_file, load_config
+from decisis.domain.config import ROLES, Config
+from decisis.domain.documents import parse_mapping
+from decisis.domain.errors import DecisisError
+from decisis.domain.usage import price_of
+from decisis.domain.words import counted
+from decisis.domain.workspace import Workspace
+from decisis.render.terminal import styled
+from decisis.skills.library import load_skills
+
+# `missing` is something that decisis can run without.
+Finding = tuple[Literal["ok", "missing", "wrong"], str]
+_COLOURS = {"ok": "green", "missing": "yellow", "wrong": "red"}
+
+
+def examine(folder: Path) -> int:
+    env = Environment.read()
+    redact, wrong = env.redactor(), False
+    for state, message in _findings(folder, env):
+        Terminal(redact).show(Text.assemble((f"{state:<8}", _COLOURS[state]), styled(redact(message))))
+        wrong |= state == "wrong"
+    return 2 if wrong else 0
+
+
+def _findings(folder: Path, env: Environment) -> Iterator[Finding]:
+    config = Config()
+    try:
+        env.check()
+        with work_tree(folder) as (workspace, commit):
+            yield "ok", "git repository"
+            yield from _workflows(workspace, commit)
+            config = load_config(workspace, commit, env.variables, {})
+            yield "ok", f"config: {config_file(workspace, commit) or 'the defaults'}"
+            skills, problems = load_skills(workspace, commit, config.skills_dir)
+            yield "ok", f"{counted(len(skills), 'skill')}, {sum(bool(s.file) for s in skills.values())} of them yours"
+            for problem in problems:
+                yield "wrong", problem
+    except DecisisError as error:
+        yield "wrong", str(error)
+    for service in (_models(env, config), _github(folder, env)):
+        try:
+            yield from service
+        except DecisisError as error:
+            yield "wrong", str(error)
+
+
+def _workflows(workspace: Workspace, commit: str) -> Iterator[Finding]:
+    found = False
+    for path in workspace.files(commit):
+        if not (path.startswith(".github/workflows/") and path.endswith((".yml", ".yaml"))):
+            continue
+        text = workspace.read(commit, path)
+        try:
+            workflow = parse_mapping(text)
+        except ValueError as error:
+            yield "wrong", f"{path} cannot be read: {error}."
+            continue
+        for job in filter(_runs_decisis, _table(workflow.get("jobs")).values()):
+            found = True
+            yield _job(path, job, job.get("permissions", workflow.get("permissions")), text)
+    if not found:
+        yield "missing", "No workflow runs decisis. `decisis init OWNER/REPO@REF` writes one."
+
+
+def _table(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _runs_decisis(job: Any) -> bool:
+    steps = map(_table, _table(job).get("steps", ()))
+    return any("decisis" in str(s.get("uses")).lower() or "anthropic-api-key" in _table(s.get("with")) for s in steps)
+
+
+def _job(path: str, job: dict[str, Any], permissions: Any, text: str) -> Finding:
+    if has_placeholder(text):
+        return "wrong", f"{path} does not say where the action lives. Run `decisis init --force OWNER/REPO@REF`."
+    if permissions != "write-all" and _table(permissions).get("pull-requests") != "write":
+        return "wrong", f"{path} cannot post. Add `pull-requests: write` to the job's `permissions:`."
+    if "anthropic-api-key" not in str(job) and "ANTHROPIC_API_KEY" not in text:
+        return "missing", f"{path} passes no `anthropic-api-key`, so it needs `model: none`."
+    return "ok", f"workflow: {path} (the repository's secrets cannot be checked from here)"
+
+
+def _models(env: Environment, config: Config) -> Iterator[Finding]:
+    if not config.wants_model:
+        yield "ok", "`model: none`, so reviews are static"
+    elif not env.api_key:
+        yield "missing", "ANTHROPIC_API_KEY is not set, so reviews from this shell are static."
+    else:
+        for model in dict.fromkeys(map(config.model_for, ROLES)):
+            asyncio.run(_probe(env.api_key, env.anthropic_url, model))
+            yield "ok", f"ANTHROPIC_API_KEY may use {model}"
+            if not price_of(model, 0, config.prices):
+                yield "missing", f"The price of {model} is unknown. Add it under `prices` to see what reviews cost."
+
+
+async def _probe(key: str, url: str, model: str) -> None:
+    from decisis.adapters.claude import Claude
+
+    claude = Claude(key, url)
+    try:
+        await claude.probe(model)
+    finally:
+        await claude.close()
+
+
+def _github(folder: Path, env: Environment) -> Iterator[Finding]:
+    if not env.github_token:
+        yield "missing", "GITHUB_TOKEN is not set. `review --pr` needs it to post, and for a private repository."
+        return
+    from decisis.app.pull import github_client, repository_slug
+
+    slug = repository_slug(folder, env)
+    github_client(env).get(f"/repos/{slug}")
+    yield "ok", f"GITHUB_TOKEN can read {slug}"

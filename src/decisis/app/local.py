@@ -1,0 +1,43 @@
+"""Reviews a change in a local clone."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from decisis.adapters.git_clone import default_branch, find_clone, merge_base, resolve, work_tree_commit
+from decisis.adapters.git_workspace import GitWorkspace
+from decisis.app.run import Run
+from decisis.app.settings import config_file
+from decisis.domain.report import Report
+from decisis.domain.workspace import Workspace
+from decisis.review.subject import Subject
+
+
+@contextmanager
+def local_change(folder: Path, base: str | None, head: str | None) -> Iterator[tuple[Workspace, Subject]]:
+    """Without `head` the change ends at the work tree. Without `base` it starts from the default branch."""
+    with ExitStack() as stack:
+        git = stack.enter_context(closing(find_clone(folder)))
+        rules = resolve(git, base or default_branch(git))
+        tip = resolve(git, head or "HEAD")
+        fork = merge_base(git, rules, tip)
+        if not head:
+            git, tip = stack.enter_context(work_tree_commit(git))
+        yield GitWorkspace(git), Subject(fork, tip, rules)
+
+
+@contextmanager
+def work_tree(folder: Path) -> Iterator[tuple[Workspace, str]]:
+    """The files as they are on disk, for the commands that check them before they are merged."""
+    with closing(find_clone(folder)) as clone, work_tree_commit(clone) as (git, commit):
+        yield GitWorkspace(git), commit
+
+
+def review_local(run: Run, folder: Path, base: str | None, head: str | None) -> Report:
+    with local_change(folder, base, head) as (workspace, subject):
+        run.configure(workspace, subject.rules)
+        report = run.review(subject, workspace)
+        edited = {file.path for file in report.files} & {config_file(workspace, subject.head)}
+    return report.with_notices(
+        *(f"Settings come from the base: this change's {path} is not in force." for path in edited)
+    )

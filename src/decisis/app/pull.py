@@ -1,0 +1,109 @@
+"""Reviews a pull request on GitHub, for the command line and the Action alike."""
+
+import contextlib
+import re
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from decisis.adapters.git_clone import find_clone, remotes
+from decisis.adapters.git_fetch import Remote, cache_clone, fetch_pull
+from decisis.adapters.git_process import Git
+from decisis.adapters.git_workspace import GitWorkspace
+from decisis.adapters.github_client import GitHubClient
+from decisis.adapters.github_pulls import GitHubPulls
+from decisis.app.environment import Environment
+from decisis.app.run import Run
+from decisis.domain.errors import DecisisError, UsageError
+from decisis.domain.pulls import Note, Post, PullRequest, PullRequests
+from decisis.domain.report import Report
+from decisis.domain.workspace import Workspace
+from decisis.review.publish import earlier_report, find_summary, publish
+from decisis.review.subject import Subject
+
+_NAME = r"(?!\.\.?(?:/|$))[\w.-]+"
+_PULL_URL = re.compile(rf"https?://[^/]+/({_NAME}/{_NAME})/pull/([1-9]\d{{0,8}})(?:[/?#].*)?", re.ASCII)
+_SLUG_AT_END = re.compile(rf"(?:^|[:/])({_NAME}/{_NAME}?)(?:\.git)?/?$", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    slug: str  # owner/name
+    number: int
+
+
+def parse_address(reference: str, folder: Path, env: Environment) -> Address:
+    if url := _PULL_URL.fullmatch(reference):
+        host = urlsplit(reference).hostname
+        if host not in ("github.com", "www.github.com") and "GITHUB_API_URL" not in env.variables:
+            raise UsageError(f"{host} is not github.com. Set GITHUB_API_URL to that server's API.")
+        return Address(url[1], int(url[2]))
+    if not re.fullmatch(r"#?[1-9]\d{0,8}", reference, re.ASCII):
+        raise UsageError(f"`{reference}` is not a pull request. Give its number or its URL.")
+    return Address(repository_slug(folder, env), int(reference.removeprefix("#")))
+
+
+def repository_slug(folder: Path, env: Environment) -> str:
+    if slug := _slug(env.variables.get("GITHUB_REPOSITORY", "")):
+        return slug
+    urls = remotes(find_clone(folder))
+    if slug := _slug(urls.get("upstream") or urls.get("origin") or ""):
+        return slug
+    raise UsageError("This clone has no `origin` on GitHub. Add one, or set GITHUB_REPOSITORY to owner/name.")
+
+
+def github_client(env: Environment) -> GitHubClient:
+    return GitHubClient(env.github_token, env.github_url, env.variables.get("GITHUB_GRAPHQL_URL"))
+
+
+def open_remote(env: Environment, folder: Path, slug: str, clone_url: str) -> Remote:
+    """The clone at hand if it is this repository's, else one in the cache."""
+    with contextlib.suppress(UsageError):
+        git = find_clone(folder)
+        if name := _remote_for(git, slug, env):
+            return Remote(git, name, env.github_token, clone_url)
+    git = cache_clone(env.cache / "repos" / (urlsplit(env.github_url).hostname or "") / slug.lower())
+    return Remote(git, clone_url, env.github_token, clone_url)
+
+
+def review_pull(run: Run, folder: Path, slug: str, host: GitHubPulls, pull: PullRequest, *, post: bool) -> Report:
+    posted = find_summary(host, pull.number) if post else None
+    remote = open_remote(run.env, folder, slug, pull.clone_url)
+    with closing(remote.git):
+        workspace = GitWorkspace(remote.git)
+        try:
+            base, rules = fetch_pull(remote, pull, host.merge_base)
+            run.configure(workspace, rules)
+            if earlier := earlier_report(posted, base, pull.head, run.mode):
+                return earlier
+            report = _review(run, workspace, host, pull, base, rules)
+        except DecisisError as error:
+            report = run.failure(error, pull.head)
+        return _deliver(run, report, pull, posted, host, workspace) if post else report
+
+
+def _review(run: Run, workspace: Workspace, host: PullRequests, pull: PullRequest, base: str, rules: str) -> Report:
+    notes, notices = host.background(pull) if run.mode == "model" else ([], [])
+    described = Note("pull request", f"{pull.title}\n\n{pull.body}")
+    return run.review(Subject(base, pull.head, rules, (described, *notes)), workspace).with_notices(*notices)
+
+
+def _deliver(
+    run: Run, report: Report, pull: PullRequest, posted: Post | None, host: PullRequests, workspace: Workspace
+) -> Report:
+    if run.interrupted:  # Most often by a newer push, whose own run is about to report.
+        return report.with_notices("Nothing was posted, because the run was interrupted.")
+    return run.redact.model(publish(report, pull, posted, host, workspace, run.config))
+
+
+def _slug(url: str) -> str | None:
+    found = _SLUG_AT_END.search(url)
+    return found[1] if found else None
+
+
+def _remote_for(git: Git, slug: str, env: Environment) -> str | None:
+    urls = remotes(git)
+    named = next((name for name, url in urls.items() if (_slug(url) or "").lower() == slug.lower()), None)
+    # A CI job's checkout is its repository, whatever mirror it came from.
+    return named or ("origin" if "origin" in urls and env.variables.get("GITHUB_REPOSITORY") == slug else None)

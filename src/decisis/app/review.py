@@ -1,0 +1,40 @@
+"""The `review` command."""
+
+from pathlib import Path
+
+from decisis.app.local import review_local
+from decisis.app.run import INTERRUPTED, Run
+from decisis.domain.errors import DecisisError, UsageError
+from decisis.domain.report import Report
+
+
+def review_command(
+    run: Run, folder: Path, *, base: str | None, head: str | None, pr: str | None, post: bool, form: str
+) -> int:
+    if pr is not None and (base or head):
+        raise UsageError("Give either --pr or --base and --head, not both.")
+    if post and pr is None:
+        raise UsageError("--post needs a pull request. Add --pr N.")
+    run.check_options()
+    try:
+        report = review_local(run, folder, base, head) if pr is None else _review_pull(run, folder, pr, post)
+    except UsageError:
+        raise
+    except DecisisError as error:
+        report = run.failure(error)
+    except KeyboardInterrupt:
+        report = Report(outcome="partial", reasons=(INTERRUPTED,), mode=run.mode)
+    run.terminal.report(report, form)
+    return run.exit_code(report)
+
+
+def _review_pull(run: Run, folder: Path, reference: str, post: bool) -> Report:
+    # Imported here, because a local review has no use for PyGithub.
+    from decisis.adapters.github_pulls import GitHubPulls
+    from decisis.app.pull import github_client, parse_address, review_pull
+
+    address = parse_address(reference, folder, run.env)
+    if post and not run.env.github_token:
+        raise UsageError("--post needs a token that may write to pull requests. Set GITHUB_TOKEN or GH_TOKEN.")
+    host = GitHubPulls(github_client(run.env), address.slug)
+    return review_pull(run, folder, address.slug, host, host.get(address.number), post=post)

@@ -1,0 +1,112 @@
+"""What every way of starting a review shares: the model, Ctrl-C, and the exit code."""
+
+import asyncio
+import signal
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from decisis.app.console import Terminal
+from decisis.app.environment import Environment
+from decisis.app.settings import build_config, load_config
+from decisis.domain.concern import reaches
+from decisis.domain.config import Config
+from decisis.domain.errors import DecisisError, UsageError
+from decisis.domain.redaction import Redactor
+from decisis.domain.report import Mode, Report
+from decisis.domain.workspace import Workspace
+from decisis.review.pipeline import review_change
+from decisis.review.subject import Ports, Subject
+
+INTERRUPTED = "The run was interrupted."
+
+
+@dataclass
+class Run:
+    """One invocation. `config` lacks the file's values until `configure` has read them."""
+
+    env: Environment
+    given: Mapping[str, Any]
+    is_log: bool = False
+    config: Config = field(default_factory=Config)
+    why_no_key: str = "Set ANTHROPIC_API_KEY for the correctness, performance and contract reviewers."
+    needs_key: bool = False
+    interrupted: bool = False
+    misused: bool = False
+    redact: Redactor = field(init=False)
+    terminal: Terminal = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.redact = self.env.redactor()
+        self.terminal = Terminal(self.redact, is_log=self.is_log)
+
+    @property
+    def mode(self) -> Mode:
+        return "model" if self.config.wants_model and self.env.api_key else "static"
+
+    def check_options(self) -> None:
+        self.env.check()
+        self.config = build_config(self.env.variables, self.given, {}, None)
+
+    def configure(self, workspace: Workspace, commit: str) -> None:
+        self.config = load_config(workspace, commit, self.env.variables, self.given)
+
+    def review(self, subject: Subject, workspace: Workspace) -> Report:
+        if self.mode == "static" and self.config.wants_model and self.needs_key:
+            raise DecisisError(self.why_no_key)
+        report = asyncio.run(self._review(subject, workspace))
+        if report.mode == "model":
+            return report
+        return report.with_notices(f"This review is static: no model read the change. {self._how_to_get_the_rest()}")
+
+    def failure(self, error: DecisisError, head: str = "") -> Report:
+        self.misused = isinstance(error, UsageError)
+        return Report(outcome="failed", reasons=(self.redact(str(error)),), mode=self.mode, head=head)
+
+    def exit_code(self, report: Report, *, forgive_budget: bool = False) -> int:
+        fail_on = self.config.fail_on
+        if self.misused:
+            return 2
+        if fail_on != "never" and any(reaches(concern.severity, fail_on) for concern in report.concerns):
+            return 1
+        return 0 if report.outcome in ("complete", "skipped") or (forgive_budget and report.over_budget) else 3
+
+    def _how_to_get_the_rest(self) -> str:
+        if not self.config.wants_model:
+            return "For the three reviewers, drop --no-model or `model: none`, and set ANTHROPIC_API_KEY."
+        return self.why_no_key
+
+    async def _review(self, subject: Subject, workspace: Workspace) -> Report:
+        model = None
+        if self.mode == "model":
+            from decisis.adapters.claude import Claude
+
+            model = Claude(self.env.api_key or "", self.env.anthropic_url, strict_tools=self.config.strict_tools)
+        stop, loop = asyncio.Event(), asyncio.get_running_loop()
+        try:
+            with self.terminal.progress() as progress, _on_interrupt(lambda: loop.call_soon_threadsafe(stop.set)):
+                return await review_change(subject, Ports(workspace, model, self.redact, progress, stop), self.config)
+        finally:
+            self.interrupted = stop.is_set()
+            if model:
+                await model.close()
+
+
+@contextmanager
+def _on_interrupt(wind_down: Callable[[], object]) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM winds the run down. A second one ends it at once."""
+
+    def handle(*_: object) -> None:
+        restore()
+        wind_down()
+
+    def restore() -> None:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+    previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        restore()

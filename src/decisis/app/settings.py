@@ -1,0 +1,79 @@
+"""Builds the Config: flags and Action inputs over DECISIS_* variables over the file."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from decisis.domain.config import ROLES, Config, RoleSettings
+from decisis.domain.documents import parse_mapping
+from decisis.domain.errors import UnreadableError, UsageError
+from decisis.domain.usage import Price
+from decisis.domain.workspace import Workspace
+
+_FILES = (".decisis/config.yml", ".decisis/config.yaml")
+_NULLS = ("", "~", "null")
+_TABLES: dict[str, type[BaseModel]] = {"roles": RoleSettings, "prices": Price}
+
+
+def config_file(workspace: Workspace, commit: str) -> str | None:
+    found = [path for path in workspace.files(commit) if path.lower() in _FILES]
+    if len(found) > 1:
+        raise UsageError(f"There are two config files, {found[0]} and {found[1]}. Keep one.")
+    return found[0] if found else None
+
+
+def load_config(workspace: Workspace, commit: str, variables: Mapping[str, str], given: Mapping[str, Any]) -> Config:
+    path = config_file(workspace, commit)
+    try:
+        written = parse_mapping(workspace.read(commit, path)) if path else {}
+    except (ValueError, UnreadableError) as error:
+        raise UsageError(f"{path} cannot be read: {str(error).rstrip('.')}.") from error
+    return build_config(variables, given, _tidied(written), path)
+
+
+def build_config(
+    variables: Mapping[str, str], given: Mapping[str, Any], written: Mapping[str, Any], path: str | None
+) -> Config:
+    values, origins = dict(written), dict.fromkeys(written, path)
+    for key in Config.model_fields:
+        name = f"DECISIS_{key.upper()}"
+        if given.get(key) is not None:
+            values[key], origins[key] = given[key], f"The option {key.replace('_', '-')}"
+        elif name in variables:
+            values[key], origins[key] = variables[name], name
+        if key in _TABLES and isinstance(values.get(key), str):
+            try:
+                values |= _tidied({key: parse_mapping(values[key])})
+            except ValueError as error:
+                raise UsageError(f"{origins[key]}: `{key}` cannot be read: {error}.") from error
+    try:
+        return Config.model_validate(values)
+    except ValidationError as error:
+        problems = (f"{origins[str(found['loc'][0])]}: {_explain(found)}" for found in error.errors()[:5])
+        raise UsageError(" ".join(dict.fromkeys(problems))) from error
+
+
+def _tidied(value: Any, *, names_are_keys: bool = True) -> Any:
+    """Keys in lower case with underscores, and without those that were left empty. Model names stay."""
+    if not isinstance(value, dict):
+        return value
+    items = ((key.lower().replace("-", "_") if names_are_keys else key, item) for key, item in value.items())
+    return {
+        key: _tidied(item, names_are_keys=key != "prices")
+        for key, item in items
+        if item not in _NULLS or key not in (*Config.model_fields, *ROLES)
+    }
+
+
+def _explain(error: ErrorDetails) -> str:
+    where = [str(part) for part in error["loc"] if str(part).isprintable() and "[" not in str(part)]
+    key = ".".join(where)
+    if error["type"] == "extra_forbidden" or error["loc"][-1] == "[key]":
+        known = ROLES if len(where) == 2 else list(_TABLES.get(where[0], Config).model_fields)
+        nearest = difflib.get_close_matches(where[-1], known, n=1, cutoff=0)[0]
+        return f"unknown key `{key}`. Did you mean `{nearest}`?"
+    problem = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    return f"`{key}` is wrong: {problem.replace('valid tuple', 'list')}."

@@ -1,0 +1,85 @@
+"""Writes what the roles are told: the rules from the base, and the change as data."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+
+from decisis.context.blocks import block
+from decisis.context.diff import diff_text, heading
+from decisis.domain.change import Change, FileChange
+from decisis.domain.concern import Concern
+from decisis.domain.knowledge import Decision, Instruction, Skill
+from decisis.domain.pulls import Note
+from decisis.domain.words import relevance
+
+_NOTE_CHARACTERS = 8_000
+_ALL_NOTES_CHARACTERS = 40_000
+_DECISION_CHARACTERS = 24_000
+_LISTED_DECISIONS = 100
+_LISTED_FILES = 500
+
+
+def system_text(shared_prompt: str, today: date, language: str) -> str:
+    return (
+        f"{shared_prompt}\n\nToday is {today.isoformat()}. Write all prose for people in this language: "
+        f"{language}. Code, quotes, paths and field names stay as they are."
+    )
+
+
+def rules_text(instructions: Sequence[Instruction], decisions: Sequence[Decision], topic: set[str]) -> str:
+    """Decisions are given in full as far as there is room, those nearest to the change first."""
+    parts = [block("rules", rule.text, file=rule.path, scope=rule.scope) for rule in instructions]
+    scores = relevance(topic, [f"{decision.title} {decision.text}" for decision in decisions])
+    room, listed = _DECISION_CHARACTERS, []
+    for _, decision in sorted(zip(scores, decisions, strict=True), key=lambda pair: -pair[0]):
+        if len(decision.text) <= room:
+            room -= len(decision.text)
+            parts.append(block("rules", decision.text, decision=decision.id, title=decision.title, file=decision.path))
+        else:
+            listed.append(f"{decision.id}: {decision.title} ({decision.path})")
+    if listed:
+        more = "\n".join(listed[:_LISTED_DECISIONS])
+        parts.append(block("rules", more, note="Further decisions. Read one at the base if it may apply."))
+    if not parts:
+        return "The team has no instruction files or recorded decisions for this change."
+    return "\n\n".join(["# The team's rules, from the base", *parts])
+
+
+def change_text(
+    change: Change,
+    shown: Sequence[FileChange],
+    left_out: Mapping[str, str],
+    notes: Sequence[Note],
+    checked: Sequence[Concern],
+) -> str:
+    parts = ["# The change"]
+    room = _ALL_NOTES_CHARACTERS
+    for note in notes:
+        if room > 0 and note.text.strip():
+            text = note.text[:_NOTE_CHARACTERS]
+            parts.append(block("data", text if text == note.text else f"{text} [cut]", kind=note.kind))
+            room -= len(text)
+    outline = [
+        heading(file) + (f", not shown: {left_out[file.path]}" if file.path in left_out else "")
+        for file in change.files[:_LISTED_FILES]
+    ]
+    parts.append(block("data", "\n".join(outline), kind="changed files"))
+    parts.append(block("data", "\n\n".join(map(diff_text, shown)), kind="diff"))
+    if checked:
+        found = "\n".join(f"{concern.path}:{concern.start_line}: {concern.title}" for concern in checked[:50])
+        parts.append(block("data", found, kind="already reported by static checks"))
+    return "\n\n".join(parts)
+
+
+def role_text(role: str, prompt: str, *parts: str) -> str:
+    return "\n\n".join([f'<role name="{role}">\n{prompt}\n</role>', *filter(None, parts)])
+
+
+def skills_text(given: Sequence[Skill], listed: Sequence[Skill] = ()) -> str:
+    parts = [
+        block("rules", skill.body, skill=skill.name, origin="this team" if skill.file else "built in")
+        for skill in given
+    ]
+    if listed:
+        names = "\n".join(f"{skill.name}: {skill.description[:200]}" for skill in listed)
+        parts.append(block("rules", names, note="Further skills. Use load_skill for one that may apply."))
+    return "\n\n".join(parts)

@@ -1,0 +1,78 @@
+"""The settings of a run."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator
+
+from decisis.domain.base import Frozen
+from decisis.domain.concern import Severity, reaches
+from decisis.domain.patterns import path_matcher
+from decisis.domain.usage import Price
+
+Role = Literal["correctness", "performance", "contract", "verifier"]
+ROLES: tuple[Role, ...] = get_args(Role)
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Limit = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+class RoleSettings(Frozen):
+    model: str | None = None
+    effort: Annotated[Effort | None, AnyCase] = None
+
+
+class Config(Frozen):
+    model: str = "claude-sonnet-5-6"
+    effort: Annotated[Effort, AnyCase] = "high"
+    roles: dict[Role, RoleSettings] = Field(default_factory=dict)
+    budget_usd: Limit = 5
+    timeout_s: Limit = 1200
+    max_turns: PositiveInt = 30
+    ignore: tuple[str, ...] = ()
+    max_comments: NonNegativeInt = 10
+    min_severity: Annotated[Severity, AnyCase] = "important"
+    fail_on: Annotated[Literal[Severity, "never"], AnyCase] = "never"
+    language: str = "English"
+    verify: bool = True
+    skills_dir: str = ".claude/skills"
+    learn: Annotated[Literal["pr", "commit", "off"], AnyCase] = "pr"
+    strict_tools: bool = True
+    prices: dict[str, Price] = Field(default_factory=dict)
+
+    @field_validator("ignore", mode="before")
+    @classmethod
+    def _one_pattern_a_line(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        return [line for line in map(str.strip, value.splitlines()) if line and not line.startswith("#")]
+
+    @field_validator("ignore")
+    @classmethod
+    def _valid_patterns(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        path_matcher(patterns)
+        return patterns
+
+    @field_validator("skills_dir")
+    @classmethod
+    def _inside_the_repository(cls, folder: str) -> str:
+        parts = [part for part in folder.replace("\\", "/").split("/") if part not in ("", ".")]
+        if not parts or folder.startswith("/") or ".." in parts or ".git" in map(str.lower, parts):
+            raise ValueError("it must name a folder inside the repository")
+        return "/".join(parts)
+
+    @property
+    def wants_model(self) -> bool:
+        return self.model.lower() != "none"
+
+    @property
+    def shown_from(self) -> Severity:
+        """Whatever can fail the run is also shown."""
+        if self.fail_on == "never" or reaches(self.fail_on, self.min_severity):
+            return self.min_severity
+        return self.fail_on
+
+    def model_for(self, role: Role) -> str:
+        return self.roles.get(role, RoleSettings()).model or self.model
+
+    def effort_for(self, role: Role) -> Effort:
+        return self.roles.get(role, RoleSettings()).effort or self.effort

@@ -1,0 +1,73 @@
+"""Pull requests, and the code host that holds them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from decisis.domain.change import Hunk, Side
+
+
+@dataclass(frozen=True, slots=True)
+class PullRequest:
+    number: int
+    title: str
+    body: str
+    author: str
+    is_open: bool
+    from_fork: bool
+    head: str
+    base: str  # The base branch's tip when the pull request was last updated.
+    base_branch: str
+    repo_url: str
+    clone_url: str
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something written about a change: its description, a commit message, an issue, a failing check."""
+
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    id: int
+    body: str
+
+
+@dataclass(frozen=True, slots=True)
+class Anchor:
+    path: str
+    side: Side
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class InlineComment:
+    anchor: Anchor
+    body: str
+
+
+class PullRequests(Protocol):
+    """Lists hold only what the bot's own account wrote. Writes are safe against lost answers."""
+
+    def get(self, number: int) -> PullRequest: ...
+
+    def background(self, pull: PullRequest) -> tuple[list[Note], list[str]]:
+        """Linked issues and failing checks, and a notice for each that could not be read."""
+
+    def merge_base(self, base: str, head: str) -> str: ...
+
+    def hunks(self, pull: PullRequest) -> Mapping[str, tuple[Hunk, ...]]:
+        """The host's own hunks, for the files where it has them for this head."""
+
+    def own_comments(self, number: int) -> list[Post]: ...
+
+    def own_inline_comments(self, number: int) -> list[Post]: ...
+
+    def post_review(self, pull: PullRequest, body: str, comments: Sequence[InlineComment]) -> None:
+        """`body` must differ from that of every earlier review. Raises RejectedReviewError."""
+
+    def put_comment(self, number: int, body: str, replacing: Post | None) -> None: ...

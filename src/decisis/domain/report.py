@@ -1,0 +1,44 @@
+"""The result of a review. Its JSON form is public."""
+
+from typing import Literal, Self
+
+from pydantic import ConfigDict, Field
+
+from decisis.domain.base import Frozen
+from decisis.domain.concern import Concern
+from decisis.domain.usage import Usage
+
+Outcome = Literal["complete", "partial", "skipped", "failed"]
+Mode = Literal["model", "static"]
+
+
+class FileStatus(Frozen):
+    path: str
+    status: Literal["reviewed", "ignored", "unreviewed"]
+    reason: str | None = None
+
+
+class Report(Frozen):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    version: Literal[1] = Field(default=1, alias="schema")
+    outcome: Outcome
+    reasons: tuple[str, ...] = ()
+    mode: Mode
+    base: str = ""
+    head: str = ""
+    files: tuple[FileStatus, ...] = ()
+    concerns: tuple[Concern, ...] = ()
+    skills: tuple[str, ...] = ()
+    usage: Usage = Usage()
+    questions: tuple[Concern, ...] = ()  # The verifier could neither confirm nor refute these.
+    dropped: tuple[Concern, ...] = ()  # Each keeps its verdict.
+    notices: tuple[str, ...] = ()
+    over_budget: bool = False  # Partial for no other reason than `budget_usd` or `max_turns`.
+
+    def with_notices(self, *notices: str) -> Self:
+        return self.model_copy(update={"notices": (*self.notices, *notices)})
+
+    def failing(self, reason: str) -> Self:
+        update = {"outcome": "failed", "reasons": (*self.reasons, reason), "over_budget": False}
+        return self.model_copy(update=update)

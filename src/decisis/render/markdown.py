@@ -1,0 +1,127 @@
+"""A report as GitHub shows it. All text that decisis did not write itself passes through `inert`."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from decisis.domain.concern import Concern
+from decisis.domain.report import Report
+from decisis.domain.words import counted
+from decisis.render import inert, phrases
+
+_PROSE_CHARACTERS = 6_000
+_LISTED_FILES = 100
+_LISTED_NOTES = 20
+_NOTE_CHARACTERS = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Links:
+    repo_url: str | None = None
+
+    def to(self, label: str, commit: str, path: str, line: int) -> str:
+        if not self.repo_url:
+            return inert.code_span(label)
+        return f"[{inert.code_span(label)}]({self.repo_url}/blob/{commit}/{quote(path)}#L{line})"
+
+
+def concern_comment(concern: Concern, report: Report, links: Links, *, committable: bool) -> str:
+    title = f"**{concern.severity.capitalize()}:** {inert.inline(concern.title)}"
+    return "\n\n".join([title, *_details(concern, report, links, committable)])
+
+
+def review_body(report: Report, inline: int) -> str:
+    rest = len(report.concerns) - inline
+    more = f" The summary comment lists {rest} more." if rest else ""
+    return f"**decisis** · {phrases.headline(report)}, at commit {report.head[:7]}.{more}"
+
+
+def summary(report: Report, links: Links, *, inline: Collection[str] = (), limit: int = 1_000_000) -> str:
+    """Within `limit` characters. The least severe entries shrink to one line first, and then go."""
+    head = [f"### decisis · {phrases.headline(report)}", *_quoted(report.reasons)]
+    foot = [*_quoted(report.notices), f"<sub>{inert.inline(_footer(report))}</sub>"]
+    old = [concern for concern in report.dropped if concern.verdict == "pre-existing"]
+    entries = [*report.concerns, *report.questions, *old]
+    room = limit - sum(len(part) + 2 for part in (*head, *foot)) - 200
+    shown: list[str] = []
+    for concern in entries:
+        line = _line(concern, report, links)
+        if len(line) + 2 > room:
+            break
+        shown.append(line)
+        room -= len(line) + 2
+    files = _files(report)
+    if len(files) <= room // 2 or (not entries and len(files) <= room):
+        foot.insert(0, files)
+        room -= len(files)
+    cut = len(entries) - len(shown)
+    for index, concern in enumerate(entries[: len(shown)]):
+        if concern.id not in inline:
+            text = _in_full(concern, report, links)
+            if cut or len(text) + 2 > room:
+                cut += 1
+                continue
+            shown[index] += f"\n\n{text}"
+            room -= len(text) + 2
+    if cut:
+        shown.append(
+            f"_{counted(cut, 'concern')} had to be cut for length. The job summary and the JSON report have all._"
+        )
+    return "\n\n".join(filter(None, (*head, *shown, *foot)))
+
+
+def _footer(report: Report) -> str:
+    return " · ".join(filter(None, (*phrases.footer(report), phrases.left_out(report))))
+
+
+def _quoted(notes: Sequence[str]) -> list[str]:
+    shown = [f"> {inert.inline(note[:_NOTE_CHARACTERS])}" for note in notes[:_LISTED_NOTES]]
+    return shown + ([f"> And {len(notes) - len(shown)} more."] if len(notes) > len(shown) else [])
+
+
+def _line(concern: Concern, report: Report, links: Links) -> str:
+    label = {"unsure": "Question", "pre-existing": "Pre-existing"}.get(concern.verdict, concern.severity.capitalize())
+    commit, line = (report.base, concern.base_lines[0]) if concern.base_lines else (report.head, concern.start_line)
+    link = links.to(phrases.place(concern), commit, concern.path, line)
+    return f"**{label}:** {inert.inline(concern.title)} · {link}"
+
+
+def _in_full(concern: Concern, report: Report, links: Links) -> str:
+    code = [inert.code_block(concern.code)] if concern.code else []
+    text = "\n\n".join([*code, *_details(concern, report, links, committable=False)])
+    return _collapsed("Not caused by this change", text) if concern.verdict == "pre-existing" else text
+
+
+def _details(concern: Concern, report: Report, links: Links, committable: bool) -> list[str]:
+    body = concern.body if len(concern.body) <= _PROSE_CHARACTERS else f"{concern.body[:_PROSE_CHARACTERS]} …"
+    parts = [inert.prose(body)]
+    if concern.verdict == "unsure" and concern.verdict_note:
+        parts.append(f"Not settled: {inert.inline(concern.verdict_note[:_PROSE_CHARACTERS])}")
+    if concern.suggestion is not None:
+        if committable and inert.survives_fencing(concern.suggestion):
+            parts.append(inert.code_block(concern.suggestion, "suggestion"))
+        elif concern.suggestion:
+            parts.append(f"Possible fix:\n\n{inert.code_block(concern.suggestion[:_PROSE_CHARACTERS])}")
+        else:
+            parts.append("Possible fix: delete these lines.")
+    if concern.evidence:
+        items = (
+            links.to(f"{e.path}:{e.line}", report.base if e.side == "base" else report.head, e.path, e.line)
+            + (" before the change" if e.side == "base" else "")
+            + f"\n\n{inert.code_block(e.quote)}"
+            for e in concern.evidence[:10]
+        )
+        parts.append(_collapsed("Evidence", "\n\n".join(items)))
+    return [*parts, f"<sub>{inert.inline(' · '.join(phrases.origin(concern)))}</sub>"]
+
+
+def _files(report: Report) -> str:
+    unread = sorted((f for f in report.files if f.status != "reviewed"), key=lambda f: f.status == "ignored")
+    rows = [f"- {inert.code_span(f.path)} {f.status}: {inert.inline(f.reason or '')}" for f in unread[:_LISTED_FILES]]
+    if len(unread) > len(rows):
+        rows.append(f"- and {len(unread) - len(rows)} more")
+    return _collapsed(f"{counted(len(unread), 'file')} not read", "\n".join(rows)) if unread else ""
+
+
+def _collapsed(label: str, text: str) -> str:
+    return f"<details><summary>{label}</summary>\n\n{text}\n\n</details>"

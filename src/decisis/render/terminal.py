@@ -1,0 +1,70 @@
+"""A report for a person at a terminal."""
+
+import re
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from decisis.domain.concern import Concern
+from decisis.domain.report import Report
+from decisis.render import phrases
+from decisis.render.inert import log_safe
+
+_COLOURS = {"blocker": "red", "important": "yellow", "nit": "blue", "question": "magenta"}
+_OUTCOMES = {"complete": "green", "skipped": "blue", "partial": "yellow", "failed": "red"}
+_EXCERPT_LINES = 8
+_LISTED_FILES = 20
+
+
+def terminal_report(report: Report) -> Group:
+    parts = [part for concern in (*report.concerns, *report.questions) for part in _concern(concern)]
+    colour = "yellow" if report.outcome == "complete" and report.concerns else _OUTCOMES[report.outcome]
+    parts.append(styled(phrases.headline(report), f"bold {colour}"))
+    parts += [styled(reason) for reason in report.reasons]
+    unread = sorted((f for f in report.files if f.status != "reviewed"), key=lambda f: f.status == "ignored")
+    parts += [_nested(styled(f"{f.status}: {f.path} ({f.reason})", "dim")) for f in unread[:_LISTED_FILES]]
+    if len(unread) > _LISTED_FILES:
+        parts.append(_nested(styled(f"and {len(unread) - _LISTED_FILES} more; see `--format json`", "dim")))
+    lines = (" · ".join(phrases.footer(report)), phrases.left_out(report))
+    return Group(*parts, *(styled(line, "dim") for line in lines if line))
+
+
+def styled(text: str, style: str = "") -> Text:
+    """Text that is never read as markup, with its code spans coloured."""
+    result = Text(log_safe(text), style)
+    result.highlight_regex(re.compile(r"`[^`\n]+`"), "cyan")
+    return result
+
+
+def _concern(concern: Concern) -> Iterator[RenderableType]:
+    label = "question" if concern.verdict == "unsure" else concern.severity
+    yield Text.assemble((label, f"bold {_COLOURS[label]}"), " ", styled(concern.title, "bold"))
+    yield _nested(Text.assemble(styled(phrases.place(concern), "underline"), "  ", _origin(concern)))
+    if concern.code:
+        first = concern.base_lines[0] if concern.base_lines else concern.start_line
+        lines = enumerate(concern.code.split("\n")[:_EXCERPT_LINES], first)
+        yield from (_code(f"{n:>5} {'-' if concern.base_lines else '│'} ", line) for n, line in lines)
+    yield _nested(styled(concern.body))
+    if concern.verdict == "unsure" and concern.verdict_note:
+        yield _nested(styled(f"Not settled: {concern.verdict_note}"))
+    for item in concern.evidence[:5]:
+        where = f"{item.path}:{item.line}{' (base)' if item.side == 'base' else ''}"
+        yield _nested(styled(f"see {where}  {' '.join(item.quote.split())[:100]}", "dim"))
+    if concern.suggestion is not None:
+        yield _nested(styled("Possible fix:" if concern.suggestion else "Possible fix: delete these lines.", "green"))
+        yield from (_code("      + ", line, "green") for line in concern.suggestion.splitlines())
+    yield Text()
+
+
+def _origin(concern: Concern) -> Text:
+    return styled(" · ".join(phrases.origin(concern)), "dim")
+
+
+def _code(gutter: str, line: str, style: str = "") -> RenderableType:
+    return _nested(Text.assemble((gutter, "dim"), (log_safe(line), style)))
+
+
+def _nested(text: Text) -> RenderableType:
+    return Padding(text, (0, 0, 0, 2), expand=False)

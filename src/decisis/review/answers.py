@@ -1,0 +1,57 @@
+"""The forms in which roles answer. Each object ends in a short field: after long text a list can end early."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from decisis.domain.concern import Severity
+from decisis.domain.config import AnyCase
+from decisis.domain.model import ToolSpec
+
+Text = Annotated[str, StringConstraints(pattern=r"\S")]
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
+
+
+class Quote(Answer):
+    path: str
+    quote: str = Field(description="One to three lines, copied exactly.")
+    line: int
+
+
+class RaisedConcern(Answer):
+    path: str
+    quote: str = Field(description="The lines that the comment belongs on, copied exactly.")
+    line: int = Field(description="The number of the first quoted line.")
+    title: Text
+    body: Text
+    evidence: list[Quote] = []
+    suggestion: str | None = Field(default=None, description="The text to replace the quoted lines, or null.")
+    delete_lines: bool = Field(default=False, description="True if the whole fix is to delete the quoted lines.")
+    skills: list[str] = []
+    decisions: list[str] = Field(default=[], description="Ids of the decisions that the change goes against.")
+    severity: Annotated[Severity, AnyCase]
+
+
+class Concerns(Answer):
+    concerns: list[RaisedConcern]
+
+
+class Ruling(Answer):
+    id: str
+    note: str = ""
+    evidence: list[Quote] = []
+    corrected_body: str | None = None
+    duplicate_of: str | None = None
+    suggestion_holds: bool = True
+    verdict: Annotated[Literal["confirmed", "refuted", "pre-existing", "unfounded", "unsure"], AnyCase]
+
+
+class Verdicts(Answer):
+    verdicts: list[Ruling]
+
+
+SUBMIT_CONCERNS = ToolSpec("submit_concerns", "For reviewers: submit your concerns and finish.", Concerns, True)
+SUBMIT_VERDICTS = ToolSpec("submit_verdicts", "For the verifier: submit your verdicts and finish.", Verdicts, True)

@@ -1,0 +1,54 @@
+"""Gathers the reviewers' accounts of one defect. What their wording hides, the verifier joins later."""
+
+import itertools
+from collections.abc import Sequence
+
+from decisis.domain.concern import SEVERITIES, Concern
+from decisis.domain.words import words
+
+_SAME_DEFECT = 0.35
+
+Accounts = tuple[Concern, ...]  # Of one defect. The first speaks for all.
+
+
+def group_concerns(concerns: Sequence[Concern]) -> list[Accounts]:
+    """Joins the most alike first. Two concerns of one reviewer are two defects, and stay apart."""
+    groups = {index: [index] for index in range(len(concerns))}
+    pairs = [(_likeness(concerns[a], concerns[b]), a, b) for a, b in itertools.combinations(groups, 2)]
+    for likeness, a, b in sorted(pairs, key=lambda pair: -pair[0]):
+        joined = groups[a] + groups[b]
+        authors = {(concerns[index].source, concerns[index].lenses) for index in joined}
+        if likeness >= _SAME_DEFECT and len(authors) == len(joined):
+            groups.update(dict.fromkeys(joined, joined))
+    distinct = dict.fromkeys(tuple(sorted(group)) for group in groups.values())
+    return [tuple(sorted((concerns[index] for index in group), key=_authority)) for group in distinct]
+
+
+def combine(accounts: Sequence[Concern]) -> Concern:
+    """The first account, with the highest severity and every lens, source and piece of evidence."""
+    pooled = {
+        field: tuple(dict.fromkeys(item for account in accounts for item in getattr(account, field)))
+        for field in ("lenses", "evidence", "skills", "decisions")
+    }
+    severity = min((account.severity for account in accounts), key=SEVERITIES.index)
+    return accounts[0].model_copy(update={**pooled, "severity": severity})
+
+
+def _authority(concern: Concern) -> tuple[bool, bool, int]:
+    return concern.source != "check", concern.ambiguous, SEVERITIES.index(concern.severity)
+
+
+def _likeness(a: Concern, b: Concern) -> float:
+    if a.path != b.path or a.start_line > b.end_line or b.start_line > a.end_line:
+        return 0
+    if a.title.casefold() == b.title.casefold():
+        return 2
+    # Any two concerns about a line name the things on it, so those words prove nothing.
+    given = words(f"{a.code} {b.code}")
+    titles = _overlap(words(a.title) - given, words(b.title) - given)
+    texts = _overlap(words(f"{a.title} {a.body}") - given, words(f"{b.title} {b.body}") - given)
+    return (titles + texts) / 2
+
+
+def _overlap(a: set[str], b: set[str]) -> float:
+    return len(a & b) / max(min(len(a), len(b)), 1)

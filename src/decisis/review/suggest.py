@@ -1,0 +1,90 @@
+"""Decides whether a suggested replacement can be committed with one click."""
+
+import ast
+import warnings
+from collections.abc import Sequence
+
+from decisis.domain.redaction import MASK
+from decisis.review.answers import RaisedConcern
+from decisis.review.locate import Place
+
+_LONGEST = 15
+# Lines that a click would rewrite wrongly: other line ends, bytes that did not decode, masked secrets.
+_UNSAFE = ("\r", "\ufffd", MASK)
+
+
+def prepare_suggestion(raised: RaisedConcern, place: Place) -> tuple[str | None, bool]:
+    """The replacement to show, if any, and whether it applies cleanly to the lines of `place`."""
+    proposed = (raised.suggestion or "").replace("\r\n", "\n").strip("\n").rstrip()
+    if not proposed and not raised.delete_lines:
+        return None, False
+    lines = proposed.split("\n") if proposed else []
+    quoted = raised.quote.replace("\r\n", "\n").strip("\n").split("\n")
+    fitted = _reindent(lines, quoted, place.lines) if lines else []
+    if lines in (quoted, place.code.split("\n")) or fitted == place.code.split("\n"):
+        return None, False
+    if fitted is None:
+        return proposed, False
+    before, after = place.file[: place.span.start - 1], place.file[place.span.end :]
+    applies = (
+        place.side == "head"
+        and place.span.whole
+        and not place.ambiguous
+        and len(fitted) <= _LONGEST
+        and not any(mark in line for line in (*place.lines, *fitted) for mark in _UNSAFE)
+        and not _repeats_neighbours(fitted, place.lines, before, after)
+        and (_parses(place.path, [*before, *fitted, *after]) or not _parses(place.path, place.file))
+    )
+    return "\n".join(fitted), applies
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
+
+
+def _indents(lines: Sequence[str]) -> list[str]:
+    return [_indent(line) for line in lines if line.strip()]
+
+
+def _reindent(new: list[str], quoted: list[str], old: Sequence[str]) -> list[str] | None:
+    """`new` with the file's indentation, or None where that would be a guess."""
+    has, said, wants = _indents(new), _indents(quoted), _indents(old)
+    kinds = set("".join(wants))
+
+    def alike(indents: list[str]) -> bool:
+        return not kinds or set("".join(indents)) <= kinds
+
+    if has[0] == wants[0] and alike(has):
+        return new
+    # With the right kind of indentation at another depth, the model may have meant the move.
+    lost = not has[0] or not alike(has[:1]) or has[0] == said[0]
+    if lost and len(set(has)) == 1 and len(set(wants)) == 1:
+        return [wants[0] + line.lstrip() if line.strip() else "" for line in new]
+    shifted = len(said) > 1 and [wants[0] + indent for indent in said] == wants
+    if shifted and not has[0] and alike(has):
+        return [wants[0] + line if line.strip() else "" for line in new]
+    return None
+
+
+def _repeats_neighbours(new: list[str], old: Sequence[str], before: Sequence[str], after: Sequence[str]) -> bool:
+    """Whether the replacement starts with lines that stand above the quote, or ends with ones below it."""
+
+    def bare(lines: Sequence[str]) -> list[str]:
+        return [line.strip() for line in lines if line.strip()]
+
+    fresh, replaced, above, below = bare(new), bare(old), bare(before[-40:]), bare(after[:40])
+    return any(
+        replaced[:n] != fresh[:n] == above[-n:] or replaced[-n:] != fresh[-n:] == below[:n]
+        for n in range(1, len(fresh) + 1)
+    )
+
+
+def _parses(path: str, lines: Sequence[str]) -> bool:
+    if not path.endswith(".py"):
+        return True
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse("\n".join(lines))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True

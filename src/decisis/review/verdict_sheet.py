@@ -1,0 +1,96 @@
+"""Puts concerns before the verifier, and applies its verdicts to them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from decisis.agent.task import explain
+from decisis.context.blocks import block
+from decisis.domain.concern import Concern
+from decisis.review.answers import SUBMIT_VERDICTS, Ruling
+from decisis.review.locate import Locator
+from decisis.review.merge import Accounts, combine
+
+
+class VerdictSheet:
+    tool = SUBMIT_VERDICTS
+
+    def __init__(self, groups: Sequence[Accounts], locator: Locator) -> None:
+        self._groups = {f"c{number}": accounts for number, accounts in enumerate(groups, 1)}
+        self._locator = locator
+        self._concerns = {key: combine(accounts) for key, accounts in self._groups.items()}
+        self._duplicates: dict[str, str] = {}
+        self._asked_for_proof = False
+
+    def docket(self) -> str:
+        entries = [_entry(key, accounts) for key, accounts in self._groups.items()]
+        return block("data", json.dumps(entries, indent=1, ensure_ascii=False), kind="concerns to verify")
+
+    def receive(self, answer: Mapping[str, Any]) -> str | None:
+        items = answer.get("verdicts")
+        problems, unproved = [], []
+        for number, item in enumerate(items if isinstance(items, list) else [], 1):
+            try:
+                ruling = Ruling.model_validate(item)
+            except ValidationError as error:
+                problems.append(f"Verdict {number} is malformed: {explain(error)}.")
+                continue
+            if ruling.id in self._groups and not self._apply(ruling):
+                unproved.append(ruling.id)
+        if unproved and not self._asked_for_proof:
+            self._asked_for_proof = True
+            problems.append(f"To refute {', '.join(unproved)}, quote the refuting code exactly as it is in its file.")
+        if waiting := [key for key, concern in self._concerns.items() if concern.verdict == "unverified"]:
+            problems.append(f"There is no verdict yet for {', '.join(waiting)}.")
+        return "\n".join([*problems, "Any others are recorded. Submit just these."]) if problems else None
+
+    @property
+    def concerns(self) -> list[Concern]:
+        """With their verdicts. A duplicate joins its original only when both were confirmed."""
+        groups = {key: [concern] for key, concern in self._concerns.items()}
+        moved: dict[str, str] = {}
+        for key, original in self._duplicates.items():
+            while original in moved:
+                original = moved[original]
+            if original != key and self._concerns[key].verdict == self._concerns[original].verdict == "confirmed":
+                groups[original] += groups.pop(key)
+                moved[key] = original
+        return [combine(group) for group in groups.values()]
+
+    def _apply(self, ruling: Ruling) -> bool:
+        """False for a refutation that shows no code. It stands as `unsure`."""
+        concern = combine(self._groups[ruling.id])
+        evidence = self._locator.evidence(ruling.evidence)
+        proved = bool(evidence) or ruling.verdict != "refuted"
+        update: dict[str, object] = {
+            "verdict": ruling.verdict if proved else "unsure",
+            "verdict_note": ruling.note.strip(),
+            "body": (ruling.corrected_body or "").strip() or concern.body,
+            "evidence": evidence if ruling.verdict == "refuted" and proved else concern.evidence or evidence,
+        }
+        if not ruling.suggestion_holds:
+            update |= {"suggestion": None, "committable": False}
+        self._concerns[ruling.id] = concern.model_copy(update=update)
+        if ruling.duplicate_of in self._groups:
+            self._duplicates[ruling.id] = ruling.duplicate_of
+        return proved
+
+
+def _entry(key: str, accounts: Accounts) -> dict[str, object]:
+    concern = combine(accounts)
+    first, last = concern.base_lines or (concern.start_line, concern.end_line)
+    entry = {
+        "id": key,
+        "path": concern.path,
+        "lines": f"{first}-{last} at the {'base, removed' if concern.base_lines else 'head'}",
+        "quote": concern.code,
+        "title": concern.title,
+        "body": concern.body,
+        "evidence": [item.model_dump() for item in concern.evidence],
+        "suggestion": "(delete the lines)" if concern.suggestion == "" else concern.suggestion,
+        "decisions": concern.decisions,
+        "other_accounts": [f"{other.title}\n{other.body}" for other in accounts[1:]],
+    }
+    return {name: value for name, value in entry.items() if value}

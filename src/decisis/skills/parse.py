@@ -1,0 +1,69 @@
+"""Reads one skill file."""
+
+import re
+from pathlib import PurePosixPath
+from typing import Any
+
+from decisis.domain.concern import LENSES, Lens
+from decisis.domain.documents import parse_mapping, split_front_matter
+from decisis.domain.knowledge import Skill
+from decisis.domain.patterns import path_matcher
+
+MAX_SKILL_CHARACTERS = 30_000
+_FLAT_KEYS = {"tags", "use_count", "success_rate"}
+_MEANT_FOR_REVIEW = re.compile(rf"^[ \t]*(?:decisis[-_]lens|{'|'.join(_FLAT_KEYS)})[ \t]*:", re.I | re.M)
+_NAME = re.compile(r"\w[\w .-]{0,63}")
+
+
+def parse_skill(path: str, text: str, *, built_in: bool = False) -> Skill | None:
+    """None for a file that is no review skill, such as a coding agent's. Raises ValueError for a damaged one."""
+    front, body = split_front_matter(text)
+    file = PurePosixPath(path)
+    flat = file.name.lower() != "skill.md"
+    if not front and re.search(r"^\s+decisis[-_]lens:", text[:2000], re.I | re.M):
+        raise ValueError("its front matter must stand between two lines of `---`")
+    if "decisis" not in front.lower() and not (flat and _MEANT_FOR_REVIEW.search(front)):
+        return None
+    fields = _keyed(parse_mapping(front))
+    metadata = _keyed(fields.get("metadata"))
+    if "decisis_lens" in fields:
+        raise ValueError("`decisis-lens` must be indented under `metadata`")
+    if "decisis_lens" not in metadata and not (flat and _FLAT_KEYS & fields.keys()):
+        return None
+    if not body:
+        raise ValueError("it has no text below the front matter")
+    if len(text) > MAX_SKILL_CHARACTERS:
+        raise ValueError(f"it is longer than {MAX_SKILL_CHARACTERS:,} characters")
+    name = str(fields.get("name") or (file.stem if flat else file.parent.name)).strip()
+    if not _NAME.fullmatch(name):
+        raise ValueError("its `name` must be up to 64 letters, digits and hyphens")
+    tags = _items(fields.get("tags"))
+    paths = tuple(_items(metadata.get("decisis_paths")))
+    path_matcher(paths)
+    return Skill(
+        name=name,
+        description=" ".join(str(fields.get("description") or ", ".join(tags)).split())[:1024],
+        body=body,
+        lenses=_lenses(metadata, tags),
+        paths=paths,
+        source=str(metadata.get("decisis_source", "")) or None,
+        file=None if built_in else path,
+    )
+
+
+def _keyed(mapping: Any) -> dict[str, Any]:
+    items = mapping.items() if isinstance(mapping, dict) else ()
+    return {key.lower().replace("-", "_"): value for key, value in items}
+
+
+def _items(value: Any) -> list[str]:
+    return [str(item) for item in value] if isinstance(value, list) else re.findall(r"[^\s,]+", str(value or ""))
+
+
+def _lenses(metadata: dict[str, Any], tags: list[str]) -> tuple[Lens, ...]:
+    if "decisis_lens" not in metadata:
+        return tuple(lens for lens in LENSES if lens in map(str.lower, tags)) or LENSES
+    named = {item.lower() for item in _items(metadata["decisis_lens"])}
+    if not named or not named <= set(LENSES):
+        raise ValueError(f"`decisis-lens` must be one of {', '.join(LENSES)}")
+    return tuple(lens for lens in LENSES if lens in named)
