@@ -1,0 +1,64 @@
+"""The part of GitHub's GraphQL graph that the fake has."""
+
+from tests.fakes.graphql_projection import FieldError, connection
+
+
+def graph(hub):
+    def repository(owner, name):
+        if f"{owner}/{name}".lower() != hub.slug.lower():
+            raise FieldError("NOT_FOUND", f"Could not resolve to a Repository named '{owner}/{name}'.")
+        return _repository(hub.slug, hub.private) | {"pullRequest": pull_request}
+
+    def pull_request(number):
+        _need(hub, "pull-requests")
+        if number not in hub.pulls:
+            raise FieldError("NOT_FOUND", f"Could not resolve to a PullRequest with the number of {number}.")
+        return _pull(hub, hub.pulls[number])
+
+    return _node("Query", viewer=_node("User", login=hub.login), repository=repository)
+
+
+def _node(typename, **fields):
+    return {"__typename": typename, **fields}
+
+
+def _need(hub, *scopes):
+    if not all(hub.allows(scope, "read") for scope in scopes):
+        raise FieldError("FORBIDDEN", "Resource not accessible by integration")
+
+
+def _repository(slug, private):
+    return _node("Repository", nameWithOwner=slug, isPrivate=private)
+
+
+def _pull(hub, pull):
+    def issue(number, title, body, slug=hub.slug, private=hub.private):
+        return _node("Issue", number=number, title=title, body=body, repository=_repository(slug, private))
+
+    def issues(first=None, last=None, after=None):
+        page = connection([issue(*fields) for fields in pull.issues])(first, last, after)
+        _need(hub, "issues")
+        return page
+
+    commits = [_node("PullRequestCommit", commit=_commit(hub, pull, sha)) for sha in pull.commits()]
+    return _node("PullRequest", closingIssuesReferences=issues, commits=connection(commits))
+
+
+def _commit(hub, pull, sha):
+    def rollup():
+        _need(hub, "checks", "statuses")
+        contexts = [*(_check(*c) for c in pull.checks), *(_status(*s) for s in pull.statuses)]
+        if not contexts or sha != pull.head_sha:
+            return None
+        return _node("StatusCheckRollup", contexts=connection(contexts))
+
+    return _node("Commit", oid=sha, statusCheckRollup=rollup)
+
+
+def _check(name, conclusion, title, summary):
+    status, conclusion = ("COMPLETED", conclusion.upper()) if conclusion else ("IN_PROGRESS", None)
+    return _node("CheckRun", name=name, status=status, conclusion=conclusion, title=title, summary=summary)
+
+
+def _status(context, state, description):
+    return _node("StatusContext", context=context, state=state.upper(), description=description)

@@ -1,0 +1,138 @@
+"""The REST routes. A handler takes the fake, the request and the groups of its path pattern."""
+
+import re
+
+from tests.fakes.github_http import MAX_BODY, TOO_LONG, HttpError, found, page_of
+from tests.fakes.github_pull import WEB, account
+from tests.fakes.github_reviews import create_review
+
+
+def get_user(hub, request):
+    if hub.login.endswith("[bot]"):
+        raise HttpError(403, "Resource not accessible by integration")
+    return account(hub.login)
+
+
+def get_repository(hub, request):
+    return hub.repository()
+
+
+def get_pull(hub, request, pull):
+    return pull.as_json()
+
+
+def list_files(hub, request, pull):
+    return pull.files()[:3000]
+
+
+def compare(hub, request, base, head):
+    origin = hub.origin
+    base, head = found(origin.resolve(base)), found(origin.resolve(head))
+    merge_base = found(origin.merge_base(base, head))
+    ahead, behind = origin.commits(base, head), origin.commits(head, base)
+    shown = page_of(ahead, request, hub.url) if request.query else ahead[-250:]
+    first_page = request.query.get("page", "1") == "1"
+    return {
+        "url": f"{hub.url}{request.path}",
+        "html_url": f"{WEB}/{hub.slug}/compare/{base}...{head}",
+        "base_commit": _commit(hub, base),
+        "merge_base_commit": _commit(hub, merge_base),
+        "status": ("identical", "ahead", "behind", "diverged")[bool(ahead) + 2 * bool(behind)],
+        "ahead_by": len(ahead),
+        "behind_by": len(behind),
+        "total_commits": len(ahead),
+        "commits": [_commit(hub, sha) for sha in shown],
+    } | ({"files": origin.files(base, head)[:300]} if first_page else {})
+
+
+def list_reviews(hub, request, pull):
+    return [r for r in pull.reviews if r["state"] != "PENDING" or r["user"]["login"] == hub.login]
+
+
+def post_review(hub, request, pull):
+    return create_review(pull, hub.login, request.body or {})
+
+
+def delete_review(hub, request, pull, id):
+    review = found(next((r for r in list_reviews(hub, request, pull) if r["id"] == int(id)), None))
+    if review["state"] != "PENDING":
+        raise HttpError(422, "Unprocessable Entity", ["Can not delete a non-pending pull request review"])
+    pull.reviews.remove(review)
+    pull.review_comments[:] = [c for c in pull.review_comments if c["pull_request_review_id"] != int(id)]
+    return review
+
+
+def list_review_comments(hub, request, pull):
+    pending = {review["id"] for review in pull.reviews if review["state"] == "PENDING"}
+    return [c for c in pull.review_comments if c.get("pull_request_review_id") not in pending]
+
+
+def list_comments(hub, request, pull):
+    return pull.comments
+
+
+def post_comment(hub, request, pull):
+    return pull.comment(hub.login, _comment_text(request))
+
+
+def edit_comment(hub, request, id):
+    comments = (comment for pull in hub.pulls.values() for comment in pull.comments)
+    comment = found(next((comment for comment in comments if comment["id"] == int(id)), None))
+    comment["body"] = _comment_text(request)
+    return comment
+
+
+def _commit(hub, sha):
+    return {"sha": sha, "url": f"{hub.repo_url}/commits/{sha}"}
+
+
+def _comment_text(request):
+    text = request.body.get("body") if isinstance(request.body, dict) else None
+    blank = not isinstance(text, str) or not text.strip()
+    if blank or len(text) > MAX_BODY:
+        problem = {"resource": "IssueComment", "code": "unprocessable", "field": "data"}
+        message = "Body cannot be blank" if blank else TOO_LONG
+        raise HttpError(422, "Validation Failed", [problem | {"message": message}])
+    return text
+
+
+REPO = r"/repos/(?P<slug>[^/]+/[^/]+)"
+PULL = rf"{REPO}/pulls/(?P<pull>\d+)"
+ISSUE = rf"{REPO}/issues/(?P<pull>\d+)"
+READ, WRITE = ("pull-requests", "read"), ("pull-requests", "write")
+
+# Method, path, permission, status on success, handler. A list that a handler returns is paginated.
+ROUTES = [
+    ("GET", "/user", None, 200, get_user),
+    ("GET", REPO, None, 200, get_repository),
+    ("GET", rf"{REPO}/compare/(?P<base>.+?)\.\.\.(?P<head>.+)", ("contents", "read"), 200, compare),
+    ("GET", PULL, READ, 200, get_pull),
+    ("GET", f"{PULL}/files", READ, 200, list_files),
+    ("GET", f"{PULL}/reviews", READ, 200, list_reviews),
+    ("POST", f"{PULL}/reviews", WRITE, 200, post_review),
+    ("DELETE", rf"{PULL}/reviews/(?P<id>\d+)", WRITE, 200, delete_review),
+    ("GET", f"{PULL}/comments", READ, 200, list_review_comments),
+    ("GET", f"{ISSUE}/comments", READ, 200, list_comments),
+    ("POST", f"{ISSUE}/comments", WRITE, 201, post_comment),
+    ("PATCH", rf"{REPO}/issues/comments/(?P<id>\d+)", WRITE, 200, edit_comment),
+]
+
+
+def route(hub, request):
+    """The status and body of the answer."""
+    for method, pattern, permission, status, handler in ROUTES:
+        if method == request.method and (match := re.fullmatch(pattern, request.path)):
+            body = handler(hub, request, **_arguments(hub, match.groupdict(), permission))
+            return status, page_of(body, request, hub.url) if isinstance(body, list) else body
+    hub.violations.append(f"no route for {request.method} {request.path}")
+    raise HttpError(404, "Not Found")
+
+
+def _arguments(hub, groups, permission):
+    found(groups.pop("slug", hub.slug).lower() == hub.slug.lower())
+    if permission and not hub.allows(*permission):
+        needed = {"X-Accepted-GitHub-Permissions": "=".join(permission).replace("-", "_")}
+        raise HttpError(403, "Resource not accessible by integration", headers=needed)
+    if "pull" in groups:
+        groups["pull"] = found(hub.pulls.get(int(groups["pull"])))
+    return groups
