@@ -8,9 +8,7 @@ FAULTS = ("overloaded", "dropped", "truncated", "empty", "bad_json", "html")
 class ApiError(Exception):
     """An HTTP error. `violation` is false where a correct client can meet it too."""
 
-    def __init__(
-        self, message, status=400, type="invalid_request_error", code=None, headers=None, violation=True
-    ):
+    def __init__(self, message, status=400, type="invalid_request_error", code=None, headers=None, violation=True):
         super().__init__(message)
         self.status, self.headers, self.violation = status, headers or {}, violation
         self.detail = {"type": type, "message": message} | ({"details": {"error_code": code}} if code else {})

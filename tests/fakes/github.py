@@ -99,9 +99,7 @@ class FakeGitHub(Loopback):
             if _matches(request, method, path_regex):
                 callback(request)
         with self.lock:
-            fault = next(
-                (f for f in self._faults if f.times and _matches(request, f.method, f.path_regex)), None
-            )
+            fault = next((f for f in self._faults if f.times and _matches(request, f.method, f.path_regex)), None)
             if not fault or fault.applied:
                 self._carry_out(request)
             if fault:

@@ -106,9 +106,7 @@ def _route(method, path):
         if not all(literal in path for literal in literals):
             continue
         groups = ["(.+)" if name in SPANS_SLASHES else "([^/]+)" for name in names]
-        pattern = "".join(
-            re.escape(text) + group for text, group in zip(literals, [*groups, ""], strict=True)
-        )
+        pattern = "".join(re.escape(text) + group for text, group in zip(literals, [*groups, ""], strict=True))
         if match := re.fullmatch(pattern, path):
             fits.append((len("".join(literals)), template, dict(zip(names, match.groups(), strict=True))))
     return max(fits)[1:] if fits else (None, None)

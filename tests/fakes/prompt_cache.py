@@ -31,9 +31,7 @@ class PromptCache:
         prefixes = _prefixes(body)
         marks = [p for p in prefixes if p.ttl and p.tokens >= MINIMUM_TOKENS]
         in_reach = [
-            p
-            for p in prefixes
-            if any(p.tokens <= m.tokens and m.position - p.position < LOOK_BACK for m in marks)
+            p for p in prefixes if any(p.tokens <= m.tokens and m.position - p.position < LOOK_BACK for m in marks)
         ]
         hit = next((p for p in reversed(in_reach) if sum(self._entries.get(p.key, (0, 0))) > now), None)
         if hit:
