@@ -63,11 +63,7 @@ def at_lost_name(code: Comparison, trails: Sequence[list[Site]]) -> Anchor | Non
     for site, file in changed:
         for line in file.lines:
             if None in (line.base, line.head) and site.name in re.findall(r"\w+", line.text):
-                return (
-                    at_head(code, file.path, line.head)
-                    if line.head
-                    else _at_removed(code, file, line.base or 1)
-                )
+                return at_head(code, file.path, line.head) if line.head else _at_removed(code, file, line.base or 1)
     return _first_change(code, changed[0][1]) if changed else None
 
 

@@ -25,6 +25,7 @@ class BrokenImport:
     stem: str  # Of that module; at the base if the change removed something, else at the head.
     was_there: bool
     trail: tuple[Site, ...] = ()  # How the base bound `name`.
+    cause: Site | None = None  # The last step of the trail that lost the name.
 
     @property
     def dotted(self) -> str:
@@ -36,16 +37,15 @@ class BrokenImport:
 
 
 def find_broken_imports(code: Comparison) -> list[BrokenImport]:
-    return [
-        found for path in code.importers() if not code.is_ignored(path) for found in _broken_in(code, path)
-    ]
+    return [found for path in code.importers() if not code.is_ignored(path) for found in _broken_in(code, path)]
 
 
 def report_broken_imports(code: Comparison, broken: list[BrokenImport]) -> list[Concern]:
     causes: dict[tuple[str, bool, bool], list[BrokenImport]] = {}
     for found in broken:
         with_siblings = found.was_there and found.name is None
-        place = dirname(found.stem) if with_siblings else found.stem
+        stem = stem_of(found.cause.path) if found.cause else found.stem
+        place = dirname(stem) if with_siblings else stem
         causes.setdefault((place, found.was_there, with_siblings), []).append(found)
     return [_concern(code, group) for group in causes.values()]
 
@@ -126,9 +126,7 @@ def _is_installed(code: Comparison, package: str, importer: str) -> bool:
         layout.home(importer) or "",
         dirname(importer),
     )
-    return is_public_module(layout, package) or (
-        is_beside and not layout.is_requirement(basename(stem), importer)
-    )
+    return is_public_module(layout, package) or (is_beside and not layout.is_requirement(basename(stem), importer))
 
 
 def _explain(code: Comparison, wanted: Import, importer: str, old: str | None) -> BrokenImport:
@@ -147,9 +145,13 @@ def _explain(code: Comparison, wanted: Import, importer: str, old: str | None) -
     if base.exists(submodule := join(old, wanted.name)):
         return BrokenImport(importer, wanted, f"{dotted}.{wanted.name}", None, submodule, True)
     site = base.names(base.layout.source(old) or "").get(wanted.name)
-    return BrokenImport(
-        importer, wanted, dotted, wanted.name, old, True, tuple(base.trail(site) if site else ())
-    )
+    trail = tuple(base.trail(site) if site else ())
+    cause = next((step for step in reversed(trail) if _is_lost(code, step)), site)
+    return BrokenImport(importer, wanted, dotted, wanted.name, old, True, trail, cause)
+
+
+def _is_lost(code: Comparison, site: Site) -> bool:
+    return all(code.head.provides(stem, site.name) is False for stem in code.successors(site.path))
 
 
 def _concern(code: Comparison, group: list[BrokenImport]) -> Concern:
@@ -191,9 +193,7 @@ def _anchor(code: Comparison, group: list[BrokenImport]) -> Anchor:
     if trails := [list(found.trail) for found in group if found.trail]:
         cause = at_lost_name(code, trails)
     elif first.was_there:
-        cause = at_lost_module(
-            code, (p for p in code.before if f"{stem_of(p)}/".startswith(f"{first.stem}/"))
-        )
+        cause = at_lost_module(code, (p for p in code.before if f"{stem_of(p)}/".startswith(f"{first.stem}/")))
     added = (f for f in group if f.importer in code.after and f.line in code.after[f.importer].added)
     shown = next(added, first)
     return cause or at_head(code, shown.importer, shown.line)

@@ -77,11 +77,10 @@ def _home(code: Comparison, trail: list[Site]) -> str | None:
 
 def _unreported(losses: list[_Loss], broken: list[BrokenImport]) -> Iterator[_Loss]:
     modules = {found.stem for found in broken if found.was_there and found.name is None}
-    names = {found.dotted for found in broken}
-    origins = {found.trail[-1] for found in broken if found.trail and len(found.trail) == 1}
+    causes = {found.cause for found in broken}
     for loss in losses:
         if loss.removed not in modules:
-            loss.names[:] = [n for n in loss.names if n.dotted not in names and n.trail[-1] not in origins]
+            loss.names[:] = [lost for lost in loss.names if causes.isdisjoint(lost.trail)]
             yield loss
 
 
@@ -109,9 +108,7 @@ def _names_concern(code: Comparison, loss: _Loss) -> Concern | None:
         "or a deprecated alias, or announce the removal as a breaking change."
     )
     evidence = (quote(code, "base", site.path, site.binding.line) for site in sites)
-    return anchor.concern(
-        "important", f"{listing(dotted, _TITLE_NAMES)} can no longer be imported", body, evidence
-    )
+    return anchor.concern("important", f"{listing(dotted, _TITLE_NAMES)} can no longer be imported", body, evidence)
 
 
 def _describe(lost: _LostName) -> str:
@@ -141,9 +138,7 @@ def _modules_concern(code: Comparison, group: list[_Loss]) -> Concern | None:
     )
     lines = ((loss.path, loss.names[0].trail[0].binding.line if loss.names else 1) for loss in group)
     evidence = (quote(code, "base", path, line) for path, line in lines)
-    return anchor.concern(
-        "important", f"{listing(removed, _TITLE_NAMES)} can no longer be imported", body, evidence
-    )
+    return anchor.concern("important", f"{listing(removed, _TITLE_NAMES)} can no longer be imported", body, evidence)
 
 
 def _describe_module(loss: _Loss) -> str:
@@ -153,8 +148,6 @@ def _describe_module(loss: _Loss) -> str:
     parts = [f"{listing(names)} ({f'now in `{home}`' if home else 'gone'})" for home, names in homes.items()]
     aliases = [alias for lost in loss.names for alias in lost.aliases]
     text = (
-        f"`{loss.module}` offered {'; '.join(parts)}."
-        if parts
-        else f"`{loss.module}` forwarded other modules' names."
+        f"`{loss.module}` offered {'; '.join(parts)}." if parts else f"`{loss.module}` forwarded other modules' names."
     )
     return f"{text} {listing(aliases)} went with it." if aliases else text

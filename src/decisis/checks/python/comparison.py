@@ -22,9 +22,7 @@ class Comparison:
         self.is_ignored = is_ignored
         self._workspace = workspace
         self.before: dict[str, FileChange] = {
-            file.base_path: file
-            for file in change.files
-            if file.status != "added" and file.base_path.endswith(".py")
+            file.base_path: file for file in change.files if file.status != "added" and file.base_path.endswith(".py")
         }
         self.after: dict[str, FileChange] = {
             file.path: file for file in change.files if file.status != "deleted" and file.path.endswith(".py")

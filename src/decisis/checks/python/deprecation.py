@@ -25,14 +25,10 @@ def is_deprecated(node: Definition | ast.Module) -> bool:
         return True
     if isinstance(node, ast.Module):
         return False
-    if any(
-        _NOTICE.search(name := last_name(d)) and not _ABOUT_ARGUMENTS.search(name)
-        for d in node.decorator_list
-    ):
+    if any(_NOTICE.search(name := last_name(d)) and not _ABOUT_ARGUMENTS.search(name) for d in node.decorator_list):
         return True
     return isinstance(node, ast.ClassDef) and any(
-        isinstance(member, Function) and member.name in _CONSTRUCTORS and is_deprecated(member)
-        for member in node.body
+        isinstance(member, Function) and member.name in _CONSTRUCTORS and is_deprecated(member) for member in node.body
     )
 
 
@@ -50,6 +46,4 @@ def _warns(node: ast.stmt) -> bool:
     if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)):
         return False
     called = last_name(node.value).lower()
-    return (
-        ("warn" in called or "deprecat" in called) and "filter" not in called and mentions_deprecation(node)
-    )
+    return ("warn" in called or "deprecat" in called) and "filter" not in called and mentions_deprecation(node)

@@ -38,9 +38,7 @@ def binds_dynamically(tree: ast.Module) -> bool:
         for parent in ast.walk(statement):
             if _hands_over_module(parent):
                 return True
-            if not _only_reads(parent) and any(
-                _is_namespace(n, at_top) for n in ast.iter_child_nodes(parent)
-            ):
+            if not _only_reads(parent) and any(_is_namespace(n, at_top) for n in ast.iter_child_nodes(parent)):
                 return True
     return False
 
@@ -49,9 +47,7 @@ def alters_imports(tree: ast.Module) -> bool:
     """Whether the module may make other modules importable from where no file stands."""
     for node in ast.walk(tree):
         match node:
-            case ast.Subscript(ast.Attribute(attr="modules"), key, ast.Store()) if (
-                last_name(key) != "__name__"
-            ):
+            case ast.Subscript(ast.Attribute(attr="modules"), key, ast.Store()) if last_name(key) != "__name__":
                 return True
             case (
                 ast.Attribute(ast.Attribute(attr="modules"), "update" | "setdefault")
@@ -97,9 +93,7 @@ def _constant(name: str, tree: ast.Module) -> set[str] | None:
         return None
     for node in tree.body:
         match node:
-            case ast.Assign([ast.Name(target)], value) | ast.AnnAssign(ast.Name(target), _, value) if (
-                target == name
-            ):
+            case ast.Assign([ast.Name(target)], value) | ast.AnnAssign(ast.Name(target), _, value) if target == name:
                 return strings(value)
     return None
 
@@ -109,11 +103,7 @@ def _rebinds(node: ast.AST, name: str) -> bool:
 
 
 def _mutates(node: ast.AST, name: str) -> bool:
-    return (
-        isinstance(node, ast.Attribute | ast.Subscript)
-        and last_name(node.value) == name
-        and not _only_reads(node)
-    )
+    return isinstance(node, ast.Attribute | ast.Subscript) and last_name(node.value) == name and not _only_reads(node)
 
 
 def _only_reads(node: ast.AST) -> bool:

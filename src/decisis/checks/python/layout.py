@@ -107,9 +107,7 @@ class Layout:
         if any(p.search(name) for name in self._siblings(stem) for p in (_BINARY, _NATIVE, _TEMPLATE)):
             return True
         project = self.project(self.home(stem))
-        extension = (
-            rf"""(Extension\(\s*(name\s*=\s*)?|module-name\s*=\s*)["']{re.escape(self.name(stem))}["']"""
-        )
+        extension = rf"""(Extension\(\s*(name\s*=\s*)?|module-name\s*=\s*)["']{re.escape(self.name(stem))}["']"""
         return bool(
             _GENERATED_NAME.search(basename(stem))
             or (project and re.search(extension, project.text))

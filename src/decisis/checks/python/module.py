@@ -51,12 +51,11 @@ class Module:
         self.shim: Function | None = None  # The module's `__getattr__`.
         self._listings = 0
         self._read(self.tree.body, conditional=False)
-        self._served: dict[str, int] | None = (
-            dynamic.served_names(self.shim, self.tree) if self.shim else None
-        )
-        for name, line in (self._served or {}).items():
-            warns = self.shim is not None and mentions_deprecation(self.shim)
-            self.bindings.setdefault(name, Binding("lazy", line, warns))
+        self._served = dynamic.served_names(self.shim, self.tree) if self.shim else None
+        if self.shim and self._served:
+            warns = mentions_deprecation(self.shim)
+            for name, line in self._served.items():
+                self.bindings.setdefault(name, Binding("lazy", line, warns))
         self.imports = list(required_imports(self.tree.body))
 
     def may_bind(self, name: str) -> bool:
@@ -82,9 +81,7 @@ class Module:
 
     @cached_property
     def _is_open(self) -> bool:
-        return ("__getattr__" in self.bindings and self._served is None) or dynamic.binds_dynamically(
-            self.tree
-        )
+        return ("__getattr__" in self.bindings and self._served is None) or dynamic.binds_dynamically(self.tree)
 
     @cached_property
     def _assigned_aside(self) -> set[str]:

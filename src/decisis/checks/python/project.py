@@ -47,9 +47,7 @@ def read_project(files: Mapping[str, str]) -> Project | None:
         return None
     return Project(
         is_distributed=not is_site and not _WITHHELD.search(text),
-        source_folders=frozenset(
-            folder.removeprefix("./").strip("/") for folder in _SOURCE_FOLDER.findall(text)
-        ),
+        source_folders=frozenset(folder.removeprefix("./").strip("/") for folder in _SOURCE_FOLDER.findall(text)),
         modules=identifiers(" ".join(_MODULES.findall(text) + _NAME.findall(text)[:1])),
         requirements=identifiers(" ".join(map(" ".join, _REQUIREMENTS.findall(text)))),
         text=text,

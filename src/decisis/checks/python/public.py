@@ -87,9 +87,7 @@ def _is_offered(snapshot: Snapshot, module: Module, trail: list[Site]) -> bool:
         return True
     holder = snapshot.module(origin.path)
     is_own = bool(snapshot.layout.locate(origin.binding.source.module, origin.path))
-    return (
-        is_own or origin.binding.reexported or (holder is not None and origin.name in (holder.listed or ()))
-    )
+    return is_own or origin.binding.reexported or (holder is not None and origin.name in (holder.listed or ()))
 
 
 def _is_bare_import(module: Module, site: Site) -> bool:

@@ -133,9 +133,7 @@ class Snapshot:
         if module.listed is not None and module.listing_is_complete:
             return module.listed
         names = {name for name, binding in module.bindings.items() if binding.kind != "lazy"}
-        inherited = {
-            n for star in module.stars for n in self._starred(self.source_of(star, path), seen | {path})
-        }
+        inherited = {n for star in module.stars for n in self._starred(self.source_of(star, path), seen | {path})}
         if module.listed is not None:  # Built at run time, usually from the listings of its star imports.
             return module.listed | inherited
         return {name for name in names | (inherited - module.deleted) if not name.startswith("_")}
@@ -150,9 +148,7 @@ class Snapshot:
         if module is None or len(seen) > 10 * _MAX_HOPS:
             return None
         seen.add(path)
-        if (binding := module.bindings.get(name)) and not self._imports_own_submodule(
-            stem, path, name, binding
-        ):
+        if (binding := module.bindings.get(name)) and not self._imports_own_submodule(stem, path, name, binding):
             return True
         if starred := name not in module.deleted and any_of(self._through_stars(path, module, name, seen)):
             return True

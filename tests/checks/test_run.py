@@ -1,0 +1,63 @@
+import warnings
+
+import pytest
+
+INIT, CART, ORDER = "shop/__init__.py", "shop/cart.py", "shop/order.py"
+SHOP = {INIT: "", CART: "def total(): ...\n", ORDER: "from .cart import total\n"}
+
+
+def test_only_python_files_count_as_read(check):
+    result = check(SHOP, {ORDER: None, "shop/new.py": "", "README.md": "Shop\n"})
+
+    assert (result.read, result.unreadable) == ({ORDER, "shop/new.py"}, {})
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["def total(:\n", b"x = 1\0\n", "#" * 9000 + "\n\0", "x = " + "1 + " * 50_000 + "1", "-" * 50_000 + "1"],
+    ids=["syntax", "binary", "late NUL", "long sum", "deep nesting"],
+)
+def test_unparsable_file_is_named_and_nothing_is_concluded_from_it(check, content):
+    result = check(SHOP, {CART: content})
+
+    assert (result.concerns, result.read, list(result.unreadable)) == ((), set(), [CART])
+
+
+def test_reviewed_code_causes_no_warning(check):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        result = check(SHOP, {"shop/new.py": "pattern = '\\d'\n"})
+
+    assert (caught, result.read) == ([], {"shop/new.py"})
+
+
+def test_circular_star_imports_end(check):
+    before = {INIT: "from .cart import *\n", CART: "from . import *\ndef total(): ...\n"}
+
+    [concern] = check(before, {CART: "from . import *\n"}).concerns
+
+    assert "`shop.cart.total`" in concern.title
+
+
+def test_import_broken_by_an_ignored_file_is_reported_at_the_importer(check):
+    result = check(SHOP, {CART: ""}, ignored=[CART])
+
+    [concern] = result.concerns
+    assert {concern.path, *(e.path for e in concern.evidence)} == {ORDER}
+    assert not result.read
+
+
+def test_ignored_importer_is_not_quoted(check):
+    [concern] = check(SHOP, {CART: ""}, ignored=[ORDER]).concerns
+
+    assert (concern.severity, {e.path for e in concern.evidence}) == ("important", {CART})
+
+
+def test_files_that_the_change_cannot_reach_are_not_read(check, monkeypatch, repo):
+    kind, paths = type(repo.workspace()), []
+    read = kind.read
+    monkeypatch.setattr(kind, "read", lambda self, at, path: paths.append(path) or read(self, at, path))
+
+    check(SHOP | {"shop/far.py": "import os\nprint(order.total)\n"}, {CART: ""})
+
+    assert ORDER in paths
+    assert "shop/far.py" not in paths
