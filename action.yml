@@ -1,0 +1,94 @@
+name: decisis
+description: Reviews a pull request with three Claude reviewers and a verifier, and posts one review.
+branding:
+  icon: check-circle
+  color: purple
+
+# An input that is left empty falls back to .decisis/config.yml, then to its default.
+inputs:
+  anthropic-api-key:
+    description: The Anthropic API key. Needed unless `model` is `none`.
+  github-token:
+    description: The token that reads the pull request and posts the review.
+    default: ${{ github.token }}
+  pr:
+    description: On workflow_dispatch, the pull request's number. By default the workflow's own input `pr`.
+  model:
+    description: The model, or `none` for the static review alone.
+  effort:
+    description: low, medium, high, xhigh or max.
+  budget-usd:
+    description: The most that one review may cost, in dollars.
+  timeout-s:
+    description: The longest that the models may take, in seconds.
+  ignore:
+    description: Paths to leave out, one gitignore pattern a line.
+  max-comments:
+    description: The most inline comments in a review. The rest go into the summary.
+  min-severity:
+    description: The least severity to report, blocker, important or nit.
+  fail-on:
+    description: Fail the job on a concern of this severity or above. By default none does.
+  language:
+    description: The language of the comments.
+  verify:
+    description: "`false` skips the verifier and labels concerns unverified."
+
+outputs:
+  outcome:
+    description: complete, partial, skipped or failed.
+    value: ${{ steps.decisis.outputs.outcome }}
+  mode:
+    description: model or static.
+    value: ${{ steps.decisis.outputs.mode }}
+  concerns:
+    description: The number of concerns.
+    value: ${{ steps.decisis.outputs.concerns }}
+  blockers:
+    description: How many of them are blockers.
+    value: ${{ steps.decisis.outputs.blockers }}
+  cost-usd:
+    description: What the run cost. Empty when the model's price is unknown.
+    value: ${{ steps.decisis.outputs.cost-usd }}
+  report:
+    description: The path of the JSON report.
+    value: ${{ steps.decisis.outputs.report }}
+
+runs:
+  using: composite
+  steps:
+    - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
+      with:
+        version: 0.13.15
+        working-directory: ${{ github.action_path }}
+        enable-cache: false
+
+    # Nothing here looks at the workspace, which may hold the pull request's code.
+    - name: Install decisis
+      shell: bash
+      working-directory: ${{ github.action_path }}
+      run: |
+        home="$RUNNER_TEMP/decisis-venv"
+        uv venv --quiet --no-config --no-project --clear --python '>=3.11' "$home"
+        uv pip install --quiet --no-config --python "$home" --require-hashes --only-binary :all: -r requirements.txt
+        packages=$("$home/bin/python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+        echo "$PWD/src" > "$packages/decisis.pth"
+
+    - name: Run decisis
+      id: decisis
+      shell: bash
+      env:
+        INPUT_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        INPUT_PR: ${{ inputs.pr }}
+        INPUT_MODEL: ${{ inputs.model }}
+        INPUT_EFFORT: ${{ inputs.effort }}
+        INPUT_BUDGET_USD: ${{ inputs.budget-usd }}
+        INPUT_TIMEOUT_S: ${{ inputs.timeout-s }}
+        INPUT_IGNORE: ${{ inputs.ignore }}
+        INPUT_MAX_COMMENTS: ${{ inputs.max-comments }}
+        INPUT_MIN_SEVERITY: ${{ inputs.min-severity }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_LANGUAGE: ${{ inputs.language }}
+        INPUT_VERIFY: ${{ inputs.verify }}
+      run: exec "$RUNNER_TEMP/decisis-venv/bin/python" -I -m decisis action
