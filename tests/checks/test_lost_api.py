@@ -70,6 +70,7 @@ def test_name_that_is_no_longer_bound_at_run_time_is_reported(check, before, aft
         "globals().update(load())\n",
         "sys.modules[__name__] = Lazy()\n",
         "__getattr__ = make_shim()\n",
+        "set_aliases({'total': 'shop.sums.total'})\n",
         "def __getattr__(name):\n    return getattr(sums, name)\n",
         "def __getattr__(name):\n    if name != 'total':\n        raise AttributeError\n    return 1\n",
         shim("name == 'other' or name in ('total',)"),

@@ -83,7 +83,8 @@ def _fails(code: Comparison, wanted: Import, importer: str) -> bool:
     arrived = (stem_of(path) for path, file in code.after.items() if file.status != "modified")
     if any(basename(stem) == top and not layout.is_package(dirname(stem)) for stem in arrived):
         return False
-    return all(code.head.exists(stem) is False for stem in code.base.layout.locate(top, importer))
+    stems = code.base.layout.locate(top, importer)
+    return bool(stems) and all(code.head.exists(stem) is False for stem in stems)
 
 
 def _base_stem(code: Comparison, wanted: Import, importer: str) -> str | None:

@@ -8,10 +8,11 @@ from posixpath import basename
 from decisis.checks.python.layout import ancestors, stem_of
 from decisis.checks.python.snapshot import Site, Snapshot
 from decisis.domain.change import Change, FileChange
-from decisis.domain.workspace import Workspace
+from decisis.domain.workspace import Match, Workspace
 
 # A line of an import statement, which may be a bare list of names within brackets.
 _IMPORT_LINE = r"""^(?=\s*from\s|.*\bimport\b|[^=:("'#]*(?:#|$))"""
+_SINGLE_SOURCE = re.compile(r"\s*(?:from\s+(\w+)[^;]*|import\s+(\w+)[^,;]*)$")
 _WORDS_PER_SEARCH = 300
 
 
@@ -82,8 +83,14 @@ class Comparison:
         for start in range(0, len(words), _WORDS_PER_SEARCH):
             choice = "|".join(map(re.escape, words[start : start + _WORDS_PER_SEARCH]))
             matches = self._workspace.grep(self.head.commit, rf"{_IMPORT_LINE}.*(?<!\w)(?:{choice})(?!\w)")
-            paths.update(match.path for match in matches if match.path.endswith(".py"))
+            paths.update(match.path for match in matches if self._may_import_ours(match))
         return sorted(paths)
+
+    def _may_import_ours(self, match: Match) -> bool:
+        if not match.path.endswith(".py"):
+            return False
+        single = _SINGLE_SOURCE.match(match.text)
+        return single is None or bool(self.base.layout.locate(single[1] or single[2], match.path))
 
     def _namesakes(self, name: str, base_path: str) -> Iterable[str]:
         file = self.before.get(base_path)
@@ -99,11 +106,12 @@ class Comparison:
     def _lost_words(self, path: str) -> set[str]:
         stem = stem_of(path)
         now = self.head.layout.source(stem)
-        lost = self.base.names(path).keys() - (self.head.names(now).keys() if now else set())
-        lost |= self.base.starred(path) - self.head.starred(now)
-        if now is None:
-            gone = (folder for folder in ancestors(stem) if not self.head.layout.entries(folder))
-            lost |= {basename(place) for place in (stem, *gone)}
+        if now is None and not self.head.layout.entries(stem):
+            gone = (place for place in (stem, *ancestors(stem)) if not self.head.layout.entries(place))
+            lost = set(map(basename, gone))
+        else:
+            lost = self.base.names(path).keys() - (self.head.names(now).keys() if now else set())
+            lost |= self.base.starred(path) - self.head.starred(now)
         return {word for word in lost if word.isidentifier()}
 
     @cached_property

@@ -1,8 +1,9 @@
 """What a module serves or alters at run time, beyond its plain bindings."""
 
 import ast
+from collections.abc import Iterable
 
-from decisis.checks.python.syntax import Function, last_name, string, strings, words
+from decisis.checks.python.syntax import Definition, Function, inner_statements, last_name, string, strings, words
 
 _READS = ("get", "items", "keys", "values", "copy")
 
@@ -34,13 +35,25 @@ def binds_dynamically(tree: ast.Module) -> bool:
     for statement in tree.body:
         if isinstance(statement, Function) and statement.name in ("__getattr__", "__dir__"):
             continue
-        at_top = not isinstance(statement, Function | ast.ClassDef)
+        at_top = not isinstance(statement, Definition)
         for parent in ast.walk(statement):
             if _hands_over_module(parent):
                 return True
             if not _only_reads(parent) and any(_is_namespace(n, at_top) for n in ast.iter_child_nodes(parent)):
                 return True
     return False
+
+
+def registered_names(body: Iterable[ast.stmt]) -> set[str]:
+    """Strings that a module hands to a function on import, as it does to have aliases installed."""
+    names: set[str] = set()
+    for node in body:
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            if "__all__" not in words(node.value.func):
+                names.update(filter(None, map(string, ast.walk(node))))
+        elif not isinstance(node, Definition):
+            names |= registered_names(inner_statements(node))
+    return names
 
 
 def alters_imports(tree: ast.Module) -> bool:

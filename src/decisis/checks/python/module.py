@@ -56,6 +56,7 @@ class Module:
             warns = mentions_deprecation(self.shim)
             for name, line in self._served.items():
                 self.bindings.setdefault(name, Binding("lazy", line, warns))
+        self._registered = dynamic.registered_names(self.tree.body)
         self.imports = list(required_imports(self.tree.body))
 
     def may_bind(self, name: str) -> bool:
@@ -92,7 +93,7 @@ class Module:
                     names.update(declared)
                 case ast.NamedExpr(ast.Name(name)) | ast.MatchAs(name=str(name)):
                     names.add(name)
-        return names
+        return names | self._registered
 
     def _read(self, body: Iterable[ast.stmt], *, conditional: bool) -> None:
         for node in body:
