@@ -2,7 +2,12 @@ import os
 
 import pytest
 
+from tests.drivers import Command, Job
+from tests.fakes.anthropic import FakeAnthropic
+from tests.fakes.github import FakeGitHub
+from tests.fakes.github_schemas import SCHEMAS, schema_problems
 from tests.repo import Repo
+from tests.shop import BUGGY_CART, CART, REPORT, agreeable
 
 KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "LD_LIBRARY_PATH", "PYTEST_CURRENT_TEST")
 NOWHERE = "http://127.0.0.1:9"
@@ -36,3 +41,56 @@ def repo(tmp_path, sealed_environment):
     repo = Repo.create(tmp_path / "shop")
     yield repo
     repo.close()
+
+
+@pytest.fixture
+def shop(repo):
+    """`topic` is checked out, and has one commit that takes the guard out of `average`."""
+    repo.base = repo.commit({"cart.py": CART, "report.py": REPORT}, "Start")
+    repo.git("checkout", "-q", "-b", "topic")
+    repo.head = repo.commit({"cart.py": BUGGY_CART}, "Simplify average")
+    return repo
+
+
+@pytest.fixture
+def model(monkeypatch, sealed_environment):
+    with FakeAnthropic() as fake:
+        fake.default = agreeable
+        fake.prefill_s = 0.01
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", fake.url)
+        monkeypatch.setenv("ANTHROPIC_API_KEY", fake.key)
+        yield fake
+    assert fake.violations == []
+
+
+@pytest.fixture
+def hub(repo, monkeypatch):
+    with FakeGitHub(repo.path) as fake:
+        monkeypatch.setenv("GITHUB_API_URL", fake.url)
+        monkeypatch.setenv("GITHUB_GRAPHQL_URL", f"{fake.url}/graphql")
+        monkeypatch.setenv("GITHUB_TOKEN", fake.token)
+        yield fake
+    assert fake.violations == []
+    assert not SCHEMAS or schema_problems(fake.requests) == []
+
+
+@pytest.fixture
+def pull(shop, hub):
+    return hub.open_pull(7, shop.head, title="Simplify average")
+
+
+@pytest.fixture
+def decisis(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    return Command(capsys, monkeypatch)
+
+
+@pytest.fixture
+def review(decisis, repo):
+    """Runs `decisis review --format json` in the repository."""
+    return lambda *args, **env: decisis("review", "-C", repo.path, "--format", "json", *args, **env)
+
+
+@pytest.fixture
+def action(decisis, hub, repo, tmp_path):
+    return Job(decisis, hub, repo, tmp_path)

@@ -30,7 +30,7 @@ _TOOL_SPEC_TOKENS = 2_500
 _TURN_RESULT_CHARACTERS = 120_000
 _ATTEMPTS = 6
 _MISSTEPS = 2
-_BACKOFF = wait_exponential_jitter(initial=0.5, max=8, jitter=0.25)
+_BACKOFF = wait_exponential_jitter(multiplier=0.5, max=8, jitter=0.25)
 
 _NO_MONEY = Ending("hurried", "The budget was spent. Raise `budget_usd`.", over_budget=True)
 _NO_TURNS = Ending("hurried", "The turn limit was reached. Raise `max_turns`.", over_budget=True)

@@ -1,7 +1,7 @@
 """The read-only tools with which a role looks around the repository."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,12 +13,13 @@ from decisis.domain.knowledge import Skill
 from decisis.domain.model import ToolSpec
 from decisis.domain.patterns import path_matcher
 from decisis.domain.words import counted
-from decisis.domain.workspace import Workspace
+from decisis.domain.workspace import Match, Workspace
 
-RESULT_CHARACTERS = 24_000
+RESULT_CHARACTERS = 48_000
 _LINE_CHARACTERS = 1_000
 _MATCH_CHARACTERS = 240
 _MATCHES = 100
+_CONTEXT_LINES = 60
 _PATHS = 300
 _SIDE = "`head` (the default) is the code after the change, `base` the code before it."
 _GLOB = "A gitignore-style pattern such as `*.py`, `src/api/` or `tests/**/test_*.py`. Braces are not supported."
@@ -126,18 +127,24 @@ class Toolbox:
             if call.glob and not any(map(wanted, self._workspace.files(self._change.commit(call.side)))):
                 raise ToolError(f"Nothing was searched: no path matches the glob {call.glob}. {_GLOB}")
             return "No matches."
-        shown = _fitting(self._excerpt(m.path, m.line, m.text, call) for m in matches[:_MATCHES])
+        shown = _fitting(self._excerpts(matches[:_MATCHES], call))
         if rest := Counter(match.path for match in matches[len(shown) :]):
             places = ", ".join(f"{path} ({count})" for path, count in rest.most_common(25))
             shown.append(f"[{rest.total()} more in {counted(len(rest), 'file')}; narrow the search. {places}]")
         return "\n".join(shown)
 
-    def _excerpt(self, path: str, line: int, text: str, call: Grep) -> str:
-        if not call.context:
-            return f"{path}:{line}:{_cut(text, _MATCH_CHARACTERS)}"
-        lines, reach = self.lines(path, call.side), min(call.context, 40)
-        around = range(max(1, line - reach), min(len(lines), line + reach) + 1)
-        return "\n".join([f"{path}:{line}", *(f"{n}\t{_cut(lines[n - 1], _MATCH_CHARACTERS)}" for n in around)])
+    def _excerpts(self, matches: Iterable[Match], call: Grep) -> Iterator[str]:
+        """One for each match. Context that an earlier one showed is not repeated."""
+        shown_to: dict[str, int] = {}
+        for match in matches:
+            if not call.context:
+                yield f"{match.path}:{match.line}:{_cut(match.text, _MATCH_CHARACTERS)}"
+                continue
+            lines, reach = self.lines(match.path, call.side), min(call.context, _CONTEXT_LINES)
+            first = max(shown_to.get(match.path, 0) + 1, match.line - reach)
+            shown_to[match.path] = last = min(len(lines), match.line + reach)
+            rows = (f"{n}\t{_cut(lines[n - 1], _MATCH_CHARACTERS)}" for n in range(first, last + 1))
+            yield "\n".join([f"{match.path}:{match.line}", *rows])
 
     def _glob(self, call: Glob) -> str:
         paths = list(filter(self._visible(call.pattern), self._workspace.files(self._change.commit(call.side))))
@@ -153,7 +160,7 @@ class Toolbox:
             raise ToolError(f"Nothing in that range: {path} has {counted(length, 'line')}.")
         commit = self._change.commit(call.side)
         log = self._workspace.history(commit, path, call.start_line, min(call.end_line, length))
-        return _cut(log, RESULT_CHARACTERS // 2) or "No history."
+        return _cut(log, RESULT_CHARACTERS // 4) or "No history."
 
     def _load_skill(self, call: LoadSkill) -> str:
         if call.name not in self._skills:

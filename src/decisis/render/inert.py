@@ -9,8 +9,8 @@ from markdown_it.token import Token
 
 _BREAK = "\u200b"  # A zero-width space: invisible, but it ends a mention or a reference.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_URL = re.compile(r"((?:\b[a-z][a-z0-9+.-]{0,20}://|www\.)[^\s<>]*[^\s<>.,;:!?)])", re.IGNORECASE)
-_REFERENCE = re.compile(r"(@(?=\w)|#(?=\d)|\bGH-(?=\d))", re.IGNORECASE)
+_URL = re.compile(r"((?:[a-z][a-z0-9+.-]{0,20}://|www\.)[^\s<>]*[^\s<>.,;:!?)])", re.IGNORECASE)
+_REFERENCE = re.compile(r"(@(?=\w)|#(?=\d)|GH-(?=\d))", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_START = re.compile(r"\A(?=[/#+=-]|\d+[.)])")
 

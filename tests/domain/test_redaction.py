@@ -1,0 +1,29 @@
+import pytest
+
+from decisis.domain.redaction import Redactor
+
+ROW = "QUJD" * 16
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("key: {}", "sk-ant-" + "dummy0" * 4),
+        ("git push https://{}@host", "ghp_" + "0" * 36),
+        ('"db_password": "{}",', "dummy-pass-0000-1111"),
+        ("-----BEGIN PRIVATE KEY-----\n+12\t{}\n-----END PRIVATE KEY-----", ROW),
+    ],
+)
+def test_a_recognised_secret_is_masked_there_and_wherever_it_comes_again(text, secret):
+    redact = Redactor()
+
+    assert redact(text.format(secret)) == text.format("[redacted]")
+    assert redact(f"It is {secret}.") == "It is [redacted]."
+
+
+@pytest.mark.parametrize(
+    "code",
+    ['token = "end_of_statement_marker"', 'api_key = os.environ["API_KEY"]', 'cache_key = "user-2026-12-25-list"'],
+)
+def test_ordinary_code_is_left_alone(code):
+    assert Redactor(["x"])(code) == code

@@ -1,0 +1,135 @@
+"""From what the reviewers raise to what is reported."""
+
+import pytest
+
+from decisis.domain.concern import LENSES
+from tests.fakes.anthropic import error
+from tests.shop import concern, raises, rules, ruling
+
+pytestmark = pytest.mark.usefixtures("shop")
+LEAK = concern(title="The total is computed from unrounded floats", body="Cents drift on long orders.")
+PROOF = [{"path": "report.py", "quote": "from cart import average", "line": 1}]
+
+
+def verdicts(concerns):
+    return [(concern["title"], concern["verdict"]) for concern in concerns]
+
+
+def test_three_accounts_of_one_defect_merge_and_another_on_that_line_stays(review, model):
+    model.script("correctness", raises(concern(severity="important"), LEAK))
+    model.script("performance", raises(concern(severity="nit", title="Division by zero for an empty cart")))
+    model.script("contract", raises(concern(title="Empty carts now crash", body="The guard for empty input is gone.")))
+
+    merged, other = review(DECISIS_VERIFY="false").json["concerns"]
+
+    assert (sorted(merged["lenses"]), merged["severity"]) == (sorted(LENSES), "blocker")
+    assert (other["title"], other["verdict"]) == (LEAK["title"], "unverified")
+    assert merged["id"] != other["id"]
+    assert model.of("verifier") == []
+
+
+def test_the_verifier_joins_duplicates_that_share_no_words(review, model):
+    model.script("correctness", raises(concern()))
+    caller = concern(path="report.py", quote="print(average([]))", line=3, title="This call fails", evidence=PROOF)
+    model.script("contract", raises(caller))
+    model.script("verifier", rules(ruling(1, duplicate_of="c2"), ruling(2, duplicate_of="c1")))
+
+    [found] = review().json["concerns"]
+
+    assert sorted(found["lenses"]) == ["contract", "correctness"]
+    assert len(found["evidence"]) == 1
+
+
+def test_each_verdict_has_its_place(review, model):
+    kinds = ["confirmed", "refuted", "unsure", "pre-existing", "unfounded"]
+    model.script("correctness", raises(*(concern(title=kind) for kind in kinds)))
+    model.script("verifier", rules(*(ruling(n, kind.upper(), evidence=PROOF) for n, kind in enumerate(kinds, 1))))
+
+    report = review().json
+
+    assert verdicts(report["concerns"]) == [("confirmed", "confirmed")]
+    assert verdicts(report["questions"]) == [("unsure", "unsure")]
+    assert verdicts(report["dropped"]) == [(kind, kind) for kind in ("pre-existing", "refuted", "unfounded")]
+
+
+def test_a_refutation_without_real_code_leaves_a_question(review, model):
+    invented = ruling(1, "refuted", evidence=[{"path": "cart.py", "quote": "assert items", "line": 6}])
+    model.script("correctness", raises(concern()))
+    model.script("verifier", rules(invented), rules(invented))
+
+    result = review()
+
+    assert verdicts(result.json["questions"]) == [(concern()["title"], "unsure")]
+    assert "no concerns" not in result.err
+
+
+def test_the_verifier_corrects_a_body_and_strikes_a_bad_suggestion(review, model):
+    model.script("correctness", raises(concern(suggestion="    return 0")))
+    model.script("verifier", rules(ruling(1, corrected_body="Only for empty lists.", suggestion_holds=False)))
+
+    [found] = review().json["concerns"]
+
+    assert (found["body"], found["suggestion"]) == ("Only for empty lists.", None)
+
+
+@pytest.mark.parametrize("steps", [[error(403, "permission_error", "no")], [rules(ruling(9))] * 3])
+def test_a_failed_verifier_keeps_the_concerns_but_confirms_none(review, model, steps):
+    model.script("correctness", raises(concern()))
+    model.script("verifier", *steps)
+
+    result = review()
+
+    assert (result.code, result.json["outcome"]) == (3, "partial")
+    assert verdicts(result.json["concerns"]) == [(concern()["title"], "unverified")]
+    assert "The verifier did not finish" in result.err
+
+
+def test_a_wrong_quote_gets_one_repair(review, model):
+    model.script("correctness", raises(LEAK, concern(quote="total / count()")), raises(concern()))
+
+    report = review().json
+
+    assert (len(report["concerns"]), report["dropped"]) == (2, [])
+
+
+def test_a_quote_that_is_still_wrong_is_counted_and_never_placed(review, model):
+    invented = raises(concern(path="setup.cfg", quote="db.drop_all()"))
+    model.script("correctness", invented, invented, invented)
+
+    report = review().json
+
+    assert (report["outcome"], report["concerns"], len(model.of("correctness"))) == ("complete", [], 2)
+    assert verdicts(report["dropped"]) == [(concern()["title"], "unlocated")]
+
+
+def test_removed_lines_can_be_quoted(review, model):
+    model.script("correctness", raises(concern(quote="if not items:\n    return 0", line=6)))
+
+    [found] = review().json["concerns"]
+
+    assert (found["start_line"], found["base_lines"]) == (6, [6, 7])
+
+
+def test_nits_cost_no_verifier_call_unless_they_are_wanted(review, model):
+    model.script("correctness", *[raises(concern(severity="Nit"))] * 3)
+
+    assert (review().titles, model.of("verifier")) == ([], [])
+    assert len(review("--min-severity", "nit").titles) == 1
+    assert review("--fail-on", "nit").code == 1
+
+
+@pytest.mark.parametrize(("flags", "code"), [((), 0), (("--fail-on", "blocker"), 0), (("--fail-on", "important"), 1)])
+def test_fail_on_decides_the_exit_code(review, model, flags, code):
+    model.script("correctness", raises(concern(severity="important")))
+
+    assert review(*flags).code == code
+
+
+def test_an_id_outlasts_new_wording_and_moved_lines(review, model, shop):
+    model.script("correctness", raises(concern()), raises(concern(title="Other words", line=17)))
+    [before] = review().json["concerns"]
+    shop.commit({"cart.py": "# note\n" * 10 + (shop.path / "cart.py").read_text()})
+
+    [after] = review().json["concerns"]
+
+    assert (after["id"], after["start_line"]) == (before["id"], 17)
