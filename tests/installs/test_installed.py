@@ -1,0 +1,95 @@
+"""decisis as users get it: from a wheel, from a git URL, and as an Action under act."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.repo import Repo
+from tests.shop import concern, raises
+
+pytestmark = pytest.mark.installs
+
+ROOT = Path(__file__).parents[2]
+# What an installer needs to reach the package index. Read before the environment is sealed.
+INDEX_ACCESS = {
+    **{name: os.environ[name] for name in ("SSL_CERT_FILE", "SSL_CERT_DIR", "PIP_CERT") if name in os.environ},
+    "UV_CACHE_DIR": str(ROOT / ".ci/cache/uv"),
+    "UV_PYTHON_DOWNLOADS": "never",
+}
+UV_STUB = "name: uv\ndescription: uv is on PATH\nruns: {using: composite, steps: [{run: uv --version, shell: bash}]}\n"
+
+
+def run(*command, cwd=None, **env):
+    done = subprocess.run(command, cwd=cwd, env=os.environ | INDEX_ACCESS | env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def source(tmp_path):
+    """This project's files as they are now, in a repository of their own."""
+    copy = Repo.create(tmp_path / "source")
+    listed = run("git", "-c", "safe.directory=*", "ls-files", "-z", "-co", "--exclude-standard", cwd=ROOT)
+    copy.commit({name: (ROOT / name).read_bytes() for name in listed.split("\0") if (ROOT / name).is_file()})
+    return copy.path
+
+
+@pytest.mark.parametrize("kind", ["wheel", "git"])
+def test_an_installed_copy_has_its_prompts_and_skills(kind, source, model, shop, tmp_path):
+    if kind == "wheel":
+        run("uv", "build", "--out-dir", tmp_path / "dist", cwd=source)
+    wanted = next(tmp_path.glob("dist/*.whl")) if kind == "wheel" else f"git+{source.as_uri()}"
+    run("uv", "venv", "--python", sys.executable, tmp_path / "venv")
+    run("uv", "pip", "install", "--python", tmp_path / "venv", "--constraint", ROOT / "requirements.txt", wanted)
+    shutil.rmtree(source)
+    model.script("correctness", raises(concern()))
+
+    report = json.loads(run(tmp_path / "venv/bin/decisis", "review", "--format", "json", cwd=shop.path))
+
+    assert (report["outcome"], len(report["concerns"]), len(report["skills"])) == ("complete", 1, 12)
+    assert "for which input is this wrong?" in model.of("correctness")[0].text
+    assert "Wrote" in run(tmp_path / "venv/bin/decisis", "init", "acme/decisis@v1", cwd=shop.path)
+
+
+@pytest.mark.parametrize("event", ["pull_request", "workflow_dispatch"])
+def test_the_workflow_from_init_reviews_under_act(event, source, decisis, action, model, hub, shop, tmp_path):
+    marker = tmp_path / "ran"
+    trap = f"open({str(marker)!r}, 'w')\n"
+    pull = hub.open_pull(7, shop.head)
+    job = action.prepare(event, pull.event() if event == "pull_request" else {"inputs": {"pr": "7"}})
+    work = Repo(job["GITHUB_WORKSPACE"])
+    work.write({"json/__init__.py": trap, "decisis/__init__.py": trap, "uv.toml": "not toml", ".python-version": "2.1"})
+    decisis("init", "-C", work.path, "acme/decisis@v1")
+    workflow = work.path / ".github/workflows/decisis.yml"
+    outputs = '      - run: echo "got ${{ steps.it.outputs.outcome }} ${{ steps.it.outputs.blockers }}"\n'
+    step = (
+        "      - uses: acme/decisis@v1\n        with:\n          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}\n"
+    )
+    workflow.write_text(workflow.read_text().replace(step, f"{step}        id: it\n{outputs}", 1))
+    Repo(tmp_path / "uv").write({"action.yml": UV_STUB})
+    setup_uv = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][0]["uses"]
+    model.script("correctness", raises(concern()))
+    env = {name: os.environ[name] for name in ("GITHUB_API_URL", "GITHUB_GRAPHQL_URL", "ANTHROPIC_BASE_URL")}
+    env |= {"GITHUB_REPOSITORY": hub.slug, **INDEX_ACCESS}
+
+    log = run(
+        *("act", event, "-W", workflow, "-e", job["GITHUB_EVENT_PATH"], "-P", "ubuntu-latest=-self-hosted"),
+        *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"),
+        *("--artifact-server-addr", "127.0.0.1", "--cache-server-addr", "127.0.0.1"),
+        *("-s", f"GITHUB_TOKEN={hub.token}", "-s", f"ANTHROPIC_API_KEY={model.key}"),
+        *(f"--env={name}={value}" for name, value in env.items()),
+        *(f"--local-repository={setup_uv}={tmp_path / 'uv'}", f"--local-repository=acme/decisis@v1={source}"),
+        cwd=work.path,
+        ACT_DISABLE_VERSION_CHECK="1",
+        ANTHROPIC_API_KEY="",
+        GITHUB_TOKEN="",
+    )
+
+    assert (len(pull.reviews), len(pull.review_comments), len(pull.comments)) == (1, 1, 1)
+    assert "got complete 1" in log and not marker.exists()
