@@ -22,6 +22,7 @@ from decisis.domain.usage import Usage
 
 _BREAKPOINT = {"type": "ephemeral"}
 _PASSING_TYPES = ("overloaded_error", "api_error", "timeout_error", "rate_limit_error")
+_NOISE = ("title", "default", "pattern", "minimum", "exclusiveMinimum")
 _SPENT_CODES = ("enforced_spend_limit_reached", "contract_spend_limit_reached")
 _SPENT_WORDS = ("credit balance is too low", "You have reached your specified")
 
@@ -127,10 +128,10 @@ def _tool(tool: ToolSpec, strict: bool) -> dict[str, object]:
 
 
 def _bare(schema: Any) -> Any:
-    """Without pydantic's generated titles and defaults, which cost tokens and tell the model nothing."""
+    """Without pydantic's titles, defaults and bounds, which cost tokens and tell the model nothing."""
     if not isinstance(schema, dict):
         return schema
-    noise = {key for key in ("title", "default") if not isinstance(schema.get(key), dict)}
+    noise = {key for key in _NOISE if not isinstance(schema.get(key), dict)}
     return {key: _bare(value) for key, value in schema.items() if key not in noise}
 
 
