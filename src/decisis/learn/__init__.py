@@ -1,0 +1,1 @@
+"""Learning on merge: signals, proposals, proof by replay, the ledger and the bot's pull requests."""
