@@ -13,6 +13,7 @@ _BLAME = (
     *("blame", "--line-porcelain", "--no-textconv", "--no-ignore-revs-file"),
 )
 _ENTRY = re.compile(rb"^([0-9a-f]{40,}) (\d+) (\d+).*\n(?:.*\n)*?(?:previous \w+ (.*)\n)?filename (.*)\n\t", re.M)
+_MOVED_WITH = 3  # Git judges a move by the lines it is asked about, and one line is too short to count.
 _SECONDS = 60
 
 
@@ -21,10 +22,10 @@ class GitBlame:
         self._git = git
 
     def origins(self, commit: str, path: str, lines: Collection[int], *, spacing: bool) -> dict[int, Origin]:
-        return self._blame(path, lines, *(() if spacing else ("-w",)), commit)
+        return self._blame(path, lines, 0, *(() if spacing else ("-w",)), commit)
 
     def sources(self, commit: str, path: str, lines: Collection[int]) -> dict[int, Origin]:
-        found = self._blame(path, lines, "-w", "-M40", "-C40", f"{commit}^..{commit}")
+        found = self._blame(path, lines, _MOVED_WITH, "-w", "-M40", "-C40", f"{commit}^..{commit}")
         return {line: origin for line, origin in found.items() if origin.commit != commit}
 
     def paths(self, before: str, after: str) -> list[str]:
@@ -37,13 +38,15 @@ class GitBlame:
         found = [match[1] for row in log.decode(errors="replace").split("\0") if (match := subject.fullmatch(row))]
         return found[-1] if found else None
 
-    def _blame(self, path: str, lines: Collection[int], *args: str) -> dict[int, Origin]:
+    def _blame(self, path: str, lines: Collection[int], context: int, *args: str) -> dict[int, Origin]:
         if not lines:
             return {}
-        output = self._run(*_BLAME, *(f"-L{line},{line}" for line in lines), *args, "--", path)
+        spans = (f"-L{max(1, line - context)},{line + context}" for line in lines)
+        output = self._run(*_BLAME, *spans, *args, "--", path)
         return {
             int(asked): Origin(commit.decode(), _unquoted(name), int(line), _unquoted(previous) or None)
             for commit, line, asked, previous, name in _ENTRY.findall(output)
+            if int(asked) in lines
         }
 
     def _run(self, *args: str) -> bytes:

@@ -1,137 +1,81 @@
 """Tells edits that change what code does from edits that change how it looks."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from pathlib import PurePosixPath
 
-from decisis.domain.change import split_lines
-
-_NOT_SOURCE = re.compile(
-    r"(?i:(^|/)(docs?|documentation|changes|changelog[^/]*|news|\.changeset|\.github|\.circleci|examples?"
-    r"|tests?|testing|__tests__|__snapshots__|spec|testdata|fixtures|e2e|benchmarks?|vendor|node_modules)/"
-    r"|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py|go\.sum|\.git[^/]*|[^/]*-lock\.\w+)$"
-    r"|[._-](tests?|spec)(-d)?\.\w+$|\.(mdx?|rst|adoc|lock|snap|svg|po)$|(?<!cmakelists)\.txt$)"
-    r"|[a-z]Tests?\.\w+$|(^|/)(README|CHANGE|NEWS|HISTORY|LICEN[CS]E|NOTICE|AUTHORS|CONTRIBUT|CODEOWNERS)[A-Z]*$"
-)
-_PYTHON = {".py", ".pyi", ".pyx"}
-_INDENTED = {*_PYTHON, ".yml", ".yaml"}
-_HASHED = {*_INDENTED, "", ".rb", ".sh", ".bash", ".pl", ".r", ".ex", ".exs", ".toml", ".cfg", ".ini", ".tf", ".nix"}
-_CODE = (
-    r"""(?P<string>"{3}(?:\\.|[^\\])*?"{3}|'{3}(?:\\.|[^\\])*?'{3}"""
-    r"""|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`)|\w+|\S"""
-)
-_HASH_TOKEN = re.compile(rf"(?P<comment>(?<![$\w{{])#(?!!)[^\n]*|\\$)|{_CODE}", re.S | re.M)
-_SLASH_TOKEN = re.compile(rf"(?P<comment>(?<![:\\])//(?!go:)[^\n]*|/\*.*?\*/)|{_CODE}", re.S)
-_LEVEL = "\t"
+from decisis.learn.source import INDENT, Rows, tokens
 
 
 @dataclass(frozen=True, slots=True)
 class Edit:
-    """Lines that differ between two versions of a file, and their tokens, each with its line."""
-
-    old_lines: range
-    new_lines: range
-    old: list[tuple[str, int]]
-    new: list[tuple[str, int]]
+    old: Rows
+    new: Rows
+    around: tuple[int, ...] = ()  # The old lines of code just above and below.
 
     @property
-    def pairs(self) -> set[tuple[str, str]] | None:
+    def swaps(self) -> set[tuple[str, str]] | None:
         """The tokens that stand in for others, or None if more changed than that."""
-        if len(self.old) != len(self.new):
-            return None
-        return {(old, new) for (old, _), (new, _) in zip(self.old, self.new, strict=True) if old != new}
+        old, new = _flat(self.old), _flat(self.new)
+        return {(a, b) for a, b in zip(old, new, strict=True) if a != b} if len(old) == len(new) else None
 
     @property
     def is_cosmetic(self) -> bool:
-        return self.pairs == set()
+        return self.swaps == set()
 
-    @property
-    def is_indentation(self) -> bool:
-        old, new = ([token for token, _ in side if token[0] != _LEVEL] for side in (self.old, self.new))
-        return old == new
-
-    def old_line(self, line: int) -> int | None:
-        """The old line that held most of a new line's tokens."""
-        matcher = SequenceMatcher(None, [token for token, _ in self.old], [token for token, _ in self.new])
-        if self.pairs is None:
-            twins = [(a + i, b + i) for a, b, size in matcher.get_matching_blocks() for i in range(size)]
-        else:
-            twins = [(i, i) for i in range(len(self.new))]
-        votes = Counter(self.old[a][1] for a, b in twins if self.new[b][1] == line)
-        return votes.most_common(1)[0][0] if votes else None
+    def twins(self) -> dict[int, int]:
+        """For each new line, the old line that held most of its tokens."""
+        old, new = ([line for line, row in side.items() for _ in row] for side in (self.old, self.new))
+        blocks = [(0, 0, len(new))]
+        if self.swaps is None:
+            blocks = [*SequenceMatcher(None, _flat(self.old), _flat(self.new)).get_matching_blocks()]
+        shared = Counter((new[b + i], old[a + i]) for a, b, size in blocks for i in range(size))
+        return dict(pair for pair, _ in reversed(shared.most_common()))
 
 
 class Comparison:
     """Two versions of a file, without comments, docstrings, layout and quote style."""
 
     def __init__(self, path: str, old: str, new: str) -> None:
-        self.old, self.new = _tokens(path, old), _tokens(path, new)
+        self._old, self._new = tokens(path, old), tokens(path, new)
+        self._kept: dict[int, int] = {}
+        self.edits = [Edit(self._old, self._new)]
+        if self.edits[0].is_cosmetic:
+            return
         self.edits = []
-        (old_numbers, old_rows), (new_numbers, new_rows) = _rows(self.old), _rows(self.new)
-        for tag, a, b, c, d in SequenceMatcher(None, old_rows, new_rows).get_opcodes():
-            if tag != "equal":
-                gone, come = _span(old_numbers, a, b), _span(new_numbers, c, d)
-                self.edits.append(Edit(gone, come, _within(self.old, gone), _within(self.new, come)))
+        before, after = list(self._old), list(self._new)
+        for tag, a, b, c, d in SequenceMatcher(None, [*self._old.values()], [*self._new.values()]).get_opcodes():
+            if tag == "equal":
+                self._kept.update(zip(after[c:d], before[a:b], strict=True))
+            else:
+                gone, come = {n: self._old[n] for n in before[a:b]}, {n: self._new[n] for n in after[c:d]}
+                self.edits.append(Edit(gone, come, (*before[:a][-1:], *before[b : b + 1])))
 
-    def is_rename(self, edit: Edit, *, announced: bool) -> bool:
-        """One name for another can be the very bug, so it must have changed everywhere, or be announced."""
-        if not edit.pairs or not all(name.isidentifier() for pair in edit.pairs for name in pair):
+    @property
+    def only_rearranges(self) -> bool:
+        """Whether the same lines stand in another order or at another indentation."""
+        old, new = (
+            Counter(tuple(token for token in row if token[0] != INDENT) for row in side.values())
+            for side in (self._old, self._new)
+        )
+        return old == new
+
+    def unchanged(self, lines: set[int], *, renames: bool, forgiving: bool) -> dict[int, int]:
+        """The old number of each of these lines whose meaning was kept; if `forgiving`, of each that has a likeness."""
+        twins = dict(self._kept)
+        for edit in self.edits:
+            if not lines.isdisjoint(edit.new) and (forgiving or edit.is_cosmetic or self._is_rename(edit, renames)):
+                twins |= edit.twins()
+        return {line: twins[line] for line in lines if line in twins}
+
+    def _is_rename(self, edit: Edit, announced: bool) -> bool:
+        """One name for another can be the very bug, so it must be announced, or have changed in several places."""
+        swaps = edit.swaps
+        if not swaps or not all(name.isidentifier() for swap in swaps for name in swap):
             return False
-        old, new = (Counter(token for lines in side.values() for token in lines) for side in (self.old, self.new))
-        return all(not old[b] and (announced or (not new[a] and old[a] == new[b] > 1)) for a, b in edit.pairs)
+        old, new = Counter(_flat(self._old)), Counter(_flat(self._new))
+        return announced or all(old[a] == new[b] > 1 and not new[a] and not old[b] for a, b in swaps)
 
 
-def is_source(path: str) -> bool:
-    return not _NOT_SOURCE.search(path)
-
-
-def occurrences(line: str, text: str) -> int:
-    return sum(other.split() == line.split() for other in split_lines(text))
-
-
-def _rows(tokens: dict[int, list[str]]) -> tuple[list[int], list[tuple[str, ...]]]:
-    return list(tokens), [tuple(row) for row in tokens.values()]
-
-
-def _span(numbers: list[int], start: int, stop: int) -> range:
-    if start < stop:
-        return range(numbers[start], numbers[stop - 1] + 1)
-    after = numbers[start - 1] + 1 if start else 1
-    return range(after, after)
-
-
-def _within(tokens: dict[int, list[str]], lines: range) -> list[tuple[str, int]]:
-    return [(token, line) for line in lines for token in tokens.get(line, ())]
-
-
-def _tokens(path: str, text: str) -> dict[int, list[str]]:
-    rows: dict[int, list[str]] = {}
-    for token, line in _scan(PurePosixPath(path).suffix.lower(), text):
-        rows.setdefault(line, []).append(token)
-    return rows
-
-
-def _scan(suffix: str, text: str) -> Iterator[tuple[str, int]]:
-    line, end, depth, indents = 1, 0, 0, [0]
-    for match in (_HASH_TOKEN if suffix in _HASHED else _SLASH_TOKEN).finditer(text):
-        gap, token = text[end : match.start()], match[0]
-        opens = not depth and (not end or "\n" in gap) and text[end - 1 : end] != "\\"
-        first = line + gap.count("\n")
-        line, end = first + token.count("\n"), match.end()
-        if match["comment"] or token == ";" or (token == "," and re.match(r"\s*[)\]}]", text[end : end + 200])):
-            continue
-        if opens and suffix in _PYTHON and token[:3] in ('"""', "'''"):
-            continue
-        if opens and suffix in _INDENTED:
-            width = len(gap.rpartition("\n")[2])
-            indents = [*(indent for indent in indents if indent < width), width]
-            yield _LEVEL * len(indents), first
-        if match["string"]:
-            parts = re.sub(r"""\\?['"]""", '"', token).split("\n")
-            yield from ((f'"{part.rstrip()}', first + offset) for offset, part in enumerate(parts))
-        else:
-            depth = max(0, depth + (token in "([{") - (token in ")]}"))
-            yield token, first
+def _flat(rows: Rows) -> list[str]:
+    return [token for row in rows.values() for token in row]

@@ -1,28 +1,33 @@
 """Traces a fix to the change that brought the bug."""
 
-import re
+import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 
 from decisis.domain.blame import Blame, Origin
-from decisis.domain.change import split_lines
-from decisis.domain.errors import UnreadableError
-from decisis.domain.history import History
+from decisis.domain.change import FileChange
+from decisis.domain.history import Commit, History
 from decisis.domain.workspace import Workspace
-from decisis.learn.cosmetic import Comparison, is_source, occurrences
+from decisis.learn.cosmetic import Comparison
 from decisis.learn.fixes import culprits, is_fix
+from decisis.learn.lineage import Lineage
+from decisis.learn.source import is_source
 
 __all__ = ["Escape", "is_fix", "trace"]
 
-_MAX_FILES = 30
-_MAX_LINES = 600
-_MAX_STEPS = 8
+_MAX_PATHS = 300
+_MAX_SOURCES = 30
+_MAX_LINES = 2000
+_MAX_COMMITS = 100
+_NEIGHBOUR = 0.25
+_IMPORT = 0.25
+_IMPORTS = {"import", "from", "use", "using", "include", "require"}
 
 
 @dataclass(frozen=True)
 class Escape:
-    introduced_by: str  # Never a merge commit, and never one without a parent.
+    introduced_by: str  # Has exactly one parent.
     path: str  # Where the bug stood in that commit.
     line: int
 
@@ -30,110 +35,77 @@ class Escape:
 def trace(message: str, before: str, after: str, workspace: Workspace, history: History, blame: Blame) -> Escape | None:
     """The change that brought the bug which `before` has and `after` lacks, if one can be told."""
     paths = blame.paths(before, after)
-    if not 0 < sum(map(is_source, paths)) <= _MAX_FILES:
+    if len(paths) > _MAX_PATHS or not 0 < sum(map(is_source, paths)) <= _MAX_SOURCES:
         return None
-    past = _Past(before, workspace, history, blame)
-    removed: dict[str, set[int]] = defaultdict(set)
-    near: dict[str, set[int]] = defaultdict(set)
-    spacing = True
-    for file in workspace.change(before, after).files:
-        if not is_source(file.path) or not file.hunks:
-            continue
-        versions = past.compare(before, file.base_path, after, file.path)
-        for edit in versions.edits:
-            if not edit.is_cosmetic:
-                spacing &= edit.is_indentation
-                removed[file.base_path] |= {line for _, line in edit.old}
-                above = [line for line in versions.old if line < edit.old_lines.start][-1:]
-                below = [line for line in versions.old if line >= edit.old_lines.stop][:1]
-                near[file.base_path] |= {*above, *below}
-    lines = removed if any(removed.values()) else near
-    if not near or sum(map(len, lines.values())) > _MAX_LINES:
+    files = _sources(workspace, before, after)
+    if sum(len(file.added) + len(file.removed) for file in files) > _MAX_LINES:
         return None
-    origins = [origin for path in lines for origin in past.origins(before, path, lines[path], spacing)]
-    named = past.named(message)
-    if named and not any(origin.commit in named for origin in origins):
-        return past.place(named, set(lines))
-    dated = [
-        (commit.date, origin)
-        for origin in origins
-        if (commit := past.commit(origin.commit)) and len(commit.parents) == 1 and (not named or commit.sha in named)
-    ]
-    if not dated:
+    lineage = Lineage(before, workspace, history, blame)
+    compared = {file.base_path: lineage.compare(before, file.base_path, after, file.path) for file in files}
+    repairs = {path: each for path, each in compared.items() if not all(edit.is_cosmetic for edit in each.edits)}
+    if not repairs:
         return None
-    origin = max(dated, key=lambda pair: pair[0])[1]
+    weights: dict[Origin, float] = defaultdict(float)
+    for path, repair in repairs.items():
+        lines = _suspects(repair)
+        for line, origin in lineage.origins(before, path, lines, placing=repair.only_rearranges).items():
+            weights[origin] += lines[line]
+    for named, certain in _named(message, before, history, blame):
+        if blamed := {origin: weight for origin, weight in weights.items() if origin.commit in named}:
+            return _likeliest(blamed, before, lineage)
+        places = [place for commit in named.values() for place in _places(commit, workspace, blame)]
+        if places := [place for place in places if place.path in repairs] or (places if certain else []):
+            return places[0]
+    return _likeliest(weights, before, lineage)
+
+
+def _sources(workspace: Workspace, before: str, after: str) -> list[FileChange]:
+    return [file for file in workspace.change(before, after).files if file.hunks and is_source(file.path)]
+
+
+def _suspects(repair: Comparison) -> dict[int, float]:
+    """Each edit has one vote, shared by the lines it took away. An addition has less to give its neighbours."""
+    weights: dict[int, float] = defaultdict(float)
+    for edit in repair.edits:
+        if not edit.is_cosmetic:
+            vote = 1 if edit.old else _NEIGHBOUR
+            if all(_IMPORTS.intersection(row[:2]) for row in (edit.old or edit.new).values()):
+                vote *= _IMPORT
+            for line in (lines := edit.old or edit.around):
+                weights[line] += vote / len(lines)
+    return weights
+
+
+def _likeliest(weights: dict[Origin, float], before: str, lineage: Lineage) -> Escape | None:
+    """Most bugs are found young, so a commit's votes count for less as it ages."""
+    tip = lineage.commit(before)
+    scores: dict[str, float] = defaultdict(float)
+    for origin, weight in weights.items():
+        if tip and (commit := lineage.commit(origin.commit)):
+            days = abs((tip.date - commit.date).total_seconds()) / 86400
+            scores[commit.sha] += weight / math.sqrt(days + 7)
+    commit = lineage.commit(max(scores, key=scores.__getitem__)) if scores else None
+    if not commit or len(commit.parents) != 1:  # A merge, a root, or the edge of a shallow clone.
+        return None
+    origin = max((origin for origin in weights if origin.commit == commit.sha), key=weights.__getitem__)
     return Escape(origin.commit, origin.path, origin.line)
 
 
-class _Past:
-    """The history of one commit, seen without its cosmetic changes."""
+def _named(message: str, before: str, history: History, blame: Blame) -> Iterator[tuple[dict[str, Commit], bool]]:
+    """The commits of each earlier change that the message holds responsible, and whether it is certain."""
+    for culprit in culprits(message)[:5]:
+        sha = blame.pull(before, culprit.name) if isinstance(culprit.name, int) else culprit.name
+        commit = history.commit(sha) if sha else None
+        if commit and commit.parents and history.merge_base(commit.sha, before) == commit.sha:
+            commits = history.log(commit.sha, _MAX_COMMITS, since=commit.parents[0])
+            yield {each.sha: each for each in commits}, culprit.certain
 
-    def __init__(self, tip: str, workspace: Workspace, history: History, blame: Blame) -> None:
-        self._tip, self._workspace, self._history, self._blame = tip, workspace, history, blame
-        self.commit = cache(history.commit)
-        self.compare = cache(self._compare)
-        self._ignored = set(re.findall(r"(?m)^\s*([0-9a-f]{40,})", self._read(tip, ".git-blame-ignore-revs")))
 
-    def named(self, message: str) -> list[str]:
-        for culprit in culprits(message):
-            sha = self._blame.pull(self._tip, culprit) if isinstance(culprit, int) else culprit
-            commit = self.commit(sha) if sha else None
-            if commit and commit.parents and self._history.merge_base(commit.sha, self._tip) == commit.sha:
-                return [each.sha for each in self._history.log(commit.sha, 100, since=commit.parents[0])]
-        return []
-
-    def place(self, commits: list[str], paths: set[str]) -> Escape | None:
-        places = [
-            Escape(sha, file.path, min(file.added, default=file.head_line_near(min(file.removed, default=1))))
-            for sha in commits
-            if (commit := self.commit(sha)) and commit.parents
-            for file in self._workspace.change(commit.parents[0], sha).files
-            if is_source(file.path) and file.hunks
-        ]
-        return min(places, key=lambda place: place.path not in paths, default=None)
-
-    def origins(self, commit: str, path: str, lines: set[int], spacing: bool, steps: int = _MAX_STEPS) -> list[Origin]:
-        groups: dict[tuple[str, str], list[Origin]] = defaultdict(list)
-        for origin in self._blame.origins(commit, path, sorted(lines), spacing=spacing).values():
-            groups[origin.commit, origin.path].append(origin)
-        found = []
-        for group in groups.values():
-            earlier = self._earlier(group) if steps else {}
-            found += [origin for origin in group if origin.line not in earlier]
-            for sha, name in sorted({(origin.commit, origin.path) for origin in earlier.values()}):
-                there = {origin.line for origin in earlier.values() if origin.path == name}
-                found += self.origins(sha, name, there, spacing, steps - 1)
-        return found
-
-    def _earlier(self, group: list[Origin]) -> dict[int, Origin]:
-        """Where in its parent a commit found those of its lines that it only restyled, renamed or moved."""
-        commit, path, parent_path = self.commit(group[0].commit), group[0].path, group[0].parent_path
-        if not commit or not commit.parents:
-            return {}
-        parent, lines, earlier = commit.parents[0], {origin.line for origin in group}, {}
-        if parent_path:
-            versions = self.compare(parent, parent_path, commit.sha, path)
-            announced = bool(re.search(r"(?i)\brenam", commit.subject))
-            for edit in versions.edits:
-                here = lines.intersection(edit.new_lines)
-                if here and (
-                    commit.sha in self._ignored or edit.is_cosmetic or versions.is_rename(edit, announced=announced)
-                ):
-                    earlier |= {line: Origin(parent, parent_path, old) for line in here if (old := edit.old_line(line))}
-        for line, source in self._blame.sources(commit.sha, path, lines - set(earlier)).items():
-            old = self._read(parent, source.path)
-            text = split_lines(old)[source.line - 1]
-            same = source.path == parent_path
-            left = occurrences(text, self._read(commit.sha, path if same else source.path))
-            if left - same < occurrences(text, old):
-                earlier[line] = source
-        return earlier
-
-    def _compare(self, before: str, old_path: str, after: str, path: str) -> Comparison:
-        return Comparison(path, self._read(before, old_path), self._read(after, path))
-
-    def _read(self, commit: str, path: str) -> str:
-        try:
-            return self._workspace.read(commit, path)
-        except UnreadableError:
-            return ""
+def _places(commit: Commit, workspace: Workspace, blame: Blame) -> Iterator[Escape]:
+    """Where the commit's largest hunk starts, in each of its source files."""
+    if not commit.parents or len(blame.paths(commit.parents[0], commit.sha)) > _MAX_PATHS:
+        return
+    for file in sorted(_sources(workspace, commit.parents[0], commit.sha), key=lambda file: -len(file.lines)):
+        hunk = max(file.hunks, key=lambda hunk: len(hunk.lines))
+        first = next(line for line in hunk.lines if not (line.base and line.head))
+        yield Escape(commit.sha, file.path, first.head or file.head_line_near(first.base or 1))
