@@ -25,6 +25,28 @@ def test_by_default_uncommitted_work_is_reviewed_and_the_clone_is_left_alone(rev
     assert {path: path.read_bytes() for path in (shop.path / ".git").rglob("*") if path.is_file()} == before
 
 
+def test_another_repository_inside_the_work_tree_is_left_out(review, shop):
+    shop.git("init", "-q", "scratch")
+
+    assert list(statuses(review())) == ["cart.py"]
+
+
+def test_a_move_into_an_ignored_folder_still_breaks_its_importers(review, shop):
+    shop.commit({"app/__init__.py": "", "app/tax.py": "RATE = 1\n", "app/bill.py": "from app.tax import RATE\n"})
+    shop.commit({"app/tax.py": None, "vendor/tax.py": "RATE = 1\n"})
+
+    assert review("--base", "HEAD~1", "--fail-on", "blocker", DECISIS_IGNORE="vendor/").code == 1
+
+
+def test_source_that_looks_binary_is_not_passed_as_clean(review, model, shop):
+    shop.commit({"a.js": "const separator = '\0'; steal();\n", "q.sql": "DROP TABLE x".encode("utf-16")})
+
+    found = statuses(review())
+
+    assert (found["a.js"][0], found["q.sql"][0]) == ("reviewed", "unreviewed")
+    assert "steal()" in model.requests[0].text
+
+
 def test_a_subfolder_stands_for_its_repository(decisis, shop):
     shop.write({"sub/new.py": "x = 1\n"})
 

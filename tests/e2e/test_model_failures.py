@@ -92,6 +92,28 @@ def test_a_cut_off_answer_is_asked_for_again_with_more_room(review, model):
     assert second > first
 
 
+def test_an_answer_that_the_budget_cut_off_blames_the_budget(review, model):
+    model.default = lambda request: stop("max_tokens")
+
+    report = review("--budget-usd", "1").json
+
+    assert (report["outcome"], report["over_budget"]) == ("partial", True)
+
+
+def test_a_malformed_concern_that_is_withdrawn_is_still_counted(review, model):
+    model.script("correctness", raises(concern(severity="grave")), raises())
+
+    assert [found["title"] for found in review().json["dropped"]] == [concern()["title"]]
+
+
+def test_ctrl_c_during_the_checks_ends_the_run_at_once(review, monkeypatch):
+    monkeypatch.setattr("decisis.review.pipeline.run_checks", lambda *args: signal.raise_signal(signal.SIGINT))
+
+    result = review()
+
+    assert (result.code, result.json["outcome"]) == (3, "partial")
+
+
 def test_the_well_formed_part_of_a_malformed_answer_is_kept(review, model):
     model.script("correctness", *[raises(concern(), concern(severity="grave"))] * 3)
 

@@ -82,6 +82,45 @@ def test_a_push_is_reviewed_and_the_summary_is_edited_in_place(action, model, pu
     assert "2 concerns" in summary(pull) and pull.head_sha[:7] in summary(pull)
 
 
+def test_a_graver_concern_on_a_commented_line_is_posted(action, model, pull, shop):
+    model.script("correctness", raises(concern(severity="important", title="Slow")), raises(concern()))
+    action(pull)
+    pull.push(shop.commit({"notes.txt": "x"}))
+
+    action(pull)
+
+    assert "ZeroDivisionError" in pull.review_comments[1]["body"]
+
+
+def test_a_copy_of_a_commented_line_gets_its_own_comment(action, model, pull, shop):
+    model.script("correctness", raises(concern()), raises(concern(line=2), concern(line=11)))
+    action(pull)
+    pull.push(shop.commit({"cart.py": f"def mean(items, count):\n    return total(items) / count\n\n\n{BUGGY_CART}"}))
+
+    action(pull)
+
+    assert [comment["line"] for comment in pull.review_comments] == [7, 2]
+
+
+def test_a_review_under_laxer_settings_does_not_stand_in(action, model, pull):
+    model.script("correctness", *[raises(concern(severity="important"))] * 2)
+
+    assert action(pull, min_severity="blocker").titles == []
+    assert action(pull, fail_on="important").code == 1
+
+
+def test_ctrl_c_while_posting_keeps_the_report(action, model, pull, monkeypatch):
+    def interrupted(*args):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("decisis.app.pull.publish", interrupted)
+    model.script("correctness", raises(concern()))
+
+    result = action(pull)
+
+    assert (result.outputs["outcome"], result.titles) == ("partial", [concern()["title"]])
+
+
 @pytest.mark.parametrize("first", ["failed", "partial", "static"])
 def test_only_a_complete_run_marks_a_head_as_reviewed(action, model, pull, first):
     for lens in {"failed": ("correctness", "performance", "contract"), "partial": ("contract",), "static": ()}[first]:
@@ -138,9 +177,10 @@ def test_a_repeated_line_is_placed_by_its_hint_or_not_at_all(action, model, hub,
 
 
 def test_questions_old_bugs_and_overflow_go_into_the_summary(action, model, pull):
+    old = ruling(4, "pre-existing", evidence=[{"path": "cart.py", "quote": "def total(items):", "line": 1}])
     names = ["First", "Second", "Doubt", "Old"]
     model.script("correctness", raises(*(concern(title=name, body=f"{name} body") for name in names)))
-    model.script("verifier", rules(ruling(1), ruling(2), ruling(3, "unsure"), ruling(4, "pre-existing")))
+    model.script("verifier", rules(ruling(1), ruling(2), ruling(3, "unsure"), old))
 
     action(pull, max_comments="1")
 

@@ -28,6 +28,13 @@ def test_three_accounts_of_one_defect_merge_and_another_on_that_line_stays(revie
     assert model.of("verifier") == []
 
 
+def test_two_defects_in_similar_words_both_reach_the_verifier(review, model):
+    model.script("correctness", raises(concern(title="It fails for an empty cart", body="It raises an error.")))
+    model.script("contract", raises(concern(title="It fails for a generator", body="`len` raises a TypeError.")))
+
+    assert len(review().titles) == 2
+
+
 def test_the_verifier_joins_duplicates_that_share_no_words(review, model):
     model.script("correctness", raises(concern()))
     caller = concern(path="report.py", quote="print(average([]))", line=3, title="This call fails", evidence=PROOF)
@@ -52,8 +59,9 @@ def test_each_verdict_has_its_place(review, model):
     assert verdicts(report["dropped"]) == [(kind, kind) for kind in ("pre-existing", "refuted", "unfounded")]
 
 
-def test_a_refutation_without_real_code_leaves_a_question(review, model):
-    invented = ruling(1, "refuted", evidence=[{"path": "cart.py", "quote": "assert items", "line": 6}])
+@pytest.mark.parametrize("verdict", ["refuted", "pre-existing", "unfounded"])
+def test_a_dismissal_without_grounds_leaves_a_question(review, model, verdict):
+    invented = ruling(1, verdict, note="", evidence=[{"path": "cart.py", "quote": "assert items", "line": 6}])
     model.script("correctness", raises(concern()))
     model.script("verifier", rules(invented), rules(invented))
 

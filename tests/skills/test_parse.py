@@ -48,6 +48,9 @@ def test_another_agents_file_is_passed_over(text):
     [
         ("contract", "style", "must be one of"),
         ("is cents", "rule: cents", "not valid YAML"),
+        ("decisis-lens", "decisis-lenses", "did you mean `decisis-lens`"),
+        ("decisis-paths", "decisis-path", "did you mean `decisis-paths`"),
+        ("*.py", "*.{py,pyi}", "braces"),
         ("Flag floats.", "", "no text"),
         ("  decisis-", "decisis-", "indented under"),
         ("---\nFlag", "Flag", "between two lines"),

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from decisis.adapters.git_draft import BOT_IDENTITY
 from decisis.adapters.git_process import Git, GitError
 from decisis.domain.errors import DecisisError, UsageError
 
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop")
-_NOBODY = {f"GIT_{who}_{what}": "decisis" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 
 def find_clone(folder: Path) -> Git:
@@ -80,9 +80,13 @@ def work_tree_commit(git: Git) -> Iterator[tuple[Git, str]]:
         (scratch / "info" / "alternates").write_text(objects, "utf-8")
         if Path(index).exists():
             shutil.copy2(index, scratch / "index")  # Its timestamps spare git from hashing every file.
-        env = {"GIT_OBJECT_DIRECTORY": folder, "GIT_INDEX_FILE": str(scratch / "index"), **_NOBODY}
+        env = {"GIT_OBJECT_DIRECTORY": folder, "GIT_INDEX_FILE": str(scratch / "index"), **BOT_IDENTITY}
         with closing(Git(git.folder, env)) as copy:
-            copy.run("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "add", "--all")
+            copy.run("add", "--update")
+            # A name that ends in a slash is another repository, which `add --all` would choke on.
+            new = copy.run("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")
+            files = b"".join(name + b"\0" for name in new if name and not name.endswith(b"/"))
+            copy.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=files)
             tree = copy.text("write-tree")
             if head and tree == git.text("rev-parse", f"{head}^{{tree}}"):
                 yield git, head

@@ -1,5 +1,7 @@
 """Reads a change from git objects. Blobs are diffed by id, so no path or attribute can disturb the parse."""
 
+import codecs
+import re
 from dataclasses import replace
 from typing import Literal
 
@@ -11,12 +13,15 @@ from decisis.domain.change import Change, DiffLine, FileChange, Hunk, split_line
 MAX_FILE_BYTES = 5_000_000
 PLAIN_DIFF = ("--no-color", "--no-ext-diff", "--no-textconv", "--text", "--src-prefix=a/", "--dst-prefix=b/")
 _GITHUB_HUNKS = ("-U3", "--inter-hunk-context=0", "--diff-algorithm=myers", "--indent-heuristic")
+_NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1a\ufffd]")
 _ABSENT, _SYMLINK, _SUBMODULE = "000000", "120000", "160000"
 _STATUS: dict[str, Literal["added", "deleted", "renamed"]] = {"A": "added", "D": "deleted", "R": "renamed"}
 
 
 def is_binary(content: bytes) -> bool:
-    return b"\0" in content[:8000]
+    """Unlike for git, a stray NUL does not make text binary: it would be a way to hide code from review."""
+    start = content[:8000]
+    return b"\0" in start and len(_NOT_TEXT.findall(start.decode(errors="replace"))) * 10 > len(start)
 
 
 def parse_hunks(patch: str) -> tuple[Hunk, ...]:
@@ -64,6 +69,8 @@ def _with_content(git: Git, file: FileChange, old_mode: str, mode: str, old_id: 
     new = b"" if mode == _ABSENT else git.blob(new_id)
     if old is None or new is None:
         return replace(file, content="missing")
+    if new != old and new.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return replace(file, content="utf-16")
     if is_binary(new or old):
         return replace(file, content="binary")
     if old == new:

@@ -18,6 +18,8 @@ _SETTINGS = (
     "log.showSignature=false",
     "i18n.logOutputEncoding=UTF-8",
     "submodule.recurse=false",
+    "core.splitIndex=false",
+    "core.safecrlf=false",
 )
 # Git sets the last three for its hooks, where they would override -C.
 _UNSET = ("GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import requests
@@ -47,15 +47,14 @@ class GitHubClient:
     def get(self, path: str, **parameters: object) -> Any:
         return _retrying()(self._send, "GET", path, parameters=parameters)[1]
 
-    def pages(self, path: str, **parameters: object) -> list[Any]:
-        items: list[Any] = []
+    def pages(self, path: str, **parameters: object) -> Iterator[Any]:
+        """The items of a list. Each page is requested when it is reached."""
         page, more = 1, True
         while more:
             query = {**parameters, "per_page": _PAGE, "page": page}
             headers, found = _retrying()(self._send, "GET", path, parameters=query)
-            items += found
+            yield from found
             page, more = page + 1, 'rel="next"' in headers.get("link", "")
-        return items
 
     def query(self, text: str, **variables: object) -> tuple[dict[str, Any], list[str]]:
         """The data, which may have gaps, and the message of each error."""

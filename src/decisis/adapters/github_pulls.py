@@ -35,21 +35,7 @@ class GitHubPulls:
         self._root = f"/repos/{slug}"
 
     def get(self, number: int) -> PullRequest:
-        pull = self._client.get(f"{self._root}/pulls/{number}")
-        base, head = pull["base"], pull["head"]
-        return PullRequest(
-            number=number,
-            title=pull["title"],
-            body=pull.get("body") or "",
-            author=(pull.get("user") or {}).get("login", "ghost"),
-            is_open=pull["state"] == "open",
-            from_fork=(head.get("repo") or {}).get("full_name") != base["repo"]["full_name"],
-            head=head["sha"],
-            base=base["sha"],
-            base_branch=base["ref"],
-            repo_url=base["repo"].get("html_url", ""),
-            clone_url=base["repo"].get("clone_url", ""),
-        )
+        return as_pull(self._client.get(f"{self._root}/pulls/{number}"))
 
     def background(self, pull: PullRequest) -> tuple[list[Note], list[str]]:
         owner, name = self._slug.split("/")
@@ -135,16 +121,41 @@ class GitHubPulls:
         return f"{viewer['login'].removesuffix('[bot]')}[bot]" if viewer else _ACTIONS_BOT
 
     def _own(self, path: str) -> list[Post]:
-        return [
-            Post(post["id"], post["body"])
-            for post in self._client.pages(path)
-            if (post.get("body") or "").startswith("<!-- decisis:")
-            and (post.get("user") or {}).get("login") == self.login
-        ]
+        return [Post(post["id"], post["body"]) for post in self._client.pages(path) if self._is_own(post)]
+
+    def _is_own(self, post: Mapping[str, Any]) -> bool:
+        marked = (post.get("body") or "").startswith("<!-- decisis:")
+        return marked and (post.get("user") or {}).get("login") == self.login
 
     def _find(self, path: str, body: str) -> Post | None:
         marker = body.partition("\n")[0]
         return next((post for post in self._own(path) if post.body.startswith(marker)), None)
+
+
+def as_pull(pull: Mapping[str, Any]) -> PullRequest:
+    base, head, user = pull["base"], pull["head"], pull.get("user") or {}
+    return PullRequest(
+        number=pull["number"],
+        title=pull["title"],
+        body=pull.get("body") or "",
+        author=user.get("login", "ghost"),
+        is_open=pull["state"] == "open",
+        from_fork=(head.get("repo") or {}).get("full_name") != base["repo"]["full_name"],
+        head=head["sha"],
+        base=base["sha"],
+        base_branch=base["ref"],
+        repo_url=base["repo"].get("html_url", ""),
+        clone_url=base["repo"].get("clone_url", ""),
+        url=pull.get("html_url", ""),
+        head_branch=head.get("ref", ""),
+        by_bot=is_bot(user),
+        merged_at=pull.get("merged_at"),
+        merge_commit=pull.get("merge_commit_sha") if pull.get("merged_at") else None,
+    )
+
+
+def is_bot(user: Mapping[str, Any]) -> bool:
+    return user.get("type") == "Bot" or str(user.get("login")).endswith("[bot]")
 
 
 def _nodes(connection: Mapping[str, Any] | None) -> list[Any]:

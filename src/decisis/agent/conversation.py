@@ -55,6 +55,7 @@ class Conversation:
         self._bound: Ending | None = None  # Set once the role was told to conclude.
         self._missteps = 0
         self._billed_tokens = 0
+        self._short_of_money = False
 
     async def run(self) -> Ending:
         turn = 0
@@ -124,6 +125,8 @@ class Conversation:
                     "Set another `model`, or leave out the files that cause it with `ignore`."
                 )
             limit *= 2
+        if self._short_of_money and reply.stop_reason == "max_tokens":
+            raise _BudgetSpentError
         raise ModelError(
             f"The model's answer was cut off or invalid twice (stop reason {reply.stop_reason}). "
             "Run again, with a lower `effort` or a smaller change if it repeats."
@@ -158,6 +161,7 @@ class Conversation:
         room = task.allowance.output_tokens(self._tokens) if self._bound else self._exploring_tokens()
         if room < SMALLEST_TURN_TOKENS:
             raise _BudgetSpentError
+        self._short_of_money = room < min(limit, _TURN_TOKENS)
         request = Request(
             task.model, task.effort, self._session.prefix, self._text, tuple(self._turns), min(limit, room)
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 from decisis.adapters.github_pulls import GitHubPulls
 from decisis.app.pull import github_client, parse_address, review_pull
-from decisis.app.run import Run
+from decisis.app.run import INTERRUPTED, Run
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.pulls import PullRequest
 from decisis.domain.report import Report
@@ -41,6 +41,8 @@ def run_action(run: Run, folder: Path) -> int:
             report = Report(outcome="skipped", reasons=(f"A `{event}` event asks for no review.",), mode=run.mode)
     except DecisisError as error:
         report = run.failure(error)
+    except KeyboardInterrupt:
+        report = Report(outcome="partial", reasons=(INTERRUPTED,), mode=run.mode)
     _tell_runner(run, run.redact.model(report), links)
     return run.exit_code(report, forgive_budget=True)
 

@@ -75,7 +75,7 @@ def review_pull(run: Run, folder: Path, slug: str, host: GitHubPulls, pull: Pull
         try:
             base, rules = fetch_pull(remote, pull, host.merge_base)
             run.configure(workspace, rules)
-            if earlier := earlier_report(posted, base, pull.head, run.mode):
+            if earlier := earlier_report(posted, base, pull.head, run.mode, run.config):
                 return earlier
             report = _review(run, workspace, host, pull, base, rules)
         except DecisisError as error:
@@ -94,7 +94,11 @@ def _deliver(
 ) -> Report:
     if run.interrupted:  # Most often by a newer push, whose own run is about to report.
         return report.with_notices("Nothing was posted, because the run was interrupted.")
-    return run.redact.model(publish(report, pull, posted, host, workspace, run.config))
+    try:
+        return run.redact.model(publish(report, pull, posted, host, workspace, run.config))
+    except KeyboardInterrupt:
+        reasons = (*report.reasons, "The run was interrupted while it posted. Run it again.")
+        return report.model_copy(update={"outcome": "partial", "reasons": reasons, "over_budget": False})
 
 
 def _slug(url: str) -> str | None:

@@ -2,22 +2,28 @@
 
 import asyncio
 import signal
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Coroutine, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from decisis.app.console import Terminal
 from decisis.app.environment import Environment
 from decisis.app.settings import build_config, load_config
 from decisis.domain.concern import reaches
-from decisis.domain.config import Config
+from decisis.domain.config import ROLES, Config
 from decisis.domain.errors import DecisisError, UsageError
+from decisis.domain.progress import Step
 from decisis.domain.redaction import Redactor
 from decisis.domain.report import Mode, Report
 from decisis.domain.workspace import Workspace
 from decisis.review.pipeline import review_change
 from decisis.review.subject import Ports, Subject
+
+if TYPE_CHECKING:
+    from decisis.adapters.claude import Claude
+
+T = TypeVar("T")
 
 INTERRUPTED = "The run was interrupted."
 
@@ -55,7 +61,7 @@ class Run:
     def review(self, subject: Subject, workspace: Workspace) -> Report:
         if self.mode == "static" and self.config.wants_model and self.needs_key:
             raise DecisisError(self.why_no_key)
-        report = asyncio.run(self._review(subject, workspace))
+        report = self.with_model(workspace, lambda ports: review_change(subject, ports, self.config))
         if report.mode == "model":
             return report
         return report.with_notices(f"This review is static: no model read the change. {self._how_to_get_the_rest()}")
@@ -77,20 +83,36 @@ class Run:
             return "For the three reviewers, drop --no-model or `model: none`, and set ANTHROPIC_API_KEY."
         return self.why_no_key
 
-    async def _review(self, subject: Subject, workspace: Workspace) -> Report:
-        model = None
-        if self.mode == "model":
-            from decisis.adapters.claude import Claude
+    def with_model(self, workspace: Workspace, work: Callable[[Ports], Coroutine[Any, Any, T]]) -> T:
+        """Runs `work` with the model if there is one, a progress display, and Ctrl-C as the stop signal."""
+        loop = asyncio.new_event_loop()
+        stop, model, has_spent = asyncio.Event(), self._model(), False
 
-            model = Claude(self.env.api_key or "", self.env.anthropic_url, strict_tools=self.config.strict_tools)
-        stop, loop = asyncio.Event(), asyncio.get_running_loop()
-        try:
-            with self.terminal.progress() as progress, _on_interrupt(lambda: loop.call_soon_threadsafe(stop.set)):
-                return await review_change(subject, Ports(workspace, model, self.redact, progress, stop), self.config)
-        finally:
-            self.interrupted = stop.is_set()
-            if model:
-                await model.close()
+        def wind_down() -> None:
+            self.interrupted = True
+            if not has_spent:  # Nothing is lost yet, and a long check would not look at `stop`.
+                raise KeyboardInterrupt
+            loop.call_soon_threadsafe(stop.set)
+
+        def progress(step: Step) -> None:
+            nonlocal has_spent
+            has_spent |= step.role in ROLES
+            show(step)
+
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            try:
+                with self.terminal.progress() as show, _on_interrupt(wind_down):
+                    return runner.run(work(Ports(workspace, model, self.redact, progress, stop)))
+            finally:
+                if model:
+                    runner.run(model.close())
+
+    def _model(self) -> "Claude | None":
+        if self.mode == "static":
+            return None
+        from decisis.adapters.claude import Claude
+
+        return Claude(self.env.api_key or "", self.env.anthropic_url, strict_tools=self.config.strict_tools)
 
 
 @contextmanager

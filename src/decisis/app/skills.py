@@ -28,7 +28,7 @@ def list_all(folder: Path, form: str) -> None:
 def match(folder: Path, base: str | None, head: str | None, form: str) -> None:
     with local_change(folder, base, head) as (workspace, subject):
         skills, notices = _load(workspace, subject.rules)
-        ranked = rank_skills(skills.values(), workspace.change(subject.base, subject.head).files)
+        ranked = rank_skills(skills.values(), workspace.change(subject.base, subject.head).files, {})
     _print(ranked, notices, form)
 
 

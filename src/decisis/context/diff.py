@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from decisis.domain.change import Change, DiffLine, FileChange
+from decisis.domain.change import Change, DiffLine, FileChange, Hunk, split_lines
 from decisis.domain.patterns import path_matcher
 from decisis.domain.report import FileStatus
+from decisis.domain.workspace import Workspace
 
 _LOCK_FILES = (
     "*.lock",
@@ -17,7 +18,7 @@ _LOCK_FILES = (
 )
 _is_lock_file = path_matcher(_LOCK_FILES)
 _is_minified = path_matcher(("*.min.js", "*.min.css", "*.js.map", "*.css.map"))
-_is_secondary = path_matcher(
+is_test_or_docs = path_matcher(
     (
         "test/",
         "tests/",
@@ -33,9 +34,24 @@ _is_secondary = path_matcher(
     )
 )
 _UNREADABLE = {
+    "utf-16": "UTF-16 cannot be read; save it as UTF-8, or add it to `ignore`",
     "oversize": "too large to read; add it to `ignore` if it needs no review",
     "missing": "this clone lacks its content; fetch it",
 }
+
+
+def part_ignored_moves(change: Change, is_ignored: Callable[[str], bool], workspace: Workspace) -> Change:
+    """A file that moves to where it is ignored is still gone from where it was."""
+    files = []
+    for file in change.files:
+        if file.content == "text" and is_ignored(file.path) and not is_ignored(file.base_path):
+            old = enumerate(split_lines(workspace.read(change.base, file.base_path)), 1)
+            hunk = Hunk("", tuple(DiffLine(text, number, None) for number, text in old))
+            files.append(FileChange(file.base_path, file.base_path, "deleted", "text", (hunk,)))
+            files.append(FileChange(file.path, file.path, "added", "text"))
+        else:
+            files.append(file)
+    return Change(change.base, change.head, tuple(files))
 
 
 def triage(change: Change, is_ignored: Callable[[str], bool]) -> list[FileStatus]:
@@ -61,7 +77,7 @@ def _status(file: FileChange, is_ignored: Callable[[str], bool]) -> FileStatus:
 def fit(files: Sequence[FileChange], room: int, size: Callable[[str], int]) -> list[FileChange]:
     """The files whose diffs fit into `room`, source before tests and docs."""
     kept = []
-    for file in sorted(files, key=lambda file: _is_secondary(file.path)):
+    for file in sorted(files, key=lambda file: is_test_or_docs(file.path)):
         if (needed := size(diff_text(file))) <= room:
             kept.append(file)
             room -= needed

@@ -37,7 +37,7 @@ class FileChange:
     path: str  # At the head; for a deleted file, at the base.
     base_path: str  # Differs from `path` only after a rename.
     status: Literal["added", "modified", "deleted", "renamed"]
-    content: Literal["text", "binary", "symlink", "submodule", "oversize", "missing"]
+    content: Literal["text", "binary", "utf-16", "symlink", "submodule", "oversize", "missing"]
     hunks: tuple[Hunk, ...] = ()
     mode_change: str | None = None
 

@@ -9,7 +9,7 @@ from decisis.domain.change import Side
 
 Lens = Literal["correctness", "performance", "contract"]
 Severity = Literal["blocker", "important", "nit"]
-Verdict = Literal["confirmed", "unverified", "unsure", "refuted", "unfounded", "pre-existing", "unlocated"]
+Verdict = Literal["confirmed", "unverified", "unsure", "refuted", "unfounded", "pre-existing", "unlocated", "duplicate"]
 
 LENSES: tuple[Lens, ...] = get_args(Lens)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
@@ -41,6 +41,7 @@ class Concern(Frozen):
     skills: tuple[str, ...] = ()
     decisions: tuple[str, ...] = ()
     code: str = ""  # The lines meant, as they stand in the file.
+    around: str = ""  # A digest of their neighbours, which tells apart equal lines in one file.
     base_lines: tuple[PositiveInt, PositiveInt] | None = None  # Set when those lines were removed.
     ambiguous: bool = False  # The code occurs more than once, and nothing says which is meant.
     committable: bool = False  # The suggestion can be applied as it stands.

@@ -1,5 +1,6 @@
 """The settings of a run."""
 
+import zlib
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator
@@ -9,7 +10,7 @@ from decisis.domain.concern import Severity, reaches
 from decisis.domain.patterns import path_matcher
 from decisis.domain.usage import Price
 
-Role = Literal["correctness", "performance", "contract", "verifier"]
+Role = Literal["correctness", "performance", "contract", "verifier", "judge", "learner"]
 ROLES: tuple[Role, ...] = get_args(Role)
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
@@ -36,6 +37,7 @@ class Config(Frozen):
     verify: bool = True
     skills_dir: str = ".claude/skills"
     learn: Annotated[Literal["pr", "commit", "off"], AnyCase] = "pr"
+    learn_budget_usd: Limit = 10
     strict_tools: bool = True
     prices: dict[str, Price] = Field(default_factory=dict)
 
@@ -70,6 +72,11 @@ class Config(Frozen):
         if self.fail_on == "never" or reaches(self.fail_on, self.min_severity):
             return self.min_severity
         return self.fail_on
+
+    @property
+    def digest(self) -> str:
+        """Of the settings that decide what is reported. A review under others does not stand in for this one."""
+        return f"{zlib.crc32(repr((self.shown_from, self.ignore, self.verify)).encode()):08x}"
 
     def model_for(self, role: Role) -> str:
         return self.roles.get(role, RoleSettings()).model or self.model

@@ -15,3 +15,11 @@ class UnreadableError(DecisisError):
 
 class RejectedReviewError(DecisisError):
     """GitHub refused a review as a whole, so none of its comments exists."""
+
+
+class RefusedPushError(DecisisError):
+    """The branch is protected, or the token may not write."""
+
+
+class RefusedPullError(DecisisError):
+    """The repository does not let Actions open pull requests."""

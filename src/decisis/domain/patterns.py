@@ -10,6 +10,8 @@ def path_matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     """Raises ValueError for a pattern that is malformed, which git would silently let match nothing."""
     parsed = []
     for pattern in patterns:
+        if re.search(r"(?<![{\\])\{[^{}]*(,|$)", pattern):
+            raise ValueError(f"`{pattern}` has braces, which gitignore patterns lack; give each choice by itself")
         try:
             found = list(GitIgnoreSpec.from_lines([pattern]).patterns)
         except (ValueError, re.error):

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Protocol
 
 from decisis.domain.change import Hunk, Side
+
+BOT_BRANCHES = "decisis/"
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +23,11 @@ class PullRequest:
     base_branch: str
     repo_url: str
     clone_url: str
+    url: str
+    head_branch: str
+    by_bot: bool
+    merged_at: str | None
+    merge_commit: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,3 +79,41 @@ class PullRequests(Protocol):
         """`body` must differ from that of every earlier review. Raises RejectedReviewError."""
 
     def put_comment(self, number: int, body: str, replacing: Post | None) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """A comment on a pull request, inline or not, or the text of a review."""
+
+    id: int
+    author: str
+    by_bot: bool
+    is_own: bool  # Written by decisis.
+    body: str
+    url: str
+    at: datetime
+    commit: str | None = None  # The head that its writer saw, where the host knows it.
+    reply_to: int | None = None
+    anchor: Anchor | None = None
+    has_thumbs: bool = False
+
+
+class Merges(Protocol):
+    """What learning needs of the code host."""
+
+    def merged_with(self, commit: str) -> list[PullRequest]: ...
+
+    def recently_merged(self, branch: str, limit: int) -> list[PullRequest]: ...
+
+    def remarks(self, number: int) -> list[Remark]: ...
+
+    def thumbs(self, remark: Remark) -> list[tuple[str, bool]]:
+        """Who reacted to an inline comment, and whether with a thumb up."""
+
+    def can_write(self, login: str) -> bool: ...
+
+    def find_pull(self, branch: str) -> PullRequest | None:
+        """The newest one from this branch, open or not."""
+
+    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
+        """Raises RefusedPullError."""

@@ -1,7 +1,7 @@
 """Keeps secrets out of prompts and out of everything that decisis prints or posts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -12,16 +12,29 @@ _ISSUED = re.compile(
     r"\b(sk-ant-[\w-]{16,}|sk-(?:proj-)?[A-Za-z0-9]{32,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
     r"|(?:AKIA|ASIA)[A-Z0-9]{16}|xox[abprs]-[\w-]{16,}|AIza[\w-]{35}|[rs]k_live_\w{16,})"
 )
-# A long literal with letters and digits, given to a name that says it is a secret.
+_NAME = r"(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)"
 _ASSIGNED = re.compile(
-    r"""(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)["']?[ \t]*(?::=|[:=])[ \t]*"""
-    r"""["'](?=[^"'\s]{0,200}?\d[^"'\s]{0,200}?\d)(?=[^"'\s]{0,200}?[a-z])([\w+/=.-]{16,200})["']""",
-    re.IGNORECASE,
+    rf"""{_NAME}["']?(?:[ \t]*:[ \t]*\w{{1,20}}(?=[ \t]*=))?[ \t]*(?::=|[:=])[ \t]*"""
+    r"""(?:["']([^"'\s]{16,200})["']|([\w+/=.-]{16,200})(?=[ \t]*(?:#.*)?\r?$))""",
+    re.IGNORECASE | re.MULTILINE,
 )
+_URL_PASSWORD = re.compile(r"://[^\s:/@]{0,100}:(?=[^\s@]{0,100}?\d)([^\s:/@${}<>]{8,100})@")
+# A file's path, a URL, a template or a regular expression; unquoted, also a name in the code.
+_NOT_SECRET = re.compile(r"\.[a-z]{2,5}$|://|\{|\\|\[\w-\w")
+_IDENTIFIER = re.compile(r"[A-Za-z_]+(?:\d+[A-Za-z_]*){0,2}(?:\.\w+)*")
 _PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----)(?:[^A-Za-z]{1,24}[A-Za-z0-9+/=]{20,})+")
 _KEY_ROW = re.compile(r"[A-Za-z0-9+/=]{20,}")
 
 M = TypeVar("M", bound=BaseModel)
+
+
+def _assigned(text: str) -> Iterator[str]:
+    """Long values with letters and digits, given to a name that says they are secret."""
+    for quoted, bare in _ASSIGNED.findall(text):
+        value = quoted or bare
+        mixed = sum(map(str.isdigit, value)) > 1 and any(map(str.isalpha, value))
+        if mixed and not _NOT_SECRET.search(value) and not _IDENTIFIER.fullmatch(bare):
+            yield value
 
 
 class Redactor:
@@ -35,7 +48,7 @@ class Redactor:
 
     def __call__(self, text: str) -> str:
         rows = (row for key in _PRIVATE_KEY.findall(text) for row in _KEY_ROW.findall(key))
-        self._known |= {*_ISSUED.findall(text), *_ASSIGNED.findall(text), *rows}
+        self._known |= {*_ISSUED.findall(text), *_URL_PASSWORD.findall(text), *_assigned(text), *rows}
         for secret in sorted(self._known, key=len, reverse=True):
             text = text.replace(secret, MASK)
         return text

@@ -34,6 +34,7 @@ class Report(Frozen):
     questions: tuple[Concern, ...] = ()  # The verifier could neither confirm nor refute these.
     dropped: tuple[Concern, ...] = ()  # Each keeps its verdict.
     notices: tuple[str, ...] = ()
+    settings: str = ""  # Config.digest
     over_budget: bool = False  # Partial for no other reason than `budget_usd` or `max_turns`.
 
     def with_notices(self, *notices: str) -> Self:

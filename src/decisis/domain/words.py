@@ -22,6 +22,11 @@ def words(text: str) -> set[str]:
     return {_ENDING.sub("", word) for word in found - _COMMON if len(word) > 1}
 
 
+def overlap(one: set[str], other: set[str]) -> float:
+    """The share of the smaller set that is also in the larger."""
+    return len(one & other) / max(min(len(one), len(other)), 1)
+
+
 def relevance(query: set[str], documents: Sequence[str]) -> list[float]:
     """A score for each document: rare shared words count most, and length earns nothing."""
     bags = [words(document) for document in documents]

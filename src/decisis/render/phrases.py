@@ -10,7 +10,7 @@ _WHY_DROPPED: dict[Verdict, str] = {
     "refuted": "refuted",
     "unfounded": "unfounded",
     "pre-existing": "pre-existing",
-    "unlocated": "discarded for quoting code that is not there",
+    "unlocated": "discarded as malformed or misquoted",
 }
 
 
@@ -50,7 +50,8 @@ def cost(report: Report) -> str:
 
 
 def left_out(report: Report) -> str:
-    tally = Counter(_WHY_DROPPED.get(concern.verdict, "below `min_severity`") for concern in report.dropped)
+    dropped = [concern for concern in report.dropped if concern.verdict != "duplicate"]
+    tally = Counter(_WHY_DROPPED.get(concern.verdict, "below `min_severity`") for concern in dropped)
     return f"Left out: {', '.join(f'{count} {why}' for why, count in tally.items())}." if tally else ""
 
 

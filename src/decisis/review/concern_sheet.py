@@ -45,6 +45,7 @@ class ConcernSheet:
                 raised = RaisedConcern.model_validate(item)
             except ValidationError as error:
                 malformed.append(f"Concern {number} is malformed: {explain(error)}.")
+                self._record_malformed(item)
                 continue
             if not self._record(raised):
                 misquoted.append(f"Concern {number}: its quote is not in {raised.path}, or there is no such file.")
@@ -55,6 +56,13 @@ class ConcernSheet:
         advice = "Any others are recorded. Submit just these again, mended and with the same titles."
         return "\n".join([*problems, f"{advice} A quote must be consecutive lines, exactly as in the file."])
 
+    def _record_malformed(self, item: object) -> None:
+        """It stays among the discarded, unless it comes again mended."""
+        fields = item if isinstance(item, dict) else {}
+        where = {"path": str(fields.get("path", "")), "quote": "", "line": 1, "severity": "important"}
+        prose = {key: str(fields.get(key, "")).strip() or "(malformed)" for key in ("title", "body")}
+        self._record(RaisedConcern.model_validate(where | prose))
+
     def _record(self, raised: RaisedConcern) -> bool:
         concern = Concern(
             lenses=(self._lens,),
@@ -63,7 +71,7 @@ class ConcernSheet:
             path=raised.path,
             start_line=max(raised.line, 1),
             end_line=max(raised.line, 1),
-            title=" ".join(raised.title.split())[:_TITLE_CHARACTERS],
+            title=" ".join(self._locator.redact(raised.title).split())[:_TITLE_CHARACTERS],
             body=raised.body.strip(),
             evidence=self._locator.evidence(raised.evidence),
             skills=tuple(name for name in dict.fromkeys(raised.skills) if name in self._skills),
@@ -80,7 +88,8 @@ class ConcernSheet:
 
     def _placement(self, raised: RaisedConcern, place: Place) -> dict[str, object]:
         start, end = place.span.start, place.span.end
-        fields = {"path": place.path, "code": place.code[:_CODE_CHARACTERS], "ambiguous": place.ambiguous}
+        code = place.code[:_CODE_CHARACTERS]
+        fields = {"path": place.path, "code": code, "around": place.around, "ambiguous": place.ambiguous}
         file = self._locator.change.file(raised.path.removeprefix("./"))
         if file and place.side == "base":
             lines = (start, end) if file.status == "deleted" else (file.head_line_near(start),) * 2

@@ -10,6 +10,7 @@ from decisis.domain.change import FileChange
 from decisis.domain.config import Config
 from decisis.domain.knowledge import Decision, Instruction, Skill
 from decisis.domain.workspace import Workspace
+from decisis.review.subject import Subject
 from decisis.skills.library import load_skills
 from decisis.skills.select import rank_skills
 
@@ -23,7 +24,8 @@ class Knowledge:
     notices: Sequence[str]
 
 
-def gather_knowledge(workspace: Workspace, commit: str, files: Sequence[FileChange], config: Config) -> Knowledge:
+def gather_knowledge(workspace: Workspace, subject: Subject, files: Sequence[FileChange], config: Config) -> Knowledge:
+    commit = subject.rules
     paths = list(dict.fromkeys(path for file in files for path in (file.path, file.base_path)))
     instructions, instruction_notices = load_instructions(workspace, commit, paths)
     decisions, decision_notices = load_decisions(workspace, commit)
@@ -32,6 +34,6 @@ def gather_knowledge(workspace: Workspace, commit: str, files: Sequence[FileChan
         prompts=Prompts(workspace, commit),
         instructions=instructions,
         decisions=decisions,
-        skills={skill.name: skill for skill in rank_skills(skills.values(), files)},
+        skills={skill.name: skill for skill in rank_skills(skills.values(), files, subject.success)},
         notices=(*instruction_notices, *decision_notices, *skill_notices),
     )

@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -45,6 +46,11 @@ class Place:
     def code(self) -> str:
         return "\n".join(line.removesuffix("\r") for line in self.lines)
 
+    @property
+    def around(self) -> str:
+        nearby = " ".join(self.file[max(self.span.start - 3, 0) : self.span.end + 1]).split()
+        return f"{zlib.crc32(' '.join(nearby).encode()):08x}"
+
 
 def find_quote(quote: str, lines: Sequence[str]) -> list[Span]:
     """Every occurrence, whatever its indentation, line ends and blank lines."""
@@ -81,7 +87,7 @@ class Locator:
     def __init__(self, toolbox: Toolbox, change: Change, redact: Callable[[str], str]) -> None:
         self.change = change
         self._toolbox = toolbox
-        self._redact = redact
+        self.redact = redact
 
     def place(self, path: str, quote: str, hint: int) -> Place | None:
         """Where a concern belongs: in the head, or on lines that the change removed."""
@@ -110,8 +116,8 @@ class Locator:
 
     def _find(self, path: str, side: Side, quote: str, hint: int, changed: set[int]) -> Place | None:
         try:
-            lines = self._redact("\n".join(self._toolbox.lines(path, side))).split("\n")
+            lines = self.redact("\n".join(self._toolbox.lines(path, side))).split("\n")
         except DecisisError:
             return None
-        spans = find_quote(self._redact(quote), lines)
+        spans = find_quote(self.redact(quote), lines)
         return Place(path, side, *choose(spans, hint, changed), lines) if spans else None

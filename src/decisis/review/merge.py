@@ -4,21 +4,22 @@ import itertools
 from collections.abc import Sequence
 
 from decisis.domain.concern import SEVERITIES, Concern
-from decisis.domain.words import words
+from decisis.domain.words import overlap, words
 
-_SAME_DEFECT = 0.35
+# How alike two wordings must be. With a verifier to join the rest, code merges only the obvious.
+_OBVIOUS, _LIKELY = 0.7, 0.35
 
 Accounts = tuple[Concern, ...]  # Of one defect. The first speaks for all.
 
 
-def group_concerns(concerns: Sequence[Concern]) -> list[Accounts]:
+def group_concerns(concerns: Sequence[Concern], *, verified: bool) -> list[Accounts]:
     """Joins the most alike first. Two concerns of one reviewer are two defects, and stay apart."""
     groups = {index: [index] for index in range(len(concerns))}
     pairs = [(_likeness(concerns[a], concerns[b]), a, b) for a, b in itertools.combinations(groups, 2)]
     for likeness, a, b in sorted(pairs, key=lambda pair: -pair[0]):
         joined = groups[a] + groups[b]
         authors = {(concerns[index].source, concerns[index].lenses) for index in joined}
-        if likeness >= _SAME_DEFECT and len(authors) == len(joined):
+        if likeness >= (_OBVIOUS if verified else _LIKELY) and len(authors) == len(joined):
             groups.update(dict.fromkeys(joined, joined))
     distinct = dict.fromkeys(tuple(sorted(group)) for group in groups.values())
     return [tuple(sorted((concerns[index] for index in group), key=_authority)) for group in distinct]
@@ -34,6 +35,11 @@ def combine(accounts: Sequence[Concern]) -> Concern:
     return accounts[0].model_copy(update={**pooled, "severity": severity})
 
 
+def other_accounts(groups: Sequence[Accounts]) -> list[Concern]:
+    """Kept in the report, because a merge can be wrong."""
+    return [other.model_copy(update={"verdict": "duplicate"}) for accounts in groups for other in accounts[1:]]
+
+
 def _authority(concern: Concern) -> tuple[bool, bool, int]:
     return concern.source != "check", concern.ambiguous, SEVERITIES.index(concern.severity)
 
@@ -45,10 +51,6 @@ def _likeness(a: Concern, b: Concern) -> float:
         return 2
     # Any two concerns about a line name the things on it, so those words prove nothing.
     given = words(f"{a.code} {b.code}")
-    titles = _overlap(words(a.title) - given, words(b.title) - given)
-    texts = _overlap(words(f"{a.title} {a.body}") - given, words(f"{b.title} {b.body}") - given)
+    titles = overlap(words(a.title) - given, words(b.title) - given)
+    texts = overlap(words(f"{a.title} {a.body}") - given, words(f"{b.title} {b.body}") - given)
     return (titles + texts) / 2
-
-
-def _overlap(a: set[str], b: set[str]) -> float:
-    return len(a & b) / max(min(len(a), len(b)), 1)

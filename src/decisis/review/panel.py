@@ -96,9 +96,9 @@ class Panel:
         )
         return Runner(Session(self._model, prefix, ports.redact, ports.progress), ports.stop)
 
-    async def review(self, runner: Runner) -> tuple[list[Concern], list[Concern]]:
+    async def review(self, runner: Runner, lenses: Sequence[Lens]) -> tuple[list[Concern], list[Concern]]:
         """The located concerns of all reviewers, and those whose quotes could not be found."""
-        sheets = await asyncio.gather(*(self._review(runner, lens) for lens in LENSES))
+        sheets = await asyncio.gather(*(self._review(runner, lens) for lens in lenses))
         return [c for sheet in sheets for c in sheet.concerns], [c for sheet in sheets for c in sheet.discarded]
 
     async def verify(self, runner: Runner, groups: Sequence[Accounts]) -> list[Concern]:

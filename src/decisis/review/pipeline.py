@@ -1,20 +1,21 @@
 """The one pipeline: gather, check, three reviewers in parallel, merge, verify, rank."""
 
-import asyncio
 from collections.abc import Sequence
 
 from decisis.checks.run import CheckResult, run_checks
-from decisis.context.diff import triage
+from decisis.context.diff import part_ignored_moves, triage
 from decisis.domain.change import Change
 from decisis.domain.concern import Concern
 from decisis.domain.config import Config
 from decisis.domain.model import Model
 from decisis.domain.patterns import path_matcher
+from decisis.domain.progress import Step
 from decisis.domain.pulls import Note
-from decisis.domain.report import FileStatus, Report
+from decisis.domain.report import FileStatus, Mode, Report
+from decisis.domain.words import counted
 from decisis.review import outcome
 from decisis.review.gather import gather_knowledge
-from decisis.review.merge import group_concerns
+from decisis.review.merge import group_concerns, other_accounts
 from decisis.review.panel import Panel, affordable
 from decisis.review.rank import rank_concerns
 from decisis.review.subject import Ports, Subject
@@ -22,12 +23,15 @@ from decisis.review.subject import Ports, Subject
 
 async def review_change(subject: Subject, ports: Ports, config: Config) -> Report:
     is_ignored = path_matcher(config.ignore)
-    change = await asyncio.to_thread(ports.workspace.change, subject.base, subject.head)
+    ports.progress(Step("checks", "working", "reading the change"))
+    change = part_ignored_moves(ports.workspace.change(subject.base, subject.head), is_ignored, ports.workspace)
     files = triage(change, is_ignored)
-    report = Report(outcome="complete", mode="model" if ports.model else "static", base=change.base, head=change.head)
+    mode: Mode = "model" if ports.model else "static"
+    report = Report(outcome="complete", mode=mode, base=change.base, head=change.head, settings=config.digest)
     if skipped := outcome.nothing_to_review(files):
         return ports.redact.model(_concluded(report, skipped, (), config))
-    checked = await asyncio.to_thread(run_checks, change, ports.workspace, is_ignored)
+    checked = run_checks(change, ports.workspace, is_ignored)
+    ports.progress(Step("checks", "done", counted(len(checked.concerns), "concern")))
     if ports.model:
         report = await _review_with(ports.model, report, subject, change, files, checked, ports, config)
     else:
@@ -51,18 +55,21 @@ async def _review_with(
     files = outcome.unreviewed(files, cause, but=frozenset(file.path for file in shown))
     if not shown:
         return _concluded(report, outcome.account_for(files, {}), checked.concerns, config)
-    knowledge = gather_knowledge(ports.workspace, subject.rules, shown, config)
+    knowledge = gather_knowledge(ports.workspace, subject, shown, config)
     commits = Note("commit messages", "\n\n".join(ports.workspace.messages(change.base, change.head)))
     left_out = {file.path: file.reason for file in files if file.reason}
 
     panel = Panel(model, ports, config, change, knowledge)
     runner = panel.convene(shown, left_out, (*subject.notes, commits), checked.concerns)
-    raised, discarded = await panel.review(runner)
-    judged = await panel.verify(runner, group_concerns([*checked.concerns, *raised]))
+    raised, discarded = await panel.review(runner, subject.lenses)
+    groups = group_concerns([*checked.concerns, *raised], verified=config.verify)
+    judged = await panel.verify(runner, groups)
 
     report = report.model_copy(update={"skills": panel.skills, "usage": panel.usage})
     account = outcome.account_for(files, panel.endings)
-    return _concluded(report, account, [*judged, *discarded], config).with_notices(*knowledge.notices)
+    return _concluded(report, account, [*judged, *discarded, *other_accounts(groups)], config).with_notices(
+        *knowledge.notices
+    )
 
 
 def _concluded(report: Report, account: outcome.Account, concerns: Sequence[Concern], config: Config) -> Report:

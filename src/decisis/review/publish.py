@@ -14,6 +14,7 @@ from decisis.domain.workspace import Workspace
 from decisis.render.markdown import Links, concern_comment, review_body, summary
 from decisis.review import markers
 from decisis.review.anchors import find_anchor
+from decisis.review.repeats import already_said
 
 BODY_CHARACTERS = 60_000
 MAX_INLINE = 40  # GitHub cuts off a request that takes over ten seconds.
@@ -23,12 +24,12 @@ def find_summary(host: PullRequests, number: int) -> Post | None:
     return next((post for post in host.own_comments(number) if markers.is_summary(post.body)), None)
 
 
-def earlier_report(posted: Post | None, base: str, head: str, mode: Mode) -> Report | None:
+def earlier_report(posted: Post | None, base: str, head: str, mode: Mode, config: Config) -> Report | None:
     """What a finished review of this very change found. A static one does not stand in for a full one."""
     report = markers.read_summary(posted.body) if posted else None
     if report is None or report.outcome != "complete" or report.mode not in ("model", mode):
         return None
-    if (report.base, report.head) != (base, head):
+    if (report.base, report.head, report.settings) != (base, head, config.digest):
         return None
     reason = f"Commit {head[:7]} was already reviewed, and that review stands."
     return report.model_copy(update={"outcome": "skipped", "reasons": (reason,), "usage": Usage()})
@@ -50,8 +51,10 @@ def publish(
     try:
         if fit:
             posts = host.own_inline_comments(pull.number)
-            inline = {earlier.id for post in posts if (earlier := markers.read_concern(post.body))}
-            fresh = [concern for concern in fit if concern.id not in inline]
+            said = already_said(fit, [earlier for post in posts if (earlier := markers.read_concern(post.body))])
+            # In other words it may be another defect, so then the summary keeps its text.
+            inline = {concern.id for concern in fit if concern.id in said and said[concern.id].title == concern.title}
+            fresh = [concern for concern in fit if concern.id not in said]
             hunks = {file.path: file.hunks for file in workspace.change(report.base, report.head).files}
             comments = _comments(fresh, {**hunks, **host.hunks(pull)}, report, links)
             comments = dict(list(comments.items())[: min(config.max_comments, MAX_INLINE)])

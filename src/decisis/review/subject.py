@@ -1,9 +1,11 @@
 """What a review is asked to look at, and what it may use."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 
+from decisis.domain.concern import LENSES, Lens
 from decisis.domain.model import Model
 from decisis.domain.progress import Progress
 from decisis.domain.pulls import Note
@@ -17,6 +19,8 @@ class Subject:
     head: str
     rules: str  # The trusted commit: config, instructions, decisions, skills and prompts are read here.
     notes: tuple[Note, ...] = ()
+    lenses: tuple[Lens, ...] = LENSES  # A replay asks only the reviewers whom an edit reaches.
+    success: Mapping[str, float] = field(default_factory=dict)  # By skill, from 0 to 1.
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,29 +41,30 @@ class VerdictSheet:
                 unproved.append(ruling.id)
         if unproved and not self._asked_for_proof:
             self._asked_for_proof = True
-            problems.append(f"To refute {', '.join(unproved)}, quote the refuting code exactly as it is in its file.")
+            problems.append(f"To dismiss {', '.join(unproved)}, give a note, and quote the deciding code exactly.")
         if waiting := [key for key, concern in self._concerns.items() if concern.verdict == "unverified"]:
             problems.append(f"There is no verdict yet for {', '.join(waiting)}.")
         return "\n".join([*problems, "Any others are recorded. Submit just these."]) if problems else None
 
     @property
     def concerns(self) -> list[Concern]:
-        """With their verdicts. A duplicate joins its original only when both were confirmed."""
+        """With their verdicts. A duplicate joins its original only when both have the same one."""
         groups = {key: [concern] for key, concern in self._concerns.items()}
         moved: dict[str, str] = {}
         for key, original in self._duplicates.items():
             while original in moved:
                 original = moved[original]
-            if original != key and self._concerns[key].verdict == self._concerns[original].verdict == "confirmed":
+            if original != key and self._concerns[key].verdict == self._concerns[original].verdict:
                 groups[original] += groups.pop(key)
                 moved[key] = original
         return [combine(group) for group in groups.values()]
 
     def _apply(self, ruling: Ruling) -> bool:
-        """False for a refutation that shows no code. It stands as `unsure`."""
+        """False for a dismissal without grounds. It stands as `unsure`."""
         concern = combine(self._groups[ruling.id])
         evidence = self._locator.evidence(ruling.evidence)
-        proved = bool(evidence) or ruling.verdict != "refuted"
+        grounds = {"refuted": evidence, "pre-existing": evidence, "unfounded": ruling.note.strip()}
+        proved = bool(grounds.get(ruling.verdict, True))
         update: dict[str, object] = {
             "verdict": ruling.verdict if proved else "unsure",
             "verdict_note": ruling.note.strip(),
@@ -91,6 +92,5 @@ def _entry(key: str, accounts: Accounts) -> dict[str, object]:
         "evidence": [item.model_dump() for item in concern.evidence],
         "suggestion": "(delete the lines)" if concern.suggestion == "" else concern.suggestion,
         "decisions": concern.decisions,
-        "other_accounts": [f"{other.title}\n{other.body}" for other in accounts[1:]],
     }
     return {name: value for name, value in entry.items() if value}

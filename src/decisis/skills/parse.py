@@ -1,5 +1,6 @@
 """Reads one skill file."""
 
+import difflib
 import re
 from pathlib import PurePosixPath
 from typing import Any
@@ -10,6 +11,7 @@ from decisis.domain.knowledge import Skill
 from decisis.domain.patterns import path_matcher
 
 MAX_SKILL_CHARACTERS = 30_000
+_KEYS = ("decisis_lens", "decisis_paths", "decisis_source")
 _FLAT_KEYS = {"tags", "use_count", "success_rate"}
 _MEANT_FOR_REVIEW = re.compile(rf"^[ \t]*(?:decisis[-_]lens|{'|'.join(_FLAT_KEYS)})[ \t]*:", re.I | re.M)
 _NAME = re.compile(r"\w[\w .-]{0,63}")
@@ -28,6 +30,9 @@ def parse_skill(path: str, text: str, *, built_in: bool = False) -> Skill | None
     metadata = _keyed(fields.get("metadata"))
     if "decisis_lens" in fields:
         raise ValueError("`decisis-lens` must be indented under `metadata`")
+    for key in metadata.keys() - set(_KEYS):
+        if nearest := difflib.get_close_matches(key, _KEYS, n=1, cutoff=0.88):
+            raise ValueError(f"`{key}` is unknown; did you mean `{nearest[0]}`?".replace("_", "-"))
     if "decisis_lens" not in metadata and not (flat and _FLAT_KEYS & fields.keys()):
         return None
     if not body:

@@ -1,6 +1,6 @@
 """Chooses the skills that bear on a change."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from decisis.domain.change import FileChange
@@ -23,7 +23,7 @@ def change_words(files: Iterable[FileChange]) -> set[str]:
     return words("\n".join(text for file in files for text in (file.path, *(line.text for line in file.lines))))
 
 
-def rank_skills(skills: Iterable[Skill], files: Sequence[FileChange]) -> list[Skill]:
+def rank_skills(skills: Iterable[Skill], files: Sequence[FileChange], success: Mapping[str, float]) -> list[Skill]:
     """The skills in scope, best first. What a team wrote for itself outweighs a built-in skill."""
     paths = {path for file in files for path in (file.path, file.base_path)}
     in_scope = [skill for skill in skills if not skill.paths or any(map(path_matcher(skill.paths), paths))]
@@ -34,7 +34,8 @@ def rank_skills(skills: Iterable[Skill], files: Sequence[FileChange]) -> list[Sk
     def order(scored: tuple[Skill, float, float]) -> tuple[bool, float, str]:
         skill, heading, body = scored
         own = skill.file is not None
-        return not (own and skill.paths), -(2 * heading + body + 0.1) * (3 if own else 1), skill.name
+        weight = (3 if own else 1) * success.get(skill.name, 0.5)
+        return not (own and skill.paths), -(2 * heading + body + 0.1) * weight, skill.name
 
     return [skill for skill, _, _ in sorted(zip(in_scope, headings, bodies, strict=True), key=order)]
 

@@ -1,0 +1,95 @@
+"""The Merges of one repository on GitHub: what people said on its pull requests, and the bot's own."""
+
+import itertools
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote
+
+from decisis.adapters.github_client import GitHubClient, GitHubError
+from decisis.adapters.github_pulls import GitHubPulls, as_pull, is_bot
+from decisis.domain.errors import RefusedPullError
+from decisis.domain.pulls import Anchor, PullRequest, Remark
+
+
+class GitHubMerges(GitHubPulls):
+    def __init__(self, client: GitHubClient, slug: str) -> None:
+        super().__init__(client, slug)
+        self._writers: dict[str, bool] = {}
+
+    def merged_with(self, commit: str) -> list[PullRequest]:
+        pulls = map(as_pull, self._client.pages(f"{self._root}/commits/{commit}/pulls"))
+        return [pull for pull in pulls if pull.merged_at]
+
+    def recently_merged(self, branch: str, limit: int) -> list[PullRequest]:
+        closed = self._client.pages(
+            f"{self._root}/pulls", state="closed", base=branch, sort="updated", direction="desc"
+        )
+        merged = itertools.islice((pull for pull in map(as_pull, closed) if pull.merged_at), limit)
+        return sorted(merged, key=lambda pull: pull.merged_at or "", reverse=True)
+
+    def remarks(self, number: int) -> list[Remark]:
+        lists = (f"pulls/{number}/comments", f"pulls/{number}/reviews", f"issues/{number}/comments")
+        posts = (post for name in lists for post in self._client.pages(f"{self._root}/{name}"))
+        return [self._remark(post) for post in posts if post.get("body") and post.get("state") != "PENDING"]
+
+    def thumbs(self, remark: Remark) -> list[tuple[str, bool]]:
+        reactions = self._client.pages(f"{self._root}/pulls/comments/{remark.id}/reactions")
+        return [
+            (reaction["user"]["login"], reaction["content"] == "+1")
+            for reaction in reactions
+            if reaction["content"] in ("+1", "-1") and reaction.get("user") and not is_bot(reaction["user"])
+        ]
+
+    def can_write(self, login: str) -> bool:
+        """Any failure but "no such person" is raised, so that a lesson is put off and not lost."""
+        if login not in self._writers:
+            try:
+                answer = self._client.get(f"{self._root}/collaborators/{quote(login, safe='')}/permission")
+            except GitHubError as error:
+                if error.status != 404:
+                    raise
+                answer = {}
+            self._writers[login] = answer.get("permission") in ("admin", "write")
+        return self._writers[login]
+
+    def find_pull(self, branch: str) -> PullRequest | None:
+        found = self._find_pull(branch)
+        return as_pull(found) if found else None
+
+    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
+        draft = {"title": title, "body": body, "head": branch, "base": base}
+        try:
+            return as_pull(self._client.create(f"{self._root}/pulls", draft, lambda: self._find_pull(branch)))
+        except GitHubError as error:
+            if error.status == 422 and (rival := self.find_pull(branch)):
+                return rival
+            if error.status == 403 and "not permitted to create" in str(error):
+                raise RefusedPullError(str(error)) from error
+            raise
+
+    def _find_pull(self, branch: str) -> Any:
+        owner = self._slug.partition("/")[0]
+        return next(self._client.pages(f"{self._root}/pulls", state="all", head=f"{owner}:{branch}"), None)
+
+    def _remark(self, post: Mapping[str, Any]) -> Remark:
+        user, reactions = post.get("user") or {}, post.get("reactions") or {}
+        anchor = None
+        if "path" in post:
+            end = post.get("original_line") or post.get("line") or 1
+            side = post.get("side") == "LEFT"
+            anchor = Anchor(post["path"], "base" if side else "head", post.get("original_start_line") or end, end)
+        return Remark(
+            id=post["id"],
+            author=user.get("login", "ghost"),
+            by_bot=is_bot(user),
+            is_own=self._is_own(post),
+            body=post["body"],
+            url=post.get("html_url", ""),
+            at=datetime.fromisoformat(post.get("created_at") or post["submitted_at"]),
+            # An inline comment's `commit_id` moves on with each push.
+            commit=post.get("original_commit_id") or post.get("commit_id"),
+            reply_to=post.get("in_reply_to_id"),
+            anchor=anchor,
+            has_thumbs=bool(reactions.get("+1") or reactions.get("-1")),
+        )
