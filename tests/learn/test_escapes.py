@@ -242,6 +242,12 @@ def test_named_merge_leads_to_the_commit_inside_it(repo):
     assert fix(repo, message="Fix a regression from #9") == Escape(broke, "cart.py", 3)
 
 
+def test_reverted_removal_of_a_file_has_no_place_to_point_at(repo, bug):
+    removal = repo.commit({"tax.py": None})
+    repo.commit({"tax.py": "RATE = 1\n"})
+    assert traced(repo.path, f"This reverts commit {removal}.") is None
+
+
 def test_git_settings_do_not_alter_the_result(repo, bug):
     repo.commit({".gitattributes": "*.py diff=upside\n"})
     (repo.path / ".git" / "skip").write_text(bug.introduced_by)

@@ -102,10 +102,12 @@ def _named(message: str, before: str, history: History, blame: Blame) -> Iterato
 
 
 def _places(commit: Commit, workspace: Workspace, blame: Blame) -> Iterator[Escape]:
-    """Where the commit's largest hunk starts, in each of its source files."""
+    """Where the commit's largest hunk starts, in each source file that it left standing."""
     if not commit.parents or len(blame.paths(commit.parents[0], commit.sha)) > _MAX_PATHS:
         return
     for file in sorted(_sources(workspace, commit.parents[0], commit.sha), key=lambda file: -len(file.lines)):
+        if file.status == "deleted":
+            continue
         hunk = max(file.hunks, key=lambda hunk: len(hunk.lines))
         first = next(line for line in hunk.lines if not (line.base and line.head))
         yield Escape(commit.sha, file.path, first.head or file.head_line_near(first.base or 1))
