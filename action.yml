@@ -1,5 +1,5 @@
 name: decisis
-description: Reviews a pull request with three Claude reviewers and a verifier, and posts one review.
+description: Reviews a pull request with three Claude reviewers and a verifier, posts one review, and learns on merge.
 branding:
   icon: check-circle
   color: purple
@@ -13,6 +13,8 @@ inputs:
     default: ${{ github.token }}
   pr:
     description: On workflow_dispatch, the pull request's number. By default the workflow's own input `pr`.
+  task:
+    description: On workflow_dispatch, review or learn. By default the workflow's own input `task`.
   model:
     description: The model, or `none` for the static review alone.
   effort:
@@ -33,6 +35,10 @@ inputs:
     description: The language of the comments.
   verify:
     description: "`false` skips the verifier and labels concerns unverified."
+  learn:
+    description: How lessons arrive, pr, commit or off.
+  learn-budget-usd:
+    description: The most that one learning run may cost, in dollars.
 
 outputs:
   outcome:
@@ -81,6 +87,7 @@ runs:
         INPUT_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
         INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
         INPUT_PR: ${{ inputs.pr }}
+        INPUT_TASK: ${{ inputs.task }}
         INPUT_MODEL: ${{ inputs.model }}
         INPUT_EFFORT: ${{ inputs.effort }}
         INPUT_BUDGET_USD: ${{ inputs.budget-usd }}
@@ -91,4 +98,6 @@ runs:
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_LANGUAGE: ${{ inputs.language }}
         INPUT_VERIFY: ${{ inputs.verify }}
+        INPUT_LEARN: ${{ inputs.learn }}
+        INPUT_LEARN_BUDGET_USD: ${{ inputs.learn-budget-usd }}
       run: exec "$RUNNER_TEMP/decisis-venv/bin/python" -I -m decisis action

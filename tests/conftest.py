@@ -8,6 +8,7 @@ from tests.fakes.github import FakeGitHub
 from tests.fakes.github_schemas import SCHEMAS, schema_problems
 from tests.repo import Repo
 from tests.shop import BUGGY_CART, CART, REPORT, agreeable
+from tests.team import Team, pupil
 
 KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "LD_LIBRARY_PATH", "PYTEST_CURRENT_TEST")
 NOWHERE = "http://127.0.0.1:9"
@@ -94,3 +95,9 @@ def review(decisis, repo):
 @pytest.fixture
 def action(decisis, hub, repo, tmp_path):
     return Job(decisis, hub, repo, tmp_path)
+
+
+@pytest.fixture
+def team(repo, hub, action, model):
+    model.default = pupil
+    return Team(repo, hub, action)

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import os
+import subprocess
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -82,6 +84,13 @@ class Job:
         result.outputs = dict(line.split("=", 1) for line in env["GITHUB_OUTPUT"].read_text().splitlines())
         result.summary = env["GITHUB_STEP_SUMMARY"].read_text()
         return result
+
+    def apart(self, env):
+        """Runs a prepared job in a process of its own."""
+        command = [sys.executable, "-m", "decisis", "action", "-C", env["GITHUB_WORKSPACE"]]
+        return subprocess.run(
+            command, env=os.environ | {name: str(value) for name, value in env.items()}, capture_output=True
+        )
 
     def __call__(self, pull, **inputs):
         return self.on("pull_request", pull.event(), **inputs)

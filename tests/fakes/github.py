@@ -36,6 +36,8 @@ class FakeGitHub(Loopback):
         self.private = False
         self.permissions = dict.fromkeys(("contents", "issues", "checks", "statuses"), "read")
         self.permissions["pull-requests"] = "write"
+        self.people = {}  # Login to permission. Anyone else can read.
+        self.actions_may_open_pulls = True
         self.pulls = {}
         self.serial = count(1001)
         self._faults = []

@@ -29,6 +29,11 @@ class Pull:
     draft: bool
     state: str = "open"
     base_sha: str = ""
+    branch: str = ""
+    merged_at: str | None = None
+    merge_commit: str | None = None
+    landed: list = field(default_factory=list)  # The commits that its merge put on the base branch.
+    reactions: dict = field(default_factory=dict)  # By comment id.
     heads: list = field(default_factory=list)
     reviews: list = field(default_factory=list)
     review_comments: list = field(default_factory=list)
@@ -78,6 +83,22 @@ class Pull:
         self.comments.append(post)
         return post
 
+    def reply(self, login, to, body):
+        self.review_comments.append(to | self.new_post(login, body, "discussion_r") | {"in_reply_to_id": to["id"]})
+
+    def react(self, login, comment, content):
+        given = self.reactions.setdefault(comment["id"], [])
+        given.append({"id": next(self.hub.serial), "user": account(login), "content": content})
+        comment["reactions"] = {kind: sum(r["content"] == kind for r in given) for kind in ("+1", "-1")}
+
+    def mark_merged(self, landed):
+        self.state, self.merged_at = "closed", timestamp(next(self.hub.serial))
+        self.landed, self.merge_commit = landed, landed[0]
+
+    def as_listed(self):
+        detail = ("merged", "additions", "deletions", "changed_files")
+        return {key: value for key, value in self.as_json().items() if key not in detail}
+
     def as_json(self):
         home = self.hub.repository()
         source = self.hub.repository(f"{self.author}/{home['name']}") if self.fork else home
@@ -93,11 +114,12 @@ class Pull:
             "body": self.body or None,
             "user": account(self.author),
             "draft": self.draft,
-            "merged": False,
-            "merged_at": None,
+            "merged": bool(self.merged_at),
+            "merged_at": self.merged_at,
+            "merge_commit_sha": self.merge_commit,
             "labels": [],
             "base": _branch(home, self.base, self.base_sha),
-            "head": _branch(source, f"change-{self.number}", self.head_sha),
+            "head": _branch(source, self.branch or f"change-{self.number}", self.head_sha),
             "additions": sum(file["additions"] for file in files),
             "deletions": sum(file["deletions"] for file in files),
             "changed_files": len(files),

@@ -82,6 +82,50 @@ def edit_comment(hub, request, id):
     return comment
 
 
+def list_pulls(hub, request):
+    query = request.query
+    return [
+        pull.as_listed()
+        for _, pull in sorted(hub.pulls.items(), reverse=True)
+        if query.get("state", "open") in (pull.state, "all")
+        and query.get("base", pull.base) == pull.base
+        and query.get("head") in (None, pull.as_json()["head"]["label"])
+    ]
+
+
+def create_pull(hub, request):
+    draft = request.body
+    if hub.login == "github-actions[bot]" and not hub.actions_may_open_pulls:
+        raise HttpError(403, "GitHub Actions is not permitted to create or approve pull requests.")
+    head = hub.origin.resolve(f"refs/heads/{draft['head']}")
+    for wrong, message in (
+        (not head or not hub.origin.commits(draft["base"], head), "No commits between the branches"),
+        (any(p.branch == draft["head"] and p.state == "open" for p in hub.pulls.values()), "It already exists"),
+        (len(draft["body"]) > MAX_BODY or not 0 < len(draft["title"]) <= 256, TOO_LONG),
+    ):
+        if wrong:
+            raise HttpError(
+                422, "Validation Failed", [{"resource": "PullRequest", "code": "custom", "message": message}]
+            )
+    pull = hub.open_pull(next(hub.serial), head, draft["base"], draft["title"], draft["body"], hub.login)
+    pull.branch = draft["head"]
+    return pull.as_json()
+
+
+def pulls_of_commit(hub, request, sha):
+    return [p.as_listed() for p in hub.pulls.values() if sha in p.landed or (p.state == "open" and sha in p.commits())]
+
+
+def list_reactions(hub, request, id):
+    return [reaction for pull in hub.pulls.values() for reaction in pull.reactions.get(int(id), ())]
+
+
+def get_permission(hub, request, login):
+    found(login != "ghost")
+    permission = hub.people.get(login, "read")
+    return {"permission": permission, "role_name": permission}
+
+
 def _commit(hub, sha):
     return {"sha": sha, "url": f"{hub.repo_url}/commits/{sha}"}
 
@@ -106,6 +150,11 @@ ROUTES = [
     ("GET", "/user", None, 200, get_user),
     ("GET", REPO, None, 200, get_repository),
     ("GET", rf"{REPO}/compare/(?P<base>.+?)\.\.\.(?P<head>.+)", ("contents", "read"), 200, compare),
+    ("GET", rf"{REPO}/collaborators/(?P<login>[^/]+)/permission", None, 200, get_permission),
+    ("GET", rf"{REPO}/commits/(?P<sha>\w+)/pulls", READ, 200, pulls_of_commit),
+    ("GET", f"{REPO}/pulls", READ, 200, list_pulls),
+    ("POST", f"{REPO}/pulls", WRITE, 201, create_pull),
+    ("GET", rf"{REPO}/pulls/comments/(?P<id>\d+)/reactions", READ, 200, list_reactions),
     ("GET", PULL, READ, 200, get_pull),
     ("GET", f"{PULL}/files", READ, 200, list_files),
     ("GET", f"{PULL}/reviews", READ, 200, list_reviews),

@@ -24,6 +24,9 @@ class GitHistory:
     def log(self, tip: str, limit: int, *, since: str | None = None) -> list[Commit]:
         return self._log("--no-merges", f"-n{limit}", tip, *([f"^{since}"] if since else []))
 
+    def mainline(self, tip: str, limit: int, *, since: str | None = None) -> list[Commit]:
+        return self._log("--first-parent", "--ignore-missing", f"-n{limit}", tip, *([f"^{since}"] if since else []))
+
     def touching(self, tip: str, pattern: str, limit: int) -> list[Commit]:
         floor = self._git.text("rev-list", "--first-parent", f"--skip={_SEARCHED}", "-n1", tip, "--")
         try:

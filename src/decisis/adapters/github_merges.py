@@ -9,13 +9,17 @@ from urllib.parse import quote
 from decisis.adapters.github_client import GitHubClient, GitHubError
 from decisis.adapters.github_pulls import GitHubPulls, as_pull, is_bot
 from decisis.domain.errors import RefusedPullError
-from decisis.domain.pulls import Anchor, PullRequest, Remark
+from decisis.domain.pulls import Anchor, PullRequest, Remark, Repository
 
 
 class GitHubMerges(GitHubPulls):
     def __init__(self, client: GitHubClient, slug: str) -> None:
         super().__init__(client, slug)
         self._writers: dict[str, bool] = {}
+
+    def repository(self) -> Repository:
+        found = self._client.get(self._root)
+        return Repository(found.get("html_url", ""), found.get("clone_url", ""), found["default_branch"])
 
     def merged_with(self, commit: str) -> list[PullRequest]:
         pulls = map(as_pull, self._client.pages(f"{self._root}/commits/{commit}/pulls"))

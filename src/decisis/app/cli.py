@@ -91,6 +91,26 @@ def review(
 
 
 @app.command()
+def learn(
+    folder: Folder = Path(),
+    pr: Annotated[str | None, typer.Option(metavar="N|URL", help="Learn from a merged pull request.")] = None,
+    history: Annotated[int | None, typer.Option(metavar="N", min=1, help="Mine the last N merges and commits.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Propose and prove, but write nothing.")] = False,
+    form: Listing = ListFormat.text,
+    no_model: NoModel = False,
+    model: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    learn_budget_usd: Annotated[str | None, typer.Option(metavar="DOLLARS", help="The most it may cost.")] = None,
+) -> None:
+    """Learn from what the team fixed, rejected and caught, prove each lesson by replay, and propose it."""
+    from decisis.app.environment import Environment
+    from decisis.app.learn import learn_command
+    from decisis.app.run import Run
+
+    run = Run(Environment.read(), {"model": "none" if no_model else model, "learn_budget_usd": learn_budget_usd})
+    raise typer.Exit(learn_command(run, folder, pr=pr, history=history, dry_run=dry_run, form=form))
+
+
+@app.command()
 def action(folder: Folder = Path()) -> None:
     """Handle the GitHub Actions event in the environment. This is what action.yml runs."""
     from decisis.app.action import run_action
@@ -125,33 +145,33 @@ def doctor(folder: Folder = Path()) -> None:
 @skills.command("list")
 def list_skills(folder: Folder = Path(), form: Listing = ListFormat.text) -> None:
     """List the repository's skills and the built-in ones."""
-    from decisis.app import skills
+    from decisis.app.skills import Skills
 
-    skills.list_all(folder, form)
+    Skills(folder, form).list_all()
 
 
 @skills.command()
 def show(name: str, folder: Folder = Path(), form: Listing = ListFormat.text) -> None:
     """Show one skill."""
-    from decisis.app import skills
+    from decisis.app.skills import Skills
 
-    skills.show(folder, name, form)
+    Skills(folder, form).show(name)
 
 
 @skills.command()
 def match(folder: Folder = Path(), base: Base = None, head: Head = None, form: Listing = ListFormat.text) -> None:
     """List the skills that bear on a change, best first."""
-    from decisis.app import skills
+    from decisis.app.skills import Skills
 
-    skills.match(folder, base, head, form)
+    Skills(folder, form).match(base, head)
 
 
 @skills.command()
 def check(folder: Folder = Path(), form: Listing = ListFormat.text) -> None:
-    """Name the skill files that cannot be loaded. Exits with 1 if there is one."""
-    from decisis.app import skills
+    """Name the skill and ledger files that cannot be loaded. Exits with 1 if there is one."""
+    from decisis.app.skills import Skills
 
-    raise typer.Exit(skills.check(folder, form))
+    raise typer.Exit(Skills(folder, form).check())
 
 
 def main() -> None:

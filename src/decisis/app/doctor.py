@@ -68,9 +68,10 @@ def _workflows(workspace: Workspace, commit: str) -> Iterator[Finding]:
         except ValueError as error:
             yield "wrong", f"{path} cannot be read: {error}."
             continue
-        for job in filter(_runs_decisis, _table(workflow.get("jobs")).values()):
-            found = True
-            yield _job(path, job, job.get("permissions", workflow.get("permissions")), text)
+        jobs = filter(_runs_decisis, _table(workflow.get("jobs")).values())
+        findings = [_job(path, job, job.get("permissions", workflow.get("permissions")), text) for job in jobs]
+        found |= bool(findings)
+        yield from dict.fromkeys(findings)
     if not found:
         yield "missing", "No workflow runs decisis. `decisis init OWNER/REPO@REF` writes one."
 
@@ -89,6 +90,12 @@ def _job(path: str, job: dict[str, Any], permissions: Any, text: str) -> Finding
         return "wrong", f"{path} does not say where the action lives. Run `decisis init --force OWNER/REPO@REF`."
     if permissions != "write-all" and _table(permissions).get("pull-requests") != "write":
         return "wrong", f"{path} cannot post. Add `pull-requests: write` to the job's `permissions:`."
+    if (
+        "'learn'" in str(job.get("if"))
+        and permissions != "write-all"
+        and _table(permissions).get("contents") != "write"
+    ):
+        return "wrong", f"{path} cannot store what it learns. Add `contents: write` to the job's `permissions:`."
     if "anthropic-api-key" not in str(job) and "ANTHROPIC_API_KEY" not in text:
         return "missing", f"{path} passes no `anthropic-api-key`, so it needs `model: none`."
     return "ok", f"workflow: {path} (the repository's secrets cannot be checked from here)"

@@ -1,9 +1,11 @@
 """The `init` command."""
 
+import json
 import re
 from pathlib import Path
 
-from decisis.adapters.git_clone import find_clone
+from decisis.adapters.git_clone import default_branch, find_clone
+from decisis.adapters.git_process import Git
 from decisis.domain.errors import UsageError
 
 WORKFLOW = ".github/workflows/decisis.yml"
@@ -15,8 +17,11 @@ def write_workflow(folder: Path, reference: str | None, *, force: bool) -> str:
     """Returns what is left for the user to do."""
     if reference is not None and not _REFERENCE.fullmatch(reference):
         raise UsageError(f"`{reference}` does not name an action. Give it as owner/repo@ref.")
-    target = find_clone(folder).folder / WORKFLOW
+    git = find_clone(folder)
+    target = git.folder / WORKFLOW
     text = Path(__file__).with_name("workflow.yml").read_text("utf-8").replace(_PLACEHOLDER, reference or _PLACEHOLDER)
+    if (branch := _default_branch(git)) != "main":
+        text = text.replace("branches: [main]", f"branches: [{json.dumps(branch)}]")
     if target.exists() and not force and target.read_text("utf-8-sig", errors="replace") != text:
         raise UsageError(f"{WORKFLOW} exists and differs. Pass --force to replace it.")
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -31,9 +36,17 @@ def write_workflow(folder: Path, reference: str | None, *, force: bool) -> str:
             ]
         ),
         "Add the repository secret ANTHROPIC_API_KEY (Settings, Secrets and variables, Actions).",
+        'For learning, turn on "Allow GitHub Actions to create and approve pull requests" (Settings, Actions).',
         "Commit the workflow and open a pull request.",
     ]
     return "\n".join([f"Wrote {WORKFLOW}. Next:", *(f"  {n}. {step}" for n, step in enumerate(steps, 1))])
+
+
+def _default_branch(git: Git) -> str:
+    try:
+        return git.text("rev-parse", "--abbrev-ref", default_branch(git)).removeprefix("origin/")
+    except UsageError:
+        return git.text("branch", "--show-current") or "main"
 
 
 def has_placeholder(workflow: str) -> bool:

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from decisis.adapters.git_clone import default_branch, find_clone, merge_base, resolve, work_tree_commit
 from decisis.adapters.git_workspace import GitWorkspace
+from decisis.app.records import local_entries
 from decisis.app.run import Run
 from decisis.app.settings import config_file
 from decisis.domain.report import Report
 from decisis.domain.workspace import Workspace
+from decisis.learn.standing import success_by_skill
 from decisis.review.subject import Subject
 
 
@@ -23,7 +25,7 @@ def local_change(folder: Path, base: str | None, head: str | None) -> Iterator[t
         fork = merge_base(git, rules, tip)
         if not head:
             git, tip = stack.enter_context(work_tree_commit(git))
-        yield GitWorkspace(git), Subject(fork, tip, rules)
+        yield GitWorkspace(git), Subject(fork, tip, rules, success=success_by_skill(local_entries(git)[0]))
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,11 +14,13 @@ from decisis.adapters.git_workspace import GitWorkspace
 from decisis.adapters.github_client import GitHubClient
 from decisis.adapters.github_pulls import GitHubPulls
 from decisis.app.environment import Environment
+from decisis.app.records import remote_entries
 from decisis.app.run import Run
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.pulls import Note, Post, PullRequest, PullRequests
 from decisis.domain.report import Report
 from decisis.domain.workspace import Workspace
+from decisis.learn.standing import success_by_skill
 from decisis.review.publish import earlier_report, find_summary, publish
 from decisis.review.subject import Subject
 
@@ -77,16 +79,22 @@ def review_pull(run: Run, folder: Path, slug: str, host: GitHubPulls, pull: Pull
             run.configure(workspace, rules)
             if earlier := earlier_report(posted, base, pull.head, run.mode, run.config):
                 return earlier
-            report = _review(run, workspace, host, pull, base, rules)
+            report = _review(run, workspace, remote, host, pull, Subject(base, pull.head, rules))
         except DecisisError as error:
             report = run.failure(error, pull.head)
         return _deliver(run, report, pull, posted, host, workspace) if post else report
 
 
-def _review(run: Run, workspace: Workspace, host: PullRequests, pull: PullRequest, base: str, rules: str) -> Report:
-    notes, notices = host.background(pull) if run.mode == "model" else ([], [])
+def _review(
+    run: Run, workspace: Workspace, remote: Remote, host: PullRequests, pull: PullRequest, subject: Subject
+) -> Report:
+    if run.mode == "static":
+        return run.review(subject, workspace)
+    notes, notices = host.background(pull)
+    entries, damaged = remote_entries(remote)
     described = Note("pull request", f"{pull.title}\n\n{pull.body}")
-    return run.review(Subject(base, pull.head, rules, (described, *notes)), workspace).with_notices(*notices)
+    subject = replace(subject, notes=(described, *notes), success=success_by_skill(entries))
+    return run.review(subject, workspace).with_notices(*notices, *damaged)
 
 
 def _deliver(

@@ -11,7 +11,7 @@ from decisis.app.console import Terminal
 from decisis.app.environment import Environment
 from decisis.app.settings import build_config, load_config
 from decisis.domain.concern import reaches
-from decisis.domain.config import ROLES, Config
+from decisis.domain.config import Config
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.progress import Step
 from decisis.domain.redaction import Redactor
@@ -96,7 +96,7 @@ class Run:
 
         def progress(step: Step) -> None:
             nonlocal has_spent
-            has_spent |= step.role in ROLES
+            has_spent |= step.role != "checks"
             show(step)
 
         with asyncio.Runner(loop_factory=lambda: loop) as runner:

@@ -3,17 +3,25 @@ name: decisis
 on:
   pull_request:
     types: [opened, synchronize, reopened, ready_for_review]
+  push:
+    branches: [main]
+  schedule:
+    - cron: "17 4 * * *" # learns from the merges that a push missed
   workflow_dispatch:
     inputs:
+      task:
+        description: What to do
+        type: choice
+        options: [review, learn]
+        default: review
       pr:
-        description: Number of the pull request to review
-        required: true
+        description: Number of the pull request
 
 permissions: {}
 
 jobs:
   review:
-    if: ${{ !github.event.pull_request.draft }}
+    if: ${{ github.event_name == 'pull_request' && !github.event.pull_request.draft || inputs.task == 'review' }}
     runs-on: ubuntu-latest
     timeout-minutes: 30
     concurrency:
@@ -25,6 +33,23 @@ jobs:
       issues: read # linked issues
       checks: read # failing checks
       statuses: read # failing commit statuses
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: OWNER/REPO@REF
+        with:
+          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+
+  learn:
+    if: ${{ github.event_name == 'push' || github.event_name == 'schedule' || inputs.task == 'learn' }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    concurrency:
+      group: decisis-learn
+    permissions:
+      contents: write # the ledger and the lessons' branches
+      pull-requests: write # the lessons' pull requests
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:

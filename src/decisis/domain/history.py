@@ -29,6 +29,9 @@ class History(Protocol):
     def log(self, tip: str, limit: int, *, since: str | None = None) -> list[Commit]:
         """Newest first, without merge commits, and without what `since` already holds."""
 
+    def mainline(self, tip: str, limit: int, *, since: str | None = None) -> list[Commit]:
+        """Newest first, by first parents: one commit for each thing that landed. An unknown `since` is no bound."""
+
     def touching(self, tip: str, pattern: str, limit: int) -> list[Commit]:
         """Recent commits that added or removed a line matching an extended regular expression."""
 

@@ -11,6 +11,13 @@ BOT_BRANCHES = "decisis/"
 
 
 @dataclass(frozen=True, slots=True)
+class Repository:
+    url: str
+    clone_url: str
+    default_branch: str
+
+
+@dataclass(frozen=True, slots=True)
 class PullRequest:
     number: int
     title: str

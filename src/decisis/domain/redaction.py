@@ -54,11 +54,11 @@ class Redactor:
         return text
 
     def model(self, value: M) -> M:
-        return type(value).model_validate(self._strings(value.model_dump()))
+        return type(value).model_validate(self.strings(value.model_dump()))
 
-    def _strings(self, value: Any) -> Any:
+    def strings(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: self._strings(item) for key, item in value.items()}
+            return {key: self.strings(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self._strings(item) for item in value]
+            return [self.strings(item) for item in value]
         return self(value) if isinstance(value, str) else value

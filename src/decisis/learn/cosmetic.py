@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from decisis.learn.source import INDENT, Rows, tokens
+from decisis.learn.file_kinds import INDENT, Rows, tokens
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,9 +10,9 @@ from decisis.domain.change import FileChange
 from decisis.domain.history import Commit, History
 from decisis.domain.workspace import Workspace
 from decisis.learn.cosmetic import Comparison
+from decisis.learn.file_kinds import is_source
 from decisis.learn.fixes import culprits, is_fix
 from decisis.learn.lineage import Lineage
-from decisis.learn.source import is_source
 
 __all__ = ["Escape", "is_fix", "trace"]
 

@@ -4,6 +4,7 @@ from collections import Counter
 
 from decisis.domain.concern import SEVERITIES, Concern, Verdict
 from decisis.domain.report import Report
+from decisis.domain.usage import Usage
 from decisis.domain.words import counted
 
 _WHY_DROPPED: dict[Verdict, str] = {
@@ -40,8 +41,7 @@ def coverage(report: Report) -> str:
     return f"{tally['reviewed']} of {counted(len(report.files), 'file')} reviewed{rest}"
 
 
-def cost(report: Report) -> str:
-    usage = report.usage
+def cost(usage: Usage) -> str:
     if not usage.requests:
         return "no model calls"
     dollars = "cost unknown (set `prices`)" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
@@ -57,7 +57,7 @@ def left_out(report: Report) -> str:
 
 def footer(report: Report) -> list[str]:
     commit = [f"commit {report.head[:7]}"] if report.head else []
-    return [*commit, *([coverage(report)] if report.files else []), cost(report)]
+    return [*commit, *([coverage(report)] if report.files else []), cost(report.usage)]
 
 
 def place(concern: Concern) -> str:

@@ -38,6 +38,11 @@ def review_marker(token: str) -> str:
     return f"<!-- decisis:review v1 {token} -->"
 
 
+def visible_text(body: str) -> str:
+    """What a comment says, without its marker and its evidence."""
+    return body.partition("\n")[2].partition("\n\n<details>")[0].partition("\n\n<sub>")[0]
+
+
 def is_summary(body: str) -> bool:
     return body.startswith("<!-- decisis:summary v")
 

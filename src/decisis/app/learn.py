@@ -1,0 +1,131 @@
+"""Starts a learning run, for the `learn` command and the Action alike."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from decisis.adapters.git_blame import GitBlame
+from decisis.adapters.git_branches import GitBranches
+from decisis.adapters.git_clone import find_clone, is_shallow, resolve
+from decisis.adapters.git_fetch import Remote
+from decisis.adapters.git_history import GitHistory
+from decisis.adapters.git_workspace import GitWorkspace
+from decisis.adapters.github_client import GitHubError
+from decisis.adapters.github_merges import GitHubMerges
+from decisis.app.pull import github_client, open_remote, parse_address, repository_slug
+from decisis.app.run import INTERRUPTED, Run
+from decisis.domain.errors import DecisisError, UsageError
+from decisis.domain.pulls import PullRequest
+from decisis.learn import output, sources
+from decisis.learn.pipeline import Learning, Options, learn
+from decisis.learn.school import School
+from decisis.render.terminal import styled
+
+FindSources = Callable[[School], Sequence[sources.Source]]
+
+
+def learn_command(run: Run, folder: Path, *, pr: str | None, history: int | None, dry_run: bool, form: str) -> int:
+    if (pr is None) == (history is None):
+        raise UsageError("Say what to learn from: --pr N or --history N.")
+    run.check_options()
+    try:
+        result = _from_pull(run, folder, pr, dry_run) if pr else _from_history(run, folder, history or 0, dry_run)
+    except UsageError:
+        raise
+    except DecisisError as error:
+        result = Learning("failed", [str(error)])
+    except KeyboardInterrupt:
+        result = Learning("partial", [f"{INTERRUPTED} Run it again to go on."])
+    if form == "json":
+        run.terminal.json(run.redact.strings(output.as_json(result)))
+        run.terminal.say(" ".join((output.headline(result), *result.reasons)))
+    else:
+        run.terminal.show(styled(run.redact(output.as_text(result))))
+    for notice in result.notices:
+        run.terminal.say(notice, "yellow")
+    return 0 if result.outcome in ("complete", "skipped") else 3
+
+
+def learn_from_pull(run: Run, folder: Path, slug: str, pull: PullRequest, *, dry_run: bool = False) -> Learning:
+    if not pull.merged_at:
+        return Learning("skipped", [f"Pull request {pull.number} is not merged, so it teaches nothing."])
+    if not sources.teaches(pull):
+        return Learning("skipped", [f"Pull request {pull.number} is a bot's, so it teaches nothing."])
+    return learn_on_github(run, folder, slug, lambda _: [sources.Source(pull)], Options(dry_run, insist=True))
+
+
+def learn_on_github(run: Run, folder: Path, slug: str, find: FindSources, options: Options) -> Learning:
+    host = GitHubMerges(github_client(run.env), slug)
+    repository = host.repository()
+    remote = open_remote(run.env, folder, slug, repository.clone_url)
+    with _school(run, remote, lambda branches: branches.tip(repository.default_branch)) as school:
+        school = replace(school, host=host, branch=repository.default_branch, repo_url=repository.url)
+        return _learn(run, school, find, options)
+
+
+def _from_pull(run: Run, folder: Path, reference: str, dry_run: bool) -> Learning:
+    address = parse_address(reference, folder, run.env)
+    if not run.env.github_token:
+        raise UsageError("Learning from a pull request needs a token, to see who has write access. Set GITHUB_TOKEN.")
+    pull = GitHubMerges(github_client(run.env), address.slug).get(address.number)
+    return learn_from_pull(run, folder, address.slug, pull, dry_run=dry_run)
+
+
+def _from_history(run: Run, folder: Path, limit: int, dry_run: bool) -> Learning:
+    def find(school: School) -> Sequence[sources.Source]:
+        return sources.past(school.host, school.history, school.branch, school.tip, limit)
+
+    git, options = find_clone(folder), Options(dry_run, starter=True)
+    if slug := _slug_on_github(run, folder):
+        return learn_on_github(run, folder, slug, find, options)
+    # With git alone, the clone is its own remote: the ledger and the lessons become local branches.
+    with _school(run, Remote(git, ".", None, ""), lambda _: resolve(git, "HEAD")) as school:
+        result = _learn(run, school, find, options)
+    result.notices.append("Only git was read. For review comments too, set GITHUB_TOKEN in a clone from GitHub.")
+    return result
+
+
+def _slug_on_github(run: Run, folder: Path) -> str | None:
+    if not run.env.github_token:
+        return None
+    try:
+        slug = repository_slug(folder, run.env)
+        GitHubMerges(github_client(run.env), slug).repository()
+    except UsageError:
+        return None
+    except GitHubError as error:
+        if error.status == 404:
+            return None
+        raise
+    return slug
+
+
+@contextmanager
+def _school(run: Run, remote: Remote, find_tip: Callable[[GitBranches], str | None]) -> Iterator[School]:
+    with closing(remote.git) as git:
+        branches, workspace = GitBranches(remote), GitWorkspace(git)
+        if not (tip := find_tip(branches)):
+            raise DecisisError("The default branch is not on the remote. Check the clone's `origin`.")
+        run.configure(workspace, tip)
+        if is_shallow(git) and remote.location != "." and run.config.learn != "off":
+            remote.fetch(tip, depth="--unshallow")  # Blame needs the history.
+        yield School(workspace, GitHistory(git), GitBlame(git), branches, None, run.config, "HEAD", tip)
+
+
+def _learn(run: Run, school: School, find: FindSources, options: Options) -> Learning:
+    static = run.mode == "static"
+    if run.config.learn == "off" and not (options.dry_run or (static and not run.needs_key)):
+        return Learning("skipped", ["`learn` is off."])
+    if static and run.needs_key:
+        if run.config.wants_model:
+            raise DecisisError(run.why_no_key)
+        return Learning("skipped", ["Learning needs a model, and `model` is none."])
+    found = find(school)
+    result = run.with_model(school.workspace, lambda ports: learn(found, school, ports, options, run.terminal.say))
+    if static:
+        result.notices.append(
+            "Without a model, learning stops after the signals, judges them by changed lines alone, and stores "
+            "nothing. Set ANTHROPIC_API_KEY for lessons."
+        )
+    return result

@@ -1,0 +1,110 @@
+"""Every model call of a learning run, single roles and whole reviews alike, paid from one budget."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from decisis.agent.allowance import Allowance
+from decisis.agent.runner import Runner
+from decisis.agent.task import Session, Task, explain
+from decisis.agent.tools import Tool
+from decisis.context import briefing
+from decisis.context.prompts import Prompts
+from decisis.domain.config import Config, Role
+from decisis.domain.errors import DecisisError
+from decisis.domain.model import Prefix, ToolSpec
+from decisis.domain.progress import Step
+from decisis.domain.report import Report
+from decisis.domain.usage import DEAREST, Usage
+from decisis.domain.workspace import Workspace
+from decisis.review.pipeline import review_change
+from decisis.review.subject import Ports, Subject
+
+A = TypeVar("A", bound=BaseModel)
+
+
+class UnfinishedError(DecisisError):
+    """A model's answer is lacking. What was done so far is kept, and a later run goes on from there."""
+
+
+class OutOfBudgetError(UnfinishedError):
+    def __init__(self) -> None:
+        super().__init__("The learning budget is spent. Run again to go on, or raise `learn_budget_usd`.")
+
+
+@dataclass
+class Form(Generic[A]):
+    """A sheet that takes a whole answer or none. `check` says what is wrong with a well-formed one."""
+
+    tool: ToolSpec
+    shape: type[A]
+    check: Callable[[A], str | None]
+    answer: A | None = None
+
+    def receive(self, answer: Mapping[str, Any]) -> str | None:
+        try:
+            self.answer = self.shape.model_validate(answer)
+        except ValidationError as error:
+            return f"The answer is malformed: {explain(error)}. Submit all of it again."
+        return self.check(self.answer)
+
+
+class Counsel:
+    def __init__(self, ports: Ports, config: Config, prompts: Prompts) -> None:
+        self._ports = ports
+        self._config = config
+        self._prompts = prompts
+        self._left = config.learn_budget_usd
+        self.usage = Usage()
+
+    async def ask(self, role: Role, prompt: str, material: str, form: Form[A], tools: tuple[Tool, ...] = ()) -> A:
+        ports, config = self._ports, self._config
+        assert ports.model
+        system = briefing.system_text(self._prompts["learning"], ports.today, config.language)
+        prefix = Prefix((*(tool.spec for tool in tools), form.tool), (ports.redact(system),), ports.redact(material))
+        allowance = Allowance(self._left, config.model_for(role), config.prices)
+        task = Task(
+            role=prompt,
+            text=briefing.role_text(prompt, self._prompts[prompt]),
+            model=config.model_for(role),
+            effort=config.effort_for(role),
+            tools=tools,
+            sheet=form,
+            allowance=allowance,
+            max_turns=config.max_turns,
+            deadline=time.monotonic() + config.timeout_s,
+        )
+        ports.progress(Step(prompt, "working", "reading"))
+        ending = await Runner(Session(ports.model, prefix, ports.redact, ports.progress), ports.stop).run(task)
+        self._pay(allowance.usage)
+        ports.progress(
+            Step(prompt, "done", "answered") if ending.answered else Step(prompt, "failed", "did not finish")
+        )
+        if ending.answered and form.answer:
+            return form.answer
+        if ending.over_budget and "budget_usd" in ending.reason:
+            raise OutOfBudgetError
+        raise UnfinishedError(f"The {prompt} did not finish. {ending.reason}")
+
+    async def review(self, subject: Subject, workspace: Workspace) -> Report:
+        """A review that was not whole proves nothing, so it raises."""
+        config = self._config
+        short = self._left < config.budget_usd
+        if short:
+            config = config.model_copy(update={"budget_usd": max(self._left, 0)})
+        report = await review_change(subject, replace(self._ports, workspace=workspace), config)
+        self._pay(report.usage)
+        if report.outcome in ("complete", "skipped"):
+            return report
+        raise (
+            OutOfBudgetError
+            if short and report.over_budget
+            else UnfinishedError(f"A replay of {subject.head[:7]} did not finish. {' '.join(report.reasons)}")
+        )
+
+    def _pay(self, usage: Usage) -> None:
+        self.usage += usage
+        self._left -= DEAREST.cost(usage) if usage.cost_usd is None else usage.cost_usd

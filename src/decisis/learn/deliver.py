@@ -1,0 +1,174 @@
+"""Brings proved lessons to the team. The ledger says what should exist, and each step makes only what does not."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from decisis.domain.errors import DecisisError, RefusedPullError, RefusedPushError
+from decisis.domain.history import BOT_EMAIL
+from decisis.domain.pulls import BOT_BRANCHES
+from decisis.learn import letter
+from decisis.learn.edits import apply_edit, same_lesson
+from decisis.learn.ledger import Ledger
+from decisis.learn.memory import with_memory
+from decisis.learn.records import Edit, Entry
+from decisis.learn.school import School
+from decisis.learn.shelf import BadEditError, Shelf
+
+MAX_OPEN = 3
+_RACES = 5
+
+
+@dataclass
+class Delivery:
+    school: School
+    ledger: Ledger
+    opened: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+    def settle(self) -> None:
+        """Records which of the bot's pull requests were merged, and which were closed."""
+        host = self.school.host
+        for branch in _by_branch(self.ledger.entries, "open") if host else ():
+            if host and (pull := host.find_pull(branch)) and not pull.is_open:
+                self._move(branch, "merged" if pull.merged_at else "declined")
+
+    def release_held(self) -> None:
+        """All that a run over history has kept back goes into one pull request."""
+
+        def release(entries: Mapping[str, Entry]) -> list[Entry]:
+            taken = {entry.branch for entry in entries.values()}
+            names = (f"{BOT_BRANCHES}starter-{number}" for number in range(1, len(taken) + 2))
+            update = {"delivery": "waiting", "branch": next(name for name in names if name not in taken)}
+            return [entry.model_copy(update=update) for entry in entries.values() if entry.delivery == "held"]
+
+        self.ledger.update(release, "Offer the lessons from history")
+
+    def deliver(self) -> None:
+        if self.school.config.learn == "commit" and self.school.host:
+            for branch, entries in _by_branch(self.ledger.entries, "waiting").items():
+                if all(proposal.status == "passed" for entry in entries for proposal in entry.offered):
+                    self._commit(branch)
+        self.ledger.update(lambda entries: list(self._admit(entries)), "Offer lessons")
+        for branch, entries in _by_branch(self.ledger.entries, "open").items():
+            try:
+                self._offer(branch, entries)
+            except DecisisError as error:
+                self.failures.append(str(error))
+        if waiting := len(_by_branch(self.ledger.entries, "waiting")):
+            self.notices.append(f"{MAX_OPEN} learning pull requests are open, so {waiting} more wait in the ledger.")
+
+    def _admit(self, entries: Mapping[str, Entry]) -> Iterator[Entry]:
+        """A place among the open ones is taken in the ledger first, so racing runs cannot exceed the cap."""
+        taken = [p.edit for e in entries.values() if e.delivery in ("open", "declined") for p in e.offered]
+        places = MAX_OPEN - len(_by_branch(entries, "open")) if self.school.host else len(entries)
+        for branch, group in _by_branch(entries, "waiting").items():
+            if places <= 0:
+                return
+            fresh = self._still_new(group, taken)
+            taken += [proposal.edit for entry in fresh for proposal in entry.offered]
+            places -= any(entry.offered for entry in fresh)
+            for entry in fresh:
+                yield entry.model_copy(update={"delivery": "open" if entry.offered else "none", "branch": branch})
+
+    def _still_new(self, group: Sequence[Entry], taken: Sequence[Edit]) -> list[Entry]:
+        shelf, result = self.school.shelf(), []
+        for entry in group:
+            proposals = list(entry.proposals)
+            for index, proposal in enumerate(proposals):
+                if not proposal.is_offered:
+                    continue
+                try:
+                    edited = apply_edit(shelf, proposal.edit)
+                except BadEditError:
+                    proposals[index] = proposal.model_copy(update={"status": "stale"})
+                    continue
+                if edited is shelf or any(same_lesson(proposal.edit, other) for other in taken):
+                    proposals[index] = proposal.model_copy(update={"status": "duplicate"})
+                else:
+                    shelf = edited
+            result.append(entry.model_copy(update={"proposals": tuple(proposals)}))
+        return result
+
+    def _commit(self, branch: str) -> None:
+        school, entries = self.school, _by_branch(self.ledger.entries, "waiting")[branch]
+        for _ in range(_RACES):
+            tip = self._tip()
+            try:
+                commit = self._build(tip, entries)
+                if commit is None or school.branches.push(commit, school.branch, tip):
+                    self._move(branch, "merged")
+                    self.notices.append(f"Committed to {school.branch}: {letter.title(entries)}.")
+                    return
+            except RefusedPushError:
+                self.notices.append(f"{school.branch} is protected, so the lesson comes as a pull request.")
+                return
+
+    def _offer(self, branch: str, entries: Sequence[Entry]) -> None:
+        school, tip = self.school, self._tip()
+        pushed = school.branches.tip(branch)
+        if pushed is None or self._is_outdated(pushed, tip):
+            if commit := self._build(tip, entries):
+                school.branches.push(commit, branch, pushed)  # If it moved meanwhile, what is there stays.
+            elif pushed is None:
+                return self._move(branch, "merged")
+        if not school.host:
+            self.notices.append(f"The lessons are on the local branch {branch}. Push it and open a pull request.")
+        elif not school.host.find_pull(branch):
+            try:
+                pull = school.host.open_pull(branch, school.branch, letter.title(entries), letter.body(entries))
+            except RefusedPullError as error:
+                compare = f"{school.repo_url}/compare/{quote(school.branch)}...{quote(branch)}"
+                raise DecisisError(
+                    f"The branch {branch} is ready, but Actions may not open pull requests here. Turn on "
+                    '"Allow GitHub Actions to create and approve pull requests" in Settings, Actions, General '
+                    f"(of the repository or its organisation), or open it yourself: {compare}"
+                ) from error
+            self.opened.append(pull.url)
+        return None
+
+    def _is_outdated(self, pushed: str, tip: str) -> bool:
+        """Whether the branch is the bot's one commit, and would now conflict: every lesson edits the index."""
+        history, workspace = self.school.history, self.school.workspace
+        commit = history.commit(pushed)
+        if not commit or commit.committer_email != BOT_EMAIL or len(commit.parents) != 1:
+            return False
+        [parent] = commit.parents
+        if history.merge_base(parent, tip) != parent:
+            return False
+        paths = [file.path for file in workspace.change(parent, pushed).files]
+        then, now = self.school.shelf(parent), self.school.shelf(tip)
+        return any(then.text(path) != now.text(path) for path in paths)
+
+    def _build(self, tip: str, entries: Sequence[Entry]) -> str | None:
+        """A commit with the lessons, or None when the tip has them all."""
+        shelf: Shelf = self.school.shelf(tip)
+        for proposal in (proposal for entry in entries for proposal in entry.offered):
+            try:
+                shelf = apply_edit(shelf, proposal.edit)
+            except BadEditError as error:
+                self.notices.append(f"The lesson {proposal.edit.name} no longer applies. {error}")
+        if not shelf.written:
+            return None
+        return self.school.branches.commit(tip, with_memory(shelf).written, letter.title(entries))
+
+    def _tip(self) -> str:
+        return (self.school.branches.tip(self.school.branch) if self.school.host else None) or self.school.tip
+
+    def _move(self, branch: str, delivery: str) -> None:
+        def moved(entries: Mapping[str, Entry]) -> list[Entry]:
+            group = [e for state in ("waiting", "open") for e in _by_branch(entries, state).get(branch, ())]
+            return [entry.model_copy(update={"delivery": delivery}) for entry in group]
+
+        self.ledger.update(moved, f"Record {branch} as {delivery}")
+
+
+def _by_branch(entries: Mapping[str, Entry], delivery: str) -> dict[str, list[Entry]]:
+    """Oldest merge first."""
+    groups = defaultdict(list)
+    for entry in sorted(entries.values(), key=lambda entry: entry.merged_at):
+        if entry.delivery == delivery:
+            groups[entry.branch or f"{BOT_BRANCHES}learn-{entry.key.replace(' ', '-')}"].append(entry)
+    return groups

@@ -1,0 +1,186 @@
+"""Applies a lesson to the shelf. Applying it a second time changes nothing."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+import yaml
+
+from decisis.domain.documents import split_front_matter
+from decisis.domain.errors import UnreadableError
+from decisis.domain.knowledge import Skill
+from decisis.domain.patterns import path_matcher
+from decisis.domain.words import overlap, words
+from decisis.learn.inertness import active_content
+from decisis.learn.records import Edit
+from decisis.learn.shelf import DECISIONS, BadEditError, Shelf
+
+TEXT_CHARACTERS = 2_500
+SAME_LESSON = 0.6
+_LINE_CHARACTERS = 500
+_NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
+_EXCEPTIONS = "## Exceptions"
+_LOG_HEADER = (
+    "# Decisions\n\n<!-- decisis:decisions v1 -->\nAppend only. To undo a decision, add one that supersedes it.\n"
+)
+
+
+def apply_edit(shelf: Shelf, edit: Edit) -> Shelf:
+    """Raises BadEditError. What was written is read back as a review would read it."""
+    _validate(edit)
+    try:
+        if edit.action == "decision":
+            return _append_decision(shelf, edit)
+        skill = shelf.skills.get(edit.name)
+        if skill and not skill.file:
+            raise BadEditError(f"{edit.name} is built in and cannot be edited. Use a new name.")
+        if edit.action == "retire":
+            return shelf.writing(_removal(shelf, skill)) if skill else shelf
+        edited = _amend(shelf, skill, edit) if skill else _add(shelf, edit)
+    except (UnreadableError, yaml.YAMLError) as error:
+        raise BadEditError(f"A file that it edits cannot be read: {error}") from error
+    if edit.name not in edited.skills or set(edited.notices) - set(shelf.notices):
+        raise BadEditError(f"The skill would not load. {' '.join(edited.notices)}")
+    return edited
+
+
+def as_amendment(edit: Edit, skills: Iterable[Skill]) -> Edit:
+    """A new skill that says nearly what one of the team's says amends that one instead."""
+    if edit.action != "add":
+        return edit
+    own = {skill.name: skill for skill in skills if skill.file}
+    said = words(f"{edit.description} {edit.text}")
+    likeness = {name: overlap(said, words(f"{skill.description} {skill.body}")) for name, skill in own.items()}
+    nearest = edit.name if edit.name in own else max(likeness, key=likeness.__getitem__, default=None)
+    if nearest is None or (nearest != edit.name and likeness[nearest] < SAME_LESSON):
+        return edit
+    return edit.model_copy(update={"action": "amend", "name": nearest, "description": ""})
+
+
+def same_lesson(one: Edit, other: Edit) -> bool:
+    if (one.action, one.name) == (other.action, other.name) and one.action in ("add", "retire", "merge", "decision"):
+        return True
+    # An exception shares its words with the lesson that it narrows.
+    comparable = (one.action == "exception") == (other.action == "exception")
+    return comparable and overlap(words(one.text), words(other.text)) >= SAME_LESSON
+
+
+def _validate(edit: Edit) -> None:
+    if edit.action != "decision" and not all(map(_NAME.fullmatch, (edit.name, *edit.absorbs))):
+        raise BadEditError("A skill's name is up to 64 lower-case letters, digits and single hyphens.")
+    lines = (edit.name, edit.lesson, edit.description, " ".join(edit.paths))
+    if len(edit.text) > TEXT_CHARACTERS or any(len(line) > _LINE_CHARACTERS or "\n" in line for line in lines):
+        raise BadEditError(f"`text` has at most {TEXT_CHARACTERS} characters, and each other field is one short line.")
+    if found := next(filter(None, map(active_content, (edit.text, *lines))), None):
+        raise BadEditError(f"Learned text must be inert, and this holds {found}.")
+    if "---" in " ".join(lines):
+        raise BadEditError("Three dashes would end the front matter.")
+    if not edit.text and edit.action not in ("retire", "merge"):
+        raise BadEditError("`text` is empty.")
+    try:
+        matches = path_matcher(edit.paths)
+    except ValueError as error:
+        raise BadEditError(f"{error}.") from error
+    if any(re.search(r"[\s,]", pattern) for pattern in edit.paths):
+        raise BadEditError("A path pattern cannot hold a space or a comma. Write `?` for one.")
+    if edit.action == "exception" and (not edit.paths or matches("any/where/else")):
+        raise BadEditError("An exception must be narrow: give the `paths` where it holds.")
+
+
+def _add(shelf: Shelf, edit: Edit) -> Shelf:
+    folder = f"{shelf.skills_dir}/{edit.name}"
+    if edit.action in ("amend", "merge"):
+        raise BadEditError(f"This repository has no review skill named {edit.name}.")
+    if shelf.under(folder) or shelf.text(f"{folder}.md") is not None:
+        raise BadEditError(f"The name {edit.name} is taken by a file that is no review skill, or is damaged.")
+    if not edit.description or not edit.lenses:
+        raise BadEditError("A new skill needs a `description` and a `lens`.")
+    metadata = _metadata(edit.lenses, edit.paths, [edit.source])
+    front = {"name": edit.name, "description": edit.description, "metadata": metadata}
+    return shelf.writing({f"{folder}/SKILL.md": _skill_text(front, _extended("", edit))})
+
+
+def _amend(shelf: Shelf, skill: Skill, edit: Edit) -> Shelf:
+    absorbed = [shelf.skills[name] for name in edit.absorbs if name in shelf.skills and name != skill.name]
+    if any(not other.file or len(_removal(shelf, other)) > 1 for other in absorbed):
+        raise BadEditError("Only the repository's own skills of a single file can be merged into another.")
+    body = _extended("\n\n".join([skill.body, *(f"## {other.name}\n\n{other.body}" for other in absorbed)]), edit)
+    if body == skill.body:
+        return shelf
+    assert skill.file
+    written = shelf.text(skill.file) or ""
+    front = yaml.safe_load(split_front_matter(written)[0])
+    kept = front.get("metadata") if isinstance(front.get("metadata"), dict) else {}
+    parts = (skill, *absorbed)
+    everywhere = not all(part.paths for part in parts)
+    ours = _metadata(
+        [*(lens for part in parts for lens in part.lenses), *edit.lenses],
+        [] if everywhere else [*(path for part in parts for path in part.paths), *edit.paths],
+        [*(link for part in parts for link in (part.source or "").split()), edit.source],
+    )
+    replaced = {"decisis-paths", *ours}
+    front["metadata"] = {k: v for k, v in kept.items() if str(k).lower().replace("_", "-") not in replaced} | ours
+    if edit.description and edit.action in ("amend", "merge"):
+        front["description"] = edit.description
+    text = _skill_text(front, body)
+    removed = {path: None for other in absorbed for path in _removal(shelf, other)}
+    return shelf.writing({skill.file: _with_line_ends_of(written, text), **removed})
+
+
+def _extended(body: str, edit: Edit) -> str:
+    """Lessons go above the exceptions, and exceptions at the end."""
+    if edit.action == "exception":
+        item = f"- In {', '.join(f'`{path}`' for path in edit.paths)}: {' '.join(edit.text.split())}"
+        if item in body:
+            return body
+        return f"{body}\n{item}" if _EXCEPTIONS in body else f"{body}\n\n{_EXCEPTIONS}\n\n{item}".lstrip()
+    if edit.text in body:
+        return body
+    if edit.replaces:
+        if body.count(edit.replaces) != 1:
+            raise BadEditError("`replaces` must quote a passage that stands exactly once in the skill.")
+        changed = body.replace(edit.replaces, edit.text)
+        if active_content(changed) and not active_content(body):
+            raise BadEditError("The text would not be inert in that place.")
+        return changed
+    lessons, heading, exceptions = body.partition(_EXCEPTIONS)
+    return "\n\n".join(filter(None, (lessons.strip(), edit.text, heading + exceptions)))
+
+
+def _metadata(lenses: Iterable[str], paths: Iterable[str], sources: Iterable[str]) -> dict[str, str]:
+    values = {"lens": lenses, "paths": paths, "source": sources, "version": ["1"]}
+    joined = {f"decisis-{key}": " ".join(dict.fromkeys(filter(None, items))) for key, items in values.items()}
+    return {key: value for key, value in joined.items() if value}
+
+
+def _skill_text(front: dict[str, Any], body: str) -> str:
+    return f"---\n{yaml.safe_dump(front, sort_keys=False, allow_unicode=True, width=math.inf)}---\n\n{body}\n"
+
+
+def _removal(shelf: Shelf, skill: Skill) -> dict[str, None]:
+    file = PurePosixPath(skill.file or "")
+    folder: Sequence[str] = shelf.under(str(file.parent)) if file.name.lower() == "skill.md" else ()
+    others = {other.file for other in shelf.skills.values() if other is not skill}
+    return dict.fromkeys(folder if folder and others.isdisjoint(folder) else [str(file)])
+
+
+def _append_decision(shelf: Shelf, edit: Edit) -> Shelf:
+    log = shelf.text(DECISIONS) or _LOG_HEADER
+    text = " ".join(edit.text.split()).lstrip("#>-*`~ ")
+    if text in log:
+        return shelf
+    taken = re.findall(r"\bD-(\d{1,6})\b", " ".join([log, *(decision.id for decision in shelf.decisions)]))
+    name = f"D-{max(map(int, taken), default=0) + 1:03}"
+    scope = f" It holds in {', '.join(f'`{path}`' for path in edit.paths)}." if edit.paths else ""
+    source = f"\nSource: {edit.source}\n" if edit.source else ""
+    entry = _with_line_ends_of(log, f"\n## {name}: {edit.name}\n\n{text}{scope}\n{source}")
+    edited = shelf.writing({DECISIONS: log + ("" if log.endswith("\n") else "\n") + entry})
+    if name not in (decision.id for decision in edited.decisions):
+        raise BadEditError("The decision would not be read as one in force. Word it as a plain rule.")
+    return edited
+
+
+def _with_line_ends_of(old: str, new: str) -> str:
+    return new.replace("\n", "\r\n") if "\r\n" in old else new

@@ -1,0 +1,157 @@
+"""Learning, from end to end: collect signals, record outcomes, propose, prove by replay, deliver."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from decisis.context.prompts import Prompts
+from decisis.domain.errors import DecisisError
+from decisis.domain.report import Outcome
+from decisis.domain.usage import DEAREST, Usage, price_of
+from decisis.domain.words import counted
+from decisis.learn.counsel import Counsel, OutOfBudgetError, UnfinishedError
+from decisis.learn.deliver import Delivery
+from decisis.learn.ledger import Ledger
+from decisis.learn.records import Entry, Proposal, Signal
+from decisis.learn.retire import retirements
+from decisis.learn.school import School
+from decisis.learn.signals import Collected, collect
+from decisis.learn.sources import Source
+from decisis.learn.study import Study
+from decisis.review.subject import Ports
+
+_ATTEMPTS = 3
+# What one role's loop took in the measured reviews, were its prefix cached. A proof takes about twenty.
+_ROLE = Usage(cache_write_tokens=45_000, cache_read_tokens=50_000, output_tokens=6_000)
+_ROLES_A_PROOF = 20
+_SHARE_WITH_A_LESSON = 1 / 3
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    dry_run: bool = False
+    starter: bool = False  # One pull request for all sources.
+    insist: bool = False  # Try again what has failed several times.
+
+
+@dataclass
+class Learning:
+    """The result of a run."""
+
+    outcome: Outcome = "complete"
+    reasons: list[str] = field(default_factory=list)
+    signals: list[Signal] = field(default_factory=list)
+    proposals: list[Proposal] = field(default_factory=list)
+    pull_requests: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    over_budget: bool = False
+
+    def add(self, entry: Entry) -> None:
+        self.signals += entry.signals
+        self.proposals += entry.proposals
+
+    def fall_short(self, reason: str, *, budget: bool = False) -> None:
+        self.over_budget = budget and (self.over_budget or not self.reasons)
+        self.outcome = "partial"
+        if reason not in self.reasons:
+            self.reasons.append(reason)
+
+
+async def learn(
+    sources: Sequence[Source], school: School, ports: Ports, options: Options, say: Callable[[str], None]
+) -> Learning:
+    result = Learning()
+    if ports.model is None:
+        result.signals = [signal for c in _collect(sources, school, result, say) for signal in c.signals]
+        return result
+    ledger = Ledger(school.workspace, school.branches, dry_run=options.dry_run)
+    result.notices += (*ledger.damaged.values(), *school.shelf().notices)
+    delivery = Delivery(school, ledger)
+    delivery.settle()
+
+    collected = _collect(_unlearned(sources, ledger, options, result), school, result, say)
+    if options.starter:
+        say(_estimate(collected, school))
+    counsel = Counsel(ports, school.config, Prompts(school.workspace, school.tip))
+    await _study(collected, Study(school, ledger, counsel, ports.redact, say, options.starter), ports, result)
+    result.usage = counsel.usage
+    if ports.stop.is_set():
+        return result
+
+    retired = list(retirements(school.shelf(), ledger.entries))
+    ledger.update(lambda entries: [entry for entry in retired if entry.key not in entries], "Propose retirements")
+    result.proposals += [proposal for entry in retired for proposal in entry.proposals]
+    if not options.dry_run:
+        _deliver(delivery, options, result)
+    return result
+
+
+def _unlearned(sources: Sequence[Source], ledger: Ledger, options: Options, result: Learning) -> list[Source]:
+    left = []
+    for source in sources:
+        entry = ledger.entries.get(source.key)
+        if entry and entry.finished:
+            if options.insist or entry.delivery == "held":
+                result.add(entry)
+        elif source.key in ledger.damaged:
+            result.fall_short(f"Nothing was learned from {source.key}, because its ledger entry cannot be read.")
+        elif entry and entry.attempts >= _ATTEMPTS and not options.insist:
+            result.notices.append(f"{source.key} was left after {entry.attempts} attempts. `learn --pr` tries again.")
+        else:
+            left.append(source)
+    return left
+
+
+def _collect(
+    sources: Sequence[Source], school: School, result: Learning, say: Callable[[str], None]
+) -> list[Collected]:
+    collected = []
+    for number, source in enumerate(sources, 1):
+        say(f"reading {source.key} ({number} of {len(sources)})")
+        try:
+            found = collect(source, school)
+        except DecisisError as error:
+            result.fall_short(f"{source.key} could not be read. {error}")
+            continue
+        if found.entry.signals or source.key.startswith("pr-"):
+            collected.append(found)
+    return collected
+
+
+async def _study(collected: Sequence[Collected], study: Study, ports: Ports, result: Learning) -> None:
+    for number, found in enumerate(collected, 1):
+        key = found.entry.key
+        study.say(f"studying {key} ({number} of {len(collected)})")
+        try:
+            result.add(await study.run(found))
+        except UnfinishedError as error:
+            result.add(study.ledger.entries.get(key, found.entry))
+            result.fall_short(str(error), budget=isinstance(error, OutOfBudgetError))
+            if ports.stop.is_set() or isinstance(error, OutOfBudgetError):
+                return
+
+
+def _deliver(delivery: Delivery, options: Options, result: Learning) -> None:
+    try:
+        if options.starter:
+            delivery.release_held()
+        delivery.deliver()
+    except DecisisError as error:
+        delivery.failures.append(str(error))
+    result.pull_requests += delivery.opened
+    result.notices += delivery.notices
+    if delivery.failures:
+        result.outcome, result.over_budget = "failed", False
+        result.reasons += delivery.failures
+
+
+def _estimate(collected: Sequence[Collected], school: School) -> str:
+    config = school.config
+    judged = sum(bool(found.threads) for found in collected)
+    teaching = sum(any(signal.teaches for signal in found.signals) for found in collected)
+    roles = judged / 2 + teaching * (1 + _SHARE_WITH_A_LESSON * _ROLES_A_PROOF)
+    dollars = roles * (price_of(config.model, 0, config.prices) or DEAREST).cost(_ROLE)
+    return (
+        f"{counted(teaching, 'change')} of {len(collected)} may hold a lesson. Estimated cost: ${dollars:.2f}. "
+        f"This run stops at ${config.learn_budget_usd:.2f} (`learn_budget_usd`), and the next goes on from there."
+    )

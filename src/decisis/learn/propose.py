@@ -1,0 +1,173 @@
+"""Asks the learner for lessons, and admits only those that code can apply."""
+
+import json
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from decisis.agent.tools import Toolbox
+from decisis.context import briefing
+from decisis.context.blocks import block
+from decisis.context.instructions import load_instructions
+from decisis.domain.change import Change
+from decisis.domain.concern import Lens
+from decisis.domain.config import AnyCase
+from decisis.domain.knowledge import Skill
+from decisis.domain.model import ToolSpec
+from decisis.domain.patterns import path_matcher
+from decisis.domain.words import relevance, words
+from decisis.learn.counsel import Counsel, Form
+from decisis.learn.edits import apply_edit, as_amendment, same_lesson
+from decisis.learn.material import diff_around
+from decisis.learn.records import Action, Check, Edit, Entry, Proposal, Signal
+from decisis.learn.school import School
+from decisis.learn.shelf import BadEditError, Shelf
+from decisis.review.answers import Answer, Text
+
+_LESSONS = 3
+_SIGNALS = 6
+_SKILLS_IN_FULL = 8
+_SKILLS_LISTED = 60
+_EARLIER = 30
+
+
+class Lesson(Answer):
+    name: Text = Field(description="The skill's name, in lower case with hyphens. For a decision, its title.")
+    lesson: Text = Field(description="One sentence for the maintainers.")
+    text: str = Field(default="", description="What is written into the skill or the decision, in Markdown.")
+    description: str = Field(default="", description="For a new skill: its rule, and when it applies. One line.")
+    paths: list[str] = Field(default=[], description="gitignore patterns. Empty means the whole repository.")
+    replaces: str = Field(default="", description="For amend: the exact passage that `text` replaces, if any.")
+    absorbs: list[str] = Field(default=[], description="For merge: the skills that go into this one.")
+    pattern: str = Field(default="", description="A POSIX extended regex for a changed line that may be this mistake.")
+    lens: Annotated[Lens, AnyCase]
+    signal: str = Field(description="The id of the signal that it comes from.")
+    action: Annotated[Action, AnyCase]
+
+
+class Lessons(Answer):
+    lessons: list[Lesson]
+
+
+SUBMIT_LESSONS = ToolSpec("submit_lessons", "Submit the lessons, usually none, and finish.", Lessons, True)
+
+
+async def propose(
+    entry: Entry, earlier: Sequence[Edit], shelf: Shelf, school: School, counsel: Counsel
+) -> list[Proposal]:
+    """`earlier` holds the edits that are on offer already, or that the team declined."""
+    is_ignored = path_matcher(school.config.ignore)
+    teaching = [index for index, signal in enumerate(entry.signals) if signal.teaches and not is_ignored(signal.path)]
+    signals = {f"s{number}": index for number, index in enumerate(teaching[:_SIGNALS], 1)}
+    if not signals:
+        return []
+    proposals: list[Proposal] = []
+    may_mend = True
+
+    def check(answer: Lessons) -> str | None:
+        """One chance to mend. What is still wrong then is recorded as failed."""
+        nonlocal may_mend
+        proposals[:] = _admit(answer.lessons[:_LESSONS], signals, entry, earlier, shelf)
+        problems = [f"{p.edit.name}: {p.proof[0].result}" for p in proposals if p.status == "failed"]
+        if not (problems and may_mend):
+            return None
+        may_mend = False
+        return "\n".join([*problems, "Submit all lessons again."])
+
+    first = entry.signals[teaching[0]].seen
+    assert first
+    toolbox = Toolbox(school.workspace, Change(first.head, school.tip, ()), is_ignored, shelf.skills)
+    material = _material({key: entry.signals[index] for key, index in signals.items()}, earlier, shelf, school)
+    await counsel.ask("learner", "learner", material, Form(SUBMIT_LESSONS, Lessons, check), toolbox.tools)
+    return proposals
+
+
+def _admit(
+    lessons: Sequence[Lesson], signals: dict[str, int], entry: Entry, earlier: Sequence[Edit], shelf: Shelf
+) -> list[Proposal]:
+    proposals = []
+    for lesson in lessons:
+        index = signals.get(lesson.signal)
+        signal = None if index is None else entry.signals[index]
+        edit = as_amendment(_edit(lesson, signal), shelf.skills.values())
+        proposal = Proposal(edit=edit, signal=index, pattern=lesson.pattern[:200])
+        try:
+            edited = apply_edit(shelf, edit)
+            _require_fit(edit, signal, edited)
+        except BadEditError as error:
+            row = Check(question="Is it a valid edit?", result=str(error), passed=False)
+            # Text that was refused is not stored either.
+            bare = Edit(action=edit.action, name=edit.name[:64], lesson="")
+            proposals.append(Proposal(edit=bare, signal=index, status="failed", proof=(row,)))
+            continue
+        if edited is shelf or any(same_lesson(edit, other) for other in earlier):
+            proposal = proposal.model_copy(update={"status": "duplicate"})
+        else:
+            shelf = edited
+        proposals.append(proposal)
+    return proposals
+
+
+def _edit(lesson: Lesson, signal: Signal | None) -> Edit:
+    # An exception must reach every reviewer who raised the false alarm.
+    raised_by = signal.lenses if signal and lesson.action == "exception" else ()
+    return Edit(
+        action=lesson.action,
+        name=lesson.name.strip(),
+        lesson=" ".join(lesson.lesson.split()),
+        text=lesson.text.replace("\r\n", "\n").strip(),
+        description=" ".join(lesson.description.split()),
+        lenses=raised_by or (lesson.lens,),
+        paths=tuple(path.strip() for path in lesson.paths),
+        replaces=lesson.replaces.strip(),
+        absorbs=tuple(lesson.absorbs) if lesson.action == "merge" else (),
+        source=signal.url if signal else "",
+    )
+
+
+def _require_fit(edit: Edit, signal: Signal | None, edited: Shelf) -> None:
+    if signal is None:
+        raise BadEditError("`signal` must be the id of one of the signals.")
+    if edit.action == "exception" and signal.kind != "rejected":
+        raise BadEditError("An exception can only come from a rejected concern.")
+    skill = edited.skills.get(edit.name) if edit.action in ("add", "amend", "exception") else None
+    if skill and skill.paths and signal.path and not path_matcher(skill.paths)(signal.path):
+        raise BadEditError(f"Its `paths` do not cover {signal.path}, where the signal comes from.")
+
+
+def _material(signals: dict[str, Signal], earlier: Sequence[Edit], shelf: Shelf, school: School) -> str:
+    is_ignored = path_matcher(school.config.ignore)
+    topic = words(" ".join(f"{s.path} {s.text} {s.reason}" for s in signals.values()))
+    instructions, _ = load_instructions(school.workspace, school.tip, [signal.path for signal in signals.values()])
+    parts = [briefing.rules_text(instructions, shelf.decisions, topic), "# The skills"]
+    parts.append(
+        _skills_text(list(shelf.skills.values()), topic, {name for s in signals.values() for name in s.skills})
+    )
+    if earlier:
+        listed = "\n".join(f"{edit.action} {edit.name}: {edit.lesson}" for edit in earlier[-_EARLIER:])
+        parts.append(block("data", listed, kind="already on offer, or declined by the team"))
+    parts.append("# The signals")
+    shown = set()
+    for key, signal in signals.items():
+        facts = signal.model_dump(include={"kind", "path", "line", "text", "reason", "lenses", "skills"})
+        facts = {name: value for name, value in facts.items() if value}
+        parts.append(block("data", json.dumps(facts, indent=1, ensure_ascii=False), signal=key))
+        assert signal.seen
+        spans = {"the change as it was": (signal.seen.base, signal.seen.head)}
+        if signal.mended:
+            start = signal.mended.base if signal.kind == "escaped" else signal.seen.head
+            spans["how it was mended"] = (start, signal.mended.head)
+        for kind, span in spans.items():
+            if span not in shown:
+                shown.add(span)
+                files = (file for file in school.workspace.change(*span).files if not is_ignored(file.path))
+                parts.append(block("data", diff_around(files, signal.path), signal=key, kind=kind))
+    return "\n\n".join(parts)
+
+
+def _skills_text(skills: Sequence[Skill], topic: set[str], cited: set[str]) -> str:
+    scores = relevance(topic, [f"{skill.name} {skill.description} {skill.body}" for skill in skills])
+    order = sorted(zip(skills, scores, strict=True), key=lambda pair: (pair[0].name not in cited, -pair[1]))
+    full = [skill for skill, _ in order if skill.file or skill.name in cited][:_SKILLS_IN_FULL]
+    return briefing.skills_text(full, [skill for skill, _ in order if skill not in full][:_SKILLS_LISTED])

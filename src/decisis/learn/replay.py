@@ -1,0 +1,57 @@
+"""Reviews a past change again, through the one pipeline, and tells whether a known concern came up."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from decisis.context.blocks import block
+from decisis.domain.concern import Concern, Lens
+from decisis.domain.model import ToolSpec
+from decisis.learn.counsel import Counsel, Form
+from decisis.learn.records import Range, Signal
+from decisis.learn.shelf import SHELF, Shelf
+from decisis.review.answers import Answer
+from decisis.review.subject import Subject
+
+
+class Matches(Answer):
+    same: list[str] = Field(description="The ids of the concerns that are about the known matter. Often none.")
+
+
+SUBMIT_MATCHES = ToolSpec("submit_matches", "Submit which concerns match.", Matches, True)
+
+
+@dataclass(frozen=True, slots=True)
+class Replay:
+    """The reviewers get the code and the instructions of that time, today's shelf, and no word of what came after."""
+
+    counsel: Counsel
+    shelf: Shelf
+    lenses: tuple[Lens, ...]
+
+    async def concerns(self, change: Range) -> Sequence[Concern]:
+        subject = Subject(change.base, change.head, rules=SHELF, lenses=self.lenses)
+        return (await self.counsel.review(subject, self.shelf.over(change.base))).concerns
+
+    async def raises(self, known: Signal, change: Range, what: str = "") -> bool:
+        """Another defect on the same lines is no catch, so a referee compares them."""
+        concerns = {f"c{number}": concern for number, concern in enumerate(await self.concerns(change), 1)}
+        if not concerns:
+            return False
+        matter = {"path": known.path, "line": known.line, "text": known.text, "in_short": what}
+        listed = [
+            {"id": key, **concern.model_dump(include={"path", "start_line", "title", "body"})}
+            for key, concern in concerns.items()
+        ]
+        material = "\n\n".join(
+            block("data", json.dumps(value, indent=1, ensure_ascii=False), kind=kind)
+            for kind, value in (("the known matter", matter), ("concerns", listed))
+        )
+
+        def check(answer: Matches) -> str | None:
+            return None if set(answer.same) <= concerns.keys() else "Give only ids from the list of concerns."
+
+        answer = await self.counsel.ask("judge", "referee", material, Form(SUBMIT_MATCHES, Matches, check))
+        return bool(answer.same)

@@ -1,0 +1,100 @@
+"""The files that learning may write, as they are at a commit or would be after some edits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from decisis.context.decisions import load_decisions
+from decisis.domain.change import Change, EntryKind
+from decisis.domain.errors import DecisisError
+from decisis.domain.knowledge import Decision, Skill
+from decisis.domain.workspace import Match, Workspace
+from decisis.skills.library import load_skills
+
+SHELF = "shelf"  # The name of the made-up commit.
+DECISIONS = ".decisis/DECISIONS.md"
+MEMORY = ".decisis/MEMORY.md"
+
+
+class BadEditError(DecisisError):
+    """Its message goes back to the learner."""
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """A Workspace with one more commit, SHELF: `code`, with the skills and `.decisis/` of `tip` and `written`."""
+
+    workspace: Workspace
+    tip: str
+    skills_dir: str
+    written: Mapping[str, str | None] = field(default_factory=dict)
+    code: str | None = None  # By default the tip.
+
+    def writing(self, files: Mapping[str, str | None]) -> "Shelf":
+        """The one gate for every file that learning writes."""
+        for path in files:
+            parts = PurePosixPath(path)
+            if not (path in (DECISIONS, MEMORY) or path.startswith(f"{self.skills_dir}/")) or ".." in parts.parts:
+                raise BadEditError(f"{path} is outside the skills folder.")
+            if "\ufffd" in (files[path] or ""):
+                raise BadEditError(f"{path} is not UTF-8, so it cannot be edited without harm.")
+            if self._files.get(path, "file") != "file" or any(str(up) in self._files for up in parts.parents):
+                raise BadEditError(f"{path} is, or lies behind, a link or a submodule.")
+        return replace(self, written={**self.written, **files})
+
+    def over(self, code: str) -> "Shelf":
+        return replace(self, code=code)
+
+    def text(self, path: str) -> str | None:
+        return self.read(SHELF, path) if path in self._files else None
+
+    def under(self, folder: str) -> list[str]:
+        return [path for path in self._files if path.lower().startswith(f"{folder.lower()}/")]
+
+    @cached_property
+    def skills(self) -> dict[str, Skill]:
+        return self._loaded[0]
+
+    @cached_property
+    def notices(self) -> list[str]:
+        return self._loaded[1]
+
+    @cached_property
+    def decisions(self) -> list[Decision]:
+        return load_decisions(self, SHELF)[0]
+
+    def files(self, commit: str) -> Mapping[str, EntryKind]:
+        return self._files if commit == SHELF else self.workspace.files(commit)
+
+    def read(self, commit: str, path: str) -> str:
+        if commit != SHELF:
+            return self.workspace.read(commit, path)
+        text = self.written.get(path)
+        return self.workspace.read(self._home(path), path) if text is None else text
+
+    def change(self, base: str, head: str) -> Change:
+        return self.workspace.change(base, head)
+
+    def grep(self, commit: str, pattern: str, *, ignore_case: bool = False) -> list[Match]:
+        return self.workspace.grep(commit, pattern, ignore_case=ignore_case)
+
+    def history(self, commit: str, path: str, start: int, end: int) -> str:
+        return self.workspace.history(commit, path, start, end)
+
+    def messages(self, base: str, head: str) -> list[str]:
+        return self.workspace.messages(base, head)
+
+    @cached_property
+    def _loaded(self) -> tuple[dict[str, Skill], list[str]]:
+        return load_skills(self, SHELF, self.skills_dir)
+
+    @cached_property
+    def _files(self) -> dict[str, EntryKind]:
+        commits = dict.fromkeys((self.code or self.tip, self.tip))
+        files = {p: kind for c in commits for p, kind in self.workspace.files(c).items() if self._home(p) == c}
+        files |= dict.fromkeys(self.written, "file")
+        return {path: files[path] for path in sorted(files) if self.written.get(path, "") is not None}
+
+    def _home(self, path: str) -> str:
+        return self.tip if path.startswith((f"{self.skills_dir}/", ".decisis/")) else self.code or self.tip

@@ -1,0 +1,189 @@
+"""Reads a merge for the signals that code can tell. No comment by a person without write access gets past here."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from decisis.domain.change import FileChange
+from decisis.domain.concern import Concern
+from decisis.domain.errors import DecisisError
+from decisis.domain.history import Commit
+from decisis.domain.pulls import Merges, PullRequest, Remark
+from decisis.learn.escapes import is_fix, trace
+from decisis.learn.records import Entry, Range, Signal
+from decisis.learn.school import School
+from decisis.learn.sources import Source
+from decisis.review import markers
+
+_NEAR = 3  # Lines.
+_TEXT_CHARACTERS = 2_000
+_PULL_COMMITS = 250
+
+
+@dataclass(frozen=True, slots=True)
+class Thread:
+    """A comment and its sequel. `signal` is what the lines alone suggest; the judge may say otherwise."""
+
+    signal: Signal
+    is_own: bool
+    replies: tuple[str, ...]
+    later: tuple[FileChange, ...]  # What the pull request changed after the comment.
+    touched: bool  # That includes the commented lines.
+    disliked: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Collected:
+    entry: Entry  # With the signals that need no judging.
+    threads: tuple[Thread, ...] = ()
+
+    @property
+    def signals(self) -> list[Signal]:
+        """What can be said without a model."""
+        return [*(thread.signal for thread in self.threads if thread.is_own or thread.touched), *self.entry.signals]
+
+
+def collect(source: Source, school: School) -> Collected:
+    origin = source.origin
+    if isinstance(origin, Commit):
+        change = Range(base=origin.parents[0], head=origin.sha)
+        url = school.commit_url(origin.sha)
+        escaped = _escaped(school, origin.message, change, origin.sha, url)
+        when = origin.date.isoformat()
+        return Collected(
+            Entry(key=source.key, title=origin.subject, url=url, merged_at=when, landed_as=origin.sha, signals=escaped)
+        )
+    assert school.host
+    return _Pull(origin, school, school.host).collect(source.key)
+
+
+def _escaped(school: School, message: str, change: Range, fix: str, url: str) -> tuple[Signal, ...]:
+    tools = (school.workspace, school.history, school.blame)
+    escape = trace(message, change.base, change.head, *tools) if is_fix(message) else None
+    culprit = school.history.commit(escape.introduced_by) if escape else None
+    if not escape or not culprit:
+        return ()
+    signal = Signal(
+        kind="escaped",
+        url=url,
+        path=escape.path,
+        line=escape.line,
+        text=message[:_TEXT_CHARACTERS],
+        seen=Range(base=culprit.parents[0], head=culprit.sha) if culprit.parents else None,
+        mended=change,
+        fix=fix,
+        introduced_by=culprit.sha,
+    )
+    return (signal,)
+
+
+class _Pull:
+    def __init__(self, pull: PullRequest, school: School, host: Merges) -> None:
+        self._pull = pull
+        self._school = school
+        self._host = host
+        if not (
+            school.branches.obtain(pull.head, f"refs/pull/{pull.number}/head") and school.branches.obtain(pull.base)
+        ):
+            raise DecisisError(f"The commits of pull request {pull.number} could not be fetched. Run again.")
+        self._base = pull.base
+        merge = school.history.commit(pull.merge_commit) if pull.merge_commit else None
+        if merge and merge.parents and school.history.merge_base(pull.base, pull.head) == pull.head:
+            self._base = merge.parents[0]  # The base that was reported already holds the merge.
+        self._final = self._range(pull.head)
+        self._later: dict[str, tuple[FileChange, ...]] = {}
+
+    def collect(self, key: str) -> Collected:
+        pull, remarks = self._pull, self._host.remarks(self._pull.number)
+        summary = next((r for r in remarks if r.is_own and markers.is_summary(r.body)), None)
+        report = markers.read_summary(summary.body) if summary else None
+        posted = [(r, concern) for r in remarks if r.is_own and (concern := markers.read_concern(r.body))]
+        threads = [self._own(remark, concern, remark.commit, remarks) for remark, concern in posted]
+        if summary and report:
+            inline = {(concern.path, concern.code) for _, concern in posted} | {c.id for _, c in posted}
+            rest = (c for c in report.concerns if (c.path, c.code) not in inline and c.id not in inline)
+            threads += [self._own(summary, concern, report.head, ()) for concern in rest]
+        threads += self._theirs(remarks)
+        # The description counts only as a writer's words. The title was seen by whoever merged.
+        message = f"{pull.title}\n\n{pull.body}" if pull.body and self._host.can_write(pull.author) else pull.title
+        entry = Entry(
+            key=key,
+            title=pull.title,
+            url=pull.url,
+            merged_at=pull.merged_at or "",
+            landed_as=pull.merge_commit or "",
+            skills_given=report.skills if report else (),
+            signals=_escaped(self._school, message, self._final, pull.merge_commit or pull.head, pull.url),
+        )
+        return Collected(entry, tuple(threads))
+
+    def _own(self, remark: Remark, concern: Concern, commit: str | None, remarks: Sequence[Remark]) -> Thread:
+        thumbs = self._host.thumbs(remark) if remark.has_thumbs and remark.anchor else []
+        votes = [up for login, up in thumbs if self._host.can_write(login)]
+        seen, later = self._since(commit)
+        replies = self._replies(remark, remarks)
+        touched = _touches(later, concern.path, concern.start_line, concern.end_line)
+        signal = Signal(
+            kind="fixed" if touched else "rejected" if replies or False in votes else "ignored",
+            url=remark.url,
+            path=concern.path,
+            line=concern.start_line,
+            text=(markers.visible_text(remark.body) if remark.anchor else f"{concern.title}\n\n{concern.body}")[
+                :_TEXT_CHARACTERS
+            ],
+            reason="" if touched else "\n".join(replies)[:_TEXT_CHARACTERS],
+            seen=seen,
+            concern=concern.id,
+            lenses=concern.lenses,
+            skills=concern.skills,
+            liked=any(votes),
+        )
+        return Thread(signal, True, replies, later, touched, disliked=False in votes)
+
+    def _theirs(self, remarks: Sequence[Remark]) -> Iterator[Thread]:
+        for remark in remarks:
+            if remark.reply_to is None and (text := self._words_of_a_writer(remark)):
+                seen, later = self._since(remark.commit or self._head_at(remark))
+                anchor = remark.anchor
+                where = {"path": anchor.path, "line": anchor.start} if anchor else {}
+                touched = bool(anchor and _touches(later, anchor.path, anchor.start, anchor.end))
+                signal = Signal(kind="miss", url=remark.url, text=text, seen=seen, mended=self._final)
+                if later:
+                    yield Thread(signal.model_copy(update=where), False, self._replies(remark, remarks), later, touched)
+
+    def _replies(self, root: Remark, remarks: Sequence[Remark]) -> tuple[str, ...]:
+        return tuple(text for r in remarks if r.reply_to == root.id and (text := self._words_of_a_writer(r)))
+
+    def _words_of_a_writer(self, remark: Remark) -> str:
+        """Without quotations and hidden comments, which may be anyone's words."""
+        if remark.is_own or remark.by_bot or not self._host.can_write(remark.author):
+            return ""
+        return re.sub(r"(?ms)^[ \t]*>[^\n]*\n?|<!--.*?(?:-->|\Z)", "", remark.body).strip()[:_TEXT_CHARACTERS]
+
+    def _head_at(self, remark: Remark) -> str | None:
+        commits = self._school.history.log(self._final.head, _PULL_COMMITS, since=self._final.base)
+        return next((commit.sha for commit in commits if commit.date <= remark.at), None)
+
+    def _range(self, head: str) -> Range:
+        return Range(base=self._school.history.merge_base(self._base, head) or self._base, head=head)
+
+    def _since(self, commit: str | None) -> tuple[Range | None, tuple[FileChange, ...]]:
+        """The change at a commit, and what became of it. What a rebase brought in to other files is left out."""
+        if not commit or not self._school.branches.obtain(commit):
+            return None, ()
+        seen, workspace = self._range(commit), self._school.workspace
+        if commit not in self._later:
+            own = {file.path for r in (seen, self._final) for file in workspace.change(r.base, r.head).files}
+            files = workspace.change(commit, self._final.head).files
+            self._later[commit] = tuple(file for file in files if file.path in own or file.base_path in own)
+        return seen, self._later[commit]
+
+
+def _touches(later: Sequence[FileChange], path: str, start: int, end: int) -> bool:
+    for hunk in (hunk for file in later if file.base_path == path for hunk in file.hunks):
+        at = hunk.span("base").start
+        for line in hunk.lines:
+            at = line.base or at
+            if (line.base is None or line.head is None) and start - _NEAR <= at <= end + _NEAR:
+                return True
+    return False

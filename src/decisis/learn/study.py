@@ -1,0 +1,107 @@
+"""Takes one merge from its signals to proved proposals. Each stage is stored, so a later run can go on."""
+
+import contextlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from decisis.domain.patterns import path_matcher
+from decisis.domain.redaction import Redactor
+from decisis.learn.counsel import Counsel, OutOfBudgetError, UnfinishedError
+from decisis.learn.edits import apply_edit
+from decisis.learn.judge import judge
+from decisis.learn.ledger import Ledger
+from decisis.learn.proof import Proof
+from decisis.learn.propose import propose
+from decisis.learn.records import Edit, Entry, Proposal
+from decisis.learn.school import School
+from decisis.learn.shelf import BadEditError, Shelf
+from decisis.learn.signals import Collected
+
+
+def on_offer_or_declined(entries: Iterable[Entry]) -> list[Edit]:
+    pending = (entry for entry in entries if entry.delivery in ("held", "waiting", "open", "declined"))
+    return [proposal.edit for entry in pending for proposal in entry.offered]
+
+
+@dataclass
+class Study:
+    school: School
+    ledger: Ledger
+    counsel: Counsel
+    redact: Redactor
+    say: Callable[[str], None]
+    hold: bool  # Keep lessons back for one pull request at the end.
+
+    async def run(self, collected: Collected) -> Entry:
+        """Raises UnfinishedError, after storing how far it came."""
+        stored = self.ledger.entries.get(collected.entry.key)
+        self._entry = stored if stored and stored.stage != "collected" else collected.entry
+        self._entry = self._entry.model_copy(update={"attempts": stored.attempts if stored else 0})
+        self._paid = began = self.counsel.usage
+        try:
+            await self._advance(collected)
+        except UnfinishedError as error:
+            # A run that came to it with little money left is not held against it.
+            counts = self.counsel.usage.output_tokens > began.output_tokens and not (
+                isinstance(error, OutOfBudgetError) and began.requests
+            )
+            self._store(attempts=self._entry.attempts + counts)
+            raise
+        return self._entry
+
+    async def _advance(self, collected: Collected) -> None:
+        if self._entry.stage == "collected":
+            judged = await judge(collected.threads, self.counsel, path_matcher(self.school.config.ignore))
+            known = {signal.fix for entry in self._others() for signal in entry.signals}
+            signals = (*judged, *(signal for signal in collected.entry.signals if signal.fix not in known))
+            self._store(signals=signals, stage="judged" if any(s.teaches for s in signals) else "proposed")
+        shelf = self._shelf()
+        if self._entry.stage == "judged":
+            earlier = on_offer_or_declined(self._others())
+            proposals = await propose(self._entry, earlier, shelf, self.school, self.counsel)
+            self._store(proposals=tuple(proposals), stage="proposed")
+        for index in range(len(self._entry.proposals)):
+            proposals = list(self._entry.proposals)
+            if proposals[index].status == "unproven":
+                proposals[index] = await self._prove(proposals[index], shelf)
+                self._store(proposals=tuple(proposals))
+            if self._entry.finished:
+                return
+            shelf = _with(shelf, proposals[index : index + 1])
+
+    async def _prove(self, proposal: Proposal, shelf: Shelf) -> Proposal:
+        entry = self._entry
+        self.say(f"proving {proposal.edit.name}")
+        signal = entry.signals[proposal.signal or 0]
+        try:
+            if apply_edit(shelf, proposal.edit) is shelf:
+                return proposal.model_copy(update={"status": "duplicate"})
+            proof = Proof(proposal, signal, shelf, self.school, self.counsel)
+        except BadEditError:  # It built on a lesson that failed, or the skills have changed since.
+            return proposal.model_copy(update={"status": "stale"})
+        return await proof.run([entry, *self._others()], [entry.landed_as])
+
+    def _store(self, **update: object) -> None:
+        entry, now, paid = self._entry.model_copy(update=update), self.counsel.usage, self._paid
+        costs = (entry.cost_usd, now.cost_usd, paid.cost_usd)
+        cost = None if costs[0] is None or costs[1] is None or costs[2] is None else costs[0] + costs[1] - costs[2]
+        entry = entry.model_copy(update={"cost_usd": cost and round(cost, 6)})
+        if entry.finished and entry.offered:
+            entry = entry.model_copy(update={"delivery": "held" if self.hold else "waiting"})
+        self._entry, self._paid = self.ledger.put(self.redact.model(entry)), now
+
+    def _others(self) -> list[Entry]:
+        return [entry for entry in self.ledger.entries.values() if entry.key != self._entry.key]
+
+    def _shelf(self) -> Shelf:
+        """Lessons that are held for the same pull request count as written, so a later one can amend them."""
+        held = (entry for entry in self._others() if self.hold and entry.delivery == "held")
+        return _with(self.school.shelf(), (proposal for entry in held for proposal in entry.proposals))
+
+
+def _with(shelf: Shelf, proposals: Iterable[Proposal]) -> Shelf:
+    for proposal in proposals:
+        if proposal.is_offered:
+            with contextlib.suppress(BadEditError):
+                shelf = apply_edit(shelf, proposal.edit)
+    return shelf
