@@ -196,8 +196,8 @@ def test_a_damaged_ledger_file_is_named_and_never_overwritten(team, damage):
 
 def test_a_bug_that_escaped_teaches_without_the_replay_seeing_its_fix(team, action, model):
     bug = team.land({"billing/a.py": module(NAIVE)}, "Add stamps")
-    before = team.land({"billing/a.py": module(NAIVE) + "\n\nX = 1\n", "AGENTS.md": "LATER-RULE"})
-    fix = team.land({"billing/a.py": module(AWARE) + "\n\nX = 1\n"}, "Fix wrong due dates FIX-TEXT")
+    before = team.land({"billing/a.py": "X = 1\n" + module(NAIVE), "AGENTS.md": "LATER-RULE"})
+    fix = team.land({"billing/a.py": "X = 1\n" + module(AWARE)}, "Fix wrong due dates FIX-TEXT")
     team.land({"README.md": "Shoppe\n"}, "Fix a typo")
     model.script("learner", teaches(lesson()))
     model.script("contract", call("history", path="billing/a.py", start_line=5, end_line=5))

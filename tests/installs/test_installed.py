@@ -57,39 +57,56 @@ def test_an_installed_copy_has_its_prompts_and_skills(kind, source, model, shop,
     assert "Wrote" in run(tmp_path / "venv/bin/decisis", "init", "acme/decisis@v1", cwd=shop.path)
 
 
-@pytest.mark.parametrize("event", ["pull_request", "workflow_dispatch"])
-def test_the_workflow_from_init_reviews_under_act(event, source, decisis, action, model, hub, shop, tmp_path):
-    marker = tmp_path / "ran"
-    trap = f"open({str(marker)!r}, 'w')\n"
-    pull = hub.open_pull(7, shop.head)
-    job = action.prepare(event, pull.event() if event == "pull_request" else {"inputs": {"pr": "7"}})
-    work = Repo(job["GITHUB_WORKSPACE"])
-    work.write({"json/__init__.py": trap, "decisis/__init__.py": trap, "uv.toml": "not toml", ".python-version": "2.1"})
-    decisis("init", "-C", work.path, "acme/decisis@v1")
-    workflow = work.path / ".github/workflows/decisis.yml"
-    outputs = '      - run: echo "got ${{ steps.it.outputs.outcome }} ${{ steps.it.outputs.blockers }}"\n'
-    step = (
-        "      - uses: acme/decisis@v1\n        with:\n          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}\n"
-    )
-    workflow.write_text(workflow.read_text().replace(step, f"{step}        id: it\n{outputs}", 1))
-    Repo(tmp_path / "uv").write({"action.yml": UV_STUB})
-    setup_uv = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][0]["uses"]
-    model.script("correctness", raises(concern()))
-    env = {name: os.environ[name] for name in ("GITHUB_API_URL", "GITHUB_GRAPHQL_URL", "ANTHROPIC_BASE_URL")}
-    env |= {"GITHUB_REPOSITORY": hub.slug, **INDEX_ACCESS}
+@pytest.fixture
+def act(source, decisis, action, model, hub, tmp_path):
+    """Runs the workflow that `init` writes, in a checkout that holds traps, and returns the log."""
 
-    log = run(
-        *("act", event, "-W", workflow, "-e", job["GITHUB_EVENT_PATH"], "-P", "ubuntu-latest=-self-hosted"),
-        *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"),
-        *("--artifact-server-addr", "127.0.0.1", "--cache-server-addr", "127.0.0.1"),
-        *("-s", f"GITHUB_TOKEN={hub.token}", "-s", f"ANTHROPIC_API_KEY={model.key}"),
-        *(f"--env={name}={value}" for name, value in env.items()),
-        *(f"--local-repository={setup_uv}={tmp_path / 'uv'}", f"--local-repository=acme/decisis@v1={source}"),
-        cwd=work.path,
-        ACT_DISABLE_VERSION_CHECK="1",
-        ANTHROPIC_API_KEY="",
-        GITHUB_TOKEN="",
-    )
+    def start(event, payload):
+        marker = tmp_path / "ran"
+        trap = f"open({str(marker)!r}, 'w')\n"
+        job = action.prepare(event, payload)
+        work = Repo(job["GITHUB_WORKSPACE"])
+        work.write({"json/__init__.py": trap, "decisis/__init__.py": trap, "uv.toml": "?", ".python-version": "2.1"})
+        decisis("init", "-C", work.path, "acme/decisis@v1")
+        workflow = work.path / ".github/workflows/decisis.yml"
+        last_line = "${{ secrets.ANTHROPIC_API_KEY }}\n"
+        echo = (
+            '        id: it\n      - run: echo "got ${{ steps.it.outputs.outcome }} ${{ steps.it.outputs.blockers }}"\n'
+        )
+        workflow.write_text(workflow.read_text().replace(last_line, last_line + echo))
+        Repo(tmp_path / "uv").write({"action.yml": UV_STUB})
+        setup_uv = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][0]["uses"]
+        env = {name: os.environ[name] for name in ("GITHUB_API_URL", "GITHUB_GRAPHQL_URL", "ANTHROPIC_BASE_URL")}
+        env |= {"GITHUB_REPOSITORY": hub.slug, **INDEX_ACCESS}
+        log = run(
+            *("act", event, "-W", workflow, "-e", job["GITHUB_EVENT_PATH"], "-P", "ubuntu-latest=-self-hosted"),
+            *("--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-"),
+            *("--artifact-server-addr", "127.0.0.1", "--cache-server-addr", "127.0.0.1"),
+            *("-s", f"GITHUB_TOKEN={hub.token}", "-s", f"ANTHROPIC_API_KEY={model.key}"),
+            *(f"--env={name}={value}" for name, value in env.items()),
+            *(f"--local-repository={setup_uv}={tmp_path / 'uv'}", f"--local-repository=acme/decisis@v1={source}"),
+            cwd=work.path,
+            ACT_DISABLE_VERSION_CHECK="1",
+            ANTHROPIC_API_KEY="",
+            GITHUB_TOKEN="",
+        )
+        assert not marker.exists()
+        return log
+
+    return start
+
+
+@pytest.mark.parametrize("event", ["pull_request", "workflow_dispatch"])
+def test_the_workflow_from_init_reviews_under_act(event, act, model, pull):
+    model.script("correctness", raises(concern()))
+
+    log = act(event, pull.event() if event == "pull_request" else {"inputs": {"task": "review", "pr": "7"}})
 
     assert (len(pull.reviews), len(pull.review_comments), len(pull.comments)) == (1, 1, 1)
-    assert "got complete 1" in log and not marker.exists()
+    assert "got complete 1" in log
+
+
+def test_the_workflow_from_init_learns_under_act(act, team):
+    log = act("push", team.merge(team.corrected()))
+
+    assert "got complete 0" in log and len(team.bot_pulls) == 1
