@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from decisis.agent.task import Ending
-from decisis.checks.run import CheckResult
+from decisis.checks.result import CheckResult
 from decisis.domain.concern import LENSES
 from decisis.domain.config import ROLES, Role
 from decisis.domain.report import FileStatus, Outcome

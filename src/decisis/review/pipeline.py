@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from decisis.checks.run import CheckResult, run_checks
+from decisis.checks.result import CheckResult
+from decisis.checks.run import run_checks
 from decisis.context.diff import part_ignored_moves, triage
 from decisis.domain.change import Change
 from decisis.domain.concern import Concern
