@@ -131,7 +131,7 @@ class Toolbox:
         if rest := Counter(match.path for match in matches[len(shown) :]):
             places = ", ".join(f"{path} ({count})" for path, count in rest.most_common(25))
             shown.append(f"[{rest.total()} more in {counted(len(rest), 'file')}; narrow the search. {places}]")
-        return "\n".join(shown)
+        return "\n".join(filter(None, shown)).strip()
 
     def _excerpts(self, matches: Iterable[Match], call: Grep) -> Iterator[str]:
         """One for each match. Context that an earlier one showed is not repeated."""
@@ -142,9 +142,10 @@ class Toolbox:
                 continue
             lines, reach = self.lines(match.path, call.side), min(call.context, _CONTEXT_LINES)
             first = max(shown_to.get(match.path, 0) + 1, match.line - reach)
+            heading = [] if first == shown_to.get(match.path, -1) + 1 else [f"\n{match.path}"]
             shown_to[match.path] = last = min(len(lines), match.line + reach)
             rows = (f"{n}\t{_cut(lines[n - 1], _MATCH_CHARACTERS)}" for n in range(first, last + 1))
-            yield "\n".join([f"{match.path}:{match.line}", *rows])
+            yield "\n".join([*heading, *rows])
 
     def _glob(self, call: Glob) -> str:
         paths = list(filter(self._visible(call.pattern), self._workspace.files(self._change.commit(call.side))))
