@@ -35,6 +35,8 @@ inputs:
     description: The language of the comments.
   verify:
     description: "`false` skips the verifier and labels concerns unverified."
+  findings:
+    description: Other tools' SARIF or rdjson files, one path a line. Reviewers will not repeat them.
   learn:
     description: How lessons arrive, pr, commit or off.
   learn-budget-usd:
@@ -98,6 +100,7 @@ runs:
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_LANGUAGE: ${{ inputs.language }}
         INPUT_VERIFY: ${{ inputs.verify }}
+        INPUT_FINDINGS: ${{ inputs.findings }}
         INPUT_LEARN: ${{ inputs.learn }}
         INPUT_LEARN_BUDGET_USD: ${{ inputs.learn-budget-usd }}
       run: exec "$RUNNER_TEMP/decisis-venv/bin/python" -I -m decisis action

@@ -46,7 +46,7 @@ def test_options_beat_variables_which_beat_the_file(repo):
         ("model: a\nModel: b", "given twice (line 2)"),
         ("ignore:\n  - *.lock", "not valid YAML on line 2"),
         ("- a", "`key: value`"),
-        ("a: " + "[" * 3000, "nested too deeply"),
+        ("a: " + "[" * 60 + "]" * 60, "nested too deeply"),
         ("model: x".encode("utf-16"), "UTF-16"),
     ],
     ids=lambda value: str(value)[:30],

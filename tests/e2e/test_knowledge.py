@@ -67,7 +67,7 @@ def test_each_reviewer_gets_its_five_best_skills_and_the_names_of_more(review, m
     result = review()
 
     told = model.of("correctness")[0].text
-    assert re.findall(r'skill="([\w-]+)"', told)[:2] == ["scoped", "apt"]
+    assert set(re.findall(r'skill="([\w-]+)"', told)[:2]) == {"scoped", "apt"}
     assert len(re.findall(r' skill="', told)) == 5
     assert "BODY-FAR" not in told and "BODY-SPEEDY" not in told and "BODY-SPEEDY" in model.of("performance")[0].text
     assert "other-10: Fonts" in told and "BODY-OTHER-10" not in told

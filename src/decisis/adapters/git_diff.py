@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 
@@ -40,7 +41,7 @@ def parse_hunks(patch: str) -> tuple[Hunk, ...]:
     )
 
 
-def read_change(git: Git, base: str, head: str) -> Change:
+def read_change(git: Git, base: str, head: str, only: Callable[[str], bool] | None) -> Change:
     listing = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")
     try:
         raw = git.run(*listing, "-M", "-l2000", base, head)
@@ -53,7 +54,8 @@ def read_change(git: Git, base: str, head: str) -> Change:
         base_path = next(fields)
         path = next(fields) if letter[0] == "R" else base_path
         file = FileChange(path, base_path, _STATUS.get(letter[0], "modified"), "text")
-        files.append(_with_content(git, file, *modes_and_ids))
+        if only is None or only(path):
+            files.append(_with_content(git, file, *modes_and_ids))
     return Change(base, head, tuple(files))
 
 

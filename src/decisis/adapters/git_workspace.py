@@ -1,7 +1,7 @@
 """The Workspace, on a git repository."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from decisis.adapters.git_diff import MAX_FILE_BYTES, PLAIN_DIFF, is_binary, read_change
 from decisis.adapters.git_process import Git
@@ -13,20 +13,31 @@ _KINDS: dict[str, EntryKind] = {"120000": "symlink", "160000": "submodule"}
 _GREP_ROW = re.compile(r"[0-9a-f]+:([^\0]+)\0(\d+)\0([^\n]*)\n")
 _SEARCH_SECONDS = 30
 
+_Listing = tuple[dict[str, EntryKind], dict[str, str]]  # By path, the kinds and the object ids.
+
 
 class GitWorkspace:
     def __init__(self, git: Git) -> None:
         self._git = git
-        self._trees: dict[str, tuple[dict[str, EntryKind], dict[str, str]]] = {}
+        self.folder = git.folder
+        self._listings: dict[tuple[str, str], _Listing] = {}
 
-    def change(self, base: str, head: str) -> Change:
-        return read_change(self._git, base, head)
+    def change(self, base: str, head: str, only: Callable[[str], bool] | None = None) -> Change:
+        return read_change(self._git, base, head, only)
 
     def files(self, commit: str) -> Mapping[str, EntryKind]:
         return self._tree(commit)[0]
 
+    def tree_id(self, commit: str, folder: str) -> str | None:
+        return self._git.text("rev-parse", "--verify", "--quiet", f"{commit}:{folder}", ok=(0, 1)) or None
+
+    def blob_ids(self, commit: str, folder: str) -> Mapping[str, str]:
+        """Of one folder's files. Reading these then needs no listing of the whole tree."""
+        return self._tree(commit, folder)[1]
+
     def read(self, commit: str, path: str) -> str:
-        kinds, ids = self._tree(commit)
+        listed = (listing for (at, _), listing in list(self._listings.items()) if at == commit and path in listing[0])
+        kinds, ids = next(listed, None) or self._tree(commit)
         if path not in kinds:
             raise UnreadableError(f"{path} is not a file in commit {commit[:7]}.")
         if kinds[path] == "submodule":
@@ -71,14 +82,14 @@ class GitWorkspace:
         log = self._git.text("log", "-z", "--no-merges", "--reverse", "-n30", "--format=%B", f"{base}..{head}", "--")
         return [message.strip() for message in log.split("\0") if message.strip()]
 
-    def _tree(self, commit: str) -> tuple[dict[str, EntryKind], dict[str, str]]:
-        if commit not in self._trees:
+    def _tree(self, commit: str, folder: str = ".") -> _Listing:
+        if (commit, folder) not in self._listings:
             kinds: dict[str, EntryKind] = {}
             ids: dict[str, str] = {}
-            listing = self._git.run("ls-tree", "-r", "-z", "--full-tree", commit).decode(errors="replace")
+            listing = self._git.run("ls-tree", "-r", "-z", "--full-tree", commit, "--", folder).decode(errors="replace")
             for row in listing.split("\0")[:-1]:
                 entry, path = row.split("\t", 1)
                 mode, _, ids[path] = entry.split()
                 kinds[path] = _KINDS.get(mode, "file")
-            self._trees[commit] = kinds, ids
-        return self._trees[commit]
+            self._listings[commit, folder] = kinds, ids
+        return self._listings[commit, folder]

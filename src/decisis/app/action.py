@@ -62,6 +62,7 @@ def run_action(run: Run, folder: Path) -> int:
 def _review(run: Run, folder: Path, slug: str, host: GitHubPulls, pull: PullRequest, event: str) -> Report:
     if pull.head_branch.startswith(BOT_BRANCHES) and not pull.from_fork and pull.author == host.login:
         return _skipped(run, "This is one of decisis's own pull requests.")
+    run.read_findings(folder / name.strip() for name in run.env.inputs.get("findings", "").splitlines() if name.strip())
     if withheld := _withheld(event, pull, run.env.variables.get("GITHUB_ACTOR", "")):
         run.needs_key, run.why_no_key = False, f"{withheld} {_FULL_REVIEW}"
     # Where secrets are withheld the token is read-only too, and the runner's own channels carry the review.

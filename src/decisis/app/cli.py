@@ -67,6 +67,7 @@ def review(
     min_severity: Annotated[
         str | None, typer.Option(metavar="blocker|important|nit", help="Show from here up.")
     ] = None,
+    findings: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Another tool's SARIF or rdjson.")] = None,
     no_model: NoModel = False,
     model: Annotated[str | None, typer.Option(metavar="NAME")] = None,
     effort: Annotated[str | None, typer.Option(metavar="low|medium|high|xhigh|max")] = None,
@@ -87,6 +88,7 @@ def review(
         "fail_on": fail_on,
     }
     run = Run(Environment.read(), given)
+    run.read_findings(findings or ())
     raise typer.Exit(review_command(run, folder, base=base, head=head, pr=pr, post=post, form=form))
 
 
@@ -172,6 +174,16 @@ def check(folder: Folder = Path(), form: Listing = ListFormat.text) -> None:
     from decisis.app.skills import Skills
 
     raise typer.Exit(Skills(folder, form).check())
+
+
+@skills.command()
+def test(
+    name: Annotated[str | None, typer.Argument()] = None, folder: Folder = Path(), form: Listing = ListFormat.text
+) -> None:
+    """Run the skills' rules on their examples. Exits with 1 if one fails."""
+    from decisis.app.skills import Skills
+
+    raise typer.Exit(Skills(folder, form).test(name))
 
 
 def main() -> None:

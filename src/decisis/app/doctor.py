@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from rich.text import Text
 
+from decisis.adapters.git_workspace import GitWorkspace
 from decisis.app.console import Terminal
 from decisis.app.environment import Environment
 from decisis.app.init import has_placeholder
@@ -17,7 +18,6 @@ from decisis.domain.documents import parse_mapping
 from decisis.domain.errors import DecisisError
 from decisis.domain.usage import price_of
 from decisis.domain.words import counted
-from decisis.domain.workspace import Workspace
 from decisis.render.terminal import styled
 from decisis.skills.library import load_skills
 
@@ -57,7 +57,7 @@ def _findings(folder: Path, env: Environment) -> Iterator[Finding]:
             yield "wrong", str(error)
 
 
-def _workflows(workspace: Workspace, commit: str) -> Iterator[Finding]:
+def _workflows(workspace: GitWorkspace, commit: str) -> Iterator[Finding]:
     found = False
     for path in workspace.files(commit):
         if not (path.startswith(".github/workflows/") and path.endswith((".yml", ".yaml"))):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from decisis.adapters.git_blame import GitBlame
 from decisis.adapters.git_branches import GitBranches
@@ -122,7 +123,9 @@ def _learn(run: Run, school: School, find: FindSources, options: Options) -> Lea
             raise DecisisError(run.why_no_key)
         return Learning("skipped", ["Learning needs a model, and `model` is none."])
     found = find(school)
-    result = run.with_model(school.workspace, lambda ports: learn(found, school, ports, options, run.terminal.say))
+    result = run.with_model(
+        cast(GitWorkspace, school.workspace), lambda ports: learn(found, school, ports, options, run.terminal.say)
+    )
     if static:
         result.notices.append(
             "Without a model, learning stops after the signals, judges them by changed lines alone, and stores "

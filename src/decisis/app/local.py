@@ -10,13 +10,12 @@ from decisis.app.records import local_entries
 from decisis.app.run import Run
 from decisis.app.settings import config_file
 from decisis.domain.report import Report
-from decisis.domain.workspace import Workspace
 from decisis.learn.standing import success_by_skill
 from decisis.review.subject import Subject
 
 
 @contextmanager
-def local_change(folder: Path, base: str | None, head: str | None) -> Iterator[tuple[Workspace, Subject]]:
+def local_change(folder: Path, base: str | None, head: str | None) -> Iterator[tuple[GitWorkspace, Subject]]:
     """Without `head` the change ends at the work tree. Without `base` it starts from the default branch."""
     with ExitStack() as stack:
         git = stack.enter_context(closing(find_clone(folder)))
@@ -29,7 +28,7 @@ def local_change(folder: Path, base: str | None, head: str | None) -> Iterator[t
 
 
 @contextmanager
-def work_tree(folder: Path) -> Iterator[tuple[Workspace, str]]:
+def work_tree(folder: Path) -> Iterator[tuple[GitWorkspace, str]]:
     """The files as they are on disk, for the commands that check them before they are merged."""
     with closing(find_clone(folder)) as clone, work_tree_commit(clone) as (git, commit):
         yield GitWorkspace(git), commit

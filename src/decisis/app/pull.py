@@ -19,7 +19,6 @@ from decisis.app.run import Run
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.pulls import Note, Post, PullRequest, PullRequests
 from decisis.domain.report import Report
-from decisis.domain.workspace import Workspace
 from decisis.learn.standing import success_by_skill
 from decisis.review.publish import earlier_report, find_summary, publish
 from decisis.review.subject import Subject
@@ -86,7 +85,7 @@ def review_pull(run: Run, folder: Path, slug: str, host: GitHubPulls, pull: Pull
 
 
 def _review(
-    run: Run, workspace: Workspace, remote: Remote, host: PullRequests, pull: PullRequest, subject: Subject
+    run: Run, workspace: GitWorkspace, remote: Remote, host: PullRequests, pull: PullRequest, subject: Subject
 ) -> Report:
     if run.mode == "static":
         return run.review(subject, workspace)
@@ -98,7 +97,7 @@ def _review(
 
 
 def _deliver(
-    run: Run, report: Report, pull: PullRequest, posted: Post | None, host: PullRequests, workspace: Workspace
+    run: Run, report: Report, pull: PullRequest, posted: Post | None, host: PullRequests, workspace: GitWorkspace
 ) -> Report:
     if run.interrupted:  # Most often by a newer push, whose own run is about to report.
         return report.with_notices("Nothing was posted, because the run was interrupted.")

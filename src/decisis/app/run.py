@@ -1,22 +1,26 @@
 """What every way of starting a review shares: the model, Ctrl-C, and the exit code."""
 
 import asyncio
+import hashlib
 import signal
-from collections.abc import Callable, Coroutine, Iterator, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from decisis.adapters.git_workspace import GitWorkspace
+from decisis.adapters.skill_index import SkillIndex
 from decisis.app.console import Terminal
 from decisis.app.environment import Environment
 from decisis.app.settings import build_config, load_config
+from decisis.context.findings import parse_findings
 from decisis.domain.concern import reaches
 from decisis.domain.config import Config
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.progress import Step
 from decisis.domain.redaction import Redactor
-from decisis.domain.report import Mode, Report
-from decisis.domain.workspace import Workspace
+from decisis.domain.report import Finding, Mode, Report
 from decisis.review.pipeline import review_change
 from decisis.review.subject import Ports, Subject
 
@@ -25,6 +29,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_FINDINGS_BYTES = 50_000_000
 INTERRUPTED = "The run was interrupted."
 
 
@@ -37,6 +42,7 @@ class Run:
     is_log: bool = False
     config: Config = field(default_factory=Config)
     why_no_key: str = "Set ANTHROPIC_API_KEY for the correctness, performance and contract reviewers."
+    findings: tuple[Finding, ...] = ()
     needs_key: bool = False
     interrupted: bool = False
     misused: bool = False
@@ -55,12 +61,23 @@ class Run:
         self.env.check()
         self.config = build_config(self.env.variables, self.given, {}, None)
 
-    def configure(self, workspace: Workspace, commit: str) -> None:
+    def read_findings(self, files: Iterable[Path]) -> None:
+        for file in files:
+            try:
+                if file.stat().st_size > _FINDINGS_BYTES:
+                    raise ValueError(f"it is larger than {_FINDINGS_BYTES:,} bytes")
+                self.findings += tuple(parse_findings(file.read_text("utf-8-sig")))
+            except (OSError, ValueError) as error:
+                cause = error.strerror if isinstance(error, OSError) else error
+                raise UsageError(f"The findings in {file} cannot be read: {cause}.") from error
+
+    def configure(self, workspace: GitWorkspace, commit: str) -> None:
         self.config = load_config(workspace, commit, self.env.variables, self.given)
 
-    def review(self, subject: Subject, workspace: Workspace) -> Report:
+    def review(self, subject: Subject, workspace: GitWorkspace) -> Report:
         if self.mode == "static" and self.config.wants_model and self.needs_key:
             raise DecisisError(self.why_no_key)
+        subject = replace(subject, findings=self.findings)
         report = self.with_model(workspace, lambda ports: review_change(subject, ports, self.config))
         if report.mode == "model":
             return report
@@ -83,7 +100,7 @@ class Run:
             return "For the three reviewers, drop --no-model or `model: none`, and set ANTHROPIC_API_KEY."
         return self.why_no_key
 
-    def with_model(self, workspace: Workspace, work: Callable[[Ports], Coroutine[Any, Any, T]]) -> T:
+    def with_model(self, workspace: GitWorkspace, work: Callable[[Ports], Coroutine[Any, Any, T]]) -> T:
         """Runs `work` with the model if there is one, a progress display, and Ctrl-C as the stop signal."""
         loop = asyncio.new_event_loop()
         stop, model, has_spent = asyncio.Event(), self._model(), False
@@ -102,7 +119,9 @@ class Run:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
             try:
                 with self.terminal.progress() as show, _on_interrupt(wind_down):
-                    return runner.run(work(Ports(workspace, model, self.redact, progress, stop)))
+                    return runner.run(
+                        work(Ports(workspace, skill_index(workspace, self.env), model, self.redact, progress, stop))
+                    )
             finally:
                 if model:
                     runner.run(model.close())
@@ -113,6 +132,11 @@ class Run:
         from decisis.adapters.claude import Claude
 
         return Claude(self.env.api_key or "", self.env.anthropic_url, strict_tools=self.config.strict_tools)
+
+
+def skill_index(workspace: GitWorkspace, env: Environment) -> SkillIndex:
+    name = hashlib.sha256(bytes(workspace.folder)).hexdigest()[:16]
+    return SkillIndex(workspace, env.cache / "skills" / name)
 
 
 @contextmanager

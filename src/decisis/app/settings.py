@@ -7,25 +7,25 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from decisis.adapters.git_workspace import GitWorkspace
 from decisis.domain.config import ROLES, Config, RoleSettings
 from decisis.domain.documents import parse_mapping
 from decisis.domain.errors import UnreadableError, UsageError
 from decisis.domain.usage import Price
-from decisis.domain.workspace import Workspace
 
 _FILES = (".decisis/config.yml", ".decisis/config.yaml")
 _NULLS = ("", "~", "null")
 _TABLES: dict[str, type[BaseModel]] = {"roles": RoleSettings, "prices": Price}
 
 
-def config_file(workspace: Workspace, commit: str) -> str | None:
-    found = [path for path in workspace.files(commit) if path.lower() in _FILES]
+def config_file(workspace: GitWorkspace, commit: str) -> str | None:
+    found = [path for path in workspace.blob_ids(commit, ".decisis") if path.lower() in _FILES]
     if len(found) > 1:
         raise UsageError(f"There are two config files, {found[0]} and {found[1]}. Keep one.")
     return found[0] if found else None
 
 
-def load_config(workspace: Workspace, commit: str, variables: Mapping[str, str], given: Mapping[str, Any]) -> Config:
+def load_config(workspace: GitWorkspace, commit: str, variables: Mapping[str, str], given: Mapping[str, Any]) -> Config:
     path = config_file(workspace, commit)
     try:
         written = parse_mapping(workspace.read(commit, path)) if path else {}

@@ -8,19 +8,24 @@ from pathlib import Path
 from rich.table import Table
 
 from decisis.adapters.git_clone import find_clone
+from decisis.adapters.git_workspace import GitWorkspace
 from decisis.app.console import Terminal
 from decisis.app.environment import Environment
 from decisis.app.local import local_change, work_tree
 from decisis.app.records import local_entries
+from decisis.app.run import skill_index
 from decisis.app.settings import load_config
+from decisis.checks.rules.engine import Engine
+from decisis.checks.rules.examples import try_examples
 from decisis.domain.errors import UsageError
 from decisis.domain.knowledge import Skill
 from decisis.domain.words import counted
-from decisis.domain.workspace import Workspace
 from decisis.learn.standing import Standing, standings, trend
 from decisis.render.terminal import styled
-from decisis.skills.library import load_skills
-from decisis.skills.select import rank_skills
+from decisis.skills.library import built_in_file, load_skills, read_companion
+from decisis.skills.select import find_skills
+
+_MATCHES = 75  # As many as the three reviewers can be given or told of.
 
 
 class Skills:
@@ -41,12 +46,14 @@ class Skills:
     def match(self, base: str | None, head: str | None) -> None:
         with local_change(self._folder, base, head) as (workspace, subject):
             files = workspace.change(subject.base, subject.head).files
-            self._print(rank_skills(self._load(workspace, subject.rules).values(), files, subject.success))
+            config = load_config(workspace, subject.rules, self._env.variables, {})
+            index = skill_index(workspace, self._env)
+            ranked, notices = find_skills(index, subject.rules, config.skills_dir, files, subject.success)
+        self._problems += notices
+        self._print(ranked[:_MATCHES])
 
     def show(self, name: str) -> None:
-        skill = self._on_disk().get(name)
-        if skill is None:
-            raise UsageError(f"There is no skill named `{name}`. See `decisis skills list`.")
+        skill = _named(self._on_disk(), name)
         if self._as_json:
             return self._terminal.json(self._described(skill) | {"body": skill.body})
         facts = {
@@ -57,10 +64,18 @@ class Skills:
             "record": self._record_text(skill),
         }
         lines = [skill.name, skill.description, *(f"{key}: {value}" for key, value in facts.items() if value)]
-        return self._terminal.show(styled("\n".join([*lines, "", skill.body])))
+        return self._terminal.show(
+            styled("\n".join([*lines, "", skill.body, *filter(None, [skill.rules and f"\n{skill.rules}"])]))
+        )
 
     def check(self) -> int:
-        count, problems = len(self._on_disk()), self._problems
+        skills = self._on_disk()
+        count, problems = len(skills), self._problems
+        with Engine() as engine:
+            own = (skill for skill in skills.values() if skill.file and skill.rules)
+            problems += [
+                f"{skill.name}: {fault}." for skill in own for fault in try_examples(skill.rules, "", engine)[1]
+            ]
         if self._as_json:
             self._terminal.json({"skills": count, "problems": problems, "trend": trend(self._entries)})
         else:
@@ -69,11 +84,42 @@ class Skills:
             )
         return 1 if problems else 0
 
+    def test(self, name: str | None) -> int:
+        results = []
+        with work_tree(self._folder) as (workspace, commit), Engine() as engine:
+            skills, files = self._load(workspace, commit), workspace.files(commit)
+            for skill in [_named(skills, name)] if name else skills.values():
+                if skill.file:
+                    examples = read_companion(workspace, commit, skill.file, "examples", files)
+                else:
+                    examples = built_in_file(skill, "examples")
+                if skill.rules or examples:
+                    results.append((skill.name, *try_examples(skill.rules, examples, engine)))
+        self._warn()
+        if self._as_json:
+            self._terminal.json([{"name": n, "passed": not f, "examples": c, "failures": f} for n, c, f in results])
+        else:
+            rows = [
+                "\n  ".join(
+                    [
+                        f"{'FAIL' if failures else 'ok' if count else 'untested'} {n}: {counted(count, 'example')}",
+                        *failures,
+                    ]
+                )
+                for n, count, failures in results
+            ]
+            self._terminal.show(styled("\n".join(rows) or "No rule to test."))
+        return 1 if any(failures for _, _, failures in results) else 0
+
+    def _warn(self) -> None:
+        for problem in self._problems:
+            self._terminal.say(problem, "yellow")
+
     def _on_disk(self) -> dict[str, Skill]:
         with work_tree(self._folder) as (workspace, commit):
             return self._load(workspace, commit)
 
-    def _load(self, workspace: Workspace, commit: str) -> dict[str, Skill]:
+    def _load(self, workspace: GitWorkspace, commit: str) -> dict[str, Skill]:
         config = load_config(workspace, commit, self._env.variables, {})
         skills, notices = load_skills(workspace, commit, config.skills_dir)
         self._problems += notices
@@ -81,7 +127,9 @@ class Skills:
 
     def _described(self, skill: Skill) -> dict[str, object]:
         record = self._records.get(skill.name, Standing())
-        facts = {key: value for key, value in asdict(skill).items() if key != "body"}
+        facts = {key: value for key, value in asdict(skill).items() if key not in ("body", "rules")} | {
+            "has_rules": bool(skill.rules)
+        }
         return facts | asdict(record) | {"success_rate": record.success_rate}
 
     def _record_text(self, skill: Skill) -> str:
@@ -91,8 +139,7 @@ class Skills:
         return f"{counted(record.uses, 'use')}; {outcomes}"
 
     def _print(self, skills: Iterable[Skill]) -> None:
-        for problem in self._problems:
-            self._terminal.say(problem, "yellow")
+        self._warn()
         if self._as_json:
             return self._terminal.json(list(map(self._described, skills)))
         table = Table("skill", "lens", "from", "paths", "record", box=None, pad_edge=False)
@@ -101,3 +148,9 @@ class Skills:
             cells = (skill.name, ", ".join(skill.lenses), origin, " ".join(skill.paths), self._record_text(skill))
             table.add_row(*map(styled, cells))
         return self._terminal.show(table)
+
+
+def _named(skills: dict[str, Skill], name: str) -> Skill:
+    if name not in skills:
+        raise UsageError(f"There is no skill named `{name}`. See `decisis skills list`.")
+    return skills[name]

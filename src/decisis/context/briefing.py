@@ -6,13 +6,12 @@ from datetime import date
 from decisis.context.blocks import block
 from decisis.context.diff import diff_text, heading
 from decisis.domain.change import Change, FileChange
-from decisis.domain.concern import Concern
 from decisis.domain.knowledge import Decision, Instruction, Skill
 from decisis.domain.pulls import Note
 from decisis.domain.words import relevance
 
 _NOTE_CHARACTERS = 8_000
-_ALL_NOTES_CHARACTERS = 40_000
+_KIND_CHARACTERS = 16_000
 _DECISION_CHARACTERS = 24_000
 _LISTED_DECISIONS = 100
 _LISTED_FILES = 500
@@ -49,24 +48,19 @@ def change_text(
     shown: Sequence[FileChange],
     left_out: Mapping[str, str],
     notes: Sequence[Note],
-    checked: Sequence[Concern],
 ) -> str:
     parts = ["# The change"]
-    room = _ALL_NOTES_CHARACTERS
+    room = dict.fromkeys((note.kind for note in notes), _KIND_CHARACTERS)
     for note in notes:
-        if room > 0 and note.text.strip():
-            text = note.text[:_NOTE_CHARACTERS]
+        if note.text.strip() and (text := note.text[: min(_NOTE_CHARACTERS, room[note.kind])]):
             parts.append(block("data", text if text == note.text else f"{text} [cut]", kind=note.kind))
-            room -= len(text)
+            room[note.kind] -= len(text)
     outline = [
         heading(file) + (f", not shown: {left_out[file.path]}" if file.path in left_out else "")
         for file in change.files[:_LISTED_FILES]
     ]
     parts.append(block("data", "\n".join(outline), kind="changed files"))
     parts.append(block("data", "\n\n".join(map(diff_text, shown)), kind="diff"))
-    if checked:
-        found = "\n".join(f"{concern.path}:{concern.start_line}: {concern.title}" for concern in checked[:50])
-        parts.append(block("data", found, kind="already reported by static checks"))
     return "\n\n".join(parts)
 
 

@@ -9,7 +9,9 @@ from decisis.domain.change import Side
 
 Lens = Literal["correctness", "performance", "contract"]
 Severity = Literal["blocker", "important", "nit"]
-Verdict = Literal["confirmed", "unverified", "unsure", "refuted", "unfounded", "pre-existing", "unlocated", "duplicate"]
+Verdict = Literal[
+    "confirmed", "unverified", "unsure", "refuted", "unfounded", "pre-existing", "unlocated", "duplicate", "repeated"
+]
 
 LENSES: tuple[Lens, ...] = get_args(Lens)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)

@@ -1,16 +1,19 @@
 """Reads the YAML and the front matter of files that people write by hand."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import yaml
 
 MAX_YAML_CHARACTERS = 100_000
+MAX_YAML_DEPTH = 50
+_MAX_ALIASES = 25
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 
 
-class _TextLoader(yaml.BaseLoader):
+class _TextLoader(yaml.CBaseLoader):
     """Leaves every scalar a string, so `learn: off` and `language: no` mean what they say."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
@@ -25,20 +28,46 @@ class _TextLoader(yaml.BaseLoader):
 
 def parse_mapping(text: str) -> dict[str, Any]:
     """A YAML mapping whose scalars are all strings. Raises ValueError with the cause."""
+    with _explained(text):
+        value = yaml.load(text, _TextLoader) or {}
+    if not isinstance(value, dict):
+        raise ValueError("it must hold `key: value` lines")
+    return value
+
+
+def parse_documents(text: str) -> list[Any]:
+    """The documents of a YAML file, with typed scalars. Raises ValueError with the cause."""
+    with _explained(text):
+        documents = [document for document in yaml.load_all(text, yaml.CSafeLoader) if document is not None]
+    return [item for document in documents for item in (document if isinstance(document, list) else [document])]
+
+
+@contextmanager
+def _explained(text: str) -> Iterator[None]:
     if len(text) > MAX_YAML_CHARACTERS:
         raise ValueError(f"its YAML is longer than {MAX_YAML_CHARACTERS:,} characters")
     try:
-        value = yaml.load(text, _TextLoader) or {}
-    except RecursionError as error:
-        raise ValueError("its YAML is nested too deeply") from error
+        _require_modest(text)
+        yield
     except yaml.MarkedYAMLError as error:
         where = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise ValueError(f"it is not valid YAML{where}: {error.problem}") from error
     except yaml.YAMLError as error:
         raise ValueError(f"it is not valid YAML: {error}") from error
-    if not isinstance(value, dict):
-        raise ValueError("it must hold `key: value` lines")
-    return value
+
+
+def _require_modest(text: str) -> None:
+    """Deep nesting would overflow the C parser's stack, and aliases of aliases grow without bound."""
+    if "&" not in text and sum(map(text.count, "[{:-?")) <= MAX_YAML_DEPTH:
+        return
+    depth = aliases = 0
+    for event in yaml.parse(text, yaml.CBaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        aliases += isinstance(event, yaml.AliasEvent)
+        if depth > MAX_YAML_DEPTH:
+            raise ValueError(f"its YAML is nested too deeply, past {MAX_YAML_DEPTH} levels")
+        if aliases > _MAX_ALIASES:
+            raise ValueError(f"its YAML has more than {_MAX_ALIASES} aliases")
 
 
 def split_front_matter(text: str) -> tuple[str, str]:

@@ -1,6 +1,8 @@
 """What a team has written down for its reviewers."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 from decisis.domain.concern import Lens
 
@@ -20,7 +22,7 @@ class Decision:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Skill:
     name: str
     description: str
@@ -29,3 +31,20 @@ class Skill:
     paths: tuple[str, ...] = ()  # gitignore patterns; none means every path.
     source: str | None = None  # Where the lesson came from.
     file: str | None = None  # In the repository; None for a built-in skill.
+    rules: str = ""  # The text of its check.yml.
+
+    @property
+    def heading(self) -> str:
+        return f"{self.name} {self.description}"
+
+
+@dataclass(frozen=True, slots=True)
+class Candidates:
+    skills: tuple[Skill, ...] = ()
+    notices: tuple[str, ...] = ()
+    rarity: Mapping[str, float] | None = None  # Of the query's words in the whole library, if this is only a part.
+
+
+class SkillStore(Protocol):
+    def candidates(self, commit: str, folder: str, paths: Collection[str], query: set[str]) -> Candidates:
+        """A few hundred at most, among which are the repository's best skills for these paths and words."""

@@ -18,6 +18,17 @@ class FileStatus(Frozen):
     reason: str | None = None
 
 
+class Finding(Frozen):
+    """What another tool has said."""
+
+    tool: str
+    rule: str
+    path: str
+    start_line: int
+    end_line: int
+    message: str
+
+
 class Report(Frozen):
     model_config = ConfigDict(serialize_by_alias=True)
 
@@ -33,6 +44,7 @@ class Report(Frozen):
     usage: Usage = Usage()
     questions: tuple[Concern, ...] = ()  # The verifier could neither confirm nor refute these.
     dropped: tuple[Concern, ...] = ()  # Each keeps its verdict.
+    findings: tuple[Finding, ...] = ()  # On the change. Their tools report them, so decisis does not.
     notices: tuple[str, ...] = ()
     settings: str = ""  # Config.digest
     over_budget: bool = False  # Partial for no other reason than `budget_usd` or `max_turns`.

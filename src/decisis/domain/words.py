@@ -2,10 +2,15 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_a-zA-Z]+")
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_RUN = re.compile(f"[{_UNSPACED}]+|[^\\W\\d_{_UNSPACED}]+")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_PART = re.compile(r"[A-Z]+(?![^A-Z])|[A-Z]?[^A-Z]+")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|(?<!s)s)$")
 _COMMON_WORDS = """
     a about after all also an and any are as at be because been before but by can change code could do does
@@ -18,8 +23,15 @@ _COMMON = frozenset(_COMMON_WORDS.split())
 
 def words(text: str) -> set[str]:
     """The telling words of a text, with identifiers split and endings removed."""
-    found = {word.lower() for word in _WORD.findall(text)}
-    return {_ENDING.sub("", word) for word in found - _COMMON if len(word) > 1}
+    return set().union(*map(_words_of_run, set(_RUN.findall(unicodedata.normalize("NFKC", text)))))
+
+
+@lru_cache(maxsize=100_000)
+def _words_of_run(run: str) -> frozenset[str]:
+    if _IS_UNSPACED.match(run):  # Korean, Japanese, Chinese, Thai: pairs of letters stand in for words.
+        return frozenset(run[at : at + 2] for at in range(max(len(run) - 1, 1)))
+    parts = (part.lower() for part in _PART.findall(run))
+    return frozenset(_ENDING.sub("", part) for part in parts if len(part) > 1 and part not in _COMMON)
 
 
 def overlap(one: set[str], other: set[str]) -> float:
@@ -27,12 +39,16 @@ def overlap(one: set[str], other: set[str]) -> float:
     return len(one & other) / max(min(len(one), len(other)), 1)
 
 
-def relevance(query: set[str], documents: Sequence[str]) -> list[float]:
+def rarity(spread: Mapping[str, int], documents: int) -> dict[str, float]:
+    """The weight of each word, from the number of documents that hold it."""
+    return {word: math.log(1 + documents / count) for word, count in spread.items()}
+
+
+def relevance(query: set[str], documents: Sequence[str], weights: Mapping[str, float] | None = None) -> list[float]:
     """A score for each document: rare shared words count most, and length earns nothing."""
     bags = [words(document) for document in documents]
-    spread = Counter(word for bag in bags for word in bag & query)
-    weight = {word: math.log(1 + len(bags) / count) for word, count in spread.items()}
-    return [math.fsum(weight[word] for word in bag & query) / math.sqrt(len(bag) + 8) for bag in bags]
+    weights = weights or rarity(Counter(word for bag in bags for word in bag & query), len(bags))
+    return [math.fsum(weights.get(word, 0) for word in bag & query) / math.sqrt(len(bag) + 8) for bag in bags]
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,6 +1,6 @@
 """Read access to a repository's commits."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -17,7 +17,8 @@ class Match:
 class Workspace(Protocol):
     """Git objects at pinned commits. Nothing here looks at a work tree. Safe to call from threads."""
 
-    def change(self, base: str, head: str) -> Change: ...
+    def change(self, base: str, head: str, only: Callable[[str], bool] | None = None) -> Change:
+        """With `only`, the other paths are left out, and cost nothing."""
 
     def files(self, commit: str) -> Mapping[str, EntryKind]: ...
 

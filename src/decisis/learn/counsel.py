@@ -19,7 +19,7 @@ from decisis.domain.model import Prefix, ToolSpec
 from decisis.domain.progress import Step
 from decisis.domain.report import Report
 from decisis.domain.usage import DEAREST, Usage
-from decisis.domain.workspace import Workspace
+from decisis.learn.shelf import Shelf
 from decisis.review.pipeline import review_change
 from decisis.review.subject import Ports, Subject
 
@@ -89,13 +89,13 @@ class Counsel:
             raise OutOfBudgetError
         raise UnfinishedError(f"The {prompt} did not finish. {ending.reason}")
 
-    async def review(self, subject: Subject, workspace: Workspace) -> Report:
+    async def review(self, subject: Subject, shelf: Shelf) -> Report:
         """A review that was not whole proves nothing, so it raises."""
         config = self._config
         short = self._left < config.budget_usd
         if short:
             config = config.model_copy(update={"budget_usd": max(self._left, 0)})
-        report = await review_change(subject, replace(self._ports, workspace=workspace), config)
+        report = await review_change(subject, replace(self._ports, workspace=shelf, skills=shelf), config)
         self._pay(report.usage)
         if report.outcome in ("complete", "skipped"):
             return report

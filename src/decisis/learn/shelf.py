@@ -1,6 +1,6 @@
 """The files that learning may write, as they are at a commit or would be after some edits."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from decisis.context.decisions import load_decisions
 from decisis.domain.change import Change, EntryKind
 from decisis.domain.errors import DecisisError
-from decisis.domain.knowledge import Decision, Skill
+from decisis.domain.knowledge import Candidates, Decision, Skill
 from decisis.domain.workspace import Match, Workspace
 from decisis.skills.library import load_skills
 
@@ -23,7 +23,10 @@ class BadEditError(DecisisError):
 
 @dataclass(frozen=True)
 class Shelf:
-    """A Workspace with one more commit, SHELF: `code`, with the skills and `.decisis/` of `tip` and `written`."""
+    """A SkillStore, and a Workspace with one more commit, SHELF.
+
+    That commit is `code`, with the skills and `.decisis/` of `tip`, and then `written`.
+    """
 
     workspace: Workspace
     tip: str
@@ -64,6 +67,9 @@ class Shelf:
     def decisions(self) -> list[Decision]:
         return load_decisions(self, SHELF)[0]
 
+    def candidates(self, commit: str, folder: str, paths: Collection[str], query: set[str]) -> Candidates:
+        return Candidates(tuple(skill for skill in self.skills.values() if skill.file))
+
     def files(self, commit: str) -> Mapping[str, EntryKind]:
         return self._files if commit == SHELF else self.workspace.files(commit)
 
@@ -73,8 +79,8 @@ class Shelf:
         text = self.written.get(path)
         return self.workspace.read(self._home(path), path) if text is None else text
 
-    def change(self, base: str, head: str) -> Change:
-        return self.workspace.change(base, head)
+    def change(self, base: str, head: str, only: Callable[[str], bool] | None = None) -> Change:
+        return self.workspace.change(base, head, only)
 
     def grep(self, commit: str, pattern: str, *, ignore_case: bool = False) -> list[Match]:
         return self.workspace.grep(commit, pattern, ignore_case=ignore_case)

@@ -10,6 +10,7 @@ from decisis.domain.words import counted
 _WHY_DROPPED: dict[Verdict, str] = {
     "refuted": "refuted",
     "unfounded": "unfounded",
+    "repeated": "already found by another tool",
     "pre-existing": "pre-existing",
     "unlocated": "discarded as malformed or misquoted",
 }
@@ -57,7 +58,8 @@ def left_out(report: Report) -> str:
 
 def footer(report: Report) -> list[str]:
     commit = [f"commit {report.head[:7]}"] if report.head else []
-    return [*commit, *([coverage(report)] if report.files else []), cost(report.usage)]
+    others = [f"{counted(len(report.findings), 'finding')} by other tools"] if report.findings else []
+    return [*commit, *([coverage(report)] if report.files else []), *others, cost(report.usage)]
 
 
 def place(concern: Concern) -> str:

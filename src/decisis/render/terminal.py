@@ -22,6 +22,7 @@ def terminal_report(report: Report) -> Group:
     parts = [part for concern in (*report.concerns, *report.questions) for part in _concern(concern)]
     old = (concern for concern in report.dropped if concern.verdict == "pre-existing")
     parts += [styled(f"pre-existing {phrases.place(concern)}  {concern.title}", "dim") for concern in old]
+    parts += [styled(f"{f.tool} {f.path}:{f.start_line}  {f.message}", "dim") for f in report.findings[:_LISTED_FILES]]
     colour = "yellow" if report.outcome == "complete" and report.concerns else _OUTCOMES[report.outcome]
     parts.append(styled(phrases.headline(report), f"bold {colour}"))
     parts += [styled(reason) for reason in report.reasons]

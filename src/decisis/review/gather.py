@@ -1,18 +1,18 @@
-"""Collects what the team knows that bears on a change. All of it comes from the trusted commit."""
+"""Collects what bears on a change: the team's knowledge, from the trusted commit, and the evidence."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from decisis.checks.result import CheckResult
 from decisis.context.decisions import load_decisions
 from decisis.context.instructions import load_instructions
 from decisis.context.prompts import Prompts
-from decisis.domain.change import FileChange
-from decisis.domain.config import Config
+from decisis.domain.change import Change, FileChange
 from decisis.domain.knowledge import Decision, Instruction, Skill
+from decisis.domain.pulls import Note
+from decisis.domain.report import Finding
 from decisis.domain.workspace import Workspace
-from decisis.review.subject import Subject
-from decisis.skills.library import load_skills
-from decisis.skills.select import rank_skills
+from decisis.skills.select import changed_paths
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,16 +24,30 @@ class Knowledge:
     notices: Sequence[str]
 
 
-def gather_knowledge(workspace: Workspace, subject: Subject, files: Sequence[FileChange], config: Config) -> Knowledge:
-    commit = subject.rules
-    paths = list(dict.fromkeys(path for file in files for path in (file.path, file.base_path)))
-    instructions, instruction_notices = load_instructions(workspace, commit, paths)
+def gather_knowledge(
+    workspace: Workspace, commit: str, files: Sequence[FileChange], skills: Sequence[Skill]
+) -> Knowledge:
+    instructions, instruction_notices = load_instructions(workspace, commit, changed_paths(files))
     decisions, decision_notices = load_decisions(workspace, commit)
-    skills, skill_notices = load_skills(workspace, commit, config.skills_dir)
     return Knowledge(
         prompts=Prompts(workspace, commit),
         instructions=instructions,
         decisions=decisions,
-        skills={skill.name: skill for skill in rank_skills(skills.values(), files, subject.success)},
-        notices=(*instruction_notices, *decision_notices, *skill_notices),
+        skills={skill.name: skill for skill in skills},
+        notices=(*instruction_notices, *decision_notices),
     )
+
+
+def gather_evidence(
+    change: Change, workspace: Workspace, checked: CheckResult, findings: Sequence[Finding]
+) -> list[Note]:
+    """What git and the parsers can tell the reviewers, so that they need not search for it."""
+    reported = [
+        *(f"{concern.path}:{concern.start_line}: {concern.title}" for concern in checked.concerns),
+        *(f"{finding.path}:{finding.start_line}: {finding.message} ({finding.tool})" for finding in findings),
+    ]
+    return [
+        Note("commit messages", "\n\n".join(workspace.messages(change.base, change.head))),
+        Note("already reported by static checks and other tools", "\n".join(reported)),
+        Note("unconfirmed hints from static checks, worth a look", "\n".join(checked.hints)),
+    ]

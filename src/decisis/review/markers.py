@@ -19,7 +19,7 @@ M = TypeVar("M", bound=BaseModel)
 
 def summary_marker(report: Report) -> str:
     """Holds as much of the report as fits, so that the same head needs no second review."""
-    slim = report.model_copy(update={"dropped": (), "notices": ()})
+    slim = report.model_copy(update={"dropped": (), "findings": (), "notices": ()})
     if len(marker := _write("summary", slim)) <= _SUMMARY_CHARACTERS:
         return marker
     concerns = [_outline(concern) for concern in report.concerns]

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from decisis.domain.concern import SEVERITIES, Concern
+from decisis.domain.report import Finding
 from decisis.domain.words import overlap, words
 
 # How alike two wordings must be. With a verifier to join the rest, code merges only the obvious.
@@ -23,6 +24,17 @@ def group_concerns(concerns: Sequence[Concern], *, verified: bool) -> list[Accou
             groups.update(dict.fromkeys(joined, joined))
     distinct = dict.fromkeys(tuple(sorted(group)) for group in groups.values())
     return [tuple(sorted((concerns[index] for index in group), key=_authority)) for group in distinct]
+
+
+def apart_from(concerns: Sequence[Concern], findings: Sequence[Finding]) -> tuple[list[Concern], list[Concern]]:
+    """The concerns that are news, and those that only repeat another tool."""
+
+    def repeats(concern: Concern, finding: Finding) -> bool:
+        said = {**finding.model_dump(include={"path", "start_line", "end_line"}), "title": finding.message, "body": ""}
+        return _likeness(concern, concern.model_copy(update=said)) >= _OBVIOUS
+
+    old = [concern for concern in concerns if any(repeats(concern, finding) for finding in findings)]
+    return [c for c in concerns if c not in old], [c.model_copy(update={"verdict": "repeated"}) for c in old]
 
 
 def combine(accounts: Sequence[Concern]) -> Concern:

@@ -76,13 +76,7 @@ class Panel:
         used = self._given | self._toolbox.loaded_skills
         return tuple(name for name in self._knowledge.skills if name in used)
 
-    def convene(
-        self,
-        shown: Sequence[FileChange],
-        left_out: dict[str, str],
-        notes: Sequence[Note],
-        checked: Sequence[Concern],
-    ) -> Runner:
+    def convene(self, shown: Sequence[FileChange], left_out: dict[str, str], notes: Sequence[Note]) -> Runner:
         """Writes the prefix that every role shares."""
         ports, knowledge = self._ports, self._knowledge
         system = (
@@ -92,7 +86,7 @@ class Panel:
         prefix = Prefix(
             tools=(*(tool.spec for tool in self._toolbox.tools), SUBMIT_CONCERNS, SUBMIT_VERDICTS),
             system=tuple(map(ports.redact, system)),
-            change=ports.redact(briefing.change_text(self._change, shown, left_out, notes, checked)),
+            change=ports.redact(briefing.change_text(self._change, shown, left_out, notes)),
         )
         return Runner(Session(self._model, prefix, ports.redact, ports.progress), ports.stop)
 

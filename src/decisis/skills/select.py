@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 from decisis.domain.change import FileChange
 from decisis.domain.concern import Lens
-from decisis.domain.knowledge import Skill
+from decisis.domain.knowledge import Skill, SkillStore
 from decisis.domain.patterns import path_matcher
 from decisis.domain.words import relevance, words
+from decisis.skills.library import by_name
 
 GIVEN = 5
 LISTED = 20
+_IN_ITS_PATHS, _ANYWHERE = 3, 0.3  # What a skill of the team scores before it shares a word with the change.
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,19 +25,36 @@ def change_words(files: Iterable[FileChange]) -> set[str]:
     return words("\n".join(text for file in files for text in (file.path, *(line.text for line in file.lines))))
 
 
-def rank_skills(skills: Iterable[Skill], files: Sequence[FileChange], success: Mapping[str, float]) -> list[Skill]:
-    """The skills in scope, best first. What a team wrote for itself outweighs a built-in skill."""
-    paths = {path for file in files for path in (file.path, file.base_path)}
-    in_scope = [skill for skill in skills if not skill.paths or any(map(path_matcher(skill.paths), paths))]
-    query = change_words(files)
-    headings = relevance(query, [f"{skill.name} {skill.description}" for skill in in_scope])
-    bodies = relevance(query, [skill.body for skill in in_scope])
+def find_skills(
+    store: SkillStore, commit: str, folder: str, files: Sequence[FileChange], success: Mapping[str, float]
+) -> tuple[list[Skill], list[str]]:
+    """The skills in scope, best first, and a notice for each that had to be skipped."""
+    found = store.candidates(commit, folder, changed_paths(files), change_words(files))
+    skills, twins = by_name(found.skills)
+    return rank_skills(skills.values(), files, success, found.rarity), [*found.notices, *twins]
 
-    def order(scored: tuple[Skill, float, float]) -> tuple[bool, float, str]:
+
+def changed_paths(files: Iterable[FileChange]) -> list[str]:
+    return list(dict.fromkeys(path for file in files for path in (file.path, file.base_path)))
+
+
+def rank_skills(
+    skills: Iterable[Skill],
+    files: Sequence[FileChange],
+    success: Mapping[str, float],
+    rarity: Mapping[str, float] | None = None,
+) -> list[Skill]:
+    paths, query = changed_paths(files), change_words(files)
+    in_scope = [skill for skill in skills if not skill.paths or any(map(path_matcher(skill.paths), paths))]
+    headings = relevance(query, [skill.heading for skill in in_scope], rarity)
+    bodies = relevance(query, [skill.body for skill in in_scope], rarity)
+
+    def order(scored: tuple[Skill, float, float]) -> tuple[float, str]:
         skill, heading, body = scored
-        own = skill.file is not None
-        weight = (3 if own else 1) * success.get(skill.name, 0.5)
-        return not (own and skill.paths), -(2 * heading + body + 0.1) * weight, skill.name
+        text = 2 * heading + body
+        # A built-in skill stays below 1, and so behind any that the team wrote for these paths.
+        score = text / (1 + text) if skill.file is None else text + (_IN_ITS_PATHS if skill.paths else _ANYWHERE)
+        return -score * 2 * success.get(skill.name, 0.5), skill.name
 
     return [skill for skill, _, _ in sorted(zip(in_scope, headings, bodies, strict=True), key=order)]
 

@@ -1,0 +1,1 @@
+"""Structural rules that skills carry, in ast-grep's format."""

@@ -1,0 +1,79 @@
+"""Runs the rules of the skills in scope over a change."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from decisis.checks.result import CheckResult
+from decisis.checks.rules.engine import Engine, Hit, RuleError
+from decisis.checks.rules.format import Rule, parse
+from decisis.checks.rules.introduced import introduced
+from decisis.domain.change import Change, FileChange, split_lines
+from decisis.domain.concern import Concern, Evidence
+from decisis.domain.knowledge import Skill
+from decisis.domain.patterns import path_matcher
+from decisis.domain.workspace import Workspace
+
+_CONCERNS = 5  # For one rule. Further places are listed in the last.
+_LINES = 8
+_BODY_CHARACTERS = 1_200
+
+
+def check_rules(
+    change: Change, workspace: Workspace, is_ignored: Callable[[str], bool], skills: Iterable[Skill]
+) -> CheckResult:
+    result = CheckResult()
+    with Engine() as engine:
+        for skill in skills:
+            if skill.rules:
+                result += _check_skill(skill, change, workspace, is_ignored, engine)
+    return result
+
+
+def _check_skill(
+    skill: Skill, change: Change, workspace: Workspace, is_ignored: Callable[[str], bool], engine: Engine
+) -> CheckResult:
+    matches = path_matcher(skill.paths or ("*",))
+    paths = {file.path for file in change.files if matches(file.path) and not is_ignored(file.path)}
+    rules, problems = parse(skill.rules, Rule)
+    concerns: list[Concern] = []
+    read: set[str] = set()
+    for rule in rules:
+        try:
+            hits = introduced(rule, change, workspace, paths.__contains__, engine)
+        except RuleError as error:
+            problems.append(f"`{rule.id}`: {error}")
+            continue
+        read.update(filter(rule.covers, paths))
+        for index, (file, hit) in enumerate(hits[:_CONCERNS]):
+            rest = hits[_CONCERNS:] if index == _CONCERNS - 1 else []
+            concerns.append(_concern(skill, rule, file, hit, workspace.read(change.head, file.path), rest))
+    notices = tuple(f"A rule of the skill {skill.name} was skipped: {problem}." for problem in problems)
+    return CheckResult(tuple(concerns), frozenset(read), notices=notices)
+
+
+def _concern(
+    skill: Skill, rule: Rule, file: FileChange, hit: Hit, source: str, rest: Sequence[tuple[FileChange, Hit]]
+) -> Concern:
+    end = min(hit.end, hit.start + _LINES - 1)
+    code = "\n".join(split_lines(source)[hit.start - 1 : end])
+    fixed = hit.fixed if end == hit.end and hit.fixed != code else None
+    why = rule.note or (skill.body if len(skill.body) <= _BODY_CHARACTERS else skill.description)
+    more = f"\n\nThe change has {len(rest)} more of these." if rest else ""
+    return Concern(
+        lenses=skill.lenses[:1],
+        severity=rule.level,
+        source="check",
+        path=file.path,
+        start_line=hit.start,
+        end_line=end,
+        title=" ".join((hit.message or skill.description or rule.id).split())[:200],
+        body=why.strip() + more,
+        evidence=tuple(
+            Evidence(path=f.path, line=h.start, quote=h.text.partition("\n")[0][:200]) for f, h in rest[:20]
+        ),
+        suggestion=fixed,
+        # The indentation of a fix's further lines would be a guess.
+        committable=fixed is not None and "\n" not in str(rule.fix).strip() and not {"\r", "\ufffd"} & set(code),
+        skills=(skill.name,),
+        code=code.replace("\r", ""),
+        verdict="confirmed",
+    )
