@@ -1,0 +1,91 @@
+"""The syntax trees of a commit's files, parsed when first asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from decisis.domain.errors import UnreadableError
+from decisis.domain.workspace import Workspace
+from decisis.symbols.languages import Language, language_of
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+MAX_CHARACTERS = 400_000
+MINIFIED_WIDTH = 300  # Characters a line, on average.
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    path: str
+    language: Language
+    text: str
+    lines: list[str]
+    root: SgNode
+
+    def line(self, number: int) -> str:
+        return self.lines[min(number, len(self.lines)) - 1].rstrip("\r")
+
+
+class Sources:
+    """Not to be shared between threads."""
+
+    def __init__(self, workspace: Workspace, commit: str, is_ignored: Callable[[str], bool]) -> None:
+        self.workspace = workspace
+        self.commit = commit
+        self.is_ignored = is_ignored
+        self._parsed: dict[str, Source | None] = {}
+
+    def text(self, path: str) -> str | None:
+        if self.is_ignored(path) or self.workspace.files(self.commit).get(path) != "file":
+            return None
+        try:
+            return self.workspace.read(self.commit, path)
+        except UnreadableError:
+            return None
+
+    def get(self, path: str) -> Source | None:
+        if path not in self._parsed:
+            self._parsed[path] = self.parse(path)
+        return self._parsed[path]
+
+    def parse(self, path: str) -> Source | None:
+        """Like `get`, but the tree is not kept: it is many times the size of its text."""
+        language = language_of(path)
+        text = self.text(path) if language else None
+        if language is None or text is None or len(text) > MAX_CHARACTERS:
+            return None
+        lines = text.split("\n")
+        if len(text) > MINIFIED_WIDTH * (len(lines) + 5) or ".min." in path:
+            return None
+        from ast_grep_py import SgRoot
+
+        return Source(path, language, text, lines, SgRoot(text, language.grammar).root())
+
+
+def descendants(node: SgNode, kinds: Iterable[str], regex: str | None = None) -> list[SgNode]:
+    """In the order of the text, `node` included."""
+    if regex is None:
+        return node.find_all(any=[{"kind": kind} for kind in kinds])
+    return node.find_all(any=[{"kind": kind} for kind in kinds], regex=regex)
+
+
+def line_of(node: SgNode) -> int:
+    return node.range().start.line + 1
+
+
+def lines_of(node: SgNode) -> range:
+    return range(line_of(node), node.range().end.line + 2)
+
+
+def field_text(node: SgNode, name: str) -> str:
+    child = node.field(name)
+    return child.text() if child else ""
+
+
+def any_word(words: Iterable[str]) -> str:
+    """A pattern for `Workspace.grep` and for `re`."""
+    escaped = ("".join(c if c.isalnum() or not c.isascii() else f"\\x{ord(c):02x}" for c in word) for word in words)
+    return rf"(?<![\w$])(?:{'|'.join(sorted(escaped))})(?![\w$])"
