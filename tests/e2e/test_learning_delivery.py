@@ -67,6 +67,28 @@ def test_when_actions_may_not_open_pull_requests_the_branch_is_kept(team, hub):
     assert [pull.head_sha for pull in team.bot_pulls] == [pushed]
 
 
+def test_deleting_a_branch_that_has_no_pull_request_declines_it(team, hub):
+    hub.actions_may_open_pulls = False
+    team.learn(team.corrected())
+    team.repo.git("branch", "-D", "decisis/learn-pr-1")
+
+    assert (team.sweep().code, team.branches, team.ledger["pr-1"]["delivery"]) == (0, ["decisis/ledger"], "declined")
+
+
+@pytest.mark.usefixtures("topical")
+def test_another_lesson_under_the_same_name_waits_and_then_amends(team, model):
+    team.land({".claude/skills/old/SKILL.md": b"---\ndescription: Caf\xe9\nmetadata: {decisis-lens: contract}\n---\nx"})
+    team.learn(team.corrected("taxes/a.py"))
+    model.script("learner", teaches(lesson(name="taxes", text=TOPICS["coupons"], paths=["taxes/"])))
+    team.learn(team.corrected("taxes/b.py"))
+    assert open_branches(team) == ["decisis/learn-pr-1"]
+
+    team.learn(team.bot_pulls[0])
+
+    text = team.show("decisis/learn-pr-2", ".claude/skills/taxes/SKILL.md")
+    assert TOPICS["taxes"] in text and TOPICS["coupons"] in text
+
+
 def refuse_pushes(team, pattern):
     hook = team.repo.path / ".git/hooks/pre-receive"
     team.repo.write({hook: f"#!/bin/sh\n! grep -q '{pattern}'\n"})
@@ -144,6 +166,24 @@ def test_an_exception_that_silences_an_accepted_concern_fails(team, action, mode
 
     assert (proposal["status"], proposal["proof"][-1]["result"]) == ("failed", "lost the one at reports/due.py:5")
     assert team.bot_pulls == []
+
+
+def test_an_exception_is_tried_wherever_its_skill_is_loaded(team, action, model):
+    model.script("learner", teaches(lesson(paths=[])))
+    team.learn(team.corrected(), learn="commit")
+    accepted = team.open({"billing/due.py": module(NAIVE)})
+    action(accepted)
+    team.push(accepted, {"billing/due.py": module(AWARE)})
+    team.learn(accepted)
+    rejected = team.open({"reports/clock.py": module(NAIVE)})
+    action(rejected)
+    rejected.reply("maria", rejected.review_comments[0], "Local time is intended here.")
+    model.script("learner", teaches(lesson(action="exception", text=EXCUSE, paths=["reports/"])))
+    model.default = lambda r: raises() if r.role == "correctness" and EXCUSE in r.text else pupil(r)
+
+    [proposal] = team.learn(rejected).json["proposals"]
+
+    assert proposal["proof"][-1]["result"] == "lost the one at billing/due.py:5"
 
 
 def test_a_dry_run_proves_and_writes_nothing(team, decisis, hub):

@@ -97,7 +97,7 @@ def is_noisy(request):
     [
         (never_catches, "with the edit: caught in 0 of 2"),
         (flags_something_else, "with the edit: caught in 0 of 2"),
-        (knew_it_already, "without the edit: caught in 1 of 1"),
+        (knew_it_already, "without the edit: caught in 2 of 2"),
         (flags_the_fix_too, "The fixed code, with the edit: raised in 2 of 2"),
         (is_noisy, "2 more concerns"),
     ],
@@ -124,6 +124,15 @@ def test_one_unlucky_run_does_not_decide(team, model):
     assert "caught in 2 of 3 runs | pass" in team.bot_pulls[0].body
 
 
+def test_one_lucky_run_does_not_decide(team, model):
+    model.script("correctness", knew_it_already)
+
+    team.learn(team.corrected(), "rebase")
+
+    assert "without the edit | caught in 1 of 3 runs | pass" in team.bot_pulls[0].body
+    assert "look alike | none in recent history" in team.bot_pulls[0].body
+
+
 def test_a_lesson_on_offer_or_declined_is_not_proposed_again(team, model):
     team.learn(team.corrected())
     assert statuses(team.learn(team.corrected("billing/b.py"))) == ["duplicate"]
@@ -134,6 +143,9 @@ def test_a_lesson_on_offer_or_declined_is_not_proposed_again(team, model):
 
     assert (team.ledger["pr-1"]["delivery"], len(team.bot_pulls)) == ("declined", 1)
     assert "add aware-timestamps: Billing needs" in model.of("learner")[-1].text
+    team.bot_pulls[0].state = "open"
+    team.sweep()
+    assert team.ledger["pr-1"]["delivery"] == "open"
 
 
 def test_a_skill_that_keeps_being_rejected_is_put_up_for_retirement_once(team, action, model):

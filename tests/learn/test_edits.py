@@ -12,10 +12,12 @@ FILE = ".claude/skills/cents/SKILL.md"
 CENTS = """---
 name: cents
 description: Money is integer cents.
+# owner: payments
 license: MIT
 disable-model-invocation: true
 metadata:
   owner: billing
+  version: 1.10
   Decisis-Lens: contract
   decisis-paths: billing/
 ---
@@ -60,6 +62,7 @@ def test_an_amendment_keeps_what_people_wrote(shelf):
 
     skill, text = edited.skills["cents"], edited.written[FILE]
     assert (skill.paths, skill.lenses) == (("billing/", "jobs/"), ("correctness", "contract"))
+    assert "# owner: payments" in text and "version: 1.10" in text
     assert "Flag a float amount.\n\nFlag naive dates.\n\n## Exceptions" in skill.body
     assert (
         "disable-model-invocation: true\r\n" in text
@@ -75,7 +78,7 @@ def test_an_amendment_keeps_what_people_wrote(shelf):
         edit("amend", "cents", replaces="Flag a float amount."),
         edit("exception", "cents", paths=("billing/export.py",)),
         edit("merge", "cents", absorbs=("tax",), text=""),
-        edit("retire", "cents"),
+        edit("retire", "cents", text=""),
         edit("decision", "Dates have zones"),
     ],
     ids=lambda change: change.action,
@@ -94,7 +97,7 @@ def test_merging_folds_one_skill_into_another_and_retiring_takes_the_whole_folde
 
     assert "tax" not in merged.skills and "integer tax" in merged.skills["cents"].body
     assert merged.skills["cents"].paths == ("billing/", "tax/")
-    assert apply_edit(merged, edit("retire", "cents")).under(".claude/skills") == []
+    assert apply_edit(merged, edit("retire", "cents", text="")).under(".claude/skills") == []
 
 
 def test_a_decision_is_appended_with_the_next_id(shelf):
@@ -156,6 +159,7 @@ def test_code_can_still_be_named(shelf):
         ({}, edit("amend", "cents", replaces="Not there"), "exactly once"),
         ({}, edit("exception", "cents"), "narrow"),
         ({}, edit("exception", "cents", paths=("**",)), "narrow"),
+        ({}, edit("merge", "cents", absorbs=("tax",)), "no `text`"),
         ({}, edit(description="a --- b"), "dashes"),
         ({}, edit(text="x" * 3000), "at most"),
         ({".claude/skills/dates/SKILL.md": "---\nmetadata:\n  decisis-lens: [\n---\nx"}, edit(), "damaged"),

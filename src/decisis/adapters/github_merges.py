@@ -1,14 +1,13 @@
 """The Merges of one repository on GitHub: what people said on its pull requests, and the bot's own."""
 
-import itertools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
 from decisis.adapters.github_client import GitHubClient, GitHubError
-from decisis.adapters.github_pulls import GitHubPulls, as_pull, is_bot
-from decisis.domain.errors import RefusedPullError
+from decisis.adapters.github_pulls import ACTIONS_BOT, MARKED, GitHubPulls, as_pull, is_bot
+from decisis.domain.errors import DecisisError, RefusedPullError
 from decisis.domain.pulls import Anchor, PullRequest, Remark, Repository
 
 
@@ -25,12 +24,11 @@ class GitHubMerges(GitHubPulls):
         pulls = map(as_pull, self._client.pages(f"{self._root}/commits/{commit}/pulls"))
         return [pull for pull in pulls if pull.merged_at]
 
-    def recently_merged(self, branch: str, limit: int) -> list[PullRequest]:
+    def recently_merged(self, branch: str) -> Iterator[PullRequest]:
         closed = self._client.pages(
             f"{self._root}/pulls", state="closed", base=branch, sort="updated", direction="desc"
         )
-        merged = itertools.islice((pull for pull in map(as_pull, closed) if pull.merged_at), limit)
-        return sorted(merged, key=lambda pull: pull.merged_at or "", reverse=True)
+        return (pull for pull in map(as_pull, closed) if pull.merged_at)
 
     def remarks(self, number: int) -> list[Remark]:
         lists = (f"pulls/{number}/comments", f"pulls/{number}/reviews", f"issues/{number}/comments")
@@ -76,6 +74,15 @@ class GitHubMerges(GitHubPulls):
         owner = self._slug.partition("/")[0]
         return next(self._client.pages(f"{self._root}/pulls", state="all", head=f"{owner}:{branch}"), None)
 
+    def _is_reviewers(self, post: Mapping[str, Any]) -> bool:
+        """A person may learn, with a token of their own, from what the Action posted."""
+        user = post.get("user") or {}
+        if not post["body"].startswith(MARKED):
+            return False
+        if is_bot(user) and user["login"] not in (ACTIONS_BOT, self.login):
+            raise DecisisError(f"It was reviewed as {user['login']}. Learn from it with that App's token.")
+        return user.get("login") in (ACTIONS_BOT, self.login)
+
     def _remark(self, post: Mapping[str, Any]) -> Remark:
         user, reactions = post.get("user") or {}, post.get("reactions") or {}
         anchor = None
@@ -87,7 +94,7 @@ class GitHubMerges(GitHubPulls):
             id=post["id"],
             author=user.get("login", "ghost"),
             by_bot=is_bot(user),
-            is_own=self._is_own(post),
+            is_own=self._is_reviewers(post),
             body=post["body"],
             url=post.get("html_url", ""),
             at=datetime.fromisoformat(post.get("created_at") or post["submitted_at"]),

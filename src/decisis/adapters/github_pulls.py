@@ -25,7 +25,8 @@ query Background($owner: String!, $name: String!, $number: Int!) {
 }
 """
 _FAILING = ("FAILURE", "TIMED_OUT", "STARTUP_FAILURE", "ERROR")
-_ACTIONS_BOT = "github-actions[bot]"
+MARKED = "<!-- decisis:"
+ACTIONS_BOT = "github-actions[bot]"
 
 
 class GitHubPulls:
@@ -118,13 +119,13 @@ class GitHubPulls:
             if error.passing or error.wait:
                 raise
             viewer = None
-        return f"{viewer['login'].removesuffix('[bot]')}[bot]" if viewer else _ACTIONS_BOT
+        return f"{viewer['login'].removesuffix('[bot]')}[bot]" if viewer else ACTIONS_BOT
 
     def _own(self, path: str) -> list[Post]:
         return [Post(post["id"], post["body"]) for post in self._client.pages(path) if self._is_own(post)]
 
     def _is_own(self, post: Mapping[str, Any]) -> bool:
-        marked = (post.get("body") or "").startswith("<!-- decisis:")
+        marked = (post.get("body") or "").startswith(MARKED)
         return marked and (post.get("user") or {}).get("login") == self.login
 
     def _find(self, path: str, body: str) -> Post | None:

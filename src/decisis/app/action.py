@@ -77,9 +77,9 @@ def _learn(run: Run, folder: Path, activity: Activity) -> Learning:
         assert school.host
         if activity.pushed:
             return sources.pushed(school.host, school.history, school.branch, *activity.pushed)
-        return sources.swept(school.host, school.branch)
+        return sources.swept(school.host, school.history, school.branch, school.tip)
 
-    return learn_on_github(run, folder, repository_slug(folder, run.env), find, Options())
+    return learn_on_github(run, folder, repository_slug(folder, run.env), find, Options(catch_up=not activity.pushed))
 
 
 def _skipped(run: Run, reason: str) -> Report:

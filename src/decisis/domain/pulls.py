@@ -1,6 +1,6 @@
 """Pull requests, and the code host that holds them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
@@ -110,7 +110,7 @@ class Merges(Protocol):
 
     def merged_with(self, commit: str) -> list[PullRequest]: ...
 
-    def recently_merged(self, branch: str, limit: int) -> list[PullRequest]: ...
+    def recently_merged(self, branch: str) -> Iterator[PullRequest]: ...
 
     def remarks(self, number: int) -> list[Remark]: ...
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decisis.context.diff import is_test_or_docs
 from decisis.domain.concern import Lens
 from decisis.domain.history import Commit
+from decisis.domain.patterns import path_matcher
 from decisis.learn.records import Edit, Entry, Range, Signal
 from decisis.learn.school import School
 
@@ -23,6 +24,7 @@ class Controls:
     entries: Iterable[Entry]
     in_scope: Callable[[str], bool]
     spent_on: set[str]  # Commits that the lesson came from.
+    source_url: str
 
     def accepted(self, edit: Edit, lenses: tuple[Lens, ...], *, silences: bool) -> list[Signal]:
         """Concerns that the team accepted and that the edit could reach: first those that cite its skill."""
@@ -34,7 +36,8 @@ class Controls:
             for signal in entry.signals
             if signal.accepted and signal.seen and set(signal.lenses) & set(lenses) and self.in_scope(signal.path)
         ]
-        signals.sort(key=lambda signal: names.isdisjoint(signal.skills))
+        near = path_matcher(edit.paths)
+        signals.sort(key=lambda signal: (names.isdisjoint(signal.skills), not near(signal.path)))
         chosen = signals[: _ACCEPTED_FOR_AN_EXCEPTION if silences else _ACCEPTED]
         return [signal for signal in chosen if signal.seen and self.school.branches.obtain(signal.seen.head)]
 
@@ -49,13 +52,24 @@ class Controls:
         """Changes to source in the lesson's scope, small enough to be cheap. None is taken twice."""
         taken: list[Range] = []
         for commit in commits:
-            if len(taken) < count and commit.parents and self.spent_on.isdisjoint((commit.sha, *commit.parents[1:])):
-                files = self.school.workspace.change(commit.parents[0], commit.sha).files
-                small = sum(len(file.added) + len(file.removed) for file in files) <= _LARGEST
-                whole = all(file.content in ("text", "binary") for file in files)
-                shelved = (".decisis/", f"{self.school.config.skills_dir}/")
-                paths = [file.path for file in files if not file.path.startswith(shelved)]
-                if small and whole and any(self.in_scope(path) and not is_test_or_docs(path) for path in paths):
-                    taken.append(Range(base=commit.parents[0], head=commit.sha))
-                    self.spent_on.add(commit.sha)
+            if len(taken) < count and commit.parents and self._suits(commit) and not self._is_the_source(commit):
+                taken.append(Range(base=commit.parents[0], head=commit.sha))
+                self.spent_on.add(commit.sha)
         return taken
+
+    def _suits(self, commit: Commit) -> bool:
+        files = self.school.workspace.change(commit.parents[0], commit.sha).files
+        shelved = (".decisis/", f"{self.school.config.skills_dir}/")
+        paths = [file.path for file in files if not file.path.startswith(shelved)]
+        return (
+            sum(len(file.added) + len(file.removed) for file in files) <= _LARGEST
+            and all(file.content in ("text", "binary") for file in files)
+            and any(self.in_scope(path) and not is_test_or_docs(path) for path in paths)
+        )
+
+    def _is_the_source(self, commit: Commit) -> bool:
+        """After a rebase merge, only the host knows which commits were the pull request's."""
+        if not self.spent_on.isdisjoint((commit.sha, *commit.parents[1:])):
+            return True
+        host = self.school.host
+        return host is not None and any(p.url == self.source_url for p in host.merged_with(commit.sha))

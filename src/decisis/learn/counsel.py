@@ -89,15 +89,17 @@ class Counsel:
             raise OutOfBudgetError
         raise UnfinishedError(f"The {prompt} did not finish. {ending.reason}")
 
-    async def review(self, subject: Subject, shelf: Shelf) -> Report:
-        """A review that was not whole proves nothing, so it raises."""
+    async def review(self, subject: Subject, shelf: Shelf, path: str = "") -> Report:
+        """Raises unless every role finished and `path` was read. Other files may have been too large."""
         config = self._config
         short = self._left < config.budget_usd
         if short:
             config = config.model_copy(update={"budget_usd": max(self._left, 0)})
         report = await review_change(subject, replace(self._ports, workspace=shelf, skills=shelf), config)
         self._pay(report.usage)
-        if report.outcome in ("complete", "skipped"):
+        unread = {file.path: file.reason for file in report.files if file.status == "unreviewed"}
+        only_others = path and path not in unread and len(report.reasons) == len(set(unread.values())) and not short
+        if report.outcome in ("complete", "skipped") or only_others:
             return report
         raise (
             OutOfBudgetError

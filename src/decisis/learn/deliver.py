@@ -1,7 +1,7 @@
 """Brings proved lessons to the team. The ledger says what should exist, and each step makes only what does not."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
@@ -9,15 +9,16 @@ from decisis.domain.errors import DecisisError, RefusedPullError, RefusedPushErr
 from decisis.domain.history import BOT_EMAIL
 from decisis.domain.pulls import BOT_BRANCHES
 from decisis.learn import letter
-from decisis.learn.edits import apply_edit, same_lesson
+from decisis.learn.edits import apply_edit, is_repeat
 from decisis.learn.ledger import Ledger
 from decisis.learn.memory import with_memory
-from decisis.learn.records import Edit, Entry
+from decisis.learn.records import Entry, Proposal
 from decisis.learn.school import School
 from decisis.learn.shelf import BadEditError, Shelf
 
 MAX_OPEN = 3
 _RACES = 5
+_RECHECKED = 10  # The latest declined ones, in case they were reopened.
 
 
 @dataclass
@@ -30,10 +31,11 @@ class Delivery:
 
     def settle(self) -> None:
         """Records which of the bot's pull requests were merged, and which were closed."""
-        host = self.school.host
-        for branch in _by_branch(self.ledger.entries, "open") if host else ():
-            if host and (pull := host.find_pull(branch)) and not pull.is_open:
-                self._move(branch, "merged" if pull.merged_at else "declined")
+        host, entries = self.school.host, self.ledger.entries
+        if host:
+            for branch in (*_by_branch(entries, "open"), *list(_by_branch(entries, "declined"))[-_RECHECKED:]):
+                if pull := host.find_pull(branch):
+                    self._move(branch, "open" if pull.is_open else "merged" if pull.merged_at else "declined")
 
     def release_held(self) -> None:
         """All that a run over history has kept back goes into one pull request."""
@@ -58,22 +60,24 @@ class Delivery:
             except DecisisError as error:
                 self.failures.append(str(error))
         if waiting := len(_by_branch(self.ledger.entries, "waiting")):
-            self.notices.append(f"{MAX_OPEN} learning pull requests are open, so {waiting} more wait in the ledger.")
+            self.notices.append(f"Until the open learning pull requests are merged or closed, {waiting} more wait.")
 
     def _admit(self, entries: Mapping[str, Entry]) -> Iterator[Entry]:
         """A place among the open ones is taken in the ledger first, so racing runs cannot exceed the cap."""
-        taken = [p.edit for e in entries.values() if e.delivery in ("open", "declined") for p in e.offered]
+        taken = [entry for entry in entries.values() if entry.delivery in ("open", "declined")]
         places = MAX_OPEN - len(_by_branch(entries, "open")) if self.school.host else len(entries)
         for branch, group in _by_branch(entries, "waiting").items():
             if places <= 0:
                 return
             fresh = self._still_new(group, taken)
-            taken += [proposal.edit for entry in fresh for proposal in entry.offered]
+            if _skills_of(fresh) & _skills_of(entry for entry in taken if entry.delivery != "declined"):
+                continue  # It will amend what the open one adds.
+            taken += fresh
             places -= any(entry.offered for entry in fresh)
             for entry in fresh:
                 yield entry.model_copy(update={"delivery": "open" if entry.offered else "none", "branch": branch})
 
-    def _still_new(self, group: Sequence[Entry], taken: Sequence[Edit]) -> list[Entry]:
+    def _still_new(self, group: Sequence[Entry], taken: Sequence[Entry]) -> list[Entry]:
         shelf, result = self.school.shelf(), []
         for entry in group:
             proposals = list(entry.proposals)
@@ -82,10 +86,11 @@ class Delivery:
                     continue
                 try:
                     edited = apply_edit(shelf, proposal.edit)
-                except BadEditError:
+                except BadEditError as error:
+                    self._no_longer_applies(proposal, error)
                     proposals[index] = proposal.model_copy(update={"status": "stale"})
                     continue
-                if edited is shelf or any(same_lesson(proposal.edit, other) for other in taken):
+                if edited is shelf or is_repeat(proposal.edit, taken):
                     proposals[index] = proposal.model_copy(update={"status": "duplicate"})
                 else:
                     shelf = edited
@@ -109,22 +114,27 @@ class Delivery:
     def _offer(self, branch: str, entries: Sequence[Entry]) -> None:
         school, tip = self.school, self._tip()
         pushed = school.branches.tip(branch)
+        if pushed is None and entries[0].pushed:  # Someone has deleted it.
+            return self._move(branch, "declined" if self._build(tip, entries) else "merged")
         if pushed is None or self._is_outdated(pushed, tip):
             if commit := self._build(tip, entries):
                 school.branches.push(commit, branch, pushed)  # If it moved meanwhile, what is there stays.
             elif pushed is None:
                 return self._move(branch, "merged")
         if not school.host:
+            self._move(branch, "open", pushed=True)
             self.notices.append(f"The lessons are on the local branch {branch}. Push it and open a pull request.")
         elif not school.host.find_pull(branch):
             try:
                 pull = school.host.open_pull(branch, school.branch, letter.title(entries), letter.body(entries))
             except RefusedPullError as error:
+                self._move(branch, "open", pushed=True)
                 compare = f"{school.repo_url}/compare/{quote(school.branch)}...{quote(branch)}"
                 raise DecisisError(
                     f"The branch {branch} is ready, but Actions may not open pull requests here. Turn on "
                     '"Allow GitHub Actions to create and approve pull requests" in Settings, Actions, General '
-                    f"(of the repository or its organisation), or open it yourself: {compare}"
+                    f"(of the repository or its organisation), "
+                    f"delete the branch to decline it, or open it yourself: {compare}"
                 ) from error
             self.opened.append(pull.url)
         return None
@@ -149,26 +159,33 @@ class Delivery:
             try:
                 shelf = apply_edit(shelf, proposal.edit)
             except BadEditError as error:
-                self.notices.append(f"The lesson {proposal.edit.name} no longer applies. {error}")
+                self._no_longer_applies(proposal, error)
         if not shelf.written:
             return None
         return self.school.branches.commit(tip, with_memory(shelf).written, letter.title(entries))
 
+    def _no_longer_applies(self, proposal: Proposal, error: BadEditError) -> None:
+        self.notices.append(f"The lesson {proposal.edit.name} no longer applies. {error}")
+
     def _tip(self) -> str:
         return (self.school.branches.tip(self.school.branch) if self.school.host else None) or self.school.tip
 
-    def _move(self, branch: str, delivery: str) -> None:
+    def _move(self, branch: str, delivery: str, **more: object) -> None:
         def moved(entries: Mapping[str, Entry]) -> list[Entry]:
-            group = [e for state in ("waiting", "open") for e in _by_branch(entries, state).get(branch, ())]
-            return [entry.model_copy(update={"delivery": delivery}) for entry in group]
+            group = [e for state in ("waiting", "open", "declined") for e in _by_branch(entries, state).get(branch, ())]
+            return [entry.model_copy(update={"delivery": delivery, **more}) for entry in group]
 
         self.ledger.update(moved, f"Record {branch} as {delivery}")
 
 
+def _skills_of(entries: Iterable[Entry]) -> set[str]:
+    return {proposal.edit.name for entry in entries for proposal in entry.offered if proposal.edit.action == "add"}
+
+
 def _by_branch(entries: Mapping[str, Entry], delivery: str) -> dict[str, list[Entry]]:
-    """Oldest merge first."""
+    """In the order in which they were proved."""
     groups = defaultdict(list)
-    for entry in sorted(entries.values(), key=lambda entry: entry.merged_at):
+    for entry in sorted(entries.values(), key=lambda entry: entry.order):
         if entry.delivery == delivery:
             groups[entry.branch or f"{BOT_BRANCHES}learn-{entry.key.replace(' ', '-')}"].append(entry)
     return groups

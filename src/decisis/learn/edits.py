@@ -1,26 +1,24 @@
 """Applies a lesson to the shelf. Applying it a second time changes nothing."""
 
-import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
-from typing import Any
 
-import yaml
-
-from decisis.domain.documents import split_front_matter
 from decisis.domain.errors import UnreadableError
 from decisis.domain.knowledge import Skill
 from decisis.domain.patterns import path_matcher
 from decisis.domain.words import overlap, words
 from decisis.learn.inertness import active_content
-from decisis.learn.records import Edit
+from decisis.learn.records import Edit, Entry
 from decisis.learn.shelf import DECISIONS, BadEditError, Shelf
+from decisis.learn.skill_files import metadata, skill_text, with_line_ends_of
+from decisis.skills.library import companions
 
 TEXT_CHARACTERS = 2_500
 SAME_LESSON = 0.6
 _LINE_CHARACTERS = 500
 _NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
+_NEXT_DOCUMENT = "\n---\n"
 _EXCEPTIONS = "## Exceptions"
 _LOG_HEADER = (
     "# Decisions\n\n<!-- decisis:decisions v1 -->\nAppend only. To undo a decision, add one that supersedes it.\n"
@@ -39,11 +37,11 @@ def apply_edit(shelf: Shelf, edit: Edit) -> Shelf:
         if edit.action == "retire":
             return shelf.writing(_removal(shelf, skill)) if skill else shelf
         edited = _amend(shelf, skill, edit) if skill else _add(shelf, edit)
-    except (UnreadableError, yaml.YAMLError) as error:
+    except UnreadableError as error:
         raise BadEditError(f"A file that it edits cannot be read: {error}") from error
     if edit.name not in edited.skills or set(edited.notices) - set(shelf.notices):
         raise BadEditError(f"The skill would not load. {' '.join(edited.notices)}")
-    return edited
+    return _add_rule(edited, edit) if edit.rule else edited
 
 
 def as_amendment(edit: Edit, skills: Iterable[Skill]) -> Edit:
@@ -59,9 +57,17 @@ def as_amendment(edit: Edit, skills: Iterable[Skill]) -> Edit:
     return edit.model_copy(update={"action": "amend", "name": nearest, "description": ""})
 
 
-def same_lesson(one: Edit, other: Edit) -> bool:
-    if (one.action, one.name) == (other.action, other.name) and one.action in ("add", "retire", "merge", "decision"):
-        return True
+def is_repeat(edit: Edit, entries: Iterable[Entry]) -> bool:
+    """Whether one of these entries offers the same lesson. Of one that was declined, the name is enough."""
+    for entry in entries:
+        told_by_name = edit.action in ("retire", "merge") or (entry.delivery == "declined" and edit.action == "add")
+        for other in (proposal.edit for proposal in entry.offered):
+            if _says_the_same(edit, other) or (told_by_name and (edit.action, edit.name) == (other.action, other.name)):
+                return True
+    return False
+
+
+def _says_the_same(one: Edit, other: Edit) -> bool:
     # An exception shares its words with the lesson that it narrows.
     comparable = (one.action == "exception") == (other.action == "exception")
     return comparable and overlap(words(one.text), words(other.text)) >= SAME_LESSON
@@ -77,8 +83,8 @@ def _validate(edit: Edit) -> None:
         raise BadEditError(f"Learned text must be inert, and this holds {found}.")
     if "---" in " ".join(lines):
         raise BadEditError("Three dashes would end the front matter.")
-    if not edit.text and edit.action not in ("retire", "merge"):
-        raise BadEditError("`text` is empty.")
+    if bool(edit.text) == (edit.action in ("retire", "merge")) or bool(edit.absorbs) != (edit.action == "merge"):
+        raise BadEditError("Only a merge has `absorbs`. A merge or a retirement has no `text`; all others need one.")
     try:
         matches = path_matcher(edit.paths)
     except ValueError as error:
@@ -97,9 +103,22 @@ def _add(shelf: Shelf, edit: Edit) -> Shelf:
         raise BadEditError(f"The name {edit.name} is taken by a file that is no review skill, or is damaged.")
     if not edit.description or not edit.lenses:
         raise BadEditError("A new skill needs a `description` and a `lens`.")
-    metadata = _metadata(edit.lenses, edit.paths, [edit.source])
-    front = {"name": edit.name, "description": edit.description, "metadata": metadata}
-    return shelf.writing({f"{folder}/SKILL.md": _skill_text(front, _extended("", edit))})
+    fields = {"name": edit.name, "description": edit.description}
+    text = skill_text("", fields, metadata(edit.lenses, edit.paths, [edit.source]), _extended("", edit))
+    return shelf.writing({f"{folder}/SKILL.md": text})
+
+
+def _add_rule(shelf: Shelf, edit: Edit) -> Shelf:
+    file = shelf.skills[edit.name].file or ""
+    if not companions(file, "check"):
+        raise BadEditError(f"{file} is a flat file, so it has no place for a rule.")
+    for stem, text in (("check", edit.rule), ("examples", edit.examples)):
+        path = max(companions(file, stem), key=lambda path: shelf.text(path) is not None)
+        old = shelf.text(path) or ""
+        if text not in old.replace("\r\n", "\n"):
+            start = f"{old.rstrip()}{with_line_ends_of(old, _NEXT_DOCUMENT)}" if old.strip() else ""
+            shelf = shelf.writing({path: start + with_line_ends_of(old, text)})
+    return shelf
 
 
 def _amend(shelf: Shelf, skill: Skill, edit: Edit) -> Shelf:
@@ -110,23 +129,17 @@ def _amend(shelf: Shelf, skill: Skill, edit: Edit) -> Shelf:
     if body == skill.body:
         return shelf
     assert skill.file
-    written = shelf.text(skill.file) or ""
-    front = yaml.safe_load(split_front_matter(written)[0])
-    kept = front.get("metadata") if isinstance(front.get("metadata"), dict) else {}
     parts = (skill, *absorbed)
     everywhere = not all(part.paths for part in parts)
-    ours = _metadata(
+    ours = metadata(
         [*(lens for part in parts for lens in part.lenses), *edit.lenses],
         [] if everywhere else [*(path for part in parts for path in part.paths), *edit.paths],
         [*(link for part in parts for link in (part.source or "").split()), edit.source],
     )
-    replaced = {"decisis-paths", *ours}
-    front["metadata"] = {k: v for k, v in kept.items() if str(k).lower().replace("_", "-") not in replaced} | ours
-    if edit.description and edit.action in ("amend", "merge"):
-        front["description"] = edit.description
-    text = _skill_text(front, body)
+    fields = {"description": edit.description} if edit.description and edit.action in ("amend", "merge") else {}
+    text = skill_text(shelf.text(skill.file) or "", fields, ours, body)
     removed = {path: None for other in absorbed for path in _removal(shelf, other)}
-    return shelf.writing({skill.file: _with_line_ends_of(written, text), **removed})
+    return shelf.writing({skill.file: text, **removed})
 
 
 def _extended(body: str, edit: Edit) -> str:
@@ -149,16 +162,6 @@ def _extended(body: str, edit: Edit) -> str:
     return "\n\n".join(filter(None, (lessons.strip(), edit.text, heading + exceptions)))
 
 
-def _metadata(lenses: Iterable[str], paths: Iterable[str], sources: Iterable[str]) -> dict[str, str]:
-    values = {"lens": lenses, "paths": paths, "source": sources, "version": ["1"]}
-    joined = {f"decisis-{key}": " ".join(dict.fromkeys(filter(None, items))) for key, items in values.items()}
-    return {key: value for key, value in joined.items() if value}
-
-
-def _skill_text(front: dict[str, Any], body: str) -> str:
-    return f"---\n{yaml.safe_dump(front, sort_keys=False, allow_unicode=True, width=math.inf)}---\n\n{body}\n"
-
-
 def _removal(shelf: Shelf, skill: Skill) -> dict[str, None]:
     file = PurePosixPath(skill.file or "")
     folder: Sequence[str] = shelf.under(str(file.parent)) if file.name.lower() == "skill.md" else ()
@@ -175,12 +178,8 @@ def _append_decision(shelf: Shelf, edit: Edit) -> Shelf:
     name = f"D-{max(map(int, taken), default=0) + 1:03}"
     scope = f" It holds in {', '.join(f'`{path}`' for path in edit.paths)}." if edit.paths else ""
     source = f"\nSource: {edit.source}\n" if edit.source else ""
-    entry = _with_line_ends_of(log, f"\n## {name}: {edit.name}\n\n{text}{scope}\n{source}")
+    entry = with_line_ends_of(log, f"\n## {name}: {edit.name}\n\n{text}{scope}\n{source}")
     edited = shelf.writing({DECISIONS: log + ("" if log.endswith("\n") else "\n") + entry})
     if name not in (decision.id for decision in edited.decisions):
         raise BadEditError("The decision would not be read as one in force. Word it as a plain rule.")
     return edited
-
-
-def _with_line_ends_of(old: str, new: str) -> str:
-    return new.replace("\n", "\r\n") if "\r\n" in old else new

@@ -27,7 +27,7 @@ def with_memory(shelf: Shelf) -> Shelf:
     for title, rows in (("Skills", skills), ("Decisions", decisions)):
         more = [f"- and {len(rows) - _LISTED} more"] if len(rows) > _LISTED else []
         parts += [f"## {title}", "\n".join([*rows[:_LISTED], *more]) or "None yet."]
-    return shelf.writing({MEMORY: "\n\n".join(parts) + "\n"})
+    return shelf.writing({MEMORY: "\n\n".join(parts).replace("\ufffd", "?") + "\n"})
 
 
 def _link(label: str, path: str) -> str:

@@ -15,7 +15,7 @@ from decisis.learn.records import Entry, Proposal, Signal
 from decisis.learn.retire import retirements
 from decisis.learn.school import School
 from decisis.learn.signals import Collected, collect
-from decisis.learn.sources import Source
+from decisis.learn.sources import Source, source_of
 from decisis.learn.study import Study
 from decisis.review.subject import Ports
 
@@ -30,6 +30,7 @@ _SHARE_WITH_A_LESSON = 1 / 3
 class Options:
     dry_run: bool = False
     starter: bool = False  # One pull request for all sources.
+    catch_up: bool = False  # Also take up what earlier runs left unfinished.
     insist: bool = False  # Try again what has failed several times.
 
 
@@ -69,6 +70,8 @@ async def learn(
     delivery = Delivery(school, ledger)
     delivery.settle()
 
+    if options.catch_up:
+        sources = list({source.key: source for source in (*_left_over(ledger, school), *sources)}.values())
     collected = _collect(_unlearned(sources, ledger, options, result), school, result, say)
     if options.starter:
         say(_estimate(collected, school))
@@ -82,8 +85,18 @@ async def learn(
     ledger.update(lambda entries: [entry for entry in retired if entry.key not in entries], "Propose retirements")
     result.proposals += [proposal for entry in retired for proposal in entry.proposals]
     if not options.dry_run:
-        _deliver(delivery, options, result)
+        unfinished = (entry for source in sources if (entry := ledger.entries.get(source.key)) and not entry.finished)
+        goes_on = result.over_budget or any(entry.attempts < _ATTEMPTS for entry in unfinished)
+        if options.starter and goes_on:
+            result.notices.append("The starter pull request is opened when a run reaches the end of this history.")
+        _deliver(delivery, options.starter and not goes_on, result)
     return result
+
+
+def _left_over(ledger: Ledger, school: School) -> list[Source]:
+    entries = [entry for entry in ledger.entries.values() if not entry.finished and entry.attempts < _ATTEMPTS]
+    assert school.host
+    return [source for entry in entries if (source := source_of(entry, school.host, school.history))]
 
 
 def _unlearned(sources: Sequence[Source], ledger: Ledger, options: Options, result: Learning) -> list[Source]:
@@ -131,9 +144,9 @@ async def _study(collected: Sequence[Collected], study: Study, ports: Ports, res
                 return
 
 
-def _deliver(delivery: Delivery, options: Options, result: Learning) -> None:
+def _deliver(delivery: Delivery, release: bool, result: Learning) -> None:
     try:
-        if options.starter:
+        if release:
             delivery.release_held()
         delivery.deliver()
     except DecisisError as error:

@@ -1,6 +1,6 @@
 """Proves a lesson by replay. The cheapest ways to fail come first, and the first failure ends the proof."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from dataclasses import replace
 
 from decisis.context.diff import is_test_or_docs
@@ -17,6 +17,8 @@ from decisis.learn.shelf import Shelf
 
 _TOLERATED_NOISE = 1  # Added concerns, over all the recent changes.
 
+Result = tuple[str, bool | None]  # In words, and whether it passed.
+
 
 class Proof:
     def __init__(self, proposal: Proposal, signal: Signal, shelf: Shelf, school: School, counsel: Counsel) -> None:
@@ -24,66 +26,74 @@ class Proof:
         self._signal = signal
         self._school = school
         edit = proposal.edit
-        edited = apply_edit(shelf, edit)
+        edited = apply_edit(
+            shelf, edit.model_copy(update={"rule": ""})
+        )  # Replays try the text. A rule has its own proof.
         # A skill reaches only the reviewers of its lenses, so the others need not be paid again.
         skill = None if edit.action == "decision" else edited.skills.get(edit.name) or shelf.skills[edit.name]
         self._with = Replay(counsel, edited, skill.lenses if skill else LENSES)
         self._without = replace(self._with, shelf=shelf)
-        self._in_scope = path_matcher((skill.paths if skill and edit.action != "exception" else edit.paths) or ["*"])
+        self._in_scope = path_matcher(skill.paths if skill and skill.paths else ["*"])
 
-    async def run(self, entries: Iterable[Entry], landed_as: Iterable[str]) -> Proposal:
-        rows: list[Check] = []
-        async for row in self._rows(entries, landed_as):
-            rows.append(row)
-            if row.passed is False:
-                return self._proposal.model_copy(update={"status": "failed", "proof": tuple(rows)})
-        status = "not-replayed" if self._proposal.edit.action in ("merge", "retire") else "passed"
-        return self._proposal.model_copy(update={"status": status, "proof": tuple(rows)})
+    async def run(self, entry: Entry, others: Iterable[Entry]) -> AsyncIterator[Proposal]:
+        """The proposal after each further row, so that what was paid for outlasts a failure."""
+        proposal = self._proposal
+        for question, step in self._steps(entry, others):
+            if question not in (row.question for row in proposal.proof):
+                result, passed = await step()
+                row = Check(question=question, result=result, passed=passed)
+                proposal = proposal.model_copy(update={"proof": (*proposal.proof, row)})
+                if passed is False:
+                    yield proposal.model_copy(update={"status": "failed"})
+                    return
+                yield proposal
+        status = "not-replayed" if proposal.edit.action in ("merge", "retire") else "passed"
+        yield proposal.model_copy(update={"status": status})
 
-    async def _rows(self, entries: Iterable[Entry], landed_as: Iterable[str]) -> AsyncIterator[Check]:
-        signal, edit = self._signal, self._proposal.edit
-        assert signal.seen
-        tidies = edit.action in ("merge", "retire")
+    def _steps(self, entry: Entry, others: Iterable[Entry]) -> Iterator[tuple[str, Callable[[], Awaitable[Result]]]]:
+        signal, edit, seen = self._signal, self._proposal.edit, self._signal.seen
+        assert seen
+        at, tidies = seen.head[:7], edit.action in ("merge", "retire")
         catches = signal.kind != "rejected" and not tidies
-        if not tidies:
-            async for row in self._catches(signal.seen) if catches else self._silences(signal.seen):
-                yield row
-        own = {signal.seen.head, signal.fix, *landed_as, *([signal.mended.head] if signal.mended else [])}
-        controls = Controls(self._school, entries, self._in_scope, own)
-        yield await self._loses_nothing(controls.accepted(edit, self._with.lenses, silences=not catches))
+        if catches and not edit.rule:  # A rule has shown all three without a model.
+            yield f"The defect at {at}, without the edit", lambda: self._is_missed(seen)
+            yield f"The defect at {at}, with the edit", lambda: self._expect(self._with, seen, "caught", True)
+            yield (
+                "The fixed code, with the edit",
+                lambda: self._expect(self._with, self._mended(seen), "raised", False, once=True),
+            )
+        elif not catches and not tidies:
+            yield (
+                f"The false alarm at {at}, without the edit",
+                lambda: self._expect(self._without, seen, "raised", True, once=True),
+            )
+            yield f"The false alarm at {at}, with the edit", lambda: self._expect(self._with, seen, "raised", False)
+        own = {seen.head, signal.fix, entry.landed_as, *([signal.mended.head] if signal.mended else [])}
+        controls = Controls(self._school, [entry, *others], self._in_scope, own, entry.url)
+        accepted = controls.accepted(edit, self._with.lenses, silences=not catches)
+        yield "Concerns that the team accepted, with the edit", lambda: self._loses_nothing(accepted)
         if catches:
-            lookalikes = controls.lookalikes(self._proposal.pattern)
-            yield await self._adds_little(controls.recent())
-            yield await self._finds_elsewhere(lookalikes)
+            lookalikes = [] if edit.rule else controls.lookalikes(self._proposal.pattern)
+            yield "Recent merged changes, with the edit", lambda: self._adds_little(controls.recent())
+            if not edit.rule:
+                yield "Other changes that look alike", lambda: self._finds_elsewhere(lookalikes)
 
-    async def _catches(self, seen: Range) -> AsyncIterator[Check]:
-        at = seen.head[:7]
-        # First the whole panel: a defect that any reviewer finds today needs no lesson.
-        runs = [await self._raises(replace(self._without, lenses=LENSES), seen)]
-        if not any(runs):
-            runs.append(await self._raises(self._without, seen))
-        yield Check(
-            question=f"The defect at {at}, without the edit", result=_tally("caught", runs), passed=not any(runs)
-        )
-        runs = await _best_of_three(lambda: self._raises(self._with, seen))
-        yield Check(question=f"The defect at {at}, with the edit", result=_tally("caught", runs), passed=runs[-1])
-        mended = self._mended(seen)
-        runs = await _best_of_three(lambda: self._raises(self._with, mended), enough=False)
-        yield Check(question="The fixed code, with the edit", result=_tally("raised", runs), passed=not runs[-1])
+    async def _is_missed(self, seen: Range) -> Result:
+        """A defect that some reviewer usually finds needs no lesson. So the whole panel goes first."""
+        panel = replace(self._without, lenses=LENSES)
+        runs = [await self._raises(panel, seen)]
+        while runs.count(runs[-1]) < 2:
+            runs.append(await self._raises(panel if runs[0] else self._without, seen))
+        return _tally("caught", runs), not runs[-1]
 
-    async def _silences(self, seen: Range) -> AsyncIterator[Check]:
-        at = seen.head[:7]
-        runs = await _best_of_three(lambda: self._raises(self._without, seen), enough=True)
-        yield Check(
-            question=f"The false alarm at {at}, without the edit", result=_tally("raised", runs), passed=runs[-1]
-        )
-        runs = await _best_of_three(lambda: self._raises(self._with, seen))
-        yield Check(
-            question=f"The false alarm at {at}, with the edit", result=_tally("raised", runs), passed=not runs[-1]
-        )
+    async def _expect(self, replay: Replay, change: Range, verb: str, wanted: bool, *, once: bool = False) -> Result:
+        """The best of three runs decides. With `once`, a first run that goes as wanted is enough."""
+        runs = [await self._raises(replay, change)]
+        while runs.count(runs[-1]) < 2 and not (once and runs == [wanted]):
+            runs.append(await self._raises(replay, change))
+        return _tally(verb, runs), runs[-1] == wanted
 
-    async def _loses_nothing(self, accepted: list[Signal]) -> Check:
-        question = "Concerns that the team accepted, with the edit"
+    async def _loses_nothing(self, accepted: list[Signal]) -> Result:
         for known in accepted:
             assert known.seen
             # One that does not come up without the edit either is not the edit's loss.
@@ -92,23 +102,20 @@ class Proof:
                 and await self._without.raises(known, known.seen)
                 and not await self._with.raises(known, known.seen)
             ):
-                return Check(question=question, result=f"lost the one at {known.path}:{known.line}", passed=False)
-        if not accepted:
-            return Check(question=question, result="none on record in its scope")
-        return Check(question=question, result=f"lost none of {len(accepted)}", passed=True)
+                return f"lost the one at {known.path}:{known.line}", False
+        return (f"lost none of {len(accepted)}", True) if accepted else ("none on record in its scope", None)
 
-    async def _adds_little(self, changes: list[Range]) -> Check:
-        question = "Recent merged changes, with the edit"
+    async def _adds_little(self, changes: list[Range]) -> Result:
         if not changes:
-            return Check(question=question, result="none in its scope")
+            return "none in its scope", None
         added = 0
         for change in changes:
             if raised := len(await self._with.concerns(change)):
                 added += max(raised - len(await self._without.concerns(change)), 0)
         result = f"{counted(added, 'more concern')} on {', '.join(change.head[:7] for change in changes)}"
-        return Check(question=question, result=result, passed=added <= _TOLERATED_NOISE)
+        return result, added <= _TOLERATED_NOISE
 
-    async def _finds_elsewhere(self, changes: list[Range]) -> Check:
+    async def _finds_elsewhere(self, changes: list[Range]) -> Result:
         name = self._proposal.edit.name
         found = [
             f"{concern.path}:{concern.start_line} at {change.head[:7]}"
@@ -117,7 +124,7 @@ class Proof:
             if name in concern.skills
         ]
         nothing = f"nothing found in {counted(len(changes), 'change')}" if changes else "none in recent history"
-        return Check(question="Other changes that look alike", result=f"found {', '.join(found)}" if found else nothing)
+        return f"found {', '.join(found)}" if found else nothing, None
 
     def _raises(self, replay: Replay, change: Range) -> Awaitable[bool]:
         what = "" if self._signal.kind == "rejected" else self._proposal.edit.lesson
@@ -133,14 +140,6 @@ class Proof:
         paths = [path for file in files for path in {file.path, file.base_path} if not is_test_or_docs(path)]
         head = self._school.history.with_fix(seen.head, fix.base, fix.head, paths)
         return Range(base=seen.base, head=head) if head else fix
-
-
-async def _best_of_three(run: Callable[[], Awaitable[bool]], enough: bool | None = None) -> list[bool]:
-    """Runs until two results agree, so the last one is the majority's. A first result of `enough` stands alone."""
-    runs = [await run()]
-    while runs != [enough] and runs.count(runs[-1]) < 2:
-        runs.append(await run())
-    return runs
 
 
 def _tally(verb: str, runs: list[bool]) -> str:

@@ -18,9 +18,10 @@ from decisis.domain.model import ToolSpec
 from decisis.domain.patterns import path_matcher
 from decisis.domain.words import relevance, words
 from decisis.learn.counsel import Counsel, Form
-from decisis.learn.edits import apply_edit, as_amendment, same_lesson
+from decisis.learn.edits import apply_edit, as_amendment, is_repeat
 from decisis.learn.material import diff_around
 from decisis.learn.records import Action, Check, Edit, Entry, Proposal, Signal
+from decisis.learn.rule_proof import compile_rule, prove_rule
 from decisis.learn.school import School
 from decisis.learn.shelf import BadEditError, Shelf
 from decisis.review.answers import Answer, Text
@@ -41,6 +42,9 @@ class Lesson(Answer):
     replaces: str = Field(default="", description="For amend: the exact passage that `text` replaces, if any.")
     absorbs: list[str] = Field(default=[], description="For merge: the skills that go into this one.")
     pattern: str = Field(default="", description="A POSIX extended regex for a changed line that may be this mistake.")
+    rule: str = Field(default="", description="If the mistake is a code shape: an ast-grep rule, as YAML.")
+    invalid: list[str] = Field(default=[], description="For a rule: short pieces of code that it must flag.")
+    valid: list[str] = Field(default=[], description="For a rule: near misses that it must not flag.")
     lens: Annotated[Lens, AnyCase]
     signal: str = Field(description="The id of the signal that it comes from.")
     action: Annotated[Action, AnyCase]
@@ -54,9 +58,9 @@ SUBMIT_LESSONS = ToolSpec("submit_lessons", "Submit the lessons, usually none, a
 
 
 async def propose(
-    entry: Entry, earlier: Sequence[Edit], shelf: Shelf, school: School, counsel: Counsel
+    entry: Entry, earlier: Sequence[Entry], shelf: Shelf, school: School, counsel: Counsel
 ) -> list[Proposal]:
-    """`earlier` holds the edits that are on offer already, or that the team declined."""
+    """`earlier` holds the entries that are on offer already, or that the team declined."""
     is_ignored = path_matcher(school.config.ignore)
     teaching = [index for index, signal in enumerate(entry.signals) if signal.teaches and not is_ignored(signal.path)]
     signals = {f"s{number}": index for number, index in enumerate(teaching[:_SIGNALS], 1)}
@@ -66,10 +70,11 @@ async def propose(
     may_mend = True
 
     def check(answer: Lessons) -> str | None:
-        """One chance to mend. What is still wrong then is recorded as failed."""
+        """One chance to mend. Then a wrong edit is recorded as failed, and a wrong rule is left as prose."""
         nonlocal may_mend
-        proposals[:] = _admit(answer.lessons[:_LESSONS], signals, entry, earlier, shelf)
-        problems = [f"{p.edit.name}: {p.proof[0].result}" for p in proposals if p.status == "failed"]
+        proposals[:] = _admit(answer.lessons[:_LESSONS], signals, entry, earlier, shelf, school)
+        faulty = (p for p in proposals if p.status == "failed" or (p.proof and not p.edit.rule))
+        problems = [f"{proposal.edit.name}: {proposal.proof[0].result}" for proposal in faulty]
         if not (problems and may_mend):
             return None
         may_mend = False
@@ -84,7 +89,12 @@ async def propose(
 
 
 def _admit(
-    lessons: Sequence[Lesson], signals: dict[str, int], entry: Entry, earlier: Sequence[Edit], shelf: Shelf
+    lessons: Sequence[Lesson],
+    signals: dict[str, int],
+    entry: Entry,
+    earlier: Sequence[Entry],
+    shelf: Shelf,
+    school: School,
 ) -> list[Proposal]:
     proposals = []
     for lesson in lessons:
@@ -101,12 +111,28 @@ def _admit(
             bare = Edit(action=edit.action, name=edit.name[:64], lesson="")
             proposals.append(Proposal(edit=bare, signal=index, status="failed", proof=(row,)))
             continue
-        if edited is shelf or any(same_lesson(edit, other) for other in earlier):
+        if edited is shelf or is_repeat(edit, earlier):
             proposal = proposal.model_copy(update={"status": "duplicate"})
         else:
-            shelf = edited
+            assert signal
+            proposal, shelf = _with_rule(proposal, lesson, signal, edited, school), edited
         proposals.append(proposal)
     return proposals
+
+
+def _with_rule(proposal: Proposal, lesson: Lesson, signal: Signal, edited: Shelf, school: School) -> Proposal:
+    edit = proposal.edit
+    if not lesson.rule.strip() or edit.action not in ("add", "amend") or not signal.mended:
+        return proposal
+    skill = edited.skills[edit.name]
+    try:
+        rule, examples = compile_rule(lesson.rule, lesson.valid, lesson.invalid, skill)
+        edit = edit.model_copy(update={"rule": rule, "examples": examples})
+        apply_edit(edited, edit)
+        return proposal.model_copy(update={"edit": edit, "proof": tuple(prove_rule(rule, skill, signal, school))})
+    except BadEditError as error:
+        row = Check(question="As a rule", result=f"{error} Unless it is mended, the lesson stays prose.")
+        return proposal.model_copy(update={"proof": (row,)})
 
 
 def _edit(lesson: Lesson, signal: Signal | None) -> Edit:
@@ -136,7 +162,7 @@ def _require_fit(edit: Edit, signal: Signal | None, edited: Shelf) -> None:
         raise BadEditError(f"Its `paths` do not cover {signal.path}, where the signal comes from.")
 
 
-def _material(signals: dict[str, Signal], earlier: Sequence[Edit], shelf: Shelf, school: School) -> str:
+def _material(signals: dict[str, Signal], earlier: Sequence[Entry], shelf: Shelf, school: School) -> str:
     is_ignored = path_matcher(school.config.ignore)
     topic = words(" ".join(f"{s.path} {s.text} {s.reason}" for s in signals.values()))
     instructions, _ = load_instructions(school.workspace, school.tip, [signal.path for signal in signals.values()])
@@ -144,8 +170,8 @@ def _material(signals: dict[str, Signal], earlier: Sequence[Edit], shelf: Shelf,
     parts.append(
         _skills_text(list(shelf.skills.values()), topic, {name for s in signals.values() for name in s.skills})
     )
-    if earlier:
-        listed = "\n".join(f"{edit.action} {edit.name}: {edit.lesson}" for edit in earlier[-_EARLIER:])
+    if offered := [proposal.edit for entry in earlier for proposal in entry.offered]:
+        listed = "\n".join(f"{edit.action} {edit.name}: {edit.lesson}" for edit in offered[-_EARLIER:])
         parts.append(block("data", listed, kind="already on offer, or declined by the team"))
     parts.append("# The signals")
     shown = set()

@@ -57,6 +57,8 @@ class Edit(Frozen):
     replaces: str = ""  # In an amendment, the passage that `text` takes the place of.
     absorbs: tuple[str, ...] = ()
     source: str = ""
+    rule: str = ""  # For check.yml.
+    examples: str = ""
 
 
 class Check(Frozen):
@@ -95,6 +97,8 @@ class Entry(Frozen):
     attempts: int = 0  # Runs that spent money on it and did not finish.
     cost_usd: float | None = 0.0
     delivery: Literal["none", "held", "waiting", "open", "merged", "declined"] = "none"
+    order: int = 0  # In which lessons were proved. A later one may build on an earlier one.
+    pushed: bool = False  # Its branch was left without a pull request.
     branch: str = ""  # Entries with the same one share a pull request.
 
     @property

@@ -31,13 +31,13 @@ class Replay:
     shelf: Shelf
     lenses: tuple[Lens, ...]
 
-    async def concerns(self, change: Range) -> Sequence[Concern]:
+    async def concerns(self, change: Range, path: str = "") -> Sequence[Concern]:
         subject = Subject(change.base, change.head, rules=SHELF, lenses=self.lenses)
-        return (await self.counsel.review(subject, self.shelf.over(change.base))).concerns
+        return (await self.counsel.review(subject, self.shelf.over(change.base), path)).concerns
 
     async def raises(self, known: Signal, change: Range, what: str = "") -> bool:
         """Another defect on the same lines is no catch, so a referee compares them."""
-        concerns = {f"c{number}": concern for number, concern in enumerate(await self.concerns(change), 1)}
+        concerns = {f"c{number}": concern for number, concern in enumerate(await self.concerns(change, known.path), 1)}
         if not concerns:
             return False
         matter = {"path": known.path, "line": known.line, "text": known.text, "in_short": what}

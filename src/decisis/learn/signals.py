@@ -104,8 +104,11 @@ class _Pull:
             rest = (c for c in report.concerns if (c.path, c.code) not in inline and c.id not in inline)
             threads += [self._own(summary, concern, report.head, ()) for concern in rest]
         threads += self._theirs(remarks)
-        # The description counts only as a writer's words. The title was seen by whoever merged.
-        message = f"{pull.title}\n\n{pull.body}" if pull.body and self._host.can_write(pull.author) else pull.title
+        escaped = _escaped(
+            self._school, f"{pull.title}\n\n{pull.body}", self._final, pull.merge_commit or pull.head, pull.url
+        )
+        if escaped and not self._host.can_write(pull.author):  # Its author can rewrite that text even after the merge.
+            escaped = tuple(signal.model_copy(update={"text": ""}) for signal in escaped)
         entry = Entry(
             key=key,
             title=pull.title,
@@ -113,7 +116,7 @@ class _Pull:
             merged_at=pull.merged_at or "",
             landed_as=pull.merge_commit or "",
             skills_given=report.skills if report else (),
-            signals=_escaped(self._school, message, self._final, pull.merge_commit or pull.head, pull.url),
+            signals=escaped,
         )
         return Collected(entry, tuple(threads))
 
@@ -143,7 +146,7 @@ class _Pull:
     def _theirs(self, remarks: Sequence[Remark]) -> Iterator[Thread]:
         for remark in remarks:
             if remark.reply_to is None and (text := self._words_of_a_writer(remark)):
-                seen, later = self._since(remark.commit or self._head_at(remark))
+                seen, later = self._since(remark.commit or self._head_at(remark, remarks))
                 anchor = remark.anchor
                 where = {"path": anchor.path, "line": anchor.start} if anchor else {}
                 touched = bool(anchor and _touches(later, anchor.path, anchor.start, anchor.end))
@@ -160,9 +163,12 @@ class _Pull:
             return ""
         return re.sub(r"(?ms)^[ \t]*>[^\n]*\n?|<!--.*?(?:-->|\Z)", "", remark.body).strip()[:_TEXT_CHARACTERS]
 
-    def _head_at(self, remark: Remark) -> str | None:
+    def _head_at(self, remark: Remark, remarks: Sequence[Remark]) -> str | None:
+        """After a force-push, the head of that time is known only from an earlier review."""
         commits = self._school.history.log(self._final.head, _PULL_COMMITS, since=self._final.base)
-        return next((commit.sha for commit in commits if commit.date <= remark.at), None)
+        heads = [*((c.date, c.sha) for c in commits), *((r.at, r.commit) for r in remarks if r.commit)]
+        earlier = [head for head in heads if head[0] <= remark.at]
+        return max(earlier, key=lambda head: head[0])[1] if earlier else None
 
     def _range(self, head: str) -> Range:
         return Range(base=self._school.history.merge_base(self._base, head) or self._base, head=head)

@@ -1,14 +1,17 @@
 """Finds what there is to learn from: merged pull requests, and fixes that came without one."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from decisis.domain.history import Commit, History
 from decisis.domain.pulls import BOT_BRANCHES, Merges, PullRequest
 from decisis.learn.escapes import is_fix
+from decisis.learn.records import Entry
 
 _PUSHED_COMMITS = 100
-_SWEPT_PULLS = 20
+_SWEPT = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,22 +35,29 @@ def pushed(host: Merges, history: History, branch: str, before: str | None, afte
     for commit in history.mainline(after, _PUSHED_COMMITS if before else 1, since=before):
         found = [pull for pull in host.merged_with(commit.sha) if pull.base_branch == branch]
         pulls |= {pull.number: pull for pull in found}
-        if not found:
+        # GitHub can be slow to link a squashed commit to its pull request. The schedule will find that one.
+        if not found and not re.search(r"\(#\d+\)$", commit.subject):
             direct.append(commit)
     return [*_of_pulls(pulls.values()), *_of_fixes(direct)][::-1]
 
 
-def swept(host: Merges, branch: str) -> list[Source]:
-    return _of_pulls(host.recently_merged(branch, _SWEPT_PULLS))
+def swept(host: Merges, history: History, branch: str, tip: str) -> list[Source]:
+    return past(host, history, branch, tip, _SWEPT)
 
 
 def past(host: Merges | None, history: History, branch: str, tip: str, limit: int) -> list[Source]:
-    """The last `limit` merged pull requests, and the fixes among the last `limit` commits."""
+    """The last `limit` merged pull requests that can teach, and the fixes among the last `limit` commits."""
     commits = history.log(tip, limit)
     if host is None:
         return _of_fixes(commits)
     fixes = [commit for commit in commits if is_fix(commit.message) and not host.merged_with(commit.sha)]
-    return [*_of_pulls(host.recently_merged(branch, limit)), *_of_fixes(fixes)]
+    return [*_of_pulls(islice(filter(teaches, host.recently_merged(branch)), limit)), *_of_fixes(fixes)]
+
+
+def source_of(entry: Entry, host: Merges, history: History) -> Source | None:
+    commit = history.commit(entry.landed_as) if entry.landed_as else None
+    origins: list[PullRequest | Commit] = [commit, *host.merged_with(commit.sha)] if commit else []
+    return next((source for source in map(Source, origins) if source.key == entry.key), None)
 
 
 def _of_pulls(pulls: Iterable[PullRequest]) -> list[Source]:

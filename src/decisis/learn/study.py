@@ -12,15 +12,10 @@ from decisis.learn.judge import judge
 from decisis.learn.ledger import Ledger
 from decisis.learn.proof import Proof
 from decisis.learn.propose import propose
-from decisis.learn.records import Edit, Entry, Proposal
+from decisis.learn.records import Entry, Proposal
 from decisis.learn.school import School
 from decisis.learn.shelf import BadEditError, Shelf
 from decisis.learn.signals import Collected
-
-
-def on_offer_or_declined(entries: Iterable[Entry]) -> list[Edit]:
-    pending = (entry for entry in entries if entry.delivery in ("held", "waiting", "open", "declined"))
-    return [proposal.edit for entry in pending for proposal in entry.offered]
 
 
 @dataclass
@@ -57,29 +52,34 @@ class Study:
             self._store(signals=signals, stage="judged" if any(s.teaches for s in signals) else "proposed")
         shelf = self._shelf()
         if self._entry.stage == "judged":
-            earlier = on_offer_or_declined(self._others())
+            earlier = [entry for entry in self._others() if entry.delivery not in ("none", "merged")]
             proposals = await propose(self._entry, earlier, shelf, self.school, self.counsel)
             self._store(proposals=tuple(proposals), stage="proposed")
         for index in range(len(self._entry.proposals)):
-            proposals = list(self._entry.proposals)
-            if proposals[index].status == "unproven":
-                proposals[index] = await self._prove(proposals[index], shelf)
-                self._store(proposals=tuple(proposals))
             if self._entry.finished:
                 return
-            shelf = _with(shelf, proposals[index : index + 1])
+            if self._entry.proposals[index].status == "unproven":
+                await self._prove(index, shelf)
+                self._store()
+            shelf = _with(shelf, self._entry.proposals[index : index + 1])
 
-    async def _prove(self, proposal: Proposal, shelf: Shelf) -> Proposal:
-        entry = self._entry
+    async def _prove(self, index: int, shelf: Shelf) -> None:
+        entry, proposal = self._entry, self._entry.proposals[index]
+
+        def keep(proposal: Proposal) -> None:
+            proposals = (*entry.proposals[:index], proposal, *entry.proposals[index + 1 :])
+            self._entry = entry.model_copy(update={"proposals": proposals})
+
         self.say(f"proving {proposal.edit.name}")
-        signal = entry.signals[proposal.signal or 0]
         try:
             if apply_edit(shelf, proposal.edit) is shelf:
-                return proposal.model_copy(update={"status": "duplicate"})
-            proof = Proof(proposal, signal, shelf, self.school, self.counsel)
+                return keep(proposal.model_copy(update={"status": "duplicate"}))
+            proof = Proof(proposal, entry.signals[proposal.signal or 0], shelf, self.school, self.counsel)
         except BadEditError:  # It built on a lesson that failed, or the skills have changed since.
-            return proposal.model_copy(update={"status": "stale"})
-        return await proof.run([entry, *self._others()], [entry.landed_as])
+            return keep(proposal.model_copy(update={"status": "stale"}))
+        async for further in proof.run(entry, self._others()):
+            keep(further)
+        return None
 
     def _store(self, **update: object) -> None:
         entry, now, paid = self._entry.model_copy(update=update), self.counsel.usage, self._paid
@@ -87,7 +87,8 @@ class Study:
         cost = None if costs[0] is None or costs[1] is None or costs[2] is None else costs[0] + costs[1] - costs[2]
         entry = entry.model_copy(update={"cost_usd": cost and round(cost, 6)})
         if entry.finished and entry.offered:
-            entry = entry.model_copy(update={"delivery": "held" if self.hold else "waiting"})
+            order = max((other.order for other in self._others()), default=0) + 1
+            entry = entry.model_copy(update={"delivery": "held" if self.hold else "waiting", "order": order})
         self._entry, self._paid = self.ledger.put(self.redact.model(entry)), now
 
     def _others(self) -> list[Entry]:
@@ -95,7 +96,7 @@ class Study:
 
     def _shelf(self) -> Shelf:
         """Lessons that are held for the same pull request count as written, so a later one can amend them."""
-        held = (entry for entry in self._others() if self.hold and entry.delivery == "held")
+        held = sorted((e for e in self._others() if self.hold and e.delivery == "held"), key=lambda e: e.order)
         return _with(self.school.shelf(), (proposal for entry in held for proposal in entry.proposals))
 
 
