@@ -103,9 +103,9 @@ def test_moved_file_whose_relative_import_points_nowhere_is_reported(check):
     [
         "try:\n    import shop.fast\nexcept (OSError, ImportError):\n    pass\n",
         "with pytest.raises(ImportError):\n    import shop.fast\n",
-        "if TYPE_CHECKING:\n    import shop.fast\n",
-        "if sys.version_info < (3,):\n    import shop.fast\n",
-        "sys.modules['shop.fast'] = Mock()\nimport shop.fast\n",
+        "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import shop.fast\n",
+        "import sys\nif sys.version_info < (3,):\n    import shop.fast\n",
+        "import sys\nsys.modules['shop.fast'] = object()\nimport shop.fast\n",
         "from requests import missing\n",
         "from ._version import version\n",
         "from . import orders_pb2, __doc__\n",

@@ -57,7 +57,7 @@ def test_files_that_the_change_cannot_reach_are_not_read(check, monkeypatch, rep
     read = kind.read
     monkeypatch.setattr(kind, "read", lambda self, at, path: paths.append(path) or read(self, at, path))
 
-    check(SHOP | {"shop/far.py": "import os\nprint(order.total)\n"}, {CART: ""})
+    check(SHOP | {"shop/far.py": "import os\ntotal = 0\n"}, {CART: ""})
 
     assert ORDER in paths
     assert "shop/far.py" not in paths

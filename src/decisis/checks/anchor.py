@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from decisis.checks.python.comparison import Comparison
 from decisis.checks.python.snapshot import Site
 from decisis.domain.change import FileChange, Side
-from decisis.domain.concern import Concern, Evidence, Severity
+from decisis.domain.concern import Concern, Evidence, Lens, Severity
 
 MAX_EVIDENCE = 10
 
@@ -19,9 +19,11 @@ class Anchor:
     code: str
     base_line: int | None = None
 
-    def concern(self, severity: Severity, title: str, body: str, evidence: Iterable[Evidence]) -> Concern:
+    def concern(
+        self, severity: Severity, title: str, body: str, evidence: Iterable[Evidence], lens: Lens = "contract"
+    ) -> Concern:
         return Concern(
-            lenses=("contract",),
+            lenses=(lens,),
             severity=severity,
             source="check",
             verdict="confirmed",
@@ -46,6 +48,12 @@ def quote(code: Comparison, side: Side, path: str, line: int) -> Evidence:
 def at_head(code: Comparison, path: str, line: int) -> Anchor:
     found = quote(code, "head", path, line)
     return Anchor(path, found.line, found.quote)
+
+
+def at_change_within(code: Comparison, path: str, lines: range) -> Anchor:
+    """The first of these head lines that was added, else the first beside a removal, else the first."""
+    added = code.after[path].added if path in code.after else set()
+    return at_head(code, path, min(added.intersection(lines) or code.touched(path).intersection(lines) or lines))
 
 
 def at_lost_name(code: Comparison, trails: Sequence[list[Site]]) -> Anchor | None:

@@ -8,12 +8,10 @@ from decisis.checks.anchor import Anchor, at_head, at_lost_module, at_lost_name,
 from decisis.checks.python.comparison import Comparison
 from decisis.checks.python.imports import Import
 from decisis.checks.python.layout import ancestors, stem_of
-from decisis.checks.python.public import is_public_module
+from decisis.checks.python.public import is_public_module, is_sample
 from decisis.checks.python.snapshot import Site
 from decisis.checks.wording import listing
 from decisis.domain.concern import Concern
-
-_SAMPLE_FOLDERS = {"fixtures", "testdata", "test_data", "data", "resources", "templates", "snapshots"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,8 +98,7 @@ def _base_stem(code: Comparison, wanted: Import, importer: str) -> str | None:
 def _points_inside(code: Comparison, wanted: Import, importer: str) -> bool:
     """Whether a new import surely asks a package of this repository for something its sources would show."""
     layout = code.head.layout
-    folders = importer.split("/")[:-1]
-    if _SAMPLE_FOLDERS.intersection(folders) and not is_public_module(layout, importer):
+    if is_sample(layout, importer):
         return False
     for stem in layout.locate(wanted.module, importer):
         owner = next(filter(None, map(layout.source, (stem, *ancestors(stem)[:-1]))), None)

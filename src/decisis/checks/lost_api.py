@@ -10,6 +10,7 @@ from decisis.checks.python.comparison import Comparison
 from decisis.checks.python.layout import stem_of
 from decisis.checks.python.public import is_forwarder, is_public_module, public_names
 from decisis.checks.python.snapshot import Site, any_of
+from decisis.checks.stale_names import StaleName
 from decisis.checks.wording import listing
 from decisis.domain.concern import Concern
 
@@ -35,10 +36,10 @@ class _Loss:
     removed: str | None  # The outermost package or module, as a stem, that vanished with this file.
 
 
-def report_lost_api(code: Comparison, broken: list[BrokenImport]) -> list[Concern]:
-    """Leaves out what `broken` already accounts for."""
+def report_lost_api(code: Comparison, broken: list[BrokenImport], stale: list[StaleName]) -> list[Concern]:
+    """Leaves out what `broken` and `stale` already account for."""
     losses = [loss for path in code.affected() if (loss := _loss(code, path))]
-    losses = list(_unreported(losses, broken))
+    losses = list(_unreported(losses, broken, stale))
     _fold_reexports(losses)
     concerns = [_names_concern(code, loss) for loss in losses if loss.names and loss.removed is None]
     removals: dict[str, list[_Loss]] = {}
@@ -75,9 +76,9 @@ def _home(code: Comparison, trail: list[Site]) -> str | None:
     return code.head.layout.name(stem_of(path)) if path else None
 
 
-def _unreported(losses: list[_Loss], broken: list[BrokenImport]) -> Iterator[_Loss]:
+def _unreported(losses: list[_Loss], broken: list[BrokenImport], stale: list[StaleName]) -> Iterator[_Loss]:
     modules = {found.stem for found in broken if found.was_there and found.name is None}
-    causes = {found.cause for found in broken}
+    causes = {found.cause for found in broken} | {found.trail[0] for found in stale if found.is_sure}
     for loss in losses:
         if loss.removed not in modules:
             loss.names[:] = [lost for lost in loss.names if causes.isdisjoint(lost.trail)]

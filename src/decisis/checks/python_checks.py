@@ -1,13 +1,23 @@
 """The static checks of Python code."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from decisis.checks.broken_imports import find_broken_imports, report_broken_imports
 from decisis.checks.lost_api import report_lost_api
+from decisis.checks.lost_parameters import report_lost_parameters
+from decisis.checks.misplaced_arguments import report_misplaced_arguments
 from decisis.checks.python.comparison import Comparison
+from decisis.checks.python.usage import Usage
 from decisis.checks.result import CheckResult
+from decisis.checks.run_time_errors import report_run_time_errors
+from decisis.checks.stale_names import find_stale_names, report_stale_names
+from decisis.checks.unbound_locals import report_unbound_locals
+from decisis.checks.unfit_calls import report_unfit_calls
 from decisis.domain.change import Change
 from decisis.domain.workspace import Workspace
+
+_MAX_HINTS = 20
 
 
 def check_python(change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> CheckResult:
@@ -23,6 +33,17 @@ def check_python(change: Change, workspace: Workspace, is_ignored: Callable[[str
                 read.add(file.path)
             elif file.path in snapshot.failures:
                 unreadable[file.path] = snapshot.failures[file.path]
+    usage = Usage(code)
     broken = find_broken_imports(code)
-    concerns = (*report_broken_imports(code, broken), *report_lost_api(code, broken))
-    return CheckResult(concerns, frozenset(read), unreadable)
+    stale = find_stale_names(code, usage, broken)
+    imports = (*report_broken_imports(code, broken), *report_lost_api(code, broken, stale))
+    result = (
+        CheckResult(imports, frozenset(read), unreadable, notices=usage.notices)
+        + report_stale_names(code, stale)
+        + report_unfit_calls(code, usage)
+        + report_misplaced_arguments(code, usage)
+        + report_run_time_errors(code, sorted(read))
+        + report_unbound_locals(code)
+        + report_lost_parameters(code, usage)
+    )
+    return replace(result, hints=tuple(dict.fromkeys(result.hints))[:_MAX_HINTS])

@@ -3,23 +3,30 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import pairwise
 from posixpath import basename
 
+from decisis.checks.python.edits import edited_names
 from decisis.checks.python.layout import ancestors, stem_of
+from decisis.checks.python.resolver import Resolver
 from decisis.checks.python.snapshot import Site, Snapshot
 from decisis.domain.change import Change, FileChange
 from decisis.domain.workspace import Match, Workspace
 
 # A line of an import statement, which may be a bare list of names within brackets.
-_IMPORT_LINE = r"""^(?=\s*from\s|.*\bimport\b|[^=:("'#]*(?:#|$))"""
+_IMPORT_LINE = r"""^(?=\s*from\s|.*\bimport\b|[\w\s,)\\]*(?:#|$))"""
+_STAR = r"\bimport\s*\*"
 _SINGLE_SOURCE = re.compile(r"\s*(?:from\s+(\w+)[^;]*|import\s+(\w+)[^,;]*)$")
 _WORDS_PER_SEARCH = 300
 
 
 class Comparison:
     def __init__(self, change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> None:
-        self.base = Snapshot(workspace, change.base)
+        changed = {path for file in change.files for path in (file.path, file.base_path)}
         self.head = Snapshot(workspace, change.head)
+        self.base = Snapshot(workspace, change.base, lambda path: None if path in changed else self.head)
+        self.old, self.new = Resolver(self.base), Resolver(self.head)
+        self._mentions: dict[str, list[Match]] = {}
         self.is_ignored = is_ignored
         self._workspace = workspace
         self.before: dict[str, FileChange] = {
@@ -37,6 +44,12 @@ class Comparison:
 
     def successor(self, base_path: str) -> str | None:
         return next(filter(None, map(self.head.layout.source, self.successors(base_path))), None)
+
+    def touched(self, path: str) -> set[int]:
+        """The head lines that were added, or that stand where others were removed."""
+        lines = self.after[path].lines if path in self.after else []
+        neighbours = (b.head or a.head for a, b in pairwise(lines) if None in (a.head, b.head))
+        return {line.head for line in lines if line.head and line.base is None}.union(filter(None, neighbours))
 
     def new_home(self, trail: list[Site]) -> str | None:
         """The head file that now defines what this trail led to."""
@@ -61,15 +74,14 @@ class Comparison:
     def affected(self) -> list[str]:
         """Base files that may have lost names: those that shrank, and their star importers."""
         reached = set(self.shrunk)
-        stars = self._workspace.grep(self.base.commit, r"\bimport\s*\*") if reached else []
+        stars = self._base_stars() if reached else []
         fresh = reached
         while fresh:
             names = {basename(stem_of(path)) for path in fresh}
             fresh = {
                 match.path
                 for match in stars
-                if match.path.endswith(".py")
-                and match.path not in reached
+                if match.path not in reached
                 and (". import" in match.text or names.intersection(re.findall(r"\w+", match.text)))
                 and self._stars_any(match.path, fresh)
             }
@@ -78,16 +90,57 @@ class Comparison:
 
     def importers(self) -> list[str]:
         """Head files that changed, or whose imports mention something that was lost."""
-        paths = set(self.after)
-        words = sorted(self.lost_words)
-        for start in range(0, len(words), _WORDS_PER_SEARCH):
-            choice = "|".join(map(re.escape, words[start : start + _WORDS_PER_SEARCH]))
-            matches = self._workspace.grep(self.head.commit, rf"{_IMPORT_LINE}.*(?<!\w)(?:{choice})(?!\w)")
-            paths.update(match.path for match in matches if self._may_import_ours(match))
-        return sorted(paths)
+        matches = (match for found in self.mentions(self.lost_words).values() for match in found)
+        return sorted({*self.after, *(match.path for match in matches if self._may_import_ours(match))})
+
+    @cached_property
+    def edited(self) -> dict[tuple[str, str], set[str]]:
+        """By base file and top-level name, the members whose users may be hurt; "" stands for any use."""
+        found: dict[tuple[str, str], set[str]] = {}
+        for path in self.before:
+            old, new = self.old.scope(path), self.new.scope(successor := self.successor(path))
+            for name, member in edited_names(old, new) if old and (new or not successor) else ():
+                if not self._is_own_import(path, name):
+                    found.setdefault((path, name), set()).add(member)
+        return found
+
+    def mentions(self, words: Iterable[str]) -> dict[str, list[Match]]:
+        """The head's Python lines that may import each word or read it as an attribute. For "*", star imports.
+
+        A search reads the whole repository, so the first also covers what will surely be asked for later.
+        """
+        words = set(words)
+        if words - self._mentions.keys():
+            fresh = sorted({"*", *words, *self.lost_words, *(name for _, name in self.edited)} - self._mentions.keys())
+            for start in range(0, len(fresh), _WORDS_PER_SEARCH):
+                self._search(fresh[start : start + _WORDS_PER_SEARCH])
+        return {word: self._mentions[word] for word in words}
+
+    def _search(self, words: list[str]) -> None:
+        found: dict[str, list[Match]] = {word: [] for word in words}
+        choice = "|".join(map(re.escape, words))
+        pattern = rf"\.(?:{choice})\b|{_IMPORT_LINE}.*(?<!\w)(?:{choice})(?!\w)" + f"|{_STAR}" * ("*" in found)
+        for match in self._workspace.grep(self.head.commit, pattern):
+            held = {*re.findall(r"\w+", match.text), "*" if re.search(_STAR, match.text) else ""}
+            for word in held & found.keys() if match.path.endswith(".py") else ():
+                found[word].append(match)
+        self._mentions |= found
+
+    def _base_stars(self) -> list[Match]:
+        modules = ((path, self.base.module(path)) for path in self.before)
+        changed = [Match(path, s.line, str(s)) for path, module in modules if module for s in module.stars]
+        return changed + [match for match in self.mentions(["*"])["*"] if match.path not in self.after]
+
+    def _is_own_import(self, path: str, name: str) -> bool:
+        """Whether a module imported the name for its own use rather than for others'."""
+        module = self.base.module(path)
+        binding = module.bindings.get(name) if module else None
+        if module is None or binding is None or binding.source is None or basename(path) == "__init__.py":
+            return False
+        return not self.base.layout.locate(binding.source.module, path) and len(module.lines_with([name])) > 1
 
     def _may_import_ours(self, match: Match) -> bool:
-        if not match.path.endswith(".py"):
+        if not re.match(_IMPORT_LINE, match.text):
             return False
         single = _SINGLE_SOURCE.match(match.text)
         return single is None or bool(self.base.layout.locate(single[1] or single[2], match.path))

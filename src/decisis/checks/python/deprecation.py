@@ -32,6 +32,28 @@ def is_deprecated(node: Definition | ast.Module) -> bool:
     )
 
 
+def documented_as_deprecated(node: Definition) -> set[str]:
+    """The words of each docstring entry that holds a deprecation notice."""
+    entries = re.split(r"\n\s*\n|\n(?=\S)|\n(?=\s+\w+(?: \(.*\))?:)", ast.get_docstring(node) or "")
+    return {word for entry in entries if _NOTICE.search(entry) for word in re.findall(r"\w+", entry)}
+
+
+def deprecated_parameters(function: Definition) -> set[str]:
+    """The words that a deprecation notice is about: in its condition, its text or its paragraph of the docstring."""
+    texts = list(documented_as_deprecated(function))
+    for node in ast.walk(function):
+        if isinstance(node, ast.If) and any(map(_warns, node.body)):
+            texts += words(node.test)
+        elif isinstance(node, ast.Call) and _warns(ast.Expr(node)):
+            quoted = (
+                re.findall(r"""[`'"*](\w+)|(\w+)(?:=| (?:param|arg|keyword|option|is ))""", t) for t in words(node)
+            )
+            texts += ["".join(pair) for pairs in quoted for pair in pairs]
+            if node in function.decorator_list or "deprecat" in last_name(node).lower():
+                texts += [*filter(str.isidentifier, words(node)), *(keyword.arg or "" for keyword in node.keywords)]
+    return set(re.findall(r"\w+", " ".join(texts)))
+
+
 def has_deprecation_comment(lines: list[str], line: int) -> bool:
     """On the line itself, or in the comment directly above it."""
     comments = [text.partition("#")[2] for text in lines[line - 1 : line]]

@@ -1,9 +1,18 @@
 """What a module serves or alters at run time, beyond its plain bindings."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from decisis.checks.python.syntax import Definition, Function, inner_statements, last_name, string, strings, words
+from decisis.checks.python.syntax import (
+    Definition,
+    Function,
+    inner_statements,
+    last_name,
+    overlaps,
+    string,
+    strings,
+    words,
+)
 
 _READS = ("get", "items", "keys", "values", "copy")
 
@@ -54,6 +63,22 @@ def registered_names(body: Iterable[ast.stmt]) -> set[str]:
         elif not isinstance(node, Definition):
             names |= registered_names(inner_statements(node))
     return names
+
+
+def assigns_attribute(tree: ast.Module, name: str, lines: Sequence[int]) -> bool:
+    """By assignment, `setattr` or a mock's patch, on one of these lines."""
+    pending: list[ast.AST] = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.stmt | ast.expr) and not overlaps(node, lines):
+            continue
+        if isinstance(node, ast.Attribute) and node.attr == name and isinstance(node.ctx, ast.Store):
+            return True
+        is_patch = isinstance(node, ast.Call) and last_name(node) in ("setattr", "__setattr__", "patch", "object")
+        if is_patch and any((string(part) or "").rpartition(".")[2] == name for part in ast.iter_child_nodes(node)):
+            return True
+        pending += ast.iter_child_nodes(node)
+    return False
 
 
 def alters_imports(tree: ast.Module) -> bool:

@@ -43,9 +43,13 @@ def required_imports(body: Iterable[ast.stmt]) -> Iterator[Import]:
             yield from required_imports(_unguarded(node))
 
 
+def is_version_test(test: ast.expr) -> bool:
+    return any(map(_VERSION_TEST.search, words(test)))
+
+
 def _unguarded(node: ast.stmt) -> Iterable[ast.stmt]:
     if isinstance(node, ast.If):
-        return () if any(map(_VERSION_TEST.search, words(node.test))) else live_branches(node)
+        return () if is_version_test(node.test) else live_branches(node)
     if isinstance(node, ast.Try | ast.TryStar) and any(
         handler.type is None or words(handler.type) & _CATCHES for handler in node.handlers
     ):

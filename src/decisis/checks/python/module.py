@@ -1,6 +1,7 @@
 """What one Python module binds once it has been imported."""
 
 import ast
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,6 +28,7 @@ Kind = Literal["function", "class", "variable", "import", "lazy", "scaffolding"]
 
 _SCAFFOLDING_CALLS = {"TypeVar", "ParamSpec", "TypeVarTuple", "getLogger", "get_logger", "getChild"}
 _SCAFFOLDING_NAMES = {"log", "logger", "type_checking", "mypy"}
+_REBOUND = re.compile(r"\b(?:global|nonlocal) ([\w, ]+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,7 @@ class Module:
     """Raises SyntaxError, ValueError, RecursionError or MemoryError for text that cannot be parsed."""
 
     def __init__(self, text: str) -> None:
+        self.text = text
         self.lines = split_lines(text)
         self.tree = parse(text)
         self.bindings: dict[str, Binding] = {}
@@ -56,8 +59,30 @@ class Module:
             warns = mentions_deprecation(self.shim)
             for name, line in self._served.items():
                 self.bindings.setdefault(name, Binding("lazy", line, warns))
-        self._registered = dynamic.registered_names(self.tree.body)
-        self.imports = list(required_imports(self.tree.body))
+        self._assigned_attributes: dict[str, bool] = {}
+
+    def lines_with(self, names: Iterable[str]) -> list[int]:
+        present = "|".join(re.escape(name) for name in names if name in self.text)
+        word = re.compile(rf"\b(?:{present})\b")
+        return [number for number, line in enumerate(self.lines, 1) if word.search(line)] if present else []
+
+    def assigns_attribute(self, name: str) -> bool:
+        """Whether the module may set an attribute of this name, on whatever object."""
+        if name not in self._assigned_attributes:
+            lines = [number for number, line in enumerate(self.lines, 1) if name in line]
+            self._assigned_attributes[name] = dynamic.assigns_attribute(self.tree, name, lines)
+        return self._assigned_attributes[name]
+
+    @cached_property
+    def imports(self) -> list[Import]:
+        return list(required_imports(self.tree.body))
+
+    @cached_property
+    def rebound(self) -> set[str]:
+        """Names that an inner function may assign."""
+        lines = (line for line in self.lines if "global " in line or "nonlocal " in line)
+        found = (_REBOUND.match(line.lstrip()) for line in lines)
+        return {name.strip() for match in found if match for name in match[1].split(",")}
 
     def may_bind(self, name: str) -> bool:
         """Whether a name that is not among the bindings could be there all the same."""
@@ -93,7 +118,7 @@ class Module:
                     names.update(declared)
                 case ast.NamedExpr(ast.Name(name)) | ast.MatchAs(name=str(name)):
                     names.add(name)
-        return names | self._registered
+        return names | dynamic.registered_names(self.tree.body)
 
     def _read(self, body: Iterable[ast.stmt], *, conditional: bool) -> None:
         for node in body:

@@ -19,6 +19,12 @@ _NOT_SHIPPED = re.compile(
     r"\..*|setup|test|testing|testdata|fixtures|e2e|doc|docs_src|example|samples?|demos?|tutorials?|script"
     r"|tools|bin|ci|bench|benchmark|asv_bench|build|templates?"
 )
+_SAMPLE_FOLDERS = {"fixtures", "testdata", "test_data", "data", "resources", "templates", "snapshots"}
+
+
+def is_sample(layout: Layout, path: str) -> bool:
+    """Whether the file may be input to a program rather than part of one."""
+    return not _SAMPLE_FOLDERS.isdisjoint(path.split("/")[:-1]) and not is_public_module(layout, path)
 
 
 def is_public_module(layout: Layout, path: str) -> bool:

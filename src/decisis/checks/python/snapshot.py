@@ -4,7 +4,7 @@ Questions are answered True, False or None, which means that reading the code ca
 """
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from posixpath import basename, join
 
@@ -47,7 +47,13 @@ def any_of(answers: Iterable[bool | None]) -> bool | None:
 
 
 class Snapshot:
-    def __init__(self, workspace: Workspace, commit: str) -> None:
+    def __init__(
+        self, workspace: Workspace, commit: str, twin: "Callable[[str], Snapshot | None]" = lambda _: None
+    ) -> None:
+        """`twin` gives a snapshot that holds the same file at a path, so that it is parsed once."""
+        self._twin = twin
+        self._texts: dict[str, str] = {}
+        self._names: dict[str, dict[str, Site]] = {}
         self.workspace = workspace
         self.commit = commit
         self.layout = Layout(workspace, commit)
@@ -58,8 +64,20 @@ class Snapshot:
         if path is None or self.layout.files.get(path) != "file":
             return None
         if path not in self._modules:
-            self._modules[path] = self._parse(path)
+            twin = self._twin(path)
+            self._modules[path] = twin.module(path) if twin else self._parse(path)
         return self._modules[path]
+
+    def text(self, path: str) -> str:
+        """Empty for a file that cannot be read."""
+        if module := self._modules.get(path):
+            return module.text
+        if path not in self._texts:
+            try:
+                self._texts[path] = self.workspace.read(self.commit, path)
+            except UnreadableError:
+                self._texts[path] = ""
+        return self._texts[path]
 
     def exists(self, stem: str) -> bool | None:
         layout = self.layout
@@ -96,16 +114,9 @@ class Snapshot:
 
     def names(self, path: str) -> dict[str, Site]:
         """Every name that the file is known to bind, star imports included."""
-        found: dict[str, Site] = {}
-        module = self.module(path)
-        if module is None:
-            return found
-        for star in module.stars:
-            for name in self._starred(self.source_of(star, path), {path}):
-                if name not in module.deleted:
-                    source = Import(star.module, name, star.line, star.line)
-                    found[name] = Site(path, name, Binding("import", star.line, source=source))
-        return found | {name: Site(path, name, binding) for name, binding in module.bindings.items()}
+        if path not in self._names:
+            self._names[path] = self._sites(path)
+        return self._names[path]
 
     def starred(self, path: str | None) -> set[str]:
         """The names that a star import of this file is known to give."""
@@ -125,6 +136,18 @@ class Snapshot:
                 break
             trail.append(site := step)
         return trail
+
+    def _sites(self, path: str) -> dict[str, Site]:
+        found: dict[str, Site] = {}
+        module = self.module(path)
+        if module is None:
+            return found
+        for star in module.stars:
+            for name in self._starred(self.source_of(star, path), {path}):
+                if name not in module.deleted:
+                    source = Import(star.module, name, star.line, star.line)
+                    found[name] = Site(path, name, Binding("import", star.line, source=source))
+        return found | {name: Site(path, name, binding) for name, binding in module.bindings.items()}
 
     def _starred(self, path: str | None, seen: set[str]) -> set[str]:
         module = self.module(path)

@@ -2,7 +2,8 @@
 
 import ast
 import warnings
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
@@ -66,3 +67,10 @@ def inner_statements(node: ast.AST) -> Iterator[ast.stmt]:
             yield child
         elif isinstance(child, ast.ExceptHandler | ast.match_case):
             yield from child.body
+
+
+def overlaps(node: ast.stmt | ast.expr, lines: Sequence[int]) -> bool:
+    """Whether one of these sorted lines is the node's."""
+    first = node.decorator_list[0] if isinstance(node, Definition) and node.decorator_list else node
+    index = bisect_left(lines, first.lineno)
+    return index < len(lines) and lines[index] <= (node.end_lineno or node.lineno)

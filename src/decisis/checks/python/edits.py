@@ -1,0 +1,35 @@
+"""Which definitions of a changed file now ask something else of their users."""
+
+import ast
+from collections.abc import Iterator
+
+from decisis.checks.python.imports import Import
+from decisis.checks.python.records import is_record, record_signature
+from decisis.checks.python.scopes import Binder, Scope
+from decisis.checks.python.signature import Signature
+from decisis.checks.python.syntax import Function, last_name
+
+_CONSTRUCTORS = ("__init__", "__new__", "__call__")
+
+
+def edited_names(old: Scope, new: Scope | None) -> Iterator[tuple[str, str]]:
+    """Pairs of a top-level name and a member of it. The member is "" where any use of the name may be hurt."""
+    for name, binders in old.bindings.items():
+        now = new.bindings.get(name, []) if new else []
+        if name.isidentifier() and list(map(_shape, binders)) != list(map(_shape, now)):
+            yield name, ""
+        if new and now and isinstance(binders[-1], ast.ClassDef) and isinstance(now[-1], ast.ClassDef):
+            before, after = old.child(binders[-1]), new.child(now[-1])
+            members = {member for member, _ in edited_names(before, after)}
+            members |= (after.bindings.keys() - before.bindings.keys()) & set(_CONSTRUCTORS)
+            yield from ((name, "" if member in _CONSTRUCTORS else member) for member in members)
+
+
+def _shape(binder: Binder) -> object:
+    if isinstance(binder, Function):
+        return Signature.of(binder), list(map(last_name, binder.decorator_list))
+    if isinstance(binder, ast.ClassDef):
+        return list(map(ast.dump, binder.bases)), is_record(binder) and record_signature([binder])
+    if isinstance(binder, ast.Name | ast.Attribute):
+        return ast.dump(binder)
+    return binder if isinstance(binder, Import) else None

@@ -1,0 +1,100 @@
+"""Finds the files that use a definition, without parsing those that merely share its name."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from posixpath import basename
+
+from decisis.checks.python.comparison import Comparison
+from decisis.checks.python.imports import Import
+from decisis.checks.python.scopes import imported
+from decisis.checks.python.syntax import parse
+
+_IMPORT = re.compile(r"^[ \t]*((?:from[ \t]+[\w.]+[ \t]+)?import\b[ \t]*(?:\([^)]*\)|(?:.*\\\r?\n)*.*))", re.MULTILINE)
+_GENERATIONS = 3  # Of aliases and subclasses. Each costs one search of the repository.
+
+Origin = tuple[str, str]  # A file, and a top-level name in it.
+
+
+@dataclass(slots=True)
+class Reach:
+    names: dict[str, set[str]] = field(default_factory=dict)  # By file, what the definition and its heirs are called.
+    heirs: set[str] = field(default_factory=set)  # Files that subclass or rename it.
+
+
+class Reaches:
+    def __init__(self, code: Comparison) -> None:
+        self._code = code
+        self._found: dict[Origin, Reach] = {}
+        self._origins = cache(self._trace)
+
+    def of(self, origins: Iterable[Origin]) -> dict[Origin, Reach]:
+        """Asking for many at once shares the searches."""
+        origins = list(origins)
+        self._found |= (fresh := {origin: Reach() for origin in origins if origin not in self._found})
+        pending = [(reach, at) for origin, reach in fresh.items() for at in self._enter(reach, *origin)]
+        for _ in range(_GENERATIONS):
+            mentions = self._code.mentions({"*", *(name for _, (_, name) in pending)} if pending else ())
+            pending = [
+                (reach, heir)
+                for reach, (home, name) in pending
+                for path in dict.fromkeys(match.path for match in (*mentions[name], *mentions["*"]))
+                if path != home and self._uses(path, (home, name))
+                for heir in self._enter(reach, path, name)
+                if heir != (path, name)
+            ]
+        return {origin: self._found[origin] for origin in origins}
+
+    def _enter(self, reach: Reach, path: str, name: str) -> Iterator[Origin]:
+        """Records the name and its heirs in this file, and gives those that other files might import."""
+        known = reach.names.setdefault(path, set())
+        if name in known:
+            return
+        known.add(name)
+        if not basename(path).startswith("test"):
+            yield path, name
+        text = self._code.head.text(path)
+        subclasses = re.findall(rf"class (\w+)[^(:\n]*\([^)]*\b{name}\b", text)
+        aliases = re.findall(rf"{name}[ \t]+as[ \t]+(\w+)", text) if f"{name} as " in text else []
+        aliases += re.findall(rf"\n(\w+) = [\w.]*\b{name}\b(?:\.\w+)?[ \t\r]*(?=[\n#])", text)
+        for heir in (*subclasses, *aliases):
+            reach.heirs.add(path)
+            yield from self._enter(reach, path, heir)
+
+    def _uses(self, path: str, origin: Origin) -> bool:
+        name = origin[1]
+        text = self._code.head.text(path)
+        if name not in text:
+            return False
+        chains = {chain for line in text.split("\n") if name in line for chain in _chains(name, line)}
+        wanted = {name, "*", *(chain.partition(".")[0] for chain in chains)}
+        statements = (s for s in _IMPORT.findall(text) if not wanted.isdisjoint(re.findall(r"\w+|\*", s)))
+        for bound, source in (pair for statement in statements for pair in _imports(statement)):
+            modules = [source.module] if source.name in (name, "*") else []
+            dotted = f"{source.module}{'' if source.module.endswith('.') else '.'}{source.name or ''}".strip()
+            prefix = dotted if source.name else source.module
+            modules += [prefix + chain.removeprefix(bound) for chain in chains if chain.partition(".")[0] == bound]
+            for snapshot in (self._code.head, self._code.base):
+                sources = (snapshot.source_of(Import(module), path) for module in modules)
+                if any(origin in self._origins(found, name) for found in sources if found):
+                    return True
+        return False
+
+    def _trace(self, path: str, name: str) -> set[Origin]:
+        sites = ((side, side.names(path).get(name)) for side in (self._code.base, self._code.head))
+        return {(step.path, step.name) for side, site in sites if site for step in side.trail(site)}
+
+
+def _chains(name: str, line: str) -> list[str]:
+    """`a.b` for each `a.b.name`."""
+    return re.findall(rf"(?<![\w.])([\w.]+)\.{name}\b", line)
+
+
+def _imports(statement: str) -> list[tuple[str, Import]]:
+    try:
+        node = parse(statement).body[0]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+    return [imported(node, alias) for alias in node.names] if isinstance(node, ast.Import | ast.ImportFrom) else []

@@ -1,0 +1,42 @@
+"""Points reviewers at locals that the change left possibly unbound.
+
+Never a concern: whether the path without the assignment can be taken depends on values.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from decisis.checks.python.comparison import Comparison
+from decisis.checks.python.flow import unbound_reads
+from decisis.checks.python.scopes import Scope
+from decisis.checks.python.syntax import Definition, overlaps
+from decisis.checks.result import CheckResult
+
+
+def report_unbound_locals(code: Comparison) -> CheckResult:
+    hints = []
+    for path, file in code.after.items():
+        new, old = code.new.scope(path), code.old.scope(file.base_path)
+        for scope in _touched(new, sorted(code.touched(path))) if new and not code.is_ignored(path) else ():
+            if reads := unbound_reads(scope):
+                known = {name for before in _namesakes(old, scope.names) for name in unbound_reads(before)}
+                hints += [
+                    f"{path}:{line}: `{name}` is not assigned on every path to this line."
+                    for name, line in reads.items()
+                    if name not in known
+                ]
+    return CheckResult(hints=tuple(hints))
+
+
+def _touched(scope: Scope, lines: Sequence[int]) -> Iterator[Scope]:
+    for node in (binder for binders in scope.bindings.values() for binder in binders):
+        if isinstance(node, Definition) and overlaps(node, lines):
+            yield scope.child(node)
+            yield from _touched(scope.child(node), lines)
+
+
+def _namesakes(scope: Scope | None, names: Sequence[str]) -> Iterator[Scope]:
+    if scope and not names:
+        yield scope
+    for node in scope.bindings.get(names[0], ()) if scope and names else ():
+        if scope and isinstance(node, Definition):
+            yield from _namesakes(scope.child(node), names[1:])
