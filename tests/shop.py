@@ -54,3 +54,15 @@ def agreeable(request):
     if request.role != "verifier":
         return raises()
     return rules(*(ruling(n) for n in range(1, request.text.count('"id": "c') + 1)))
+
+
+def skill(name, lens="correctness", paths="", body="Flag it.", description="About carts."):
+    scope = f'  decisis-paths: "{paths}"\n' if paths else ""
+    text = f"---\nname: {name}\ndescription: {description}\nmetadata:\n  decisis-lens: {lens}\n{scope}---\n{body}\n"
+    return {f".claude/skills/{name}/SKILL.md": text}
+
+
+def on_main(shop, files):
+    shop.git("checkout", "-q", "main")
+    shop.commit(files)
+    shop.git("checkout", "-q", "topic")

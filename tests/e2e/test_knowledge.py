@@ -8,19 +8,7 @@ import sys
 import pytest
 
 from tests.fakes.anthropic import call, error
-from tests.shop import concern, raises
-
-
-def skill(name, lens="correctness", paths="", body="Flag it.", description="About carts."):
-    scope = f'  decisis-paths: "{paths}"\n' if paths else ""
-    text = f"---\nname: {name}\ndescription: {description}\nmetadata:\n  decisis-lens: {lens}\n{scope}---\n{body}\n"
-    return {f".claude/skills/{name}/SKILL.md": text}
-
-
-def on_main(shop, files):
-    shop.git("checkout", "-q", "main")
-    shop.commit(files)
-    shop.git("checkout", "-q", "topic")
+from tests.shop import concern, on_main, raises, skill
 
 
 def outside_data(request):
