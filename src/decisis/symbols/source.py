@@ -1,4 +1,4 @@
-"""The syntax trees of a commit's files, parsed when first asked for."""
+"""The syntax trees of a commit's files."""
 
 from __future__ import annotations
 
@@ -30,13 +30,10 @@ class Source:
 
 
 class Sources:
-    """Not to be shared between threads."""
-
     def __init__(self, workspace: Workspace, commit: str, is_ignored: Callable[[str], bool]) -> None:
         self.workspace = workspace
         self.commit = commit
         self.is_ignored = is_ignored
-        self._parsed: dict[str, Source | None] = {}
 
     def text(self, path: str) -> str | None:
         if self.is_ignored(path) or self.workspace.files(self.commit).get(path) != "file":
@@ -46,13 +43,8 @@ class Sources:
         except UnreadableError:
             return None
 
-    def get(self, path: str) -> Source | None:
-        if path not in self._parsed:
-            self._parsed[path] = self.parse(path)
-        return self._parsed[path]
-
     def parse(self, path: str) -> Source | None:
-        """Like `get`, but the tree is not kept: it is many times the size of its text."""
+        """None for a file that is unreadable, minified or huge. No tree is kept: it is many times its text."""
         language = language_of(path)
         text = self.text(path) if language else None
         if language is None or text is None or len(text) > MAX_CHARACTERS:

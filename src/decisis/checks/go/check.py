@@ -1,0 +1,29 @@
+"""The static checks of Go code."""
+
+from collections.abc import Callable
+
+from decisis.checks.go.broken_imports import check_imports
+from decisis.checks.go.file import is_well_formed
+from decisis.checks.go.lost_api import check_api
+from decisis.checks.go.packages import Packages
+from decisis.checks.go.shifts import find_shifts
+from decisis.checks.go.stale_uses import check_uses
+from decisis.checks.result import CheckResult
+from decisis.domain.change import Change
+from decisis.domain.workspace import Workspace
+from decisis.symbols.sides import Sides
+
+
+def check_go(change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> CheckResult:
+    if not any(path.endswith(".go") for file in change.files for path in (file.path, file.base_path)):
+        return CheckResult()
+    code = Sides(change, workspace, is_ignored, "go")
+    base, head = Packages(code.base), Packages(code.head)
+    shifts = list(find_shifts(code, base, head))
+    coverage = CheckResult((), *code.coverage(is_well_formed))
+    return (
+        coverage
+        + check_imports(code, base, head)
+        + check_uses(code, head, shifts)
+        + check_api(code, base, head, shifts)
+    )

@@ -1,0 +1,23 @@
+"""The static checks of JavaScript and TypeScript code."""
+
+from collections.abc import Callable
+
+from decisis.checks.javascript.broken_imports import check_imports
+from decisis.checks.javascript.exports import is_well_formed
+from decisis.checks.javascript.lost_api import check_api
+from decisis.checks.javascript.modules import Modules
+from decisis.checks.javascript.undefined import check_names
+from decisis.checks.result import CheckResult
+from decisis.domain.change import Change
+from decisis.domain.workspace import Workspace
+from decisis.symbols.sides import Sides, is_of
+
+
+def check_javascript(change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> CheckResult:
+    paths = (path for file in change.files for path in (file.path, file.base_path))
+    if not any(is_of("javascript", path) or path.endswith("package.json") for path in paths):
+        return CheckResult()
+    code = Sides(change, workspace, is_ignored, "javascript")
+    base, head = Modules(code.base), Modules(code.head)
+    coverage = CheckResult((), *code.coverage(is_well_formed))
+    return coverage + check_imports(code, base, head) + check_api(code, base, head) + check_names(code)
