@@ -8,7 +8,7 @@ def functions(signatures):
 def test_every_break_in_a_file_is_named_in_one_concern(check):
     cases = [
         ("a, b", "a", "`b` is removed"),
-        ("a", "b", "`a` is renamed to `b`"),
+        ("a", "b", "`a` is replaced by `b`"),
         ("a, b", "b, a", "`a` and `b` changed position (`a` from 1 to 2)"),
         ("a, b=1", "a, *, b=1", "`b` is now keyword-only"),
         ("a", "a, /", "`a` is now positional-only"),

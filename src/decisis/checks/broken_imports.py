@@ -8,9 +8,11 @@ from decisis.checks.anchor import Anchor, at_head, at_lost_module, at_lost_name,
 from decisis.checks.python.comparison import Comparison
 from decisis.checks.python.imports import Import
 from decisis.checks.python.layout import ancestors, stem_of
+from decisis.checks.python.module import Module
 from decisis.checks.python.public import is_public_module, is_sample
 from decisis.checks.python.snapshot import Site
 from decisis.checks.wording import listing
+from decisis.domain.change import FileChange
 from decisis.domain.concern import Concern
 
 
@@ -53,7 +55,8 @@ def _broken_in(code: Comparison, path: str) -> Iterator[BrokenImport]:
     base_path = file.base_path if file else path
     module = code.head.module(path)
     is_new = file is not None and file.status == "added"
-    before = code.base.module(base_path) if file else module
+    keeps_imports = file is None or (file.status == "modified" and not _edits_imports(file, module))
+    before = module if keeps_imports else code.base.module(base_path)
     if module is None or (before is None and not is_new):
         return
     earlier = set(before.imports if before else ())
@@ -68,6 +71,16 @@ def _broken_in(code: Comparison, path: str) -> Iterator[BrokenImport]:
             yield _explain(code, wanted, path, old)
         elif is_added and _points_inside(code, wanted, path):
             yield _explain(code, wanted, path, None)
+
+
+def _edits_imports(file: FileChange, module: Module | None) -> bool:
+    """A guard that was taken away may expose an import, so any removal near one counts."""
+    spans = [hunk.span("head") for hunk in file.hunks]
+    return (
+        module is None
+        or not spans
+        or any(i.name_line in span or i.line in span for i in module.imports for span in spans)
+    )
 
 
 def _fails(code: Comparison, wanted: Import, importer: str) -> bool:

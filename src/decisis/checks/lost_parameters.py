@@ -37,7 +37,7 @@ def report_lost_parameters(code: Comparison, usage: Usage) -> CheckResult:
     seen: set[tuple[Scope, Scope]] = set()
     for path, name in code.edited:
         before, after = code.old.scope(path), code.new.scope(code.successor(path))
-        if not (before and after and isinstance(before.bindings[name][-1], Definition)) or code.is_ignored(path):
+        if before is None or after is None or code.is_ignored(path):
             continue
         found = list(_compare(code, name, code.old.named(name, before), code.new.named(name, after)))
         for item in found if found and _is_public(code, usage, before, name) else ():
@@ -112,9 +112,9 @@ def _is_public(code: Comparison, usage: Usage, module: Scope, name: str) -> bool
         if path not in base.layout.files or not is_public_module(base.layout, path):
             continue
         for trail in public_names(base, path).values():
-            site = trail[-1]
-            if (site.path, site.name) == origin:
+            if any((site.path, site.name) == origin for site in trail):
                 return True
+            site = trail[-1]
             scope = code.old.scope(site.path) if site.name in reach.names.get(site.path, ()) else None
             heir = code.old.named(site.name, scope) if scope else None
             if isinstance(value, Object) and isinstance(heir, Object) and _inherits_all(code, heir.cls, value.cls):

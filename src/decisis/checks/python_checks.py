@@ -1,6 +1,8 @@
 """The static checks of Python code."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from decisis.checks.broken_imports import find_broken_imports, report_broken_imports
@@ -20,6 +22,19 @@ from decisis.domain.workspace import Workspace
 _MAX_HINTS = 20
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Syntax trees hold no cycles, and searching them for some takes longer than parsing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_cycle_collection()
 def check_python(change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> CheckResult:
     if not any(path.endswith(".py") for file in change.files for path in (file.path, file.base_path)):
         return CheckResult()

@@ -60,11 +60,11 @@ def report_run_time_errors(code: Comparison, paths: Iterable[str]) -> CheckResul
 
 def _introduced(code: Comparison, paths: list[str]) -> list[Diagnostic]:
     """Not what the same file had at the base, nor what came along with a line from another."""
-    files = [code.after[path] for path in paths if path in code.after]
-    comparable = [file.path for file in files if file.status == "added" or code.base.module(file.base_path)]
+    comparable = [path for path in paths if path in code.after and code.is_comparable(path)]
     found = run_ruff({path: code.head.text(path) for path in comparable}, _RULES)
     found = [d for d in found if d.rule != _STARRED or _is_beyond_stars(code, "head", d)]
-    before = run_ruff({path: code.base.text(path) for path in code.before}, _RULES) if found else []
+    texts = {path: code.base.text(path) for path in code.before} if found else {}
+    before = run_ruff(texts, _RULES)
     before = [d for d in before if d.rule != _STARRED or _is_beyond_stars(code, "base", d)]
     names = {(code.before[d.path].path, _name(d)) for d in before if d.rule in _NAME_RULES}
     lines = {(d.rule, quote(code, "base", d.path, d.line).quote.strip(), _name(d)) for d in before}

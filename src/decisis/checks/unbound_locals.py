@@ -15,10 +15,12 @@ from decisis.checks.result import CheckResult
 def report_unbound_locals(code: Comparison) -> CheckResult:
     hints = []
     for path, file in code.after.items():
-        new, old = code.new.scope(path), code.old.scope(file.base_path)
+        new, module = code.new.scope(path), code.head.module(path)
+        shared = module.rebound if module else set()
         for scope in _touched(new, sorted(code.touched(path))) if new and not code.is_ignored(path) else ():
-            if reads := unbound_reads(scope):
-                known = {name for before in _namesakes(old, scope.names) for name in unbound_reads(before)}
+            if reads := unbound_reads(scope, shared):
+                earlier = _namesakes(code.old.scope(file.base_path), scope.names)
+                known = {name for before in earlier for name in unbound_reads(before, shared)}
                 hints += [
                     f"{path}:{line}: `{name}` is not assigned on every path to this line."
                     for name, line in reads.items()

@@ -28,7 +28,7 @@ def _fate(parameter: Parameter, old: Signature, new: Signature, new_name: str | 
     now = new.get(parameter.name)
     is_nameless = parameter.passed_by == "position" or parameter.name.startswith("__")
     if now is None and new_name:
-        return None if is_nameless else f"renamed to `{new_name}`"
+        return None if is_nameless else f"replaced by `{new_name}`"
     gained_star = bool(new.more_positionals and not old.more_positionals)
     if now is None:
         by_keyword = is_nameless or new.more_keywords

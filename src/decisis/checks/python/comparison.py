@@ -6,15 +6,16 @@ from functools import cached_property
 from itertools import pairwise
 from posixpath import basename
 
-from decisis.checks.python.edits import edited_names
-from decisis.checks.python.layout import ancestors, stem_of
+from decisis.checks.python.edits import edited_names, edits_only_bodies
+from decisis.checks.python.layout import Layout, ancestors, shapes_layout, stem_of
 from decisis.checks.python.resolver import Resolver
 from decisis.checks.python.snapshot import Site, Snapshot
 from decisis.domain.change import Change, FileChange
 from decisis.domain.workspace import Match, Workspace
 
 # A line of an import statement, which may be a bare list of names within brackets.
-_IMPORT_LINE = r"""^(?=\s*from\s|.*\bimport\b|[\w\s,)\\]*(?:#|$))"""
+_IMPORT_LINE = re.compile(r"\s*from\s|.*\bimport\b|[\w\s,)\\]*(?:#|$)")
+_AS_IN_IMPORT = r"(?=[\w.]*[ \t]*(?:[,);#\\\r]|as\b|import\b|$))"
 _STAR = r"\bimport\s*\*"
 _SINGLE_SOURCE = re.compile(r"\s*(?:from\s+(\w+)[^;]*|import\s+(\w+)[^,;]*)$")
 _WORDS_PER_SEARCH = 300
@@ -23,8 +24,9 @@ _WORDS_PER_SEARCH = 300
 class Comparison:
     def __init__(self, change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> None:
         changed = {path for file in change.files for path in (file.path, file.base_path)}
-        self.head = Snapshot(workspace, change.head)
-        self.base = Snapshot(workspace, change.base, lambda path: None if path in changed else self.head)
+        self.head = Snapshot(workspace, change.head, Layout(workspace, change.head))
+        layout = Layout(workspace, change.base) if any(map(shapes_layout, change.files)) else self.head.layout
+        self.base = Snapshot(workspace, change.base, layout, lambda path: None if path in changed else self.head)
         self.old, self.new = Resolver(self.base), Resolver(self.head)
         self._mentions: dict[str, list[Match]] = {}
         self.is_ignored = is_ignored
@@ -44,6 +46,11 @@ class Comparison:
 
     def successor(self, base_path: str) -> str | None:
         return next(filter(None, map(self.head.layout.source, self.successors(base_path))), None)
+
+    def is_comparable(self, path: str) -> bool:
+        """False for a head file whose base cannot be parsed, so that nothing in it is known to be new."""
+        file = self.after.get(path)
+        return not file or file.base_path not in self._reshaped or self.base.module(file.base_path) is not None
 
     def touched(self, path: str) -> set[int]:
         """The head lines that were added, or that stand where others were removed."""
@@ -65,7 +72,7 @@ class Comparison:
     @cached_property
     def shrunk(self) -> dict[str, set[str]]:
         """Changed base files, with the words that an import must contain to be hurt by them."""
-        return {path: lost for path in self.before if (lost := self._lost_words(path))}
+        return {path: lost for path in self._reshaped if (lost := self._lost_words(path))}
 
     @cached_property
     def lost_words(self) -> set[str]:
@@ -97,7 +104,7 @@ class Comparison:
     def edited(self) -> dict[tuple[str, str], set[str]]:
         """By base file and top-level name, the members whose users may be hurt; "" stands for any use."""
         found: dict[tuple[str, str], set[str]] = {}
-        for path in self.before:
+        for path in self._reshaped:
             old, new = self.old.scope(path), self.new.scope(successor := self.successor(path))
             for name, member in edited_names(old, new) if old and (new or not successor) else ():
                 if not self._is_own_import(path, name):
@@ -118,16 +125,27 @@ class Comparison:
 
     def _search(self, words: list[str]) -> None:
         found: dict[str, list[Match]] = {word: [] for word in words}
-        choice = "|".join(map(re.escape, words))
-        pattern = rf"\.(?:{choice})\b|{_IMPORT_LINE}.*(?<!\w)(?:{choice})(?!\w)" + f"|{_STAR}" * ("*" in found)
+        choice = "|".join(word for word in words if word != "*") or "(?!)"
+        # Each alternative starts with a literal, which lets the engine skip most of the text.
+        pattern = rf"\.(?:{choice})\b|\b(?:{choice})\b{_AS_IN_IMPORT}" + f"|{_STAR}" * ("*" in found)
         for match in self._workspace.grep(self.head.commit, pattern):
-            held = {*re.findall(r"\w+", match.text), "*" if re.search(_STAR, match.text) else ""}
+            held = set(re.findall(r"\w+" if _IMPORT_LINE.match(match.text) else r"\.(\w+)", match.text))
+            held |= {"*"} if re.search(_STAR, match.text) else set()
             for word in held & found.keys() if match.path.endswith(".py") else ():
                 found[word].append(match)
         self._mentions |= found
 
+    @cached_property
+    def _reshaped(self) -> list[str]:
+        """Changed base files, except those whose edits lie within functions, and whose base need not be parsed."""
+        return [
+            path
+            for path, file in self.before.items()
+            if file.status != "modified" or not edits_only_bodies(file, self.head.module(path))
+        ]
+
     def _base_stars(self) -> list[Match]:
-        modules = ((path, self.base.module(path)) for path in self.before)
+        modules = ((path, self.base.module(path)) for path in self.before if re.search(_STAR, self.base.text(path)))
         changed = [Match(path, s.line, str(s)) for path, module in modules if module for s in module.stars]
         return changed + [match for match in self.mentions(["*"])["*"] if match.path not in self.after]
 
@@ -140,7 +158,7 @@ class Comparison:
         return not self.base.layout.locate(binding.source.module, path) and len(module.lines_with([name])) > 1
 
     def _may_import_ours(self, match: Match) -> bool:
-        if not re.match(_IMPORT_LINE, match.text):
+        if not _IMPORT_LINE.match(match.text):
             return False
         single = _SINGLE_SOURCE.match(match.text)
         return single is None or bool(self.base.layout.locate(single[1] or single[2], match.path))
@@ -171,7 +189,7 @@ class Comparison:
     def _arrivals(self) -> dict[str, list[str]]:
         """For each name, the changed files that define it now and did not before."""
         arrivals: dict[str, list[str]] = {}
-        for path in self.after:
+        for path in (path for path in self.after if path not in self.before or path in self._reshaped):
             old, new = self.base.module(path), self.head.module(path)
             had = {name for name, binding in old.bindings.items() if not binding.source} if old else set()
             for name, binding in new.bindings.items() if new else ():

@@ -8,9 +8,9 @@ from decisis.checks.python.syntax import (
     Function,
     inner_statements,
     last_name,
-    overlaps,
     string,
     strings,
+    walk_lines,
     words,
 )
 
@@ -67,17 +67,12 @@ def registered_names(body: Iterable[ast.stmt]) -> set[str]:
 
 def assigns_attribute(tree: ast.Module, name: str, lines: Sequence[int]) -> bool:
     """By assignment, `setattr` or a mock's patch, on one of these lines."""
-    pending: list[ast.AST] = [tree]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.stmt | ast.expr) and not overlaps(node, lines):
-            continue
+    for node in walk_lines(tree, lines):
         if isinstance(node, ast.Attribute) and node.attr == name and isinstance(node.ctx, ast.Store):
             return True
         is_patch = isinstance(node, ast.Call) and last_name(node) in ("setattr", "__setattr__", "patch", "object")
         if is_patch and any((string(part) or "").rpartition(".")[2] == name for part in ast.iter_child_nodes(node)):
             return True
-        pending += ast.iter_child_nodes(node)
     return False
 
 

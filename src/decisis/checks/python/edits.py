@@ -4,10 +4,12 @@ import ast
 from collections.abc import Iterator
 
 from decisis.checks.python.imports import Import
+from decisis.checks.python.module import Module
 from decisis.checks.python.records import is_record, record_signature
 from decisis.checks.python.scopes import Binder, Scope
 from decisis.checks.python.signature import Signature
 from decisis.checks.python.syntax import Function, last_name
+from decisis.domain.change import FileChange
 
 _CONSTRUCTORS = ("__init__", "__new__", "__call__")
 
@@ -23,6 +25,27 @@ def edited_names(old: Scope, new: Scope | None) -> Iterator[tuple[str, str]]:
             members = {member for member, _ in edited_names(before, after)}
             members |= (after.bindings.keys() - before.bindings.keys()) & set(_CONSTRUCTORS)
             yield from ((name, "" if member in _CONSTRUCTORS else member) for member in members)
+
+
+def edits_only_bodies(file: FileChange, module: Module | None) -> bool:
+    if module is None or module.shim or not file.hunks:
+        return False
+    members = (
+        member for node in module.tree.body for member in (node.body if isinstance(node, ast.ClassDef) else [node])
+    )
+    bodies = [(node.body[0], node.end_lineno or 0) for node in members if isinstance(node, Function)]
+    for hunk in file.hunks:
+        position = 0  # The last head line so far.
+        for line in hunk.lines:
+            position = line.head or position
+            indent = len(line.text) - len(line.text.lstrip())
+            is_inside = (
+                first.lineno - (line.head is None) <= position <= end and indent >= first.col_offset
+                for first, end in bodies
+            )
+            if None in (line.base, line.head) and line.text.strip() and not any(is_inside):
+                return False
+    return True
 
 
 def _shape(binder: Binder) -> object:

@@ -12,13 +12,10 @@ _DEFERRED = (ast.Lambda, ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictCo
 Unbound = frozenset[str]  # Empty where no path arrives.
 
 
-def unbound_reads(scope: Scope) -> dict[str, int]:
+def unbound_reads(scope: Scope, shared: set[str]) -> dict[str, int]:
     """Loops are taken to run and `with` bodies to finish, which is what their authors nearly always know."""
     if not isinstance(scope.node, Function):
         return {}
-    shared = {
-        name for node in ast.walk(scope.node) if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names
-    }
     own = (name for name, binders in scope.bindings.items() if not any(isinstance(b, ast.arg) for b in binders))
     flow = _Flow()
     flow.through(scope.node.body, frozenset(own) - shared)
@@ -63,14 +60,13 @@ class _Flow:
         if isinstance(node, ast.AnnAssign) and node.value is None:
             return unbound
         parts = list(ast.walk(node))
-        inline = _stored(part for part in parts if isinstance(part, (*_DEFERRED, ast.NamedExpr)))
-        later = {inner for part in parts if isinstance(part, ast.Lambda) for inner in ast.walk(part)}
         updated = node.target if isinstance(node, ast.AugAssign) else None
-        for part in parts:
-            is_read = isinstance(part, ast.Name) and (isinstance(part.ctx, ast.Load) or part is updated)
-            if isinstance(part, ast.Name) and is_read and part.id in unbound - inline and part not in later:
-                self.reads.setdefault(part.id, part.lineno)
-        return unbound - _stored([node])
+        names = [part for part in parts if isinstance(part, ast.Name) and part.id in unbound]
+        if reads := [name for name in names if isinstance(name.ctx, ast.Load) or name is updated]:
+            inline = _stored(part for part in parts if isinstance(part, (*_DEFERRED, ast.NamedExpr)))
+            later = {inner for part in parts if isinstance(part, ast.Lambda) for inner in ast.walk(part)}
+            self.reads = {n.id: n.lineno for n in reads if n.id not in inline and n not in later} | self.reads
+        return unbound - _stored([node]) if names or isinstance(node, ast.Import | ast.ImportFrom) else unbound
 
 
 def _stored(nodes: Iterable[ast.AST]) -> set[str]:

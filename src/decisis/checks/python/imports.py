@@ -39,7 +39,7 @@ def required_imports(body: Iterable[ast.stmt]) -> Iterator[Import]:
     for node in body:
         if isinstance(node, ast.Import | ast.ImportFrom):
             yield from (read_import(node, alias) for alias in node.names)
-        else:
+        elif hasattr(node, "body") or isinstance(node, ast.Match):
             yield from required_imports(_unguarded(node))
 
 

@@ -8,14 +8,16 @@ import re
 import sys
 from collections import defaultdict
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 from posixpath import basename, dirname, join
 
 from decisis.checks.python.project import PROJECT_FILES, Project, identifiers, read_project
+from decisis.domain.change import FileChange
 from decisis.domain.errors import UnreadableError
 from decisis.domain.workspace import Workspace
 
 _SOURCE_FOLDERS = {"src", "lib", "python", "source", "packages", "libs"}
+_REQUIREMENT_LISTS = "*requirements*.txt"
 _BINARY = re.compile(r"\.(pyx|so|pyd)$")
 _NATIVE = re.compile(r"\.(pyx|c|cc|cpp|rs|cu|f90)$")
 _TEMPLATE = re.compile(r"\.(pyi|pyc|pyw|py\.\w+|pyx\.\w+)$")
@@ -32,6 +34,13 @@ def ancestors(path: str) -> list[str]:
     return ["/".join(parts[:length]) for length in reversed(range(len(parts)))]
 
 
+def shapes_layout(file: FileChange) -> bool:
+    """Whether this change to a file can alter where modules lie."""
+    name = basename(file.path)
+    is_read = name in (*PROJECT_FILES, ".gitignore") or fnmatchcase(name, _REQUIREMENT_LISTS)
+    return is_read or file.status != "modified" or file.mode_change is not None or file.content != "text"
+
+
 class Layout:
     def __init__(self, workspace: Workspace, commit: str) -> None:
         self._workspace = workspace
@@ -39,6 +48,7 @@ class Layout:
         self.files = workspace.files(commit)
         self._projects: dict[str, Project | None] = {}
         self._roots: dict[str, str] = {}
+        self._is_container = cache(self._holds_packages)
 
     def source(self, stem: str) -> str | None:
         return next((path for path in (join(stem, "__init__.py"), f"{stem}.py") if path in self.files), None)
@@ -117,7 +127,7 @@ class Layout:
     def is_requirement(self, name: str, importer: str) -> bool:
         for folder in ancestors(importer):
             project = self.project(folder)
-            lists = (entry for entry in self.entries(folder) if fnmatchcase(entry, "*requirements*.txt"))
+            lists = (entry for entry in self.entries(folder) if fnmatchcase(entry, _REQUIREMENT_LISTS))
             pinned = identifiers(" ".join(self._text(join(folder, entry)) for entry in lists))
             if name.lower() in pinned or (project and name.lower() in project.requirements):
                 return True
@@ -167,7 +177,7 @@ class Layout:
         project = self.project(self.home(join(root, name)))
         return project is not None and name.lower() in project.modules
 
-    def _is_container(self, folder: str) -> bool:
+    def _holds_packages(self, folder: str) -> bool:
         """Tells a folder that holds packages from a namespace package, which holds nothing but code."""
         if basename(folder) in _SOURCE_FOLDERS:
             return True

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +20,7 @@ from decisis.checks.python.syntax import (
     parse,
     string,
     strings,
+    walk_lines,
     words,
 )
 from decisis.domain.change import split_lines
@@ -62,14 +64,13 @@ class Module:
         self._assigned_attributes: dict[str, bool] = {}
 
     def lines_with(self, names: Iterable[str]) -> list[int]:
-        present = "|".join(re.escape(name) for name in names if name in self.text)
-        word = re.compile(rf"\b(?:{present})\b")
-        return [number for number, line in enumerate(self.lines, 1) if word.search(line)] if present else []
+        # A pattern that starts with a literal is searched for many times faster.
+        return self._lines_matching(rf"{name}\b(?<!\w{name})" for name in names if name and name in self.text)
 
     def assigns_attribute(self, name: str) -> bool:
         """Whether the module may set an attribute of this name, on whatever object."""
         if name not in self._assigned_attributes:
-            lines = [number for number, line in enumerate(self.lines, 1) if name in line]
+            lines = self._lines_matching((rf"\.{name}\b(?![(.])", f"{name}[\"']"))
             self._assigned_attributes[name] = dynamic.assigns_attribute(self.tree, name, lines)
         return self._assigned_attributes[name]
 
@@ -90,7 +91,8 @@ class Module:
 
     @cached_property
     def listing_is_complete(self) -> bool:
-        uses = sum(isinstance(node, ast.Name) and node.id == "__all__" for node in ast.walk(self.tree))
+        nodes = walk_lines(self.tree, self.lines_with(["__all__"]))
+        uses = sum(isinstance(node, ast.Name) and node.id == "__all__" for node in nodes)
         return uses == self._listings and ("__all__" in self.bindings) == (self.listed is not None)
 
     @cached_property
@@ -119,6 +121,15 @@ class Module:
                 case ast.NamedExpr(ast.Name(name)) | ast.MatchAs(name=str(name)):
                     names.add(name)
         return names | dynamic.registered_names(self.tree.body)
+
+    def _lines_matching(self, patterns: Iterable[str]) -> list[int]:
+        """As Python counts them."""
+        matches = (match for pattern in patterns for match in re.finditer(pattern, self.text))
+        return sorted({bisect_right(self._line_starts, match.start()) for match in matches})
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer(r"\r\n?|\n", self.text))]
 
     def _read(self, body: Iterable[ast.stmt], *, conditional: bool) -> None:
         for node in body:

@@ -4,6 +4,7 @@ import ast
 import builtins
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from posixpath import join
 
 from decisis.checks.python.imports import Import
@@ -11,7 +12,7 @@ from decisis.checks.python.records import is_record, record_signature
 from decisis.checks.python.scopes import Binder, Scope
 from decisis.checks.python.signature import Signature
 from decisis.checks.python.snapshot import Snapshot
-from decisis.checks.python.syntax import Function, last_name, words
+from decisis.checks.python.syntax import Function, last_name, walk_lines
 from decisis.checks.python.values import (
     Callee,
     Foreign,
@@ -27,6 +28,7 @@ from decisis.checks.python.values import (
 _MAX_DEPTH = 40
 _EMPTY_BASES = {"object", "ABC", "Generic", "Protocol"}
 _OPEN_CLASS = {"setattr", "__setattr__", "__dict__", "vars", "locals"}
+_ENUMERATIONS = ("Enum", "Flag", "Choices")  # Calling one looks a member up.
 _CLASS_RECEIVERS = {"__new__", "__init_subclass__", "__class_getitem__"}
 
 Ancestor = Scope | Foreign | None
@@ -38,6 +40,7 @@ class Resolver:
         self._scopes: dict[str, Scope] = {}
         self._lineages: dict[Scope, list[Ancestor]] = {}
         self._depth = 0
+        self._is_open = cache(self._may_have_more)
 
     def scope(self, path: str | None) -> Scope | None:
         if path and path not in self._scopes and (module := self.snapshot.module(path)):
@@ -49,7 +52,8 @@ class Resolver:
             case ast.Name(name):
                 return self.named(name, scope.holder(name))
             case ast.Attribute(inner, name):
-                return None if self._is_patched(name, scope) else self.member(self._deeper(inner, scope), name)
+                found = self.member(self._deeper(inner, scope), name)
+                return None if found is None or self._is_patched(name, scope) else found
             case ast.Call(ast.Name("super"), arguments):
                 return self._super(arguments, scope)
             case ast.Call(function):
@@ -84,7 +88,9 @@ class Resolver:
             case ModuleValue():
                 return self._module_member(owner, name)
             case Object():
-                return self._class_member(owner, name)
+                found = self._class_member(owner, name)
+                known = (cls for cls in self.lineage(owner.cls) if isinstance(cls, Scope))
+                return None if found is None or any(self._is_patched(name, cls) for cls in known) else found
         return None
 
     def callee(self, value: Value) -> Callee | None:
@@ -163,8 +169,6 @@ class Resolver:
             return Missing(owner, name, is_sure=False)
         lineage = self.lineage(owner.cls)
         known = [cls for cls in lineage if isinstance(cls, Scope)]
-        if any(self._is_patched(name, cls) for cls in known):
-            return None
         is_sure = True
         for cls in lineage[owner.is_super :]:
             if not isinstance(cls, Scope):
@@ -176,15 +180,24 @@ class Resolver:
                 found = self.named(name, cls)
                 if isinstance(found, Callee):
                     return _as_method(found, owner, is_sure and found.scope.parent is cls)
-                return found if isinstance(found, Object) and is_sure and not owner.may_be_subclass else None
+                is_nested_class = isinstance(found, Object) and not found.is_instance
+                return found if is_nested_class and is_sure and not owner.may_be_subclass else None
         if hasattr(type, name) or any({"__getattr__", "__getattribute__"} & cls.bindings.keys() for cls in known):
             return None
-        return Missing(owner, name, is_sure and not any(is_customised(c) or words(c.node) & _OPEN_CLASS for c in known))
+        return Missing(owner, name, is_sure and not any(map(self._is_open, known)))
+
+    def _may_have_more(self, cls: Scope) -> bool:
+        """Whether the class may have members that no statement spells out."""
+        module = self.snapshot.module(cls.path)
+        nodes = walk_lines(cls.node, module.lines_with(_OPEN_CLASS)) if module else ()
+        return is_customised(cls) or not _OPEN_CLASS.isdisjoint(map(last_name, nodes))
 
     def _constructor(self, owner: Object) -> Value:
         lineage = self.lineage(owner.cls)
         known = [cls for cls in lineage if isinstance(cls, Scope)]
-        is_plain = self._builds_itself(owner.cls)
+        if any(isinstance(cls, Foreign) and cls.dotted.endswith(_ENUMERATIONS) for cls in lineage):
+            return None
+        is_plain = self._builds_itself(owner.cls) and None not in lineage
         for cls in lineage:
             if not isinstance(cls, Scope) or not isinstance(cls.node, ast.ClassDef):
                 return None

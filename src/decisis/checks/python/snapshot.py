@@ -26,6 +26,9 @@ _IMPLICIT = {
 }
 _MAX_HOPS = 30
 
+# For a path, another snapshot that holds the same file, so that it is parsed once.
+Twin = Callable[[str], "Snapshot | None"]
+
 
 @dataclass(frozen=True, slots=True)
 class Site:
@@ -47,16 +50,13 @@ def any_of(answers: Iterable[bool | None]) -> bool | None:
 
 
 class Snapshot:
-    def __init__(
-        self, workspace: Workspace, commit: str, twin: "Callable[[str], Snapshot | None]" = lambda _: None
-    ) -> None:
-        """`twin` gives a snapshot that holds the same file at a path, so that it is parsed once."""
+    def __init__(self, workspace: Workspace, commit: str, layout: Layout, twin: Twin = lambda _: None) -> None:
+        self.workspace = workspace
+        self.commit = commit
+        self.layout = layout
         self._twin = twin
         self._texts: dict[str, str] = {}
         self._names: dict[str, dict[str, Site]] = {}
-        self.workspace = workspace
-        self.commit = commit
-        self.layout = Layout(workspace, commit)
         self.failures: dict[str, str] = {}  # Why a file that was asked for could not be parsed.
         self._modules: dict[str, Module | None] = {}
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
+_PLACED = ast.stmt | ast.expr
 
 
 def parse(text: str) -> ast.Module:
@@ -61,12 +62,10 @@ def live_branches(node: ast.If) -> list[ast.stmt]:
     return node.body + node.orelse if truth is None else node.body if truth else node.orelse
 
 
-def inner_statements(node: ast.AST) -> Iterator[ast.stmt]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.stmt):
-            yield child
-        elif isinstance(child, ast.ExceptHandler | ast.match_case):
-            yield from child.body
+def inner_statements(node: ast.stmt) -> Iterator[ast.stmt]:
+    for field in ("body", "handlers", "cases", "orelse", "finalbody"):
+        for child in getattr(node, field, ()):
+            yield from [child] if isinstance(child, ast.stmt) else child.body
 
 
 def overlaps(node: ast.stmt | ast.expr, lines: Sequence[int]) -> bool:
@@ -74,3 +73,11 @@ def overlaps(node: ast.stmt | ast.expr, lines: Sequence[int]) -> bool:
     first = node.decorator_list[0] if isinstance(node, Definition) and node.decorator_list else node
     index = bisect_left(lines, first.lineno)
     return index < len(lines) and lines[index] <= (node.end_lineno or node.lineno)
+
+
+def walk_lines(tree: ast.AST, lines: Sequence[int]) -> Iterator[ast.AST]:
+    """As `ast.walk`, without the statements and expressions that touch none of these sorted lines."""
+    pending = [tree] if lines else []
+    while pending:
+        yield (node := pending.pop())
+        pending += (n for n in ast.iter_child_nodes(node) if not isinstance(n, _PLACED) or overlaps(n, lines))

@@ -24,8 +24,7 @@ class Usage:
         found: list[Use] = []
         for path in list(self._words)[: len(self._code.after) + _MAX_FILES]:
             module, scope = self._code.head.module(path), self._code.new.scope(path)
-            file = self._code.after.get(path)
-            if module and scope and (not file or file.status == "added" or self._code.base.module(file.base_path)):
+            if module and scope and self._code.is_comparable(path):
                 found += uses(scope, sorted(self._code.touched(path).union(module.lines_with(self._words[path]))))
         return found
 
