@@ -1,0 +1,48 @@
+"""Every report that a review without a model gives on a repository's latest commits, to be read against the code.
+
+python benchmarks/false_reports.py REPO [REPO ...]
+
+Each commit of the first-parent history is reviewed against its first parent, with the default settings.
+"""
+
+import argparse
+import asyncio
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from decisis.adapters.git_process import Git
+from decisis.adapters.git_workspace import GitWorkspace
+from decisis.app.environment import Environment
+from decisis.app.run import skill_index
+from decisis.domain.config import Config
+from decisis.review.pipeline import review_change
+from decisis.review.subject import Ports, Subject
+
+
+def measure(repo: Path, count: int) -> str:
+    reports = 0
+    with closing(Git(repo, {"GIT_ALLOW_PROTOCOL": "none"})) as git, tempfile.TemporaryDirectory() as cache:
+        history = git.text("rev-list", "--first-parent", "--parents", f"-n{count}", "HEAD").splitlines()
+        changes = [commits[:2] for commits in map(str.split, history) if commits[1:]]
+        for head, base in changes:
+            workspace = GitWorkspace(git)
+            skills = skill_index(workspace, Environment({"XDG_CACHE_HOME": cache}, {}))
+            report = asyncio.run(review_change(Subject(base, head, base), Ports(workspace, skills, None), Config()))
+            for concern in report.concerns:
+                print(f"{repo.name} {head[:9]} {concern.severity} {concern.path}:{concern.start_line}: {concern.title}")
+                print(*(f"    {line}" for line in concern.body.splitlines() if line), sep="\n", flush=True)
+            reports += len(report.concerns)
+    return f"{repo.name}: {reports} reports in {len(changes)} commits"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("repos", nargs="+", type=Path, help="clones with their history")
+    parser.add_argument("--commits", type=int, default=200)
+    args = parser.parse_args()
+    print("", *[measure(repo, args.commits) for repo in args.repos], sep="\n")
+
+
+if __name__ == "__main__":
+    main()
