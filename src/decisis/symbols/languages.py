@@ -23,6 +23,7 @@ class Language:
     wrappers: tuple[str, ...] = ()  # These count as the start of the definition inside them.
     name_fields: Mapping[str, str] = field(default_factory=dict)  # Where the field is not "name".
     constructor: str = ""
+    repairs: tuple[tuple[str, str], ...] = ()  # Rewrites of valid code that the grammar misreads. They keep lines.
 
 
 PYTHON = Language(
@@ -85,6 +86,11 @@ TYPESCRIPT = replace(
         **dict.fromkeys(("public_field_definition", "property_signature"), "value"),
     },
     names=(*JAVASCRIPT.names, "type_identifier"),
+    repairs=(
+        (r"\bexport type \*", "export *"),
+        # A generic call signature after a member that ends without a semicolon.
+        (r"(?<=[\w>\])'\"}])(?=(?:\n[ \t]*+(?:(?://|/?\*).*+)?){1,60}+<)", ";"),
+    ),
 )
 
 _BY_SUFFIX = {

@@ -11,9 +11,10 @@ from decisis.domain.concern import Evidence
 from decisis.domain.patterns import path_matcher
 from decisis.domain.workspace import Workspace
 from decisis.symbols.languages import language_of
-from decisis.symbols.source import Source, Sources
+from decisis.symbols.source import Sources
 from decisis.symbols.uses import clip
 
+MAX_HINTS = 10  # From one check.
 _BUILT = re.compile(r"(?i)(^|[/._-])(dist|build|out|gen|generated|node_modules|target)([/._-]|$)|(^|/)[.$+]")
 _SAMPLE = re.compile(r"(^|/)(_*(test[-_]?)?fixtures?_*|testdata|templates?|vendor|node_modules|third_party)/")
 
@@ -41,12 +42,12 @@ class Sides:
         """Fixtures, templates and vendored code are often broken or partial on purpose."""
         return is_of(self.family, path) and not self.is_ignored(path) and not _SAMPLE.search(path)
 
-    def coverage(self, is_well_formed: Callable[[Source], bool]) -> tuple[frozenset[str], dict[str, str]]:
+    def coverage(self) -> tuple[frozenset[str], dict[str, str]]:
         """The changed paths that can be checked, and the others with the reason."""
         unreadable = {}
         for path in filter(self.is_checked, self.after):
             source = self.head.parse(path)
-            if source is None or not is_well_formed(source):
+            if source is None or not source.is_well_formed:
                 unreadable[path] = (
                     "the parser could not read all of it" if source else "minified, too large or not text"
                 )

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from decisis.domain.errors import UnreadableError
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 MAX_CHARACTERS = 400_000
+KEPT_TREES = 12  # A tree is many times the size of its text.
+MAX_WORDS = 600  # Git refuses a much longer pattern.
 MINIFIED_WIDTH = 300  # Characters a line, on average.
 
 
@@ -24,6 +28,7 @@ class Source:
     text: str
     lines: list[str]
     root: SgNode
+    is_well_formed: bool
 
     def line(self, number: int) -> str:
         return self.lines[min(number, len(self.lines)) - 1].rstrip("\r")
@@ -34,6 +39,7 @@ class Sources:
         self.workspace = workspace
         self.commit = commit
         self.is_ignored = is_ignored
+        self.parse = lru_cache(KEPT_TREES)(self._parse)
 
     def text(self, path: str) -> str | None:
         if self.is_ignored(path) or self.workspace.files(self.commit).get(path) != "file":
@@ -43,8 +49,8 @@ class Sources:
         except UnreadableError:
             return None
 
-    def parse(self, path: str) -> Source | None:
-        """None for a file that is unreadable, minified or huge. No tree is kept: it is many times its text."""
+    def _parse(self, path: str) -> Source | None:
+        """None for a file that is unreadable, minified or huge."""
         language = language_of(path)
         text = self.text(path) if language else None
         if language is None or text is None or len(text) > MAX_CHARACTERS:
@@ -54,7 +60,13 @@ class Sources:
             return None
         from ast_grep_py import SgRoot
 
-        return Source(path, language, text, lines, SgRoot(text, language.grammar).root())
+        root = SgRoot(text, language.grammar).root()
+        if language.repairs and root.find(kind="ERROR"):
+            repaired = text
+            for pattern, replacement in language.repairs:
+                repaired = re.sub(pattern, replacement, repaired)
+            root = SgRoot(repaired, language.grammar).root()
+        return Source(path, language, text, lines, root, root.find(kind="ERROR") is None)
 
 
 def descendants(node: SgNode, kinds: Iterable[str], regex: str | None = None) -> list[SgNode]:
@@ -80,4 +92,4 @@ def field_text(node: SgNode, name: str) -> str:
 def any_word(words: Iterable[str]) -> str:
     """A pattern for `Workspace.grep` and for `re`."""
     escaped = ("".join(c if c.isalnum() or not c.isascii() else f"\\x{ord(c):02x}" for c in word) for word in words)
-    return rf"(?<![\w$])(?:{'|'.join(sorted(escaped))})(?![\w$])"
+    return rf"(?<![\w$])(?:{'|'.join(sorted(escaped)[:MAX_WORDS])})(?![\w$])"

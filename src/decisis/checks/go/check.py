@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from decisis.checks.go.broken_imports import check_imports
-from decisis.checks.go.file import is_well_formed
 from decisis.checks.go.lost_api import check_api
 from decisis.checks.go.packages import Packages
 from decisis.checks.go.shifts import find_shifts
@@ -20,7 +19,7 @@ def check_go(change: Change, workspace: Workspace, is_ignored: Callable[[str], b
     code = Sides(change, workspace, is_ignored, "go")
     base, head = Packages(code.base), Packages(code.head)
     shifts = list(find_shifts(code, base, head))
-    coverage = CheckResult((), *code.coverage(is_well_formed))
+    coverage = CheckResult((), *code.coverage())
     return (
         coverage
         + check_imports(code, base, head)

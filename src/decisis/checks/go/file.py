@@ -66,11 +66,7 @@ def read_file(source: Source) -> GoFile:
         for spec in descendants(node, ["import_spec"])
     )
     declarations = (found for node in top for found in _declared(node, source.path))
-    return GoFile(package, tuple(imports), tuple(declarations), is_well_formed(source))
-
-
-def is_well_formed(source: Source) -> bool:
-    return source.root.find(kind="ERROR") is None
+    return GoFile(package, tuple(imports), tuple(declarations), source.is_well_formed)
 
 
 def _declared(node: SgNode, path: str) -> Iterator[Declaration]:

@@ -10,9 +10,8 @@ from decisis.checks.go.shifts import Shift
 from decisis.checks.result import CheckResult
 from decisis.checks.wording import listing
 from decisis.domain.concern import Concern
-from decisis.symbols.sides import Sides
+from decisis.symbols.sides import MAX_HINTS, Sides
 
-MAX_HINTS = 10
 _PRIVATE = re.compile(r"(^|/)(internal|cmd|examples?|tests?|e2e|tools|hack|scripts|mocks?)(/|$)")
 _BASIC = re.compile(r"(\W|map|u?int\d*|float\d+|string|bool)*+")
 
@@ -53,11 +52,14 @@ def _is_library(module: Module, base: Packages) -> bool:
 
 
 def _accepts(new: Signature | None, old: Signature | None) -> bool:
-    """Whether calls still compile: optional arguments or a first result were added."""
+    """Whether calls still compile: optional arguments or a first result were added, or a type became `any`."""
     if new is None or old is None or (old.results and new.results != old.results):
         return False
     optional = (new.parameters[:-1], (*new.parameters[:-1], new.parameters[-1][3:])) if new.is_variadic else ()
-    return old.parameters in (new.parameters, *optional)
+    return any(
+        len(now) == len(old.parameters) and all(b in (a, "any") for a, b in zip(old.parameters, now, strict=True))
+        for now in (new.parameters, *optional)
+    )
 
 
 def _is_sure(shift: Shift, head: Packages) -> bool:

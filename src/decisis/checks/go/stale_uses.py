@@ -14,7 +14,7 @@ from decisis.checks.go.shifts import Shift
 from decisis.checks.result import CheckResult
 from decisis.checks.wording import listing
 from decisis.domain.concern import Concern
-from decisis.symbols.sides import Sides
+from decisis.symbols.sides import MAX_HINTS, Sides
 from decisis.symbols.source import Source, any_word, descendants, line_of
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def check_uses(code: Sides, head: Packages, shifts: list[Shift]) -> CheckResult:
             hints.append(f"{use.path}:{use.line}: `{name}` is no longer declared, unless it is generated.")
         else:
             causes.setdefault((use.shift.folder, name if use.shift.new else ""), []).append(use)
-    return CheckResult(tuple(_concern(code, group) for group in causes.values()), hints=tuple(hints[:10]))
+    return CheckResult(tuple(_concern(code, group) for group in causes.values()), hints=tuple(hints[:MAX_HINTS]))
 
 
 def _can_break_uses(shift: Shift, head: Packages) -> bool:

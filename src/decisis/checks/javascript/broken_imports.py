@@ -11,7 +11,7 @@ from decisis.checks.javascript.modules import Modules, Trail, stem_of, target_of
 from decisis.checks.result import CheckResult
 from decisis.checks.wording import listing
 from decisis.domain.concern import Concern
-from decisis.symbols.sides import Sides
+from decisis.symbols.sides import MAX_HINTS, Sides
 from decisis.symbols.source import any_word
 
 MAX_IMPORTERS = 400
@@ -46,7 +46,7 @@ def check_imports(code: Sides, base: Modules, head: Modules) -> CheckResult:
         for found in broken
         if not found.is_sure
     )
-    return CheckResult(tuple(_concern(code, group) for group in causes.values()), hints=tuple(hints))
+    return CheckResult(tuple(_concern(code, group) for group in causes.values()), hints=tuple(hints)[:MAX_HINTS])
 
 
 def _importers(code: Sides, base: Modules, head: Modules) -> list[str]:
@@ -85,13 +85,15 @@ def _broken_in(code: Sides, base: Modules, head: Modules, path: str) -> Iterator
         target = target_of(path, wanted.specifier)
         if earlier & {(wanted.specifier, name), (wanted.specifier, None)} or target.startswith(".."):
             continue
-        files = base.resolve(target_of(old_path, wanted.specifier)) or base.resolve(target)
+        files = base.resolve(target)
         trail = base.surface(files).names.get(name, ()) if name else tuple((file, 1) for file in files[:1])
         is_built = not name and code.may_be_built(target, f"{target}.js", f"{target}.ts", f"{target}/index.js")
         if trail:
             yield Broken(path, line, wanted.specifier, name, target, trail, is_sure=not is_built)
-        elif code.is_added(path, line) and not is_built and name not in wanted.members:
-            yield Broken(path, line, wanted.specifier, name, target, (), _must_exist(head, wanted, name, target))
+        elif (old_path != path or code.is_added(path, line)) and not is_built and name not in wanted.members:
+            is_stranded = not name and bool(base.resolve(target_of(old_path, wanted.specifier)))
+            is_sure = is_stranded or _must_exist(head, wanted, name, target)
+            yield Broken(path, line, wanted.specifier, name, target, (), is_sure)
 
 
 def _must_exist(head: Modules, wanted: Import, name: str | None, target: str) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from decisis.checks.javascript.broken_imports import check_imports
-from decisis.checks.javascript.exports import is_well_formed
 from decisis.checks.javascript.lost_api import check_api
 from decisis.checks.javascript.modules import Modules
 from decisis.checks.javascript.undefined import check_names
@@ -19,5 +18,5 @@ def check_javascript(change: Change, workspace: Workspace, is_ignored: Callable[
         return CheckResult()
     code = Sides(change, workspace, is_ignored, "javascript")
     base, head = Modules(code.base), Modules(code.head)
-    coverage = CheckResult((), *code.coverage(is_well_formed))
+    coverage = CheckResult((), *code.coverage())
     return coverage + check_imports(code, base, head) + check_api(code, base, head) + check_names(code)

@@ -24,13 +24,8 @@ class Exports:
     is_commonjs: bool = False
 
 
-def is_well_formed(source: Source) -> bool:
-    # The grammar does not know `export type *`, and reads the rest of it correctly.
-    return all(node.text() == "type" for node in descendants(source.root, ["ERROR"]))
-
-
 def exports_of(source: Source) -> Exports:
-    found = Exports(is_complete=is_well_formed(source))
+    found = Exports(is_complete=source.is_well_formed)
     top = source.root.named_children()
     statements = [node for node in top if node.kind() == "export_statement"]
     for statement in statements:

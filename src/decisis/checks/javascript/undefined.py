@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from decisis.checks.anchor import Anchor
-from decisis.checks.javascript.exports import is_well_formed
 from decisis.checks.javascript.known_globals import is_known_global
 from decisis.checks.javascript.scope import scope_of
 from decisis.checks.result import CheckResult
 from decisis.checks.wording import listing
 from decisis.domain.concern import Concern
-from decisis.symbols.sides import Sides, is_of
-from decisis.symbols.source import Source, any_word, line_of
+from decisis.symbols.sides import MAX_HINTS, Sides, is_of
+from decisis.symbols.source import MAX_WORDS, Source, any_word, line_of
 
 MAX_OTHER_FILES = 40
 _MODULE = re.compile(r"(?m)^\s*(import|export)\b|\brequire\(|\bmodule\.exports\b")
@@ -33,7 +32,7 @@ class Unbound:
 
 def check_names(code: Sides) -> CheckResult:
     unbound = [found for path in filter(code.is_checked, code.after) for found in _newly_unbound(code, path)]
-    if not unbound:
+    if not 0 < len(unbound) <= MAX_WORDS:
         return CheckResult()
     pattern = re.compile(any_word({found.name for found in unbound}))
     holders: dict[str, set[str]] = {found.name: set() for found in unbound}
@@ -50,12 +49,12 @@ def check_names(code: Sides) -> CheckResult:
             sure.setdefault(found.path, []).append(found)
         elif found.is_in_module:
             hints.append(f"{found.path}:{found.line}: nothing in this file binds `{found.name}`; is it a global?")
-    return CheckResult(tuple(_concern(code, group) for group in sure.values()), hints=tuple(hints))
+    return CheckResult(tuple(_concern(code, group) for group in sure.values()), hints=tuple(hints[:MAX_HINTS]))
 
 
 def _newly_unbound(code: Sides, path: str) -> Iterator[Unbound]:
     file, source = code.after[path], code.head.parse(path)
-    if source is None or not is_well_formed(source) or _OPAQUE.search(source.text):
+    if source is None or not source.is_well_formed or _OPAQUE.search(source.text):
         return
     scope = scope_of(source)
     free = {name: node for name, node in scope.free.items() if not is_known_global(name) and not _allows(source, name)}

@@ -1,0 +1,163 @@
+import json
+
+import pytest
+
+from decisis.checks.javascript.check import check_javascript
+
+
+@pytest.fixture
+def check(repo):
+    def run(before, after):
+        base, head = repo.commit(before), repo.commit(after)
+        workspace = repo.workspace()
+        return check_javascript(workspace.change(base, head), workspace, lambda path: path.startswith("ignored/"))
+
+    return run
+
+
+def manifest(**fields):
+    return {"package.json": json.dumps({"name": "shop", "version": "1.0.0", **fields}, indent=2)}
+
+
+def titles(result):
+    return [concern.title for concern in result.concerns]
+
+
+def test_a_deleted_file_is_one_concern_however_many_import_it(check):
+    files = {
+        "lib/tax/index.ts": "export const rate = 1\n",
+        "lib/tax/use.ts": "import { rate } from '.'\n",
+        "lib/a.ts": "import { rate } from './tax/index.js'\n",
+        "lib/b.js": "const tax = require('./tax')\n",
+        "lib/optional.js": "try { require('./tax') } catch {}\n",
+        "ignored/c.js": "require('../lib/tax')\n",
+    }
+
+    [concern] = check(files, {"lib/tax/index.ts": None}).concerns
+
+    assert (concern.severity, concern.path, concern.verdict) == ("blocker", "lib/tax/index.ts", "confirmed")
+    assert {each.path for each in concern.evidence} == {"lib/tax/use.ts", "lib/a.ts", "lib/b.js"}
+
+
+def test_a_moved_file_must_update_its_own_imports(check):
+    code = "import { rate } from './tax'\n"
+
+    result = check({"tax.ts": "export const rate = 1\n", "a.ts": code}, {"a.ts": None, "lib/a.ts": code})
+
+    assert titles(result) == ["`lib/tax` is imported but missing"]
+
+
+def test_a_lost_export_is_followed_through_barrels_and_placed_on_its_removal(check):
+    overloads = "export interface Add {\n  (a: 1): void\n  // Any.\n  <T>(a: T): void\n}\n"
+    files = {
+        "lib/tax.ts": f"export const keep = 1\nexport function rate() {{}}\n{overloads}",
+        "lib/index.ts": "export * from './tax'\nexport type * from './index'\n",
+        "a.ts": "import {\n  keep,\n  rate as r,\n} from './lib'\n",
+        "b.ts": "import * as lib from './lib'\nlib.rate()\n",
+    }
+
+    [concern] = check(files, {"lib/tax.ts": f"export const keep = 1\n{overloads}"}).concerns
+
+    assert (concern.path, concern.base_lines) == ("lib/tax.ts", (2, 2))
+    assert [(each.path, each.line) for each in concern.evidence] == [("a.ts", 3), ("b.ts", 2)]
+
+
+def test_a_lost_commonjs_export_counts_only_where_the_exports_can_be_listed(check):
+    exports = "module.exports = { rate: 1, keep: 2 }\n"
+    user = "const { rate } = require('./a')\nrequire('./b').rate\nrequire('./c').rate\n"
+    after = {
+        "a.js": "module.exports = { keep: 2 }\n",
+        "b.js": "module.exports = { ...require('tax') }\n",
+        "c.js": "module.exports = c\nfunction c() {}\nc.rate = 1\n",
+    }
+
+    [concern] = check({"a.js": exports, "b.js": exports, "c.js": exports, "use.js": user}, after).concerns
+
+    assert (concern.path, len(concern.evidence)) == ("a.js", 1)
+
+
+def test_new_imports_of_what_never_existed_are_reported(check):
+    after = {"a.ts": "import { rtae } from './tax'\nimport './forgotten'\nconst later = () => import('./lazy')\n"}
+
+    result = check({"tax.ts": "export const rate = 1\n"}, after)
+
+    assert titles(result) == ["`rtae` is imported but missing", "`forgotten` is imported but missing"]
+    assert [hint.split(" ")[0] for hint in result.hints] == ["a.ts:3:"]
+
+
+def test_imports_that_a_toolchain_resolves_or_that_were_broken_before_pass(check):
+    files = {".gitignore": "/schema.ts\n", "Button.ios.js": "", "logo.svg": "", "a.ts": "import './old'\n"}
+    files["all.ts"] = "export * from 'elsewhere'\n"
+    specifiers = ["./schema", "./dist/a.js", "./Button", "./logo.svg?raw", "./all", "./old"]
+
+    result = check(files, {"a.ts": "".join(f"import {{ x{n} }} from '{s}'\n" for n, s in enumerate(specifiers))})
+
+    assert (result.concerns, result.hints, result.read) == ((), (), {"a.ts"})
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_reported"),
+    [({}, True), ({"private": True}, False), ({"files": ["index.js"]}, False), ({"exports": "./index.js"}, False)],
+)
+def test_a_deleted_root_file_matters_only_if_users_could_load_it(check, fields, is_reported):
+    files = {**manifest(**fields), "index.js": "", "cart.js": "module.exports = 1\n", "karma.conf.js": "1\n"}
+
+    result = check(files, {"cart.js": None, "karma.conf.js": None})
+
+    assert titles(result) == ["`shop/cart` is no longer provided by `shop`"] * is_reported
+
+
+def test_a_root_file_dropped_from_the_archive_is_reported(check):
+    result = check({**manifest(), "index.js": "", "cart.js": ""}, manifest(files=["index.js"]))
+
+    assert [concern.path for concern in result.concerns] == ["package.json"]
+
+
+def test_lost_subpaths_and_exports_are_found_behind_a_build_folder(check):
+    exports = {".": {"import": "./dist/index.js"}, "./tax": "./dist/tax.js"}
+    files = {**manifest(exports=exports), "src/index.ts": "export const a = 1, b = 2\nexport const c = 3\n"}
+    after = {**manifest(exports={".": exports["."]}), "src/index.ts": "export const c = 3\n"}
+
+    assert titles(check(files, after)) == [
+        "`shop/tax` is no longer provided by `shop`",
+        "`a` and `b` are no longer exported by `shop`",
+    ]
+
+
+def test_an_entry_file_may_move_only_with_its_manifest(check):
+    code = "exports.rate = 1\n"
+
+    moved = check(
+        {**manifest(main="a.js"), "a.js": code}, {**manifest(main="lib/b.js"), "a.js": None, "lib/b.js": code}
+    )
+    stranded = check({}, {"lib/b.js": None, "lib/c.js": code})
+
+    assert (titles(moved), titles(stranded)) == ([], ["`shop` is no longer provided by `shop`"])
+
+
+def test_a_misspelt_name_and_a_removed_binding_are_undefined(check):
+    before = {
+        "a.js": "export const f = (amount) => amount\n",
+        "b.ts": "import { pad } from 'pad'\nexport default pad\n",
+    }
+    after = {"a.js": "export const f = (amount) => amuont\n", "b.ts": "export default pad\n"}
+
+    result = check(before, after)
+
+    assert titles(result) == ["`amuont` is not defined", "`pad` is not defined"]
+    assert {concern.lenses for concern in result.concerns} == {("correctness",)}
+
+
+def test_globals_are_not_taken_for_undefined_names(check):
+    uses = "export default [Blob, VERSION, track, typeof maybe, maybe]\n"
+    before = {"a.js": f"import {{ Blob, VERSION, track, maybe }} from 'all'\n{uses}", "old.js": "track()\n"}
+    after = {
+        "a.js": uses,
+        "env.d.ts": "declare const VERSION: string\n",
+        "pay.js": "export const stripe = Stripe()\n",
+    }
+
+    result = check(before, after)
+
+    assert result.concerns == ()
+    assert [hint.split(" ")[0] for hint in result.hints] == ["pay.js:1:"]
