@@ -107,6 +107,16 @@ def test_every_tool_reads_the_pinned_commits(review, model, shop):
     assert len(skill) > 500 and "stale-state" in report["skills"]
 
 
+def test_reviewers_get_the_callers_at_once_and_can_ask_for_references(review, model):
+    model.script("correctness", call("find_references", name="average"))
+
+    review()
+
+    [(found, is_error)] = answers(model)
+    assert "report.py:3" in model.requests[0].text.partition('kind="uses of what changed')[2]
+    assert not is_error and found.index("cart.py:5") < found.index("report.py:3")
+
+
 def test_the_calls_of_one_turn_run_in_parallel(review, model, monkeypatch):
     together = threading.Barrier(2, timeout=20)
     monkeypatch.setattr(Toolbox, "_glob", lambda self, call: f"met {together.wait()}")
@@ -140,14 +150,14 @@ def test_tool_errors_go_back_to_the_model(review, model):
 
 
 def test_the_verifier_may_not_raise_concerns_and_sees_no_reviewers_history(review, model):
-    model.script("correctness", call("grep", pattern="^print"), raises(concern()))
+    model.script("correctness", call("grep", pattern="^SETTING_42"), raises(concern()))
     model.script("verifier", raises(concern(title="Smuggled")), rules(ruling(1)))
 
     result = review()
 
     assert result.titles == [concern()["title"]]
     assert answers(model, "verifier")[0][1] is True
-    assert "report.py:3" not in model.of("verifier")[0].text
+    assert "SETTING_42" not in model.of("verifier")[0].text
 
 
 def test_tools_cannot_leave_the_repository_or_see_ignored_files(review, model, shop, tmp_path):

@@ -1,9 +1,10 @@
 """Runs the git program so that neither the repository nor the user's settings can steer it."""
 
+import io
 import os
 import subprocess
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from decisis.domain.errors import DecisisError, UsageError
@@ -40,6 +41,7 @@ class Git:
             **(env or {}),
         }
         self._batch: subprocess.Popen[bytes] | None = None
+        self._preloaded: dict[str, bytes] = {}
         self._lock = threading.Lock()
 
     def run(
@@ -72,6 +74,8 @@ class Git:
 
     def blob(self, oid: str) -> bytes | None:
         """An object's content, or None when this clone lacks it."""
+        if (content := self._preloaded.get(oid)) is not None:
+            return content
         with self._lock:
             if self._batch is None:
                 self._batch = subprocess.Popen(
@@ -91,6 +95,12 @@ class Git:
             if not header:  # A partial clone's git exits when it cannot fetch the object.
                 self.close()
             return None
+
+    def preload(self, oids: Sequence[str]) -> None:
+        """Reads objects in one go, in place of those preloaded before. One round trip each would take far longer."""
+        stream = io.BytesIO(self.run("cat-file", "--batch", "--buffer", stdin="\n".join(oids).encode(), ok=(0, 128)))
+        headers = (line.split() for line in iter(stream.readline, b""))
+        self._preloaded = {h[0].decode(): stream.read(int(h[2]) + 1)[:-1] for h in headers if len(h) == 3}
 
     def close(self) -> None:
         if self._batch is not None:

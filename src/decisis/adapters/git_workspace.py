@@ -1,7 +1,7 @@
 """The Workspace, on a git repository."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from decisis.adapters.git_diff import MAX_FILE_BYTES, PLAIN_DIFF, is_binary, read_change
 from decisis.adapters.git_process import Git
@@ -34,6 +34,9 @@ class GitWorkspace:
     def blob_ids(self, commit: str, folder: str) -> Mapping[str, str]:
         """Of one folder's files. Reading these then needs no listing of the whole tree."""
         return self._tree(commit, folder)[1]
+
+    def preload(self, blob_ids: Sequence[str]) -> None:
+        self._git.preload(blob_ids)
 
     def read(self, commit: str, path: str) -> str:
         listed = (listing for (at, _), listing in list(self._listings.items()) if at == commit and path in listing[0])

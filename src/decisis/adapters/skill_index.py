@@ -5,7 +5,7 @@ import sqlite3
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ _BY_PATH = 100
 _WITH_RULES = 500
 _POSTINGS = 20_000  # The rarest words of a change are searched for, until they occur in this many skills.
 _QUERY_WORDS = 100
+_PRELOADED = 5_000
 _NOTICES = 50
 _EVERYWHERE, _HAS_RULES = "everywhere", "rules"
 
@@ -49,12 +50,9 @@ class SkillIndex:
             try:
                 self._file.parent.mkdir(parents=True, exist_ok=True)
                 return self._consult(self._file, commit, folder, tree, paths, query)
-            except (sqlite3.OperationalError, OSError) as error:
-                if not isinstance(error, sqlite3.OperationalError) or error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
-                    break  # It cannot be written, or another run holds it.
-                self._file.unlink(missing_ok=True)
-            except (sqlite3.DatabaseError, ValueError, TypeError):
-                self._file.unlink(missing_ok=True)
+            except (sqlite3.Error, OSError, ValueError, TypeError):
+                with suppress(OSError):
+                    self._file.unlink()
         return self._consult(":memory:", commit, folder, tree, paths, query)
 
     def _consult(
@@ -90,7 +88,10 @@ class SkillIndex:
                     "INSERT INTO search (search, rowid, heading, body, scope) VALUES ('delete', ?, ?, ?, ?)",
                     (number, *columns),
                 )
-        for path, blobs in wanted.items():
+        order = list(wanted)
+        for count, (path, blobs) in enumerate(wanted.items()):
+            if count % _PRELOADED == 0:
+                self._workspace.preload([ids[other] for other in order[count : count + _PRELOADED]])
             skill, problem = read_skill(self._workspace, commit, path, ids)
             row = (path, blobs, skill and skill.name, skill and json.dumps(vars(skill)), problem)
             number = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid

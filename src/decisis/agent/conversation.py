@@ -30,6 +30,7 @@ _TOOL_SPEC_TOKENS = 2_500
 _TURN_RESULT_CHARACTERS = 120_000
 _ATTEMPTS = 6
 _MISSTEPS = 2
+_WITHHELD = "No room for this result."
 _BACKOFF = wait_exponential_jitter(multiplier=0.5, max=8, jitter=0.25)
 
 _NO_MONEY = Ending("hurried", "The budget was spent. Raise `budget_usd`.", over_budget=True)
@@ -109,13 +110,8 @@ class Conversation:
     async def _usable_reply(self) -> Reply:
         """A reply that ended properly. One that did not is discarded and asked for once more."""
         limit = _TURN_TOKENS
-        for last_chance in (False, True):
-            try:
-                reply = await self._request(limit)
-            except PromptTooLongError:
-                if last_chance or not self._make_room():
-                    raise
-                continue
+        for _ in range(2):
+            reply = await self._request(limit)
             if reply.stop_reason in ("tool_use", "end_turn"):
                 self._tokens = self._billed_tokens or self._tokens
                 return reply
@@ -133,26 +129,24 @@ class Conversation:
         )
 
     def _make_room(self) -> bool:
-        """Withholds the last tool results. No reply has been built on them, so the history stays valid."""
-        for index in reversed(range(len(self._turns))):
-            turn = self._turns[index]
-            if isinstance(turn, Reply):
-                break
-            if turn.results:
-                withheld = tuple(ToolResult(r.call_id, "No room for this result.", True) for r in turn.results)
-                self._turns[index] = Feedback(withheld)
+        """Withholds the latest tool results and drops all after them. What stays before is unchanged, so it is valid."""
+        for index, turn in reversed(list(enumerate(self._turns))):
+            if isinstance(turn, Feedback) and any(result.text != _WITHHELD for result in turn.results):
+                self._turns[index:] = [Feedback(tuple(ToolResult(r.call_id, _WITHHELD, True) for r in turn.results))]
                 self._bound = self._conclude(_NO_ROOM)
                 return True
         return False
 
     async def _request(self, limit: int) -> Reply:
         retrying = AsyncRetrying(
-            retry=retry_if_exception_type(TransientModelError),
-            wait=self._pause,
-            stop=self._give_up,
-            reraise=True,
+            retry=retry_if_exception_type(TransientModelError), wait=self._pause, stop=self._give_up, reraise=True
         )
-        return await retrying(self._request_once, limit)
+        while True:
+            try:
+                return await retrying(self._request_once, limit)
+            except PromptTooLongError:
+                if not self._make_room():
+                    raise
 
     async def _request_once(self, limit: int) -> Reply:
         task = self._task

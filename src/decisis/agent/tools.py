@@ -14,6 +14,7 @@ from decisis.domain.model import ToolSpec
 from decisis.domain.patterns import path_matcher
 from decisis.domain.words import counted
 from decisis.domain.workspace import Match, Workspace
+from decisis.symbols.references import find_references
 
 RESULT_CHARACTERS = 48_000
 _LINE_CHARACTERS = 1_000
@@ -62,6 +63,11 @@ class History(BaseModel):
     side: Side = Field(default="head", description="The side that the line numbers refer to; `head` by default.")
 
 
+class FindReferences(BaseModel):
+    name: str = Field(description="A function, class, variable or field, as `name` or `Class.method`.")
+    side: Side = Field(default="head", description=_SIDE)
+
+
 class LoadSkill(BaseModel):
     name: str
 
@@ -89,6 +95,7 @@ class Toolbox:
                 self._grep,
                 "Search the repository's text files: callers, definitions, siblings.",
             ),
+            _tool("find_references", FindReferences, self._references, "List where a name is defined and used."),
             _tool("glob", Glob, self._glob, "List the paths that match a pattern."),
             _tool("history", History, self._history, "Show the latest commits to a range of lines, and why."),
             _tool("load_skill", LoadSkill, self._load_skill, "Load a review skill that was listed by name."),
@@ -146,6 +153,9 @@ class Toolbox:
             shown_to[match.path] = last = min(len(lines), match.line + reach)
             rows = (f"{n}\t{_cut(lines[n - 1], _MATCH_CHARACTERS)}" for n in range(first, last + 1))
             yield "\n".join([*heading, *rows])
+
+    def _references(self, call: FindReferences) -> str:
+        return find_references(call.name, self._change.commit(call.side), self._workspace, self._is_ignored)
 
     def _glob(self, call: Glob) -> str:
         paths = list(filter(self._visible(call.pattern), self._workspace.files(self._change.commit(call.side))))

@@ -9,6 +9,7 @@ from decisis.domain.change import Change, FileChange
 from decisis.domain.knowledge import Decision, Instruction, Skill
 from decisis.domain.pulls import Note
 from decisis.domain.words import relevance
+from decisis.symbols.view import SymbolView
 
 _NOTE_CHARACTERS = 8_000
 _KIND_CHARACTERS = 16_000
@@ -48,6 +49,7 @@ def change_text(
     shown: Sequence[FileChange],
     left_out: Mapping[str, str],
     notes: Sequence[Note],
+    symbols: SymbolView,
 ) -> str:
     parts = ["# The change"]
     room = dict.fromkeys((note.kind for note in notes), _KIND_CHARACTERS)
@@ -61,6 +63,12 @@ def change_text(
     ]
     parts.append(block("data", "\n".join(outline), kind="changed files"))
     parts.append(block("data", "\n\n".join(map(diff_text, shown)), kind="diff"))
+    for kind, text in (
+        ("definitions that the change touches", symbols.changed),
+        ("the definitions around the hunks, at the head", symbols.enclosing),
+        ("uses of what changed, at the head", symbols.callers),
+    ):
+        parts += [block("data", text, kind=kind)] if text else []
     return "\n\n".join(parts)
 
 

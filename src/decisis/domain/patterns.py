@@ -33,7 +33,7 @@ def _is_literal(part: str) -> bool:
     return not re.search(r"[*?\[\\]", part)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=16_384)
 def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     parsed = []
     for pattern in patterns:

@@ -45,10 +45,11 @@ def rarity(spread: Mapping[str, int], documents: int) -> dict[str, float]:
 
 
 def relevance(query: set[str], documents: Sequence[str], weights: Mapping[str, float] | None = None) -> list[float]:
-    """A score for each document: rare shared words count most, and length earns nothing."""
+    """A score for each document: BM25, with every word counted once."""
     bags = [words(document) for document in documents]
     weights = weights or rarity(Counter(word for bag in bags for word in bag & query), len(bags))
-    return [math.fsum(weights.get(word, 0) for word in bag & query) / math.sqrt(len(bag) + 8) for bag in bags]
+    usual = max(sum(map(len, bags)) / max(len(bags), 1), 1)
+    return [math.fsum(weights.get(word, 0) for word in bag & query) / (0.6 + 0.4 * len(bag) / usual) for bag in bags]
 
 
 def counted(number: int, noun: str) -> str:

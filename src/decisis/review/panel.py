@@ -27,12 +27,13 @@ from decisis.review.merge import Accounts, combine
 from decisis.review.subject import Ports
 from decisis.review.verdict_sheet import VerdictSheet
 from decisis.skills.select import change_words, select_skills
+from decisis.symbols.view import symbol_view
 
 MAX_DIFF_TOKENS = 200_000
 # Of the money and of the time. The verifier also gets whatever the reviewers leave.
 _VERIFIER_SHARE = 0.25
 # A verifier judges from the code and from the skills that a concern cites; it does not go looking for more.
-_VERIFIER_TOOLS = ("read", "grep", "glob", "history")
+_VERIFIER_TOOLS = ("read", "grep", "find_references", "glob", "history")
 
 
 def _reviewers_share(config: Config) -> float:
@@ -79,6 +80,7 @@ class Panel:
     def convene(self, shown: Sequence[FileChange], left_out: dict[str, str], notes: Sequence[Note]) -> Runner:
         """Writes the prefix that every role shares."""
         ports, knowledge = self._ports, self._knowledge
+        symbols = symbol_view(self._change, shown, ports.workspace, path_matcher(self._config.ignore))
         system = (
             briefing.system_text(knowledge.prompts["shared"], ports.today, self._config.language),
             briefing.rules_text(knowledge.instructions, knowledge.decisions, change_words(shown)),
@@ -86,7 +88,7 @@ class Panel:
         prefix = Prefix(
             tools=(*(tool.spec for tool in self._toolbox.tools), SUBMIT_CONCERNS, SUBMIT_VERDICTS),
             system=tuple(map(ports.redact, system)),
-            change=ports.redact(briefing.change_text(self._change, shown, left_out, notes)),
+            change=ports.redact(briefing.change_text(self._change, shown, left_out, notes, symbols)),
         )
         return Runner(Session(self._model, prefix, ports.redact, ports.progress), ports.stop)
 

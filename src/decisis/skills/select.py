@@ -1,5 +1,6 @@
 """Chooses the skills that bear on a change."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,7 +13,6 @@ from decisis.skills.library import by_name
 
 GIVEN = 5
 LISTED = 20
-_IN_ITS_PATHS, _ANYWHERE = 3, 0.3  # What a skill of the team scores before it shares a word with the change.
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,12 +48,15 @@ def rank_skills(
     in_scope = [skill for skill in skills if not skill.paths or any(map(path_matcher(skill.paths), paths))]
     headings = relevance(query, [skill.heading for skill in in_scope], rarity)
     bodies = relevance(query, [skill.body for skill in in_scope], rarity)
+    sharing = Counter(skill.paths for skill in in_scope)
 
     def order(scored: tuple[Skill, float, float]) -> tuple[float, str]:
         skill, heading, body = scored
         text = 2 * heading + body
+        # A scope says the more, the fewer skills share it.
+        head_start = 1 + 10 / sharing[skill.paths] ** 0.5 if skill.paths else 0.3
         # A built-in skill stays below 1, and so behind any that the team wrote for these paths.
-        score = text / (1 + text) if skill.file is None else text + (_IN_ITS_PATHS if skill.paths else _ANYWHERE)
+        score = text / (1 + text) if skill.file is None else text + head_start
         return -score * 2 * success.get(skill.name, 0.5), skill.name
 
     return [skill for skill, _, _ in sorted(zip(in_scope, headings, bodies, strict=True), key=order)]
