@@ -129,7 +129,7 @@ class Conversation:
         )
 
     def _make_room(self) -> bool:
-        """Withholds the latest tool results and drops all after them. What stays before is unchanged, so it is valid."""
+        """Withholds the latest tool results and drops all after them. The history before them stays valid."""
         for index, turn in reversed(list(enumerate(self._turns))):
             if isinstance(turn, Feedback) and any(result.text != _WITHHELD for result in turn.results):
                 self._turns[index:] = [Feedback(tuple(ToolResult(r.call_id, _WITHHELD, True) for r in turn.results))]
