@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
+from decisis.checks.go.check import check_go
+from decisis.checks.javascript.check import check_javascript
 from decisis.checks.python_checks import check_python
 from decisis.checks.result import CheckResult
 from decisis.checks.rules.check import check_rules
@@ -13,4 +15,5 @@ from decisis.domain.workspace import Workspace
 def run_checks(
     change: Change, workspace: Workspace, is_ignored: Callable[[str], bool], skills: Iterable[Skill] = ()
 ) -> CheckResult:
-    return check_python(change, workspace, is_ignored) + check_rules(change, workspace, is_ignored, skills)
+    by_language = (check(change, workspace, is_ignored) for check in (check_python, check_javascript, check_go))
+    return sum(by_language, CheckResult()) + check_rules(change, workspace, is_ignored, skills)

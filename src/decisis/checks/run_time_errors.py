@@ -13,6 +13,7 @@ from decisis.checks.python.public import is_sample
 from decisis.checks.python.ruff import Diagnostic, RuffError, run_ruff
 from decisis.checks.python.scopes import Use, uses
 from decisis.checks.python.snapshot import Site
+from decisis.checks.python.syntax import walk_lines
 from decisis.checks.result import CheckResult
 from decisis.checks.wording import listing
 from decisis.domain.concern import Concern
@@ -48,7 +49,7 @@ def report_run_time_errors(code: Comparison, paths: Iterable[str]) -> CheckResul
     hints = []
     for found in introduced:
         if found.rule in _FAILURES:
-            if not any(use.expects("") for use in _uses_at(code, found.path, [found.line])):
+            if not any(use.is_meant_to_fail for use in _uses_at(code, found.path, [found.line])):
                 others.setdefault((found.path, found.rule), []).append(found)
         elif isinstance(verdict := _failing_line(code, found), int):
             undefined.setdefault(found.path, []).append((_name(found), verdict))
@@ -106,9 +107,15 @@ def _failing_line(code: Comparison, found: Diagnostic) -> int | Literal["unsure"
         use.node.lineno
         for use in _uses_at(code, found.path, module.lines_with([name]) if is_typing_only else [found.line])
         if isinstance(use.node, ast.Name) and use.node.id == name and not use.expects("NameError")
-        if not (is_typing_only and use.scope.holder(name).parent)
+        if not (use.scope.holder(name).parent if is_typing_only else _may_carry_over(use, name))
     ]
     return reads[0] if reads and name not in _INJECTED and not module.may_bind(name) else "unsure"
+
+
+def _may_carry_over(use: Use, name: str) -> bool:
+    """Whether an earlier round of a loop may have assigned what ruff sees read too soon."""
+    around = walk_lines(use.scope.node, [use.node.lineno])
+    return name in use.scope.bindings and any(isinstance(node, ast.For | ast.AsyncFor | ast.While) for node in around)
 
 
 def _undefined_concern(code: Comparison, path: str, reads: list[tuple[str, int]]) -> Concern:
