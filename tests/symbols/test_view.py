@@ -6,7 +6,8 @@ from decisis.symbols.references import find_references
 from decisis.symbols.view import symbol_view
 
 STEPS = "".join(f"    step_{n} = {n}\n" for n in range(12))
-CART = f"class Cart:\n    def total(self, tax):\n        return tax\n\n\ndef checkout(cart):\n{STEPS}    return cart.total(1)\n"
+CART = "class Cart:\n    def total(self, tax):\n        return tax\n\n\n"
+CART += f"def checkout(cart):\n{STEPS}    return cart.total(1)\n"
 
 
 def is_secret(path):

@@ -17,7 +17,7 @@ isSecureContext trustedTypes crossOriginIsolated speechSynthesis Blob Headers Re
 Audio Option Node Text Element Document Window Range Selection Comment Notification Storage Cache Location History
 Navigator CSS Deno Bun chrome browser define describe it test expect suite context specify before after beforeEach
 afterEach beforeAll afterAll jest vi jasmine spyOn fail pending xit fit xdescribe fdescribe cy Cypress jQuery $ _
-React JSX
+React JSX assert expectTypeOf assertType
 """
 _FAMILIES = re.compile(
     r"__.*|on[a-z]+|scroll\w*|screen\w*|\w*(Error|Exception|Array|Event|Stream|Observer|Element|Channel|Port)"

@@ -103,8 +103,9 @@ class Package:
 
 
 def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)
+    pending = [value]
+    for item in pending:
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, dict | list):
+            pending += item.values() if isinstance(item, dict) else item
