@@ -166,8 +166,8 @@ def test_what_cannot_be_anchored_is_in_the_summary(action, model, hub, shop):
 
 
 def test_a_repeated_line_is_placed_by_its_hint_or_not_at_all(action, model, hub, shop):
-    pull = hub.open_pull(8, shop.commit({"poll.py": f"state = TIMEOUT\n{FILLER}state = TIMEOUT\n"}))
-    twice = concern(path="poll.py", quote="state = TIMEOUT", suggestion="state = DONE")
+    pull = hub.open_pull(8, shop.commit({"poll.py": f"state = -1\n{FILLER}state = -1\n"}))
+    twice = concern(path="poll.py", quote="state = -1", suggestion="state = 0")
     model.script("correctness", raises(twice | {"line": 60}, twice | {"line": 30, "title": "Unclear", "body": "WHICH"}))
 
     action(pull)

@@ -27,9 +27,10 @@ class GitBranches:
 
     def obtain(self, commit: str, ref: str | None = None) -> bool:
         for name in filter(None, (ref, commit)):
-            if not commit_of(self._remote.git, commit):
-                with contextlib.suppress(GitError):
-                    self._remote.fetch(name)
+            if commit_of(self._remote.git, commit):
+                return True
+            with contextlib.suppress(GitError):
+                self._remote.fetch(name)
         return commit_of(self._remote.git, commit) is not None
 
     def commit(self, parent: str | None, files: Mapping[str, str | None], message: str) -> str:

@@ -27,8 +27,13 @@ def find_clone(folder: Path) -> Git:
 
 
 def commit_of(git: Git, ref: str) -> str | None:
+    if ref in git.known_commits:
+        return ref
     found = git.text("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}", ok=(0, 1, 128))
-    return found if found.isalnum() else None
+    if not found.isalnum():
+        return None
+    git.known_commits.add(found)
+    return found
 
 
 def resolve(git: Git, ref: str) -> str:

@@ -41,6 +41,7 @@ class Git:
             **(env or {}),
         }
         self._batch: subprocess.Popen[bytes] | None = None
+        self.known_commits: set[str] = set()
         self._preloaded: dict[str, bytes] = {}
         self._lock = threading.Lock()
 
