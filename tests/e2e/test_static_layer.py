@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from decisis.adapters import skill_index
+from decisis.adapters.git_process import GitError
 from tests.shop import concern, on_main, raises, skill
 
 RULE = "id: by-count\nlanguage: python\nmessage: Guard this division\nseverity: error\nrule: {pattern: $A / count}\n"
@@ -36,6 +37,18 @@ def test_rules_come_from_the_base_and_run_without_a_key(review, shop):
 
     result = review("--fail-on", "blocker")
     assert (result.code, result.titles, result.json["mode"]) == (1, ["Guard this division"], "static")
+
+
+def test_a_check_that_fails_makes_a_static_review_partial_and_spares_a_full_one(review, model, shop, monkeypatch):
+    def too_slow(*args):
+        raise GitError("git grep did not finish in 30 s.")
+
+    monkeypatch.setattr("decisis.checks.run.check_python", too_slow)
+
+    static, full = review("--no-model"), review()
+
+    assert (static.json["outcome"], full.json["outcome"]) == ("partial", "complete")
+    assert "did not finish in 30 s" in full.err
 
 
 def test_the_built_in_rules_pass_their_examples_and_cover_every_lens(decisis, shop):

@@ -8,6 +8,7 @@ from decisis.checks.python_checks import check_python
 from decisis.checks.result import CheckResult
 from decisis.checks.rules.check import check_rules
 from decisis.domain.change import Change
+from decisis.domain.errors import DecisisError
 from decisis.domain.knowledge import Skill
 from decisis.domain.workspace import Workspace
 
@@ -15,5 +16,11 @@ from decisis.domain.workspace import Workspace
 def run_checks(
     change: Change, workspace: Workspace, is_ignored: Callable[[str], bool], skills: Iterable[Skill] = ()
 ) -> CheckResult:
-    by_language = (check(change, workspace, is_ignored) for check in (check_python, check_javascript, check_go))
-    return sum(by_language, CheckResult()) + check_rules(change, workspace, is_ignored, skills)
+    result = check_rules(change, workspace, is_ignored, skills)
+    for check in (check_python, check_javascript, check_go):
+        try:
+            result += check(change, workspace, is_ignored)
+        except DecisisError as error:  # The reviewers can still read the change; a static review is partial.
+            unread = dict.fromkeys((file.path for file in change.files), "a static check failed")
+            result += CheckResult(unreadable=unread, notices=(f"A static check failed: {error}",))
+    return result
