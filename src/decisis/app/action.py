@@ -66,11 +66,11 @@ def _review(run: Run, folder: Path, slug: str, host: GitHubPulls, pull: PullRequ
     if withheld := _withheld(event, pull, run.env.variables.get("GITHUB_ACTOR", "")):
         run.needs_key, run.why_no_key = False, f"{withheld} {_FULL_REVIEW}"
     # Where secrets are withheld the token is read-only too, and the runner's own channels carry the review.
-    return review_pull(run, folder, slug, host, pull, post=not withheld or bool(run.env.api_key))
+    return review_pull(run, folder, slug, host, pull, post=not withheld or run.env.has_model)
 
 
 def _learn(run: Run, folder: Path, activity: Activity) -> Learning:
-    if activity.pushed and run.env.variables.get("GITHUB_ACTOR") == _DEPENDABOT and not run.env.api_key:
+    if activity.pushed and run.env.variables.get("GITHUB_ACTOR") == _DEPENDABOT and not run.env.has_model:
         return Learning("skipped", ["Dependabot's runs get no secrets. The schedule will catch up."])
 
     def find(school: School) -> list[sources.Source]:

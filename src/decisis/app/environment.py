@@ -33,6 +33,10 @@ class Environment:
         return self.inputs.get("anthropic_api_key") or self.variables.get("ANTHROPIC_API_KEY")
 
     @property
+    def has_model(self) -> bool:
+        return bool(self.api_key)
+
+    @property
     def anthropic_url(self) -> str:
         return self._url("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
 

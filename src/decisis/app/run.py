@@ -55,7 +55,7 @@ class Run:
 
     @property
     def mode(self) -> Mode:
-        return "model" if self.config.wants_model and self.env.api_key else "static"
+        return "model" if self.config.wants_model and self.env.has_model else "static"
 
     def check_options(self) -> None:
         self.env.check()
