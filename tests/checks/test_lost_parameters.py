@@ -41,6 +41,15 @@ def test_reexported_class_is_reported_in_the_file_that_defines_it(check):
     assert concern.title == "Public parameters of `Cart` and `Cart.add` changed incompatibly"
 
 
+def test_function_is_followed_to_the_private_module_it_moved_to(check):
+    before = {INIT: "from ._old import f0\n", "shop/_old.py": functions(["a"])}
+    after = {INIT: "from ._new import f0\n", "shop/_old.py": None, "shop/_new.py": functions(["b"])}
+
+    [concern] = check(before, after).concerns
+
+    assert concern.path == "shop/_new.py"
+
+
 def test_deprecated_parameter_and_shim_are_honoured(check):
     imports = "from warnings import warn\nfrom shims import renamed\n"
     before = """\

@@ -20,6 +20,14 @@ def test_reordered_signature_is_reported_at_the_unchanged_call(check):
     assert (concern.path, concern.severity) == (ORDER, "blocker")
 
 
+def test_argument_that_misses_the_parameter_added_for_it_is_reported(check):
+    before = SHOP | {CART: "def total(items, tax=0): ...\n"} | calling("items")
+
+    [concern] = check(before, SHOP | calling("items, fee")).concerns
+
+    assert "`fee` lands in `tax`" in concern.body
+
+
 def test_call_made_both_ways_round_is_only_a_hint(check):
     result = check(SHOP | calling("items, tax, fee"), calling("items, tax, fee", "items, fee, tax"))
 

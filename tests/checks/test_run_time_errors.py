@@ -35,6 +35,12 @@ def test_only_what_the_change_introduced_and_surely_runs_is_reported(check):
     assert f"{CART}:3: `Size` may be undefined here." in result.hints
 
 
+def test_name_that_an_earlier_round_of_a_loop_assigns_is_not_reported(check):
+    text = "def least(xs):\n    for i, x in enumerate(xs):\n        if not i or x < best:\n            best = x\n"
+
+    assert not check({}, {CART: text}).concerns
+
+
 def test_reviewed_repository_cannot_configure_ruff(check):
     settings = {"ruff.toml": 'exclude = ["*"]\n', ".gitignore": "m0\n"}
 

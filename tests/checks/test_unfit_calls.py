@@ -87,6 +87,8 @@ def rebound():
     made.add(1)
 with pytest.raises(TypeError):
     total(1)
+with pytest.case.assertRaisesMessage(KeyError):
+    total(1)
 try:
     total(1)
 except TypeError:
@@ -120,6 +122,12 @@ size()
 
     assert not result.concerns
     assert [hint.partition(" ")[0] for hint in result.hints] == [f"{CART}:{line}:" for line in (10, 13, 14)]
+
+
+def test_calling_an_enumeration_does_not_run_its_constructor(check):
+    cart = "import enum\nclass Size(enum.Enum):\n    def __init__(self, width, height): ...\nSize((1, 2))\n"
+
+    assert not check(APPLICATION, {CART: cart}).concerns
 
 
 def test_call_that_already_failed_is_not_reported(check):

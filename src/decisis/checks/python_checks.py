@@ -1,6 +1,7 @@
 """The static checks of Python code."""
 
 import gc
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -61,4 +62,12 @@ def check_python(change: Change, workspace: Workspace, is_ignored: Callable[[str
         + report_unbound_locals(code)
         + report_lost_parameters(code, usage)
     )
-    return replace(result, hints=tuple(dict.fromkeys(result.hints))[:_MAX_HINTS])
+    return replace(result, hints=_distinct(result.hints)[:_MAX_HINTS])
+
+
+def _distinct(hints: tuple[str, ...]) -> tuple[str, ...]:
+    """Of those that say the same about one file, the first."""
+    firsts: dict[str, str] = {}
+    for hint in hints:
+        firsts.setdefault(re.sub(r":\d+: ", " ", hint, count=1), hint)
+    return tuple(firsts.values())

@@ -1,12 +1,15 @@
 """What each module, class and function body binds, and the expressions that it evaluates."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from decisis.checks.python.imports import Import, is_version_test, read_import
 from decisis.checks.python.syntax import Definition, Function, last_name, live_branches, overlaps, words
+
+_EXPECTS_FAILURE = re.compile(r"\w*raises\w*|xfail|expectedFailure", re.IGNORECASE)
 
 # An expression is the value assigned. None is a binding that says nothing about the value.
 Binder = Definition | Import | ast.expr | ast.arg | None
@@ -61,8 +64,12 @@ class Use:
     scope: Scope
     expected: frozenset[str]  # The words of the handlers and `with` items around it.
 
+    @property
+    def is_meant_to_fail(self) -> bool:
+        return any(map(_EXPECTS_FAILURE.fullmatch, self.expected))
+
     def expects(self, error: str) -> bool:
-        return not self.expected.isdisjoint((error, "raises", "assertRaises", "assertRaisesRegex", "xfail"))
+        return error in self.expected or self.is_meant_to_fail
 
 
 def uses(scope: Scope, lines: Sequence[int]) -> Iterator[Use]:
