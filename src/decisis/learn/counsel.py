@@ -1,25 +1,19 @@
 """Every model call of a learning run, single roles and whole reviews alike, paid from one budget."""
 
-import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from dataclasses import replace
+from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from decisis.agent.allowance import Allowance
-from decisis.agent.runner import Runner
-from decisis.agent.task import Session, Task, explain
+from decisis.agent.form import Form
 from decisis.agent.tools import Tool
-from decisis.context import briefing
 from decisis.context.prompts import Prompts
 from decisis.domain.config import Config, Role
 from decisis.domain.errors import DecisisError
-from decisis.domain.model import Prefix, ToolSpec
-from decisis.domain.progress import Step
 from decisis.domain.report import Report
 from decisis.domain.usage import DEAREST, Usage
 from decisis.learn.shelf import Shelf
+from decisis.review.consult import Question, consult
 from decisis.review.pipeline import review_change
 from decisis.review.subject import Ports, Subject
 
@@ -35,23 +29,6 @@ class OutOfBudgetError(UnfinishedError):
         super().__init__("The learning budget is spent. Run again to go on, or raise `learn_budget_usd`.")
 
 
-@dataclass
-class Form(Generic[A]):
-    """A sheet that takes a whole answer or none. `check` says what is wrong with a well-formed one."""
-
-    tool: ToolSpec
-    shape: type[A]
-    check: Callable[[A], str | None]
-    answer: A | None = None
-
-    def receive(self, answer: Mapping[str, Any]) -> str | None:
-        try:
-            self.answer = self.shape.model_validate(answer)
-        except ValidationError as error:
-            return f"The answer is malformed: {explain(error)}. Submit all of it again."
-        return self.check(self.answer)
-
-
 class Counsel:
     def __init__(self, ports: Ports, config: Config, prompts: Prompts) -> None:
         self._ports = ports
@@ -61,28 +38,9 @@ class Counsel:
         self.usage = Usage()
 
     async def ask(self, role: Role, prompt: str, material: str, form: Form[A], tools: tuple[Tool, ...] = ()) -> A:
-        ports, config = self._ports, self._config
-        assert ports.model
-        system = briefing.system_text(self._prompts["learning"], ports.today, config.language)
-        prefix = Prefix((*(tool.spec for tool in tools), form.tool), (ports.redact(system),), ports.redact(material))
-        allowance = Allowance(self._left, config.model_for(role), config.prices)
-        task = Task(
-            role=prompt,
-            text=briefing.role_text(prompt, self._prompts[prompt]),
-            model=config.model_for(role),
-            effort=config.effort_for(role),
-            tools=tools,
-            sheet=form,
-            allowance=allowance,
-            max_turns=config.max_turns,
-            deadline=time.monotonic() + config.timeout_s,
-        )
-        ports.progress(Step(prompt, "working", "reading"))
-        ending = await Runner(Session(ports.model, prefix, ports.redact, ports.progress), ports.stop).run(task)
-        self._pay(allowance.usage)
-        ports.progress(
-            Step(prompt, "done", "answered") if ending.answered else Step(prompt, "failed", "did not finish")
-        )
+        question = Question(role, prompt, self._prompts["learning"], material, self._prompts[prompt], form, tools)
+        ending, usage = await consult(question, self._ports, self._config, self._left)
+        self._pay(usage)
         if ending.answered and form.answer:
             return form.answer
         if ending.over_budget and "budget_usd" in ending.reason:

@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from decisis.agent.form import Form
 from decisis.context.blocks import block
 from decisis.domain.config import AnyCase
 from decisis.domain.model import ToolSpec
-from decisis.learn.counsel import Counsel, Form
+from decisis.learn.counsel import Counsel
 from decisis.learn.material import diff_around
 from decisis.learn.records import Signal
 from decisis.learn.signals import Thread

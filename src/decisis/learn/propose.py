@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from decisis.agent.form import Form
 from decisis.agent.tools import Toolbox
 from decisis.context import briefing
 from decisis.context.blocks import block
@@ -17,7 +18,7 @@ from decisis.domain.knowledge import Skill
 from decisis.domain.model import ToolSpec
 from decisis.domain.patterns import path_matcher
 from decisis.domain.words import relevance, words
-from decisis.learn.counsel import Counsel, Form
+from decisis.learn.counsel import Counsel
 from decisis.learn.edits import apply_edit, as_amendment, is_repeat
 from decisis.learn.material import diff_around
 from decisis.learn.records import Action, Check, Edit, Entry, Proposal, Signal

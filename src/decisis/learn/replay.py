@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
+from decisis.agent.form import Form
 from decisis.context.blocks import block
 from decisis.domain.concern import Concern, Lens
 from decisis.domain.model import ToolSpec
-from decisis.learn.counsel import Counsel, Form
+from decisis.learn.counsel import Counsel
 from decisis.learn.records import Range, Signal
 from decisis.learn.shelf import SHELF, Shelf
 from decisis.review.answers import Answer
