@@ -57,12 +57,18 @@ def learn_from_pull(run: Run, folder: Path, slug: str, pull: PullRequest, *, dry
 
 
 def learn_on_github(run: Run, folder: Path, slug: str, find: FindSources, options: Options) -> Learning:
+    with school_on_github(run, folder, slug) as school:
+        return _learn(run, school, find, options)
+
+
+@contextmanager
+def school_on_github(run: Run, folder: Path, slug: str) -> Iterator[School]:
+    """Also configures the run from the default branch."""
     host = GitHubMerges(github_client(run.env), slug)
     repository = host.repository()
     remote = open_remote(run.env, folder, slug, repository.clone_url)
     with _school(run, remote, lambda branches: branches.tip(repository.default_branch)) as school:
-        school = replace(school, host=host, branch=repository.default_branch, repo_url=repository.url)
-        return _learn(run, school, find, options)
+        yield replace(school, host=host, branch=repository.default_branch, repo_url=repository.url)
 
 
 def _from_pull(run: Run, folder: Path, reference: str, dry_run: bool) -> Learning:

@@ -90,7 +90,8 @@ class Delivery:
                     self._no_longer_applies(proposal, error)
                     proposals[index] = proposal.model_copy(update={"status": "stale"})
                     continue
-                if edited is shelf or is_repeat(proposal.edit, taken):
+                # A maintainer may well reword a lesson, or ask for one that was declined.
+                if edited is shelf or (not entry.is_instruction and is_repeat(proposal.edit, taken)):
                     proposals[index] = proposal.model_copy(update={"status": "duplicate"})
                 else:
                     shelf = edited

@@ -41,6 +41,8 @@ def body(entries: Sequence[Entry]) -> str:
     unproved = sum(proposal.status == "not-replayed" for _, proposal in offered)
     if unproved:
         lead = f"decisis proposes {counted(len(offered), 'edit')}, {unproved} of them not replayed."
+    elif any(proposal.status == "unconfirmed" for _, proposal in offered):
+        lead = "A maintainer asked for this edit. The replay does not favour it: see the table."
     else:
         lead = f"decisis learned {counted(len(offered), 'lesson')}, proved by replay."
     costs = [entry.cost_usd for entry in entries]
@@ -69,6 +71,6 @@ def _section(entry: Entry, proposal: Proposal) -> str:
         f"### {inert.inline(heading(edit))}",
         inert.inline(edit.lesson),
         source and f"Source: {link}",
-        "\n".join(rows),
+        "\n".join(rows) if proposal.proof else "",
     ]
     return "\n\n".join(filter(None, parts))

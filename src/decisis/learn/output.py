@@ -19,7 +19,7 @@ def as_json(result: Learning) -> dict[str, object]:
 
 
 def as_text(result: Learning) -> str:
-    lines = [f"{signal.kind:<9}{_about(signal)}" for signal in result.signals]
+    lines = [f"{signal.kind:<8} {_about(signal)}" for signal in result.signals]
     for proposal in result.proposals:
         lines += ["", f"{letter.heading(proposal.edit)}: {proposal.status}", f"  {proposal.edit.lesson}"]
         lines += [f"  | {line}" for line in proposal.edit.text.splitlines()]
@@ -41,4 +41,4 @@ def _about(signal: Signal) -> str:
     first_line = signal.text.partition("\n")[0][:100]
     if signal.kind == "escaped":
         return f"{signal.introduced_by[:7]}, fixed by {signal.fix[:7]}: {first_line}"
-    return f"{signal.path}:{signal.line}  {first_line}"
+    return f"{signal.path}:{signal.line}  {first_line}" if signal.path else first_line

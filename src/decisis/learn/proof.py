@@ -1,4 +1,7 @@
-"""Proves a lesson by replay. The cheapest ways to fail come first, and the first failure ends the proof."""
+"""Proves a lesson by replay. The cheapest ways to fail come first, and the first failure ends the proof.
+
+A maintainer's instruction is offered whatever comes out, so its proof goes on to the last row.
+"""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from dataclasses import replace
@@ -26,6 +29,8 @@ class Proof:
         self._signal = signal
         self._school = school
         edit = proposal.edit
+        self._is_asked_for = signal.kind == "instruction"
+        self._silences = signal.kind == "rejected" or (self._is_asked_for and edit.action == "decision")
         edited = apply_edit(
             shelf, edit.model_copy(update={"rule": ""})
         )  # Replays try the text. A rule has its own proof.
@@ -43,25 +48,28 @@ class Proof:
                 result, passed = await step()
                 row = Check(question=question, result=result, passed=passed)
                 proposal = proposal.model_copy(update={"proof": (*proposal.proof, row)})
-                if passed is False:
+                if passed is False and not self._is_asked_for:
                     yield proposal.model_copy(update={"status": "failed"})
                     return
                 yield proposal
         status = "not-replayed" if proposal.edit.action in ("merge", "retire") else "passed"
+        if self._is_asked_for and any(row.passed is False for row in proposal.proof):
+            status = "unconfirmed"
         yield proposal.model_copy(update={"status": status})
 
     def _steps(self, entry: Entry, others: Iterable[Entry]) -> Iterator[tuple[str, Callable[[], Awaitable[Result]]]]:
         signal, edit, seen = self._signal, self._proposal.edit, self._signal.seen
         assert seen
         at, tidies = seen.head[:7], edit.action in ("merge", "retire")
-        catches = signal.kind != "rejected" and not tidies
+        catches = not self._silences and not tidies
         if catches and not edit.rule:  # A rule has shown all three without a model.
             yield f"The defect at {at}, without the edit", lambda: self._is_missed(seen)
             yield f"The defect at {at}, with the edit", lambda: self._expect(self._with, seen, "caught", True)
-            yield (
-                "The fixed code, with the edit",
-                lambda: self._expect(self._with, self._mended(seen), "raised", False, once=True),
-            )
+            if signal.mended:
+                yield (
+                    "The fixed code, with the edit",
+                    lambda: self._expect(self._with, self._mended(seen), "raised", False, once=True),
+                )
         elif not catches and not tidies:
             yield (
                 f"The false alarm at {at}, without the edit",
@@ -75,7 +83,7 @@ class Proof:
         if catches:
             lookalikes = [] if edit.rule else controls.lookalikes(self._proposal.pattern)
             yield "Recent merged changes, with the edit", lambda: self._adds_little(controls.recent())
-            if not edit.rule:
+            if not edit.rule and not self._is_asked_for:
                 yield "Other changes that look alike", lambda: self._finds_elsewhere(lookalikes)
 
     async def _is_missed(self, seen: Range) -> Result:
@@ -127,7 +135,7 @@ class Proof:
         return f"found {', '.join(found)}" if found else nothing, None
 
     def _raises(self, replay: Replay, change: Range) -> Awaitable[bool]:
-        what = "" if self._signal.kind == "rejected" else self._proposal.edit.lesson
+        what = "" if self._silences else self._proposal.edit.lesson
         return replay.raises(self._signal, change, what)
 
     def _mended(self, seen: Range) -> Range:

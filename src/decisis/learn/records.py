@@ -6,6 +6,8 @@ from decisis.domain.base import Frozen
 from decisis.domain.concern import Lens
 
 Action = Literal["add", "amend", "merge", "retire", "exception", "decision"]
+# `unconfirmed` is a maintainer's instruction that failed its replay.
+Status = Literal["unproven", "passed", "failed", "unconfirmed", "not-replayed", "duplicate", "stale"]
 OUTCOMES = ("fixed", "rejected", "ignored")
 
 
@@ -15,9 +17,9 @@ class Range(Frozen):
 
 
 class Signal(Frozen):
-    """The outcome of a concern that decisis posted, or a defect that it did not find."""
+    """The outcome of a concern that decisis posted, a defect that it did not find, or a `remember`."""
 
-    kind: Literal["fixed", "rejected", "ignored", "miss", "escaped"]
+    kind: Literal["fixed", "rejected", "ignored", "miss", "escaped", "instruction"]
     url: str = ""
     path: str = ""
     line: int = 1
@@ -73,19 +75,19 @@ class Proposal(Frozen):
     edit: Edit
     signal: int | None = None  # Its place among the entry's signals.
     pattern: str = ""  # Finds other changes that may hold the same mistake.
-    status: Literal["unproven", "passed", "failed", "not-replayed", "duplicate", "stale"] = "unproven"
+    status: Status = "unproven"
     proof: tuple[Check, ...] = ()
 
     @property
     def is_offered(self) -> bool:
-        return self.status in ("passed", "not-replayed")
+        return self.status in ("passed", "unconfirmed", "not-replayed")
 
 
 class Entry(Frozen):
-    """All that one merged pull request, one fix without a pull request, or one retirement led to."""
+    """All that one merged pull request, one fix without a pull request, one `remember` or one retirement led to."""
 
     version: Literal[1] = 1
-    key: str  # pr-41, commit-<sha> or retire-<skill>.
+    key: str  # pr-41, commit-<sha>, remember-41-<comment> or retire-<skill>.
     title: str
     url: str = ""
     merged_at: str = ""
@@ -104,6 +106,10 @@ class Entry(Frozen):
     @property
     def finished(self) -> bool:
         return self.stage == "proposed" and all(proposal.status != "unproven" for proposal in self.proposals)
+
+    @property
+    def is_instruction(self) -> bool:
+        return any(signal.kind == "instruction" for signal in self.signals)
 
     @property
     def offered(self) -> list[Proposal]:

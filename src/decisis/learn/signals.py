@@ -18,6 +18,7 @@ from decisis.review import markers
 _NEAR = 3  # Lines.
 _TEXT_CHARACTERS = 2_000
 _PULL_COMMITS = 250
+_COMMAND = re.compile(r"(?im)^[ \t]*/decisis(?!\S)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +58,29 @@ def collect(source: Source, school: School) -> Collected:
     return _Pull(origin, school, school.host).collect(source.key)
 
 
+def own_words(comment: str) -> str:
+    """Without quotations and hidden comments, which may be anyone's words."""
+    return re.sub(r"(?ms)^[ \t]*>[^\n]*\n?|<!--.*?(?:-->|\Z)", "", comment.replace("\r\n", "\n")).strip()
+
+
+def change_at(pull: PullRequest, commit: str, school: School) -> Range:
+    """The pull request's change when `commit` was its head."""
+    base = _obtain(pull, school)
+    if not school.branches.obtain(commit):
+        raise DecisisError(f"The commit {commit[:7]} could not be fetched.")
+    return Range(base=school.history.merge_base(base, commit) or base, head=commit)
+
+
+def _obtain(pull: PullRequest, school: School) -> str:
+    """Fetches its commits, and returns its base."""
+    if not (school.branches.obtain(pull.head, f"refs/pull/{pull.number}/head") and school.branches.obtain(pull.base)):
+        raise DecisisError(f"The commits of pull request {pull.number} could not be fetched. Run again.")
+    merge = school.history.commit(pull.merge_commit) if pull.merge_commit else None
+    if merge and merge.parents and school.history.merge_base(pull.base, pull.head) == pull.head:
+        return merge.parents[0]  # The base that was reported already holds the merge.
+    return pull.base
+
+
 def _escaped(school: School, message: str, change: Range, fix: str, url: str) -> tuple[Signal, ...]:
     tools = (school.workspace, school.history, school.blame)
     escape = trace(message, change.base, change.head, *tools) if is_fix(message) else None
@@ -82,14 +106,7 @@ class _Pull:
         self._pull = pull
         self._school = school
         self._host = host
-        if not (
-            school.branches.obtain(pull.head, f"refs/pull/{pull.number}/head") and school.branches.obtain(pull.base)
-        ):
-            raise DecisisError(f"The commits of pull request {pull.number} could not be fetched. Run again.")
-        self._base = pull.base
-        merge = school.history.commit(pull.merge_commit) if pull.merge_commit else None
-        if merge and merge.parents and school.history.merge_base(pull.base, pull.head) == pull.head:
-            self._base = merge.parents[0]  # The base that was reported already holds the merge.
+        self._base = _obtain(pull, school)
         self._final = self._range(pull.head)
         self._later: dict[str, tuple[FileChange, ...]] = {}
 
@@ -158,10 +175,11 @@ class _Pull:
         return tuple(text for r in remarks if r.reply_to == root.id and (text := self._words_of_a_writer(r)))
 
     def _words_of_a_writer(self, remark: Remark) -> str:
-        """Without quotations and hidden comments, which may be anyone's words."""
-        if remark.is_own or remark.by_bot or not self._host.can_write(remark.author):
+        """A command is no feedback, and a `remember` has had its effect."""
+        text = own_words(remark.body)
+        if remark.is_own or remark.by_bot or _COMMAND.search(text) or not self._host.can_write(remark.author):
             return ""
-        return re.sub(r"(?ms)^[ \t]*>[^\n]*\n?|<!--.*?(?:-->|\Z)", "", remark.body).strip()[:_TEXT_CHARACTERS]
+        return text[:_TEXT_CHARACTERS]
 
     def _head_at(self, remark: Remark, remarks: Sequence[Remark]) -> str | None:
         """After a force-push, the head of that time is known only from an earlier review."""
