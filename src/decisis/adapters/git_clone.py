@@ -1,5 +1,6 @@
 """A clone on disk: its refs, its remotes and its uncommitted work."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -77,12 +78,12 @@ def work_tree_commit(git: Git) -> Iterator[tuple[Git, str]]:
     if git.text("rev-parse", "--is-bare-repository") == "true":
         yield git, resolve(git, "HEAD")
         return
-    paths = git.text("rev-parse", "--path-format=absolute", "--git-path", "objects", "--git-path", "index")
-    objects, index = paths.splitlines()
+    paths = git.run("rev-parse", "--path-format=absolute", "--git-path", "objects", "--git-path", "index")
+    objects, index = map(os.fsdecode, paths.split(b"\n")[:2])
     with tempfile.TemporaryDirectory(prefix="decisis-") as folder:
         scratch = Path(folder)
         (scratch / "info").mkdir()
-        (scratch / "info" / "alternates").write_text(objects, "utf-8")
+        (scratch / "info" / "alternates").write_bytes(os.fsencode(objects))
         if Path(index).exists():
             shutil.copy2(index, scratch / "index")  # Its timestamps spare git from hashing every file.
         env = {"GIT_OBJECT_DIRECTORY": folder, "GIT_INDEX_FILE": str(scratch / "index"), **BOT_IDENTITY}

@@ -22,8 +22,10 @@ _SETTINGS = (
     "core.splitIndex=false",
     "core.safecrlf=false",
 )
-# Git sets the last three for its hooks, where they would override -C.
-_UNSET = ("GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_UNSET = (
+    *("GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"),
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"),  # Git sets these for its hooks, where they would override -C.
+)
 
 
 class GitError(DecisisError):

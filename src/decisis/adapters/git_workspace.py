@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 
-from decisis.adapters.git_diff import MAX_FILE_BYTES, PLAIN_DIFF, is_binary, read_change
+from decisis.adapters.git_diff import PLAIN_DIFF, is_binary, max_bytes, notebook_cells, read_change
 from decisis.adapters.git_process import Git
 from decisis.domain.change import Change, EntryKind
 from decisis.domain.errors import UnreadableError
+from decisis.domain.notebooks import is_notebook
+from decisis.domain.paths import path_argument, path_text
 from decisis.domain.workspace import Match
 
 _KINDS: dict[str, EntryKind] = {"120000": "symlink", "160000": "submodule"}
-_GREP_ROW = re.compile(r"[0-9a-f]+:([^\0]+)\0(\d+)\0([^\n]*)\n")
+_GREP_ROW = re.compile(rb"[0-9a-f]+:([^\0]+)\0(\d+)\0([^\n]*)\n")
 _SEARCH_SECONDS = 30
 
 _Listing = tuple[dict[str, EntryKind], dict[str, str]]  # By path, the kinds and the object ids.
@@ -50,8 +52,13 @@ class GitWorkspace:
             raise UnreadableError(f"This clone lacks the content of {path}.")
         if is_binary(content):
             raise UnreadableError(f"{path} is binary or UTF-16, and only UTF-8 text can be read.")
-        if len(content) > MAX_FILE_BYTES:
-            raise UnreadableError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes.")
+        if len(content) > max_bytes(path):
+            raise UnreadableError(f"{path} is larger than {max_bytes(path):,} bytes.")
+        if is_notebook(path) and kinds[path] == "file":
+            cells = notebook_cells(content)
+            if cells is None:
+                raise UnreadableError(f"{path} is not valid JSON.")
+            return "".join(f"{cells.get(number, '')}\n" for number in range(1, max(cells, default=0) + 1))
         return content.decode("utf-8-sig", errors="replace")
 
     def grep(self, commit: str, pattern: str, *, ignore_case: bool = False) -> list[Match]:
@@ -59,11 +66,17 @@ class GitWorkspace:
         flags = ("-z", "-n", "-P", "--text", "--no-color", "--no-column", "--no-textconv", "--full-name")
         case = "--ignore-case" if ignore_case else "--no-ignore-case"
         rows = self._git.run("grep", *flags, case, "-e", pattern, commit, "--", ok=(0, 1), timeout=_SEARCH_SECONDS)
-        found = _GREP_ROW.findall(rows.decode(errors="replace"))
-        ids = self._tree(commit)[1]
-        paths = {path for path, _, _ in found if path in ids}
-        texts = {path for path in paths if not is_binary(self._git.blob(ids[path]) or b"")}
-        return [Match(path, int(line), text) for path, line, text in found if path in texts]
+        found: dict[str, dict[int, str]] = {}
+        for name, line, text in _GREP_ROW.findall(rows):
+            found.setdefault(path_text(name), {})[int(line)] = text.decode(errors="replace")
+        return [match for path, lines in found.items() for match in self._shown(commit, path, lines)]
+
+    def _shown(self, commit: str, path: str, lines: Mapping[int, str]) -> list[Match]:
+        content = self._git.blob(self._tree(commit)[1][path]) or b""
+        if is_binary(content):
+            return []
+        texts = (notebook_cells(content) or {}) if is_notebook(path) else lines
+        return [Match(path, number, texts[number]) for number in lines if number in texts]
 
     def history(self, commit: str, path: str, start: int, end: int) -> str:
         layout = ("--date=short", "--format=commit %h, %ad%n%w(0,4,4)%B")
@@ -72,7 +85,8 @@ class GitWorkspace:
             *PLAIN_DIFF,
             *layout,
             "-n6",
-            f"-L{start},{end}:{path}",
+            *(["--no-patch"] if is_notebook(path) else []),  # Its patches would hold outputs.
+            f"-L{start},{end}:{path_argument(path)}",
             commit,
             "--",
             timeout=_SEARCH_SECONDS,
@@ -89,8 +103,8 @@ class GitWorkspace:
         if (commit, folder) not in self._listings:
             kinds: dict[str, EntryKind] = {}
             ids: dict[str, str] = {}
-            listing = self._git.run("ls-tree", "-r", "-z", "--full-tree", commit, "--", folder).decode(errors="replace")
-            for row in listing.split("\0")[:-1]:
+            listing = self._git.run("ls-tree", "-r", "-z", "--full-tree", commit, "--", folder)
+            for row in path_text(listing).split("\0")[:-1]:
                 entry, path = row.split("\t", 1)
                 mode, _, ids[path] = entry.split()
                 kinds[path] = _KINDS.get(mode, "file")

@@ -9,8 +9,11 @@ from pydantic import BaseModel, Field, PositiveInt
 
 from decisis.domain.change import Change, Side, split_lines
 from decisis.domain.errors import DecisisError
+from decisis.domain.excerpts import cut
 from decisis.domain.knowledge import Skill
 from decisis.domain.model import ToolSpec
+from decisis.domain.notebooks import is_notebook
+from decisis.domain.paths import meant_path, path_label
 from decisis.domain.patterns import path_matcher
 from decisis.domain.words import counted
 from decisis.domain.workspace import Match, Workspace
@@ -44,7 +47,9 @@ class Read(BaseModel):
 
 
 class Grep(BaseModel):
-    pattern: str = Field(description="A Perl-style regular expression, matched against single lines.")
+    pattern: str = Field(
+        description="A Perl-style regular expression, matched against single lines (in a notebook, as JSON strings)."
+    )
     glob: str | None = Field(default=None, description=f"Search only these paths. {_GLOB}")
     context: int = Field(default=0, ge=0, description="Lines to show before and after each match.")
     ignore_case: bool = False
@@ -88,7 +93,7 @@ class Toolbox:
         self._skills = skills
         self.loaded_skills: set[str] = set()
         self.tools = (
-            _tool("read", Read, self._read, "Read a file with line numbers, whole or a range of it."),
+            _tool("read", Read, self._read, "Read a file with line numbers. A long line is cut unless read alone."),
             _tool(
                 "grep",
                 Grep,
@@ -113,17 +118,20 @@ class Toolbox:
         return split_lines(self._workspace.read(commit, path))
 
     def _read(self, call: Read) -> str:
-        path = call.path.removeprefix("./")
+        path = meant_path(call.path)
         lines = self.lines(path, call.side)
         if self._workspace.files(self._change.commit(call.side))[path] == "symlink":
             return f"{path} is a symbolic link to: {''.join(lines)}"
         wanted = range(call.start_line, min(call.end_line or len(lines), len(lines)) + 1)
         if not wanted:
             return f"Nothing in that range: {path} has {counted(len(lines), 'line')}."
-        rows = _fitting(f"{n}\t{_cut(lines[n - 1], _LINE_CHARACTERS)}" for n in wanted)
-        last = wanted[len(rows) - 1]
+        # In a notebook, the lines of outputs and metadata are empty.
+        numbers = [n for n in wanted if lines[n - 1] or not is_notebook(path)]
+        width = _LINE_CHARACTERS if len(numbers) > 1 else RESULT_CHARACTERS - 100
+        rows = _fitting(f"{n}\t{cut(lines[n - 1], width)}" for n in numbers)
+        last = numbers[len(rows) - 1] if len(rows) < len(numbers) else wanted[-1]
         more = [f"[Cut for length. Continue with start_line {last + 1}.]"] if last < wanted[-1] else []
-        heading = f"{path} at the {call.side}, lines {wanted[0]}-{last} of {len(lines)}"
+        heading = f"{path_label(path)} at the {call.side}, lines {wanted[0]}-{last} of {len(lines)}"
         return "\n".join([heading, *rows, *more])
 
     def _grep(self, call: Grep) -> str:
@@ -136,7 +144,7 @@ class Toolbox:
             return "No matches."
         shown = _fitting(self._excerpts(matches[:_MATCHES], call))
         if rest := Counter(match.path for match in matches[len(shown) :]):
-            places = ", ".join(f"{path} ({count})" for path, count in rest.most_common(25))
+            places = ", ".join(f"{path_label(path)} ({count})" for path, count in rest.most_common(25))
             shown.append(f"[{rest.total()} more in {counted(len(rest), 'file')}; narrow the search. {places}]")
         return "\n".join(filter(None, shown)).strip()
 
@@ -145,13 +153,13 @@ class Toolbox:
         shown_to: dict[str, int] = {}
         for match in matches:
             if not call.context:
-                yield f"{match.path}:{match.line}:{_cut(match.text, _MATCH_CHARACTERS)}"
+                yield f"{path_label(match.path)}:{match.line}:{cut(match.text, _MATCH_CHARACTERS)}"
                 continue
             lines, reach = self.lines(match.path, call.side), min(call.context, _CONTEXT_LINES)
             first = max(shown_to.get(match.path, 0) + 1, match.line - reach)
-            heading = [] if first == shown_to.get(match.path, -1) + 1 else [f"\n{match.path}"]
+            heading = [] if first == shown_to.get(match.path, -1) + 1 else [f"\n{path_label(match.path)}"]
             shown_to[match.path] = last = min(len(lines), match.line + reach)
-            rows = (f"{n}\t{_cut(lines[n - 1], _MATCH_CHARACTERS)}" for n in range(first, last + 1))
+            rows = (f"{n}\t{cut(lines[n - 1], _MATCH_CHARACTERS)}" for n in range(first, last + 1))
             yield "\n".join([*heading, *rows])
 
     def _references(self, call: FindReferences) -> str:
@@ -159,25 +167,25 @@ class Toolbox:
 
     def _glob(self, call: Glob) -> str:
         paths = list(filter(self._visible(call.pattern), self._workspace.files(self._change.commit(call.side))))
-        shown = _fitting(paths[:_PATHS])
+        shown = _fitting(map(path_label, paths[:_PATHS]))
         if len(shown) < len(paths):
             shown.append(f"[{len(paths) - len(shown)} more; narrow the pattern.]")
         return "\n".join(shown) or "No matches."
 
     def _history(self, call: History) -> str:
-        path = call.path.removeprefix("./")
+        path = meant_path(call.path)
         length = len(self.lines(path, call.side))
         if not call.start_line <= min(call.end_line, length):
             raise ToolError(f"Nothing in that range: {path} has {counted(length, 'line')}.")
         commit = self._change.commit(call.side)
         log = self._workspace.history(commit, path, call.start_line, min(call.end_line, length))
-        return _cut(log, RESULT_CHARACTERS // 4) or "No history."
+        return cut(log, RESULT_CHARACTERS // 4) or "No history."
 
     def _load_skill(self, call: LoadSkill) -> str:
         if call.name not in self._skills:
             raise ToolError(f"There is no skill named {call.name}. Use a name from your task.")
         self.loaded_skills.add(call.name)
-        return _cut(self._skills[call.name].body, RESULT_CHARACTERS)
+        return cut(self._skills[call.name].body, RESULT_CHARACTERS)
 
     def _visible(self, pattern: str) -> Callable[[str], bool]:
         try:
@@ -189,10 +197,6 @@ class Toolbox:
 
 def _tool(name: str, schema: type[BaseModel], run: Callable[[Any], str], description: str) -> Tool:
     return Tool(ToolSpec(name, description, schema), run)
-
-
-def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[:limit]} [{len(text) - limit} more characters]"
 
 
 def _fitting(rows: Iterable[str]) -> list[str]:

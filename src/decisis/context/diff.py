@@ -1,23 +1,15 @@
-"""Decides which changed files the reviewers are shown, and writes them out."""
+"""Writes out the changed files that the reviewers are shown."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from decisis.domain.change import Change, DiffLine, FileChange, Hunk, split_lines
+from decisis.domain.excerpts import cut
+from decisis.domain.notebooks import LINE_BREAK, is_notebook
+from decisis.domain.paths import path_label
 from decisis.domain.patterns import path_matcher
-from decisis.domain.report import FileStatus
 from decisis.domain.workspace import Workspace
 
-_LOCK_FILES = (
-    "*.lock",
-    "*.lockfile",
-    "*-lock.json",
-    "*-lock.yaml",
-    "npm-shrinkwrap.json",
-    "go.sum",
-    "pylock.toml",
-)
-_is_lock_file = path_matcher(_LOCK_FILES)
-_is_minified = path_matcher(("*.min.js", "*.min.css", "*.js.map", "*.css.map"))
 is_test_or_docs = path_matcher(
     (
         "test/",
@@ -33,11 +25,8 @@ is_test_or_docs = path_matcher(
         "*.json",
     )
 )
-_UNREADABLE = {
-    "utf-16": "UTF-16 cannot be read; save it as UTF-8, or add it to `ignore`",
-    "oversize": "too large to read; add it to `ignore` if it needs no review",
-    "missing": "this clone lacks its content; fetch it",
-}
+_CONTEXT_CHARACTERS = 1_000
+_ENCODED_DATA = re.compile(r"(?<![\w+/=-])[\w+/=-]{2000,}", re.ASCII)
 
 
 def part_ignored_moves(change: Change, is_ignored: Callable[[str], bool], workspace: Workspace) -> Change:
@@ -54,26 +43,6 @@ def part_ignored_moves(change: Change, is_ignored: Callable[[str], bool], worksp
     return Change(change.base, change.head, tuple(files))
 
 
-def triage(change: Change, is_ignored: Callable[[str], bool]) -> list[FileStatus]:
-    """A status for every changed file. `reviewed` here means that it should be."""
-    return [_status(file, is_ignored) for file in change.files]
-
-
-def _status(file: FileChange, is_ignored: Callable[[str], bool]) -> FileStatus:
-    for applies, reason in (
-        (is_ignored(file.path), "matches `ignore`"),
-        (file.content == "binary", "binary"),
-        (file.content == "submodule", "submodule pointer"),
-        (_is_lock_file(file.path), "lock file"),
-        (_is_minified(file.path), "minified"),
-    ):
-        if applies:
-            return FileStatus(path=file.path, status="ignored", reason=reason)
-    if file.content in _UNREADABLE:
-        return FileStatus(path=file.path, status="unreviewed", reason=_UNREADABLE[file.content])
-    return FileStatus(path=file.path, status="reviewed")
-
-
 def fit(files: Sequence[FileChange], room: int, size: Callable[[str], int]) -> list[FileChange]:
     """The files whose diffs fit into `room`, source before tests and docs."""
     kept = []
@@ -88,9 +57,13 @@ def heading(file: FileChange) -> str:
     facts = [f"renamed from {file.base_path}" if file.status == "renamed" else file.status]
     if file.content == "symlink":
         facts.append("a symbolic link")
+    elif file.content == "submodule":
+        facts.append("a pointer to a commit of a submodule")
+    elif is_notebook(file.path):
+        facts.append(f"a notebook, shown as the source of its cells, where {LINE_BREAK} is a line break")
     if file.mode_change:
         facts.append(f"mode {file.mode_change}")
-    return f"{file.path} ({', '.join(facts)}, +{len(file.added)} -{len(file.removed)})"
+    return path_label(f"{file.path} ({', '.join(facts)}, +{len(file.added)} -{len(file.removed)})")
 
 
 def diff_text(file: FileChange) -> str:
@@ -103,4 +76,6 @@ def diff_text(file: FileChange) -> str:
 def _row(line: DiffLine) -> str:
     sign = "+" if line.base is None else "-" if line.head is None else " "
     text = line.text.removesuffix("\r").removeprefix("\ufeff")
+    # Of a changed line, only what nobody can read is left out.
+    text = cut(text, _CONTEXT_CHARACTERS) if sign == " " else _ENCODED_DATA.sub(lambda run: cut(run[0], 60), text)
     return f"{sign}{line.head or line.base}\t{text}"

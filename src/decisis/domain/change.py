@@ -5,6 +5,9 @@ from typing import Literal
 
 Side = Literal["head", "base"]
 EntryKind = Literal["file", "symlink", "submodule"]
+Content = Literal[
+    "text", "symlink", "submodule", "lfs", "binary", "turned-binary", "utf-16", "broken-notebook", "oversize", "missing"
+]
 
 
 def split_lines(text: str) -> list[str]:
@@ -37,7 +40,7 @@ class FileChange:
     path: str  # At the head; for a deleted file, at the base.
     base_path: str  # Differs from `path` only after a rename.
     status: Literal["added", "modified", "deleted", "renamed"]
-    content: Literal["text", "binary", "utf-16", "symlink", "submodule", "oversize", "missing"]
+    content: Content
     hunks: tuple[Hunk, ...] = ()
     mode_change: str | None = None
 

@@ -46,4 +46,6 @@ def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
         if not found or found[0].include is None:
             raise ValueError(f"`{pattern}` is not a valid gitignore pattern")
         parsed += found
-    return GitIgnoreSpec(parsed).match_file
+    spec = GitIgnoreSpec(parsed)
+    # To pathspec's regular expressions a line break in a name is no ordinary character; to git it is.
+    return lambda path: spec.match_file(path.replace("\n", "\r"))

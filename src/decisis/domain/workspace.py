@@ -23,7 +23,7 @@ class Workspace(Protocol):
     def files(self, commit: str) -> Mapping[str, EntryKind]: ...
 
     def read(self, commit: str, path: str) -> str:
-        """A file's text without its BOM, or a symlink's link text. Raises UnreadableError."""
+        """A file's text without its BOM, a symlink's link text, or a notebook's cells. Raises UnreadableError."""
 
     def grep(self, commit: str, pattern: str, *, ignore_case: bool = False) -> list[Match]:
         """Lines of text files that match a Perl-style regular expression."""

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from decisis.domain.change import Hunk, Side
 from decisis.domain.concern import Concern
+from decisis.domain.paths import is_escaped
 from decisis.domain.pulls import Anchor
 
 
 def find_anchor(concern: Concern, hunks: Sequence[Hunk]) -> Anchor | None:
     """The concern's lines, narrowed to the one hunk that holds most of them."""
-    if concern.ambiguous:
+    if concern.ambiguous or is_escaped(concern.path):  # JSON cannot name a path that is not UTF-8.
         return None
     side: Side = "base" if concern.base_lines else "head"
     first, last = concern.base_lines or (concern.start_line, concern.end_line)

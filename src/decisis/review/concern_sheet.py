@@ -90,7 +90,7 @@ class ConcernSheet:
         start, end = place.span.start, place.span.end
         code = place.code[:_CODE_CHARACTERS]
         fields = {"path": place.path, "code": code, "around": place.around, "ambiguous": place.ambiguous}
-        file = self._locator.change.file(raised.path.removeprefix("./"))
+        file = self._locator.change.file(place.path)
         if file and place.side == "base":
             lines = (start, end) if file.status == "deleted" else (file.head_line_near(start),) * 2
             return fields | {

@@ -4,12 +4,15 @@ import bisect
 import itertools
 import zlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from decisis.agent.tools import Toolbox
 from decisis.domain.change import Change, Side
 from decisis.domain.concern import Evidence
 from decisis.domain.errors import DecisisError
+from decisis.domain.excerpts import before_cut
+from decisis.domain.notebooks import LINE_BREAK, is_notebook
+from decisis.domain.paths import meant_path
 from decisis.review.answers import Quote
 
 _NEAR = 10
@@ -91,7 +94,7 @@ class Locator:
 
     def place(self, path: str, quote: str, hint: int) -> Place | None:
         """Where a concern belongs: in the head, or on lines that the change removed."""
-        path = path.removeprefix("./")
+        path = meant_path(path)
         file = self.change.file(path)
         if file is None:
             return self._find(path, "head", quote, hint, set())
@@ -107,7 +110,7 @@ class Locator:
         """Those of the quotes that really are in the repository."""
         found = []
         for item in quotes:
-            path = item.path.removeprefix("./")
+            path = meant_path(item.path)
             place = self.place(path, item.quote, item.line) or self._find(path, "base", item.quote, item.line, set())
             if place:
                 quote = place.code[:_EVIDENCE_CHARACTERS]
@@ -119,5 +122,10 @@ class Locator:
             lines = self.redact("\n".join(self._toolbox.lines(path, side))).split("\n")
         except DecisisError:
             return None
-        spans = find_quote(self.redact(quote), lines)
+        quote, searched = self.redact(quote), lines
+        if is_notebook(path):
+            quote, *searched = (text.replace(LINE_BREAK, " ") for text in (quote, *lines))
+        spans = find_quote(quote, searched) or [
+            replace(span, whole=False) for span in find_quote(before_cut(quote), searched)
+        ]
         return Place(path, side, *choose(spans, hint, changed), lines) if spans else None

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from decisis.checks.run import run_checks
-from decisis.context.diff import part_ignored_moves, triage
+from decisis.context.diff import part_ignored_moves
 from decisis.context.findings import on_the_change
+from decisis.context.triage import triage
 from decisis.domain.concern import Concern
 from decisis.domain.config import Config
 from decisis.domain.patterns import path_matcher
@@ -24,7 +25,7 @@ async def review_change(subject: Subject, ports: Ports, config: Config) -> Repor
     is_ignored = path_matcher(config.ignore)
     ports.progress(Step("checks", "working", "reading the change"))
     change = part_ignored_moves(ports.workspace.change(subject.base, subject.head), is_ignored, ports.workspace)
-    files = triage(change, is_ignored)
+    files = triage(change, is_ignored, ports.workspace, subject.rules)
     mode: Mode = "model" if ports.model else "static"
     report = Report(outcome="complete", mode=mode, base=change.base, head=change.head, settings=config.digest)
     if skipped := outcome.nothing_to_review(files):

@@ -4,13 +4,14 @@ import ast
 import warnings
 from collections.abc import Sequence
 
+from decisis.domain.notebooks import is_notebook
 from decisis.domain.redaction import MASK
 from decisis.review.answers import RaisedConcern
 from decisis.review.locate import Place
 
 _LONGEST = 15
-# Lines that a click would rewrite wrongly: other line ends, bytes that did not decode, masked secrets.
-_UNSAFE = ("\r", "\ufffd", MASK)
+# Lines that a click would rewrite wrongly: other line ends, bytes that did not decode, masked secrets, cut text.
+_UNSAFE = ("\r", "\ufffd", MASK, " more characters]")
 
 
 def prepare_suggestion(raised: RaisedConcern, place: Place) -> tuple[str | None, bool]:
@@ -30,6 +31,8 @@ def prepare_suggestion(raised: RaisedConcern, place: Place) -> tuple[str | None,
         place.side == "head"
         and place.span.whole
         and not place.ambiguous
+        and not is_notebook(place.path)  # Its lines are JSON strings, which the model did not see as such.
+        and not (before and not after and before[-1].endswith("\r"))  # A last line may have no line end to tell by.
         and len(fitted) <= _LONGEST
         and not any(mark in line for line in (*place.lines, *fitted) for mark in _UNSAFE)
         and not _repeats_neighbours(fitted, place.lines, before, after)

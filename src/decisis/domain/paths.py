@@ -1,0 +1,32 @@
+"""Paths as text. To git a path is any bytes; those that are not UTF-8 are spelled like `\\xe9`."""
+
+import os
+import re
+
+_ESCAPE = re.compile(rb"\\x([0-9a-f]{2})")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_ESCAPED_CONTROL = re.compile(r"\\x([01][0-9a-f]|7f)")
+
+
+def path_text(raw: bytes) -> str:
+    """No two paths get the same text: a backslash that would read as an escape is escaped too."""
+    return _ESCAPE.sub(rb"\\x5cx\1", raw).decode(errors="backslashreplace")
+
+
+def path_argument(path: str) -> str:
+    """The reverse of `path_text`, for a command line."""
+    return os.fsdecode(_ESCAPE.sub(lambda found: bytes.fromhex(found[1].decode()), path.encode()))
+
+
+def is_escaped(path: str) -> bool:
+    return bool(_ESCAPE.search(path.encode(errors="replace")))
+
+
+def path_label(path: str) -> str:
+    """On one line, so that a name cannot pass for further rows of a listing."""
+    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", path)
+
+
+def meant_path(written: str) -> str:
+    """The path that a model means, whether it wrote the path or its label."""
+    return _ESCAPED_CONTROL.sub(lambda found: chr(int(found[1], 16)), written.removeprefix("./"))
