@@ -9,9 +9,12 @@ RUN apt-get update \
     && git config --system safe.directory '*' \
     && useradd --create-home --uid 1000 decisis
 
-COPY requirements.txt /tmp/decisis/
+# `bedrock` or `vertex` adds that cloud's SDK.
+ARG PROVIDER=""
+COPY requirements*.txt /tmp/decisis/
 RUN python3 -m venv /opt/decisis \
-    && /opt/decisis/bin/pip install --no-cache-dir --require-hashes -r /tmp/decisis/requirements.txt
+    && /opt/decisis/bin/pip install --no-cache-dir --require-hashes \
+        -r /tmp/decisis/requirements.txt -r "/tmp/decisis/requirements${PROVIDER:+-$PROVIDER}.txt"
 
 COPY pyproject.toml README.md /tmp/decisis/
 COPY prompts /tmp/decisis/prompts

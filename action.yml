@@ -7,7 +7,9 @@ branding:
 # An input that is left empty falls back to .decisis/config.yml, then to its default.
 inputs:
   anthropic-api-key:
-    description: The Anthropic API key. Needed unless `model` is `none`.
+    description: The Anthropic API key. Needed unless `model` is `none`, or the model is reached in another way.
+  provider:
+    description: Who runs the model, anthropic, bedrock or vertex. Regions and credentials go in the step's `env`.
   github-token:
     description: The token that reads the pull request and posts the review.
     default: ${{ github.token }}
@@ -70,15 +72,22 @@ runs:
         version: 0.13.15
         working-directory: ${{ github.action_path }}
         enable-cache: false
+        # uv comes from github.com, where an Enterprise Server's token must not go.
+        github-token: ${{ github.server_url == 'https://github.com' && github.token || '' }}
 
     # Nothing here looks at the workspace, which may hold the pull request's code.
     - name: Install decisis
       shell: bash
       working-directory: ${{ github.action_path }}
+      env:
+        INPUT_PROVIDER: ${{ inputs.provider }}
       run: |
+        pins=(-r requirements.txt)
+        provider=$(tr -d '[:space:]' <<< "${INPUT_PROVIDER:-${DECISIS_PROVIDER:-}}" | tr '[:upper:]' '[:lower:]')
+        case "$provider" in bedrock | vertex) pins+=(-r "requirements-$provider.txt") ;; esac
         home="$RUNNER_TEMP/decisis-venv"
         uv venv --quiet --no-config --no-project --clear --python '>=3.11' "$home"
-        uv pip install --quiet --no-config --python "$home" --require-hashes --only-binary :all: -r requirements.txt
+        uv pip install --quiet --no-config --python "$home" --require-hashes --only-binary :all: "${pins[@]}"
         packages=$("$home/bin/python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
         echo "$PWD/src" > "$packages/decisis.pth"
 
@@ -87,6 +96,7 @@ runs:
       shell: bash
       env:
         INPUT_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
+        INPUT_PROVIDER: ${{ inputs.provider }}
         INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
         INPUT_PR: ${{ inputs.pr }}
         INPUT_TASK: ${{ inputs.task }}

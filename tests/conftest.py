@@ -24,6 +24,10 @@ def sealed_environment(monkeypatch, tmp_path):
     variables = {
         "HOME": str(tmp_path / "home"),
         "ANTHROPIC_BASE_URL": NOWHERE,
+        "ANTHROPIC_BEDROCK_BASE_URL": NOWHERE,
+        "ANTHROPIC_VERTEX_BASE_URL": NOWHERE,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "NO_GCE_CHECK": "true",
         "GITHUB_API_URL": NOWHERE,
         "GITHUB_GRAPHQL_URL": f"{NOWHERE}/graphql",
         "GIT_CONFIG_NOSYSTEM": "1",

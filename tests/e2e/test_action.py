@@ -130,5 +130,12 @@ def test_action_yml_passes_every_input_and_offers_every_output(action, model, pu
     keys = {name.replace("-", "_") for name in ACTION["inputs"]}
 
     assert step["env"] == {f"INPUT_{n.upper().replace('-', '_')}": f"${{{{ inputs.{n} }}}}" for n in ACTION["inputs"]}
-    assert keys - set(Config.model_fields) == {"anthropic_api_key", "github_token", "pr", "task", "findings"}
+    assert keys - set(Config.model_fields) == {
+        "anthropic_api_key",
+        "provider",
+        "github_token",
+        "pr",
+        "task",
+        "findings",
+    }
     assert action(pull, **dict.fromkeys(keys, "")).outputs.keys() == ACTION["outputs"].keys()

@@ -58,6 +58,8 @@ class Request:
 
 
 class FakeAnthropic(Loopback):
+    stream_headers = STREAM
+
     def __init__(self, key="dummy-key-0000-1111"):
         super().__init__()
         self.key = key
@@ -78,11 +80,12 @@ class FakeAnthropic(Loopback):
     def serve(self, http):
         request = Request(http.json(), http.headers, time.monotonic())
         route = f"{http.command} {http.path.partition('?')[0]}"
-        if route == "POST /v1/messages":
+        if self._is_message(route):
             self.requests.append(request)
         try:
             self._admit(http)
-            if route == "POST /v1/messages":
+            if self._is_message(route):
+                self._unwrap(route, request)
                 self._reply(http, request)
             elif route.startswith("GET /v1/models/"):
                 http.answer(200, self._model(route.removeprefix("GET /v1/models/")), REQUEST_ID)
@@ -92,10 +95,21 @@ class FakeAnthropic(Loopback):
             if refusal.violation:
                 self.violations.append(str(refusal))
             request.end()
-            body = {"type": "error", "error": refusal.detail, "request_id": REQUEST_ID["request-id"]}
-            http.answer(refusal.status, body, REQUEST_ID | refusal.headers)
+            http.answer(refusal.status, self._refusal(refusal), REQUEST_ID | refusal.headers)
         finally:
             request.end()
+
+    def _is_message(self, route):
+        return route == "POST /v1/messages"
+
+    def _unwrap(self, route, request):
+        """Where a cloud turns its own form of a request into the Claude API's."""
+
+    def _refusal(self, refusal):
+        return {"type": "error", "error": refusal.detail, "request_id": REQUEST_ID["request-id"]}
+
+    def _frame(self, event):
+        return wire.frame(event)
 
     def _admit(self, http):
         bearer = http.headers.get("authorization", "").removeprefix("Bearer").strip()
@@ -163,8 +177,8 @@ class FakeAnthropic(Loopback):
         # Until a response is complete it has cost what `message_start` reports, unless `billed` says more.
         request.usage = message["usage"] | ({} if step.output_tokens else {"output_tokens": 1})
         if streamed:
-            http.begin(200, STREAM)
-            http.chunk(wire.frame(wire.opening(message)))
+            http.begin(200, self.stream_headers)
+            http.chunk(self._frame(wire.opening(message)))
         self._hold(http, self.prefill_s + step.delay_s, pinging=streamed)
         with self.lock:
             self._cache.store(marks, request.started)
@@ -173,7 +187,7 @@ class FakeAnthropic(Loopback):
         request.end()  # Before the last bytes, so that a client that has its answer finds it set.
         if streamed:
             for event in wire.events(message, step.fault):
-                http.chunk(wire.frame(event))
+                http.chunk(self._frame(event))
             if step.fault != "dropped":
                 http.chunk(b"")
         elif step.fault != "dropped":
@@ -202,7 +216,7 @@ class FakeAnthropic(Loopback):
             if self.closing.wait(min(left, PING_EVERY_S)) or http.client_left():
                 raise ConnectionAbortedError
             if pinging:
-                http.chunk(wire.frame(wire.PING))
+                http.chunk(self._frame(wire.PING))
 
 
 def _texts(content):

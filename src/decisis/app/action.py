@@ -1,5 +1,6 @@
 """What action.yml runs: one GitHub event in, a review or a learning run out."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from decisis.adapters.github_pulls import GitHubPulls
@@ -65,12 +66,14 @@ def _review(run: Run, folder: Path, slug: str, host: GitHubPulls, pull: PullRequ
     run.read_findings(folder / name.strip() for name in run.env.inputs.get("findings", "").splitlines() if name.strip())
     if withheld := _withheld(event, pull, run.env.variables.get("GITHUB_ACTOR", "")):
         run.needs_key, run.why_no_key = False, f"{withheld} {_FULL_REVIEW}"
+        run.env = replace(run.env, secrets_withheld=True)
     # Where secrets are withheld the token is read-only too, and the runner's own channels carry the review.
     return review_pull(run, folder, slug, host, pull, post=not withheld or run.env.has_model)
 
 
 def _learn(run: Run, folder: Path, activity: Activity) -> Learning:
-    if activity.pushed and run.env.variables.get("GITHUB_ACTOR") == _DEPENDABOT and not run.env.has_model:
+    by_dependabot = activity.pushed and run.env.variables.get("GITHUB_ACTOR") == _DEPENDABOT
+    if by_dependabot and not replace(run.env, secrets_withheld=True).has_model:
         return Learning("skipped", ["Dependabot's runs get no secrets. The schedule will catch up."])
 
     def find(school: School) -> list[sources.Source]:

@@ -1,6 +1,7 @@
 """The `doctor` command: looks at the work tree and the credentials, and says what is missing."""
 
 import asyncio
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
@@ -12,10 +13,13 @@ from decisis.app.console import Terminal
 from decisis.app.environment import Environment
 from decisis.app.init import has_placeholder
 from decisis.app.local import work_tree
+from decisis.app.model import connect
 from decisis.app.settings import config_file, load_config
+from decisis.domain.access import Access, Federation, Key
 from decisis.domain.config import ROLES, Config
 from decisis.domain.documents import parse_mapping
 from decisis.domain.errors import DecisisError
+from decisis.domain.redaction import Redactor
 from decisis.domain.usage import price_of
 from decisis.domain.words import counted
 from decisis.render.terminal import styled
@@ -24,18 +28,19 @@ from decisis.skills.library import load_skills
 # `missing` is something that decisis can run without.
 Finding = tuple[Literal["ok", "missing", "wrong"], str]
 _COLOURS = {"ok": "green", "missing": "yellow", "wrong": "red"}
+_MODEL_ACCESS = re.compile(r"anthropic-api-key|ANTHROPIC_(API_KEY|AUTH_TOKEN|FEDERATION_RULE_ID)|(?i:provider:)")
 
 
 def examine(folder: Path) -> int:
     env = Environment.read()
     redact, wrong = env.redactor(), False
-    for state, message in _findings(folder, env):
+    for state, message in _findings(folder, env, redact):
         Terminal(redact).show(Text.assemble((f"{state:<8}", _COLOURS[state]), styled(redact(message))))
         wrong |= state == "wrong"
     return 2 if wrong else 0
 
 
-def _findings(folder: Path, env: Environment) -> Iterator[Finding]:
+def _findings(folder: Path, env: Environment, redact: Redactor) -> Iterator[Finding]:
     config = Config()
     try:
         env.check()
@@ -50,7 +55,7 @@ def _findings(folder: Path, env: Environment) -> Iterator[Finding]:
                 yield "wrong", problem
     except DecisisError as error:
         yield "wrong", str(error)
-    for service in (_models(env, config), _github(folder, env)):
+    for service in (_models(env, config, redact), _github(folder, env)):
         try:
             yield from service
         except DecisisError as error:
@@ -96,28 +101,39 @@ def _job(path: str, job: dict[str, Any], permissions: Any, text: str) -> Finding
         and _table(permissions).get("contents") != "write"
     ):
         return "wrong", f"{path} cannot store what it learns. Add `contents: write` to the job's `permissions:`."
-    if "anthropic-api-key" not in str(job) and "ANTHROPIC_API_KEY" not in text:
-        return "missing", f"{path} passes no `anthropic-api-key`, so it needs `model: none`."
+    if not _MODEL_ACCESS.search(text):
+        return "missing", f"{path} passes no `anthropic-api-key` and no `provider`, so it needs `model: none`."
+    if (
+        "ANTHROPIC_FEDERATION_RULE_ID" in text
+        and permissions != "write-all"
+        and _table(permissions).get("id-token") != "write"
+    ):
+        return "wrong", f"{path} cannot prove its identity. Add `id-token: write` to the job's `permissions:`."
     return "ok", f"workflow: {path} (the repository's secrets cannot be checked from here)"
 
 
-def _models(env: Environment, config: Config) -> Iterator[Finding]:
+def _models(env: Environment, config: Config, redact: Redactor) -> Iterator[Finding]:
     if not config.wants_model:
         yield "ok", "`model: none`, so reviews are static"
-    elif not env.api_key:
+    elif not env.has_model:
         yield "missing", "ANTHROPIC_API_KEY is not set, so reviews from this shell are static."
     else:
+        access = env.access
         for model in dict.fromkeys(map(config.model_for, ROLES)):
-            asyncio.run(_probe(env.api_key, env.anthropic_url, model))
-            yield "ok", f"ANTHROPIC_API_KEY may use {model}"
+            asyncio.run(_probe(config, access, redact, model))
+            yield "ok", f"{_credential(access, env.provider)} may use {model}"
             if not price_of(model, 0, config.prices):
                 yield "missing", f"The price of {model} is unknown. Add it under `prices` to see what reviews cost."
 
 
-async def _probe(key: str, url: str, model: str) -> None:
-    from decisis.adapters.claude import Claude
+def _credential(access: Access, provider: str) -> str:
+    if isinstance(access, Key):
+        return access.variable
+    return "The workload identity" if isinstance(access, Federation) else f"The account on {provider.title()}"
 
-    claude = Claude(key, url)
+
+async def _probe(config: Config, access: Access, redact: Redactor, model: str) -> None:
+    claude = connect(config, access, redact)
     try:
         await claude.probe(model)
     finally:

@@ -1,15 +1,29 @@
 """What decisis takes from the environment. An empty variable is an unset one."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from decisis.adapters.git_fetch import basic_credential
+from decisis.domain.access import Access, Bedrock, Federation, Key, Runner, Vertex
 from decisis.domain.errors import UsageError
 from decisis.domain.redaction import Redactor
 
-_CREDENTIALS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GITHUB_TOKEN", "GH_TOKEN")
+_PROVIDERS = ("anthropic", "bedrock", "vertex")
+_CREDENTIALS = (
+    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_IDENTITY_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"),
+    *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"),
+    *("GITHUB_TOKEN", "GH_TOKEN"),
+)
+_SECRET_HEADER = re.compile(r"(?im)^[^:\n]*(?:auth|key|token|secret|cookie)[^:\n]*: *(?:(?:bearer|basic) +)?(.*\S)")
+# What a step of the job leaves when it signs in, as opposed to an identity that the machine has.
+_SIGNED_IN = {
+    "anthropic": ("ACTIONS_ID_TOKEN_REQUEST_URL",),
+    "bedrock": ("AWS_ACCESS_KEY_ID", "AWS_BEARER_TOKEN_BEDROCK"),
+    "vertex": ("GOOGLE_GHA_CREDS_PATH",),
+}
 _CREDENTIAL_INPUTS = ("anthropic_api_key", "github_token")
 
 
@@ -17,6 +31,7 @@ _CREDENTIAL_INPUTS = ("anthropic_api_key", "github_token")
 class Environment:
     variables: Mapping[str, str]
     inputs: Mapping[str, str]  # The Action's, with lower-case names and underscores.
+    secrets_withheld: bool = False  # Then a self-hosted runner's own identity must not pay for the run either.
 
     @classmethod
     def read(cls, *, in_action: bool = False) -> "Environment":
@@ -29,16 +44,37 @@ class Environment:
         return cls(variables, inputs)
 
     @property
-    def api_key(self) -> str | None:
-        return self.inputs.get("anthropic_api_key") or self.variables.get("ANTHROPIC_API_KEY")
+    def provider(self) -> str:
+        return (self.inputs.get("provider") or self.variables.get("DECISIS_PROVIDER", "anthropic")).lower()
 
     @property
     def has_model(self) -> bool:
-        return bool(self.api_key)
+        if self.provider == "anthropic" and (self._key or "ANTHROPIC_FEDERATION_RULE_ID" not in self.variables):
+            return bool(self._key)
+        return not self.secrets_withheld or any(name in self.variables for name in _SIGNED_IN.get(self.provider, ()))
 
     @property
-    def anthropic_url(self) -> str:
-        return self._url("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
+    def access(self) -> Access:
+        """Of an environment that `has_model`. A key comes before workload identity, as in the SDK."""
+        if self.provider == "bedrock":
+            return Bedrock()
+        if self.provider == "vertex":
+            project = self.variables.get("ANTHROPIC_VERTEX_PROJECT_ID") or self.variables.get("GOOGLE_CLOUD_PROJECT")
+            return Vertex(
+                project or self._needed("ANTHROPIC_VERTEX_PROJECT_ID", "Vertex"),
+                self._needed("CLOUD_ML_REGION", "Vertex"),
+            )
+        url = self._url("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
+        if self._key:
+            return Key(url, *self._key)
+        return Federation(
+            url,
+            self._identity,
+            self.variables["ANTHROPIC_FEDERATION_RULE_ID"],
+            self._needed("ANTHROPIC_ORGANIZATION_ID", "Workload identity"),
+            self.variables.get("ANTHROPIC_SERVICE_ACCOUNT_ID"),
+            self.variables.get("ANTHROPIC_WORKSPACE_ID"),
+        )
 
     @property
     def github_token(self) -> str | None:
@@ -53,14 +89,48 @@ class Environment:
         return Path(self.variables.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "decisis"
 
     def check(self) -> None:
-        for what, value in (("API key", self.api_key), ("GitHub token", self.github_token)):
+        if self.provider not in _PROVIDERS:
+            raise UsageError(f"`{self.provider}` is not a provider. Choose one of {', '.join(_PROVIDERS)}.")
+        for what, value in (
+            ("API key", self._key and self._key[1]),
+            ("Bedrock API key", self.provider == "bedrock" and self.variables.get("AWS_BEARER_TOKEN_BEDROCK")),
+            ("GitHub token", self.github_token),
+        ):
             if value and not all("!" <= character <= "~" for character in value):
                 raise UsageError(f"The {what} holds a space, a line break or a letter outside ASCII. Paste it again.")
 
     def redactor(self) -> Redactor:
         given = [*map(self.variables.get, _CREDENTIALS), *map(self.inputs.get, _CREDENTIAL_INPUTS)]
         secrets = [secret for secret in given if secret]
-        return Redactor([*secrets, *map(basic_credential, secrets)])
+        headers = _SECRET_HEADER.findall(self.variables.get("ANTHROPIC_CUSTOM_HEADERS", ""))
+        return Redactor([*secrets, *map(basic_credential, secrets), *headers])
+
+    @property
+    def _key(self) -> tuple[str, str] | None:
+        """The variable's name, and its value."""
+        if given := self.inputs.get("anthropic_api_key"):
+            return "ANTHROPIC_API_KEY", given
+        names = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+        return next(((name, self.variables[name]) for name in names if name in self.variables), None)
+
+    @property
+    def _identity(self) -> Runner | Path | str:
+        if file := self.variables.get("ANTHROPIC_IDENTITY_TOKEN_FILE"):
+            return Path(file)
+        if token := self.variables.get("ANTHROPIC_IDENTITY_TOKEN"):
+            return token
+        url, secret = (self.variables.get(f"ACTIONS_ID_TOKEN_REQUEST_{part}") for part in ("URL", "TOKEN"))
+        if not (url and secret):
+            raise UsageError(
+                "Workload identity needs an OIDC token. Add `id-token: write` to the job's `permissions:`; "
+                "outside GitHub Actions, set ANTHROPIC_IDENTITY_TOKEN_FILE."
+            )
+        return Runner(url, secret)
+
+    def _needed(self, name: str, by: str) -> str:
+        if name not in self.variables:
+            raise UsageError(f"{by} needs {name}. Set it in the environment.")
+        return self.variables[name]
 
     def _url(self, name: str, default: str) -> str:
         url = self.variables.get(name, default).rstrip("/")

@@ -13,6 +13,7 @@ from decisis.adapters.git_workspace import GitWorkspace
 from decisis.adapters.skill_index import SkillIndex
 from decisis.app.console import Terminal
 from decisis.app.environment import Environment
+from decisis.app.model import connect, priced
 from decisis.app.settings import build_config, load_config
 from decisis.context.findings import parse_findings
 from decisis.domain.concern import reaches
@@ -73,6 +74,8 @@ class Run:
 
     def configure(self, workspace: GitWorkspace, commit: str) -> None:
         self.config = load_config(workspace, commit, self.env.variables, self.given)
+        if self.mode == "model":
+            self.config = priced(self.config, self.env.access)
 
     def review(self, subject: Subject, workspace: GitWorkspace) -> Report:
         if self.mode == "static" and self.config.wants_model and self.needs_key:
@@ -102,8 +105,8 @@ class Run:
 
     def with_model(self, workspace: GitWorkspace, work: Callable[[Ports], Coroutine[Any, Any, T]]) -> T:
         """Runs `work` with the model if there is one, a progress display, and Ctrl-C as the stop signal."""
-        loop = asyncio.new_event_loop()
         stop, model, has_spent = asyncio.Event(), self._model(), False
+        loop = asyncio.new_event_loop()
 
         def wind_down() -> None:
             self.interrupted = True
@@ -127,11 +130,7 @@ class Run:
                     runner.run(model.close())
 
     def _model(self) -> "Claude | None":
-        if self.mode == "static":
-            return None
-        from decisis.adapters.claude import Claude
-
-        return Claude(self.env.api_key or "", self.env.anthropic_url, strict_tools=self.config.strict_tools)
+        return connect(self.config, self.env.access, self.redact) if self.mode == "model" else None
 
 
 def skill_index(workspace: GitWorkspace, env: Environment) -> SkillIndex:
