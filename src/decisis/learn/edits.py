@@ -20,6 +20,7 @@ _LINE_CHARACTERS = 500
 _NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
 _NEXT_DOCUMENT = "\n---\n"
 _EXCEPTIONS = "## Exceptions"
+_SCOPE = " It holds in "
 _LOG_HEADER = (
     "# Decisions\n\n<!-- decisis:decisions v1 -->\nAppend only. To undo a decision, add one that supersedes it.\n"
 )
@@ -65,6 +66,12 @@ def is_repeat(edit: Edit, entries: Iterable[Entry]) -> bool:
             if _says_the_same(edit, other) or (told_by_name and (edit.action, edit.name) == (other.action, other.name)):
                 return True
     return False
+
+
+def states(document: str, text: str) -> bool:
+    """Whether the text stands there as whole sentences. "Log it" is not stated by "Never log it"."""
+    said = r"\s+".join(map(re.escape, text.split()))
+    return bool(re.search(rf"(?m)(?:^(?:[-*] )?|[.!?] ){said}(?:(?<=[.!?])\s|[.!?]?\r?$|[.!?] |{_SCOPE})", document))
 
 
 def _says_the_same(one: Edit, other: Edit) -> bool:
@@ -149,7 +156,7 @@ def _extended(body: str, edit: Edit) -> str:
         if item in body:
             return body
         return f"{body}\n{item}" if _EXCEPTIONS in body else f"{body}\n\n{_EXCEPTIONS}\n\n{item}".lstrip()
-    if edit.text in body:
+    if edit.text in body if edit.replaces or not edit.text else states(body, edit.text):
         return body
     if edit.replaces:
         if body.count(edit.replaces) != 1:
@@ -172,11 +179,11 @@ def _removal(shelf: Shelf, skill: Skill) -> dict[str, None]:
 def _append_decision(shelf: Shelf, edit: Edit) -> Shelf:
     log = shelf.text(DECISIONS) or _LOG_HEADER
     text = " ".join(edit.text.split()).lstrip("#>-*`~ ")
-    if text in log:
+    if states(log, text):
         return shelf
     taken = re.findall(r"\bD-(\d{1,6})\b", " ".join([log, *(decision.id for decision in shelf.decisions)]))
     name = f"D-{max(map(int, taken), default=0) + 1:03}"
-    scope = f" It holds in {', '.join(f'`{path}`' for path in edit.paths)}." if edit.paths else ""
+    scope = f"{_SCOPE}{', '.join(f'`{path}`' for path in edit.paths)}." if edit.paths else ""
     source = f"\nSource: {edit.source}\n" if edit.source else ""
     entry = with_line_ends_of(log, f"\n## {name}: {edit.name}\n\n{text}{scope}\n{source}")
     edited = shelf.writing({DECISIONS: log + ("" if log.endswith("\n") else "\n") + entry})

@@ -1,5 +1,6 @@
 """Follows a maintainer's `remember`: files the words, replays them if they came with an example, and delivers."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -8,7 +9,7 @@ from decisis.domain.errors import DecisisError
 from decisis.domain.pulls import PullRequest, Remark
 from decisis.learn.counsel import Counsel
 from decisis.learn.deliver import MAX_OPEN, Delivery
-from decisis.learn.edits import TEXT_CHARACTERS, apply_edit
+from decisis.learn.edits import TEXT_CHARACTERS, apply_edit, states
 from decisis.learn.inertness import active_content
 from decisis.learn.ledger import Ledger
 from decisis.learn.pipeline import Learning
@@ -20,6 +21,7 @@ from decisis.learn.shelf import BadEditError, Shelf
 from decisis.learn.signals import change_at, own_words
 from decisis.review.subject import Ports
 
+_SUGGESTION = re.compile(r"(?ms)^ *(`{3,})suggestion.*?(?:^ *\1|\Z)")  # The host fills it with the author's code.
 _AS_THEY_STAND = "The words are proposed as a decision, as they stand."
 
 
@@ -38,7 +40,7 @@ async def follow(pull: PullRequest, remark: Remark, text: str, school: School, p
         counsel = Counsel(ports, school.config, Prompts(school.workspace, school.tip)) if ports.model else None
         draft = _Draft(pull, remark, school, list(ledger.entries.values()), counsel)
         try:
-            entry = await draft.entry(key, ports.redact(own_words(text)))
+            entry = await draft.entry(key, ports.redact(_SUGGESTION.sub("", own_words(text)).strip()))
         except _RefusedError as error:
             return Learning("skipped", [str(error)])
         result.notices += draft.notices
@@ -116,23 +118,19 @@ def _admit(text: str, source: str, shelf: Shelf, others: Iterable[Entry]) -> Edi
         raise _RefusedError(f"That is too long to remember. Say it in at most {TEXT_CHARACTERS:,} characters.")
     if found := active_content(text):
         raise _RefusedError(f"Coding agents read what is remembered, and this holds {found}. Say it without that.")
-    edit, said = as_decision(text, source), _flat(text)
-    written = {f"the skill `{skill.name}`": skill.body for skill in shelf.skills.values() if skill.file}
-    if place := next((place for place, body in written.items() if said in _flat(body)), None):
-        raise _RefusedError(f"That is known already: {place} says it.")
+    for skill in shelf.skills.values():
+        if skill.file and states(skill.body, text):
+            raise _RefusedError(f"That is known already: the skill {skill.name} says it.")
     for entry in others:
-        if entry.delivery in ("waiting", "open") and any(_flat(p.edit.text) == said for p in entry.offered):
+        if entry.delivery in ("waiting", "open") and any(states(p.edit.text, text) for p in entry.offered):
             raise _RefusedError(f"That is proposed already, from {entry.offered[0].edit.source or entry.url}")
+    edit = as_decision(text, source)
     try:
         if apply_edit(shelf, edit) is shelf:
             raise _RefusedError("That is known already: it is among the decisions.")
     except BadEditError as error:
         raise _RefusedError(f"That cannot be remembered. {error}") from error
     return edit
-
-
-def _flat(text: str) -> str:
-    return " ".join(text.split())
 
 
 def _report(entry: Entry, delivery: Delivery, result: Learning) -> None:
