@@ -115,3 +115,11 @@ def test_a_method_that_may_be_promoted_from_an_embedded_type_is_only_a_hint(chec
     result = check(LIBRARY | before, {"a.go": go("shop", "type Cart struct{ base }")})
 
     assert result.concerns == () and "Cart.Add" in result.hints[0]
+
+
+def test_a_deprecated_name_may_go_and_one_still_in_use_is_reported_once(check):
+    old = go("tax", "// Deprecated: use Rate.", "func Old() {}", "func Rate() {}")
+
+    result = check(LIBRARY | {"tax/a.go": old, "tax/b.go": go("tax", "var x = Rate")}, {"tax/a.go": go("tax")})
+
+    assert [concern.title for concern in result.concerns] == ["`Rate` is gone but still used"]

@@ -161,3 +161,60 @@ def test_globals_are_not_taken_for_undefined_names(check):
 
     assert result.concerns == ()
     assert [hint.split(" ")[0] for hint in result.hints] == ["pay.js:1:"]
+
+
+def test_an_alias_from_tsconfig_is_followed(check):
+    files = {
+        "tsconfig.json": '{"extends": "./base"}',
+        "base.json": '{ // Shared.\n"compilerOptions": {"baseUrl": "src", "paths": {"@/*": ["*"], "*": ["t/*"],}}}',
+        "src/tax.ts": "export const rate = 1\n",
+        "src/sum.ts": "export const sum = 1\n",
+        "src/a.ts": "import { rate } from '@/tax'\n",
+        "src/b.ts": "import { sum } from '@/sum'\n",
+    }
+
+    result = check(files, {"src/tax.ts": "export const fee = 1\n", "src/sum.ts": None, "src/c.ts": "import 'react'\n"})
+
+    assert sorted(titles(result)) == ["`rate` is gone but still imported", "`src/sum` is gone but still imported"]
+
+
+def test_a_typescript_call_must_fit_the_number_of_parameters(check):
+    calls = "rate(1)\nrate(...all)\nrate(2)\n// @ts-expect-error\nrate()\n"
+    files = {
+        "tax.ts": "export function tax(this: void, a: number) {}\n",
+        "index.ts": "export { tax } from './tax'\n",
+        "a.ts": f"import {{ tax as rate }} from '.'\n{calls}",
+        "shadowed.ts": "import { tax } from './tax'\nconst f = (tax: any) => tax(1)\n",
+        "loose.js": "import { tax } from './tax'\ntax(1)\n",
+    }
+
+    [concern] = check(files, {"tax.ts": "export function tax(this: void, a: number, b: 1, c = 1, d?: 1) {}\n"}).concerns
+
+    assert concern.title == "Call to `tax` does not fit its signature"
+    assert [(each.path, each.line) for each in concern.evidence] == [("a.ts", 2), ("a.ts", 4)]
+
+
+def test_a_published_function_that_needs_more_arguments_is_reported(check):
+    before = "export const tax = (a: 1) => a\nexport function sum(a: 1) {}\n"
+    after = "export const tax = (a: 1, b: 1) => a\nexport function sum(a: 1, b?: 1) {}\n"
+
+    result = check(manifest(main="dist/index.js") | {"src/index.ts": before}, {"src/index.ts": after})
+
+    assert titles(result) == ["Public parameters of `tax` changed incompatibly"]
+
+
+def test_a_deprecated_or_internal_export_may_go(check):
+    files = {
+        "index.js": "export { old } from './old'\n/** @internal */\nexport const inner = 1\nexport const fee = 1\n",
+        "old.js": "/**\n * @deprecated\n */\nfunction old() {}\nexport { old }\n",
+    }
+
+    result = check(manifest() | files, {"index.js": "export const rate = 1\n"})
+
+    assert titles(result) == ["`fee` is no longer exported by `shop`"]
+
+
+def test_a_package_that_starts_its_main_file_is_an_application(check):
+    files = manifest(main="index.js", scripts={"start": "node index.js"}) | {"index.js": "", "db.js": "exports.a = 1\n"}
+
+    assert not check(files, {"db.js": None}).concerns

@@ -223,3 +223,27 @@ def test_code_that_nobody_installs_has_no_public_api(check, path):
 )
 def test_project_that_is_not_distributed_has_no_public_api(check, project):
     assert not check({INIT: "", CART: KEPT + TOTAL, **project}, {CART: KEPT}).concerns
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [{"requirements.txt": ""}, {"pyproject.toml": "[tool.ruff]\n"}, {"pyproject.toml": '[project]\nname = "site"\n'}],
+)
+def test_application_has_no_public_api(check, sign):
+    assert not check(sign | {INIT: "", CART: KEPT + TOTAL}, {CART: KEPT}).concerns
+
+
+def test_alias_of_a_deprecated_definition_is_deprecated_too(check):
+    old = 'def old():\n    """Deprecated."""\nalias = old\n'
+
+    assert not check({INIT: "", CART: KEPT + old}, {CART: KEPT}).concerns
+
+
+def test_sweeping_change_is_five_concerns_of_a_kind_that_name_everything(check):
+    before = {f"shop/m{n}.py": f"def f{n}(a, loop): ...\ndef g{n}(): ...\n" for n in range(8)}
+
+    concerns = check({INIT: ""} | before, {f"shop/m{n}.py": f"def f{n}(a): ...\n" for n in range(8)}).concerns
+
+    assert len(concerns) == 10
+    assert "- `shop.m7.g7` is gone." in concerns[4].body
+    assert "- `f7` in `shop/m7.py`: `loop` is removed." in concerns[9].body

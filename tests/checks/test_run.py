@@ -14,13 +14,29 @@ def test_only_python_files_count_as_read(check):
 
 @pytest.mark.parametrize(
     "content",
-    ["def total(:\n", b"x = 1\0\n", "#" * 9000 + "\n\0", "x = " + "1 + " * 50_000 + "1", "-" * 50_000 + "1"],
-    ids=["syntax", "binary", "late NUL", "long sum", "deep nesting"],
+    ["total = t'new'\n", b"x = 1\0\n", "#" * 9000 + "\n\0", "x = " + "1 + " * 50_000 + "1", "-" * 50_000 + "1"],
+    ids=["newer syntax", "binary", "late NUL", "long sum", "deep nesting"],
 )
 def test_unparsable_file_is_named_and_nothing_is_concluded_from_it(check, content):
     result = check(SHOP, {CART: content})
 
     assert (result.concerns, result.read, list(result.unreadable)) == ((), set(), [CART])
+
+
+def test_syntax_error_is_a_blocker_unless_the_file_is_meant_to_be_broken(check):
+    broken = "x = 1\ndef total(:\n"
+
+    result = check(SHOP, {CART: broken, "tests/test_parser_input.py": broken, "shop/page.py": "{% if x %}\n"})
+
+    assert [(c.path, c.start_line, c.title) for c in result.concerns] == [(CART, 2, "This is not valid Python")]
+
+
+def test_name_outside_ascii_is_followed(check):
+    before = {"cart.py": "def 합계(): ...\n", "order.py": "from cart import 합계\n"}
+
+    [concern] = check(before, {"cart.py": ""}).concerns
+
+    assert concern.title == "`cart.합계` is gone but still imported"
 
 
 def test_reviewed_code_causes_no_warning(check):

@@ -63,3 +63,15 @@ def test_local_left_possibly_unbound_is_a_hint(check):
     result = check({CART: text.format("    fee = 0\n")}, {CART: text.format("")})
 
     assert (result.concerns, result.hints) == ((), (f"{CART}:6: `fee` is not assigned on every path to this line.",))
+
+
+def test_name_that_is_never_read_at_run_time_or_is_set_from_outside_is_not_reported(check):
+    cart = """\
+from typing import TYPE_CHECKING
+if TYPE_CHECKING:
+    from sums import Size, total
+def add(size):
+    assert not TYPE_CHECKING or isinstance(size, Size)
+    return total(Size if TYPE_CHECKING else size)
+"""
+    assert not check({}, {CART: cart, "sums.py": "import cart\ncart.total = Size = total = sum\n"}).concerns

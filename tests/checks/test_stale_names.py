@@ -54,3 +54,41 @@ def test_guarded_read_is_not_reported(check):
     }
 
     assert not check({INIT: "", "shop/_cart.py": TOTAL} | users, {"shop/_cart.py": ""}).concerns
+
+
+def test_receiver_is_known_from_an_annotation_or_from_the_constructor(check):
+    user = """\
+from .cart import Cart
+def fill(cart: Cart, spare: "Cart", maybe: Cart | None, *many: Cart):
+    cart.add()
+    spare.add()
+    maybe.add()
+    many.add()
+class Order:
+    def __init__(self):
+        self.cart = Cart()
+        self.swapped = Cart()
+    def fill(self, other):
+        self.cart.add()
+        self.swapped = other
+        self.swapped.add()
+"""
+    [concern] = check({INIT: "", CART: f"class Cart:\n{ADD}", ORDER: user}, {CART: "class Cart: ...\n"}).concerns
+
+    assert [e.line for e in concern.evidence] == [3, 4, 5, 12]
+
+
+def test_removed_member_of_an_enumeration_is_reported(check):
+    size = "import enum\nclass Size(enum.Enum):\n    SMALL = 1\n"
+    before = {INIT: "", CART: size + "    LARGE = 2\n", ORDER: "from .cart import Size\nSize.LARGE\n"}
+
+    assert [c.title for c in check(before, {CART: size}).concerns] == ["`Size.LARGE` is gone but still used"]
+
+
+def test_removed_entry_point_is_a_blocker(check):
+    project = '[project]\nname = "shop"\n[project.scripts]\nshop = "shop._cli:main"\nsum = "shop._cli:total"\n'
+    before = {"pyproject.toml": project, INIT: "", "shop/_cli.py": TOTAL + "def main(): ...\n"}
+
+    [concern] = check(before, {"shop/_cli.py": TOTAL}).concerns
+
+    assert (concern.title, concern.base_lines) == ("`shop._cli.main` is gone but still an entry point", (2, 2))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from decisis.checks.python.comparison import Comparison
 from decisis.checks.python.snapshot import Site
-from decisis.domain.change import FileChange, Side
+from decisis.domain.change import FileChange, Side, split_lines
 from decisis.domain.concern import Concern, Evidence, Lens, Severity
 
 MAX_EVIDENCE = 10
@@ -39,8 +39,9 @@ class Anchor:
 
 
 def quote(code: Comparison, side: Side, path: str, line: int) -> Evidence:
-    module = (code.head if side == "head" else code.base).module(path)
-    lines = module.lines if module else []
+    snapshot = code.head if side == "head" else code.base
+    module = snapshot.module(path)
+    lines = module.lines if module else split_lines(snapshot.text(path))
     line = max(1, min(line, len(lines)))  # Python also ends lines at a lone CR; git does not.
     return Evidence(path=path, line=line, quote=lines[line - 1].rstrip("\r") if lines else "", side=side)
 

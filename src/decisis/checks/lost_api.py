@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from posixpath import dirname
 
-from decisis.checks.anchor import at_lost_module, at_lost_name, quote
+from decisis.checks.anchor import Anchor, at_lost_module, at_lost_name, quote
 from decisis.checks.broken_imports import BrokenImport
+from decisis.checks.grouping import API_CONCERNS, at_most
 from decisis.checks.python.comparison import Comparison
 from decisis.checks.python.layout import stem_of
 from decisis.checks.python.public import is_forwarder, is_public_module, public_names
@@ -15,7 +16,7 @@ from decisis.checks.wording import listing
 from decisis.domain.concern import Concern
 
 _TITLE_NAMES = 4
-_LISTED_MODULES = 40
+_LISTED = 40
 
 
 @dataclass(slots=True)
@@ -41,12 +42,14 @@ def report_lost_api(code: Comparison, broken: list[BrokenImport], stale: list[St
     losses = [loss for path in code.affected() if (loss := _loss(code, path))]
     losses = list(_unreported(losses, broken, stale))
     _fold_reexports(losses)
-    concerns = [_names_concern(code, loss) for loss in losses if loss.names and loss.removed is None]
+    losses.sort(key=lambda loss: loss.module.count("."))
+    shrunk = ([loss] for loss in losses if loss.names and loss.removed is None and _anchor(code, loss))
+    concerns = [_names_concern(code, group) for group in at_most(API_CONCERNS, shrunk)]
     removals: dict[str, list[_Loss]] = {}
     for loss in losses:
         if loss.removed is not None:
             removals.setdefault(dirname(loss.removed), []).append(loss)
-    concerns += [_modules_concern(code, group) for group in removals.values()]
+    concerns += [_modules_concern(code, group) for group in at_most(API_CONCERNS, removals.values())]
     return [concern for concern in concerns if concern]
 
 
@@ -96,28 +99,38 @@ def _fold_reexports(losses: list[_Loss]) -> None:
                 loss.names.remove(lost)
 
 
-def _names_concern(code: Comparison, loss: _Loss) -> Concern | None:
-    anchor = at_lost_name(code, [lost.trail for lost in loss.names])
+def _anchor(code: Comparison, loss: _Loss) -> Anchor | None:
+    return at_lost_name(code, [lost.trail for lost in loss.names])
+
+
+def _names_concern(code: Comparison, group: list[_Loss]) -> Concern | None:
+    loss, names = group[0], [lost for loss in group for lost in loss.names]
+    anchor = _anchor(code, loss)
     if anchor is None:
         return None
-    dotted = [name for lost in loss.names for name in (lost.dotted, *lost.aliases)]
-    sites = [lost.trail[0] for lost in loss.names]
-    items = "\n".join(f"- {_describe(lost)}" for lost in loss.names)
+    dotted = [name for lost in names for name in (lost.dotted, *lost.aliases)]
+    sites = [lost.trail[0] for lost in names]
+    items = "\n".join(
+        f"- {_describe(lost, lost.dotted if group[1:] else lost.trail[0].name)}" for lost in names[:_LISTED]
+    )
+    if rest := names[_LISTED:]:
+        items += f"\n- Also: {listing((lost.dotted for lost in rest), 10 * _LISTED)}."
+    place = "where they were" if group[1:] else f"`{loss.module}`"
     body = (
         f"`from {loss.module} import {sites[0].name}` now fails with `ImportError`.\n\n{items}\n\n"
-        f"Keep {'them' if len(sites) > 1 else 'it'} importable from `{loss.module}`, as a re-export "
+        f"Keep {'them' if len(sites) > 1 else 'it'} importable from {place}, as a re-export "
         "or a deprecated alias, or announce the removal as a breaking change."
     )
     evidence = (quote(code, "base", site.path, site.binding.line) for site in sites)
     return anchor.concern("important", f"{listing(dotted, _TITLE_NAMES)} can no longer be imported", body, evidence)
 
 
-def _describe(lost: _LostName) -> str:
+def _describe(lost: _LostName, label: str) -> str:
     name, origin = lost.trail[0].name, lost.trail[-1].name
     aliases = f" (also exported as {listing(lost.aliases)})" if lost.aliases else ""
     if lost.home is None:
-        return f"`{name}`{aliases} is gone."
-    return f"`{name}`{aliases} now lives in `{lost.home}`{f' as `{origin}`' if origin != name else ''}."
+        return f"`{label}`{aliases} is gone."
+    return f"`{label}`{aliases} now lives in `{lost.home}`{f' as `{origin}`' if origin != name else ''}."
 
 
 def _modules_concern(code: Comparison, group: list[_Loss]) -> Concern | None:
@@ -126,9 +139,9 @@ def _modules_concern(code: Comparison, group: list[_Loss]) -> Concern | None:
     if anchor is None:
         return None
     removed = list(dict.fromkeys(code.base.layout.name(loss.removed or "") for loss in group))
-    items = [f"- {_describe_module(loss)}" for loss in group[:_LISTED_MODULES]]
-    if rest := group[_LISTED_MODULES:]:
-        items.append(f"- Also gone: {listing((loss.module for loss in rest), 10 * _LISTED_MODULES)}.")
+    items = [f"- {_describe_module(loss)}" for loss in group[:_LISTED]]
+    if rest := group[_LISTED:]:
+        items.append(f"- Also gone: {listing((loss.module for loss in rest), 10 * _LISTED)}.")
     body = "\n\n".join(
         (
             f"`import {removed[0]}` now fails with `ModuleNotFoundError`.",

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from posixpath import join
 
 from decisis.checks.anchor import at_change_within, quote
+from decisis.checks.grouping import API_CONCERNS, at_most
 from decisis.checks.python.breaks import breaks
 from decisis.checks.python.comparison import Comparison
 from decisis.checks.python.deprecation import deprecated_parameters, documented_as_deprecated, is_deprecated
@@ -47,7 +48,9 @@ def report_lost_parameters(code: Comparison, usage: Usage) -> CheckResult:
                 seen.add((item.old.scope, item.new.scope))
                 home = item.new.scope.path if item.new.scope.path in code.after else after.path
                 by_file.setdefault(home, []).append(item)
-    return CheckResult(tuple(_concern(code, path, group) for path, group in by_file.items()), hints=tuple(hints))
+    files = at_most(API_CONCERNS, ([path] for path in sorted(by_file, key=lambda path: path.count("/"))))
+    concerns = (_concern(code, paths[0], [found for path in paths for found in by_file[path]]) for paths in files)
+    return CheckResult(tuple(concerns), hints=tuple(hints))
 
 
 def _compare(code: Comparison, name: str, old: Value, new: Value) -> Iterator[_Break | str]:
@@ -138,10 +141,14 @@ def _header(scope: Scope) -> range:
     return range(node.lineno, end + 1)
 
 
+def _elsewhere(found: _Break, path: str) -> str:
+    return "" if found.new.scope.path == path else f" in `{found.new.scope.path}`"
+
+
 def _concern(code: Comparison, path: str, group: list[_Break]) -> Concern:
-    items = [f"- `{found.name}`: {'; '.join(found.faults)}." for found in group[:_DETAILED]]
+    items = [f"- `{found.name}`{_elsewhere(found, path)}: {'; '.join(found.faults)}." for found in group[:_DETAILED]]
     if rest := group[_DETAILED:]:
-        items.append(f"- Also changed: {listing(found.name for found in rest)}.")
+        items.append(f"- Also changed: {listing((found.name for found in rest), 10 * _DETAILED)}.")
     body = "\n\n".join(
         (
             "Calls written for the old parameters now fail with `TypeError` or set the wrong parameter.",

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from decisis.checks.broken_entry_points import report_broken_entry_points
 from decisis.checks.broken_imports import find_broken_imports, report_broken_imports
 from decisis.checks.lost_api import report_lost_api
 from decisis.checks.lost_parameters import report_lost_parameters
@@ -15,6 +16,7 @@ from decisis.checks.python.usage import Usage
 from decisis.checks.result import CheckResult
 from decisis.checks.run_time_errors import report_run_time_errors
 from decisis.checks.stale_names import find_stale_names, report_stale_names
+from decisis.checks.syntax_errors import report_syntax_errors
 from decisis.checks.unbound_locals import report_unbound_locals
 from decisis.checks.unfit_calls import report_unfit_calls
 from decisis.domain.change import Change
@@ -55,6 +57,8 @@ def check_python(change: Change, workspace: Workspace, is_ignored: Callable[[str
     imports = (*report_broken_imports(code, broken), *report_lost_api(code, broken, stale))
     result = (
         CheckResult(imports, frozenset(read), unreadable, notices=usage.notices)
+        + CheckResult(tuple(report_broken_entry_points(code)))
+        + report_syntax_errors(code, unreadable)
         + report_stale_names(code, stale)
         + report_unfit_calls(code, usage)
         + report_misplaced_arguments(code, usage)

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable
+from posixpath import basename
 from typing import Literal
 
 from decisis.checks.anchor import Anchor, at_head, at_lost_name, quote
@@ -47,6 +48,7 @@ def report_run_time_errors(code: Comparison, paths: Iterable[str]) -> CheckResul
     undefined: dict[str, list[tuple[str, int]]] = {}
     others: dict[tuple[str, str], list[Diagnostic]] = {}
     hints = []
+    code.mentions(filter(str.isidentifier, (_name(d) for d in introduced if d.rule in _NAME_RULES)))  # One search.
     for found in introduced:
         if found.rule in _FAILURES:
             if not any(use.is_meant_to_fail for use in _uses_at(code, found.path, [found.line])):
@@ -109,7 +111,16 @@ def _failing_line(code: Comparison, found: Diagnostic) -> int | Literal["unsure"
         if isinstance(use.node, ast.Name) and use.node.id == name and not use.expects("NameError")
         if not (use.scope.holder(name).parent if is_typing_only else _may_carry_over(use, name))
     ]
-    return reads[0] if reads and name not in _INJECTED and not module.may_bind(name) else "unsure"
+    is_supplied = (
+        not reads or name in _INJECTED or module.may_bind(name) or _is_set_from_outside(code, found.path, name)
+    )
+    return "unsure" if is_supplied else reads[0]
+
+
+def _is_set_from_outside(code: Comparison, path: str, name: str) -> bool:
+    """Whether another file assigns it on this module, as is done to break an import cycle, or on `builtins`."""
+    assignment = re.compile(rf"\b({re.escape(basename(stem_of(path)))}|builtins)\.{name}\s*=(?!=)")
+    return any(assignment.search(match.text) for match in code.mentions([name])[name])
 
 
 def _may_carry_over(use: Use, name: str) -> bool:

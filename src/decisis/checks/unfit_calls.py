@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from decisis.checks.anchor import at_change_within, quote
+from decisis.checks.grouping import at_most
 from decisis.checks.python.calls import Call, earlier_calls, suspect_calls
 from decisis.checks.python.comparison import Comparison
 from decisis.checks.python.usage import Usage
@@ -35,8 +36,7 @@ def report_unfit_calls(code: Comparison, usage: Usage) -> CheckResult:
     concerns = []
     for files in by_callee.values():
         groups = [files[path] for path in sorted(files, key=lambda path: ("test" in path, path))]
-        rest = [unfit for group in groups[_FILES_PER_CALLEE - 1 :] for unfit in group]
-        concerns += [_concern(code, group) for group in (*groups[: _FILES_PER_CALLEE - 1], rest) if group]
+        concerns += [_concern(code, group) for group in at_most(_FILES_PER_CALLEE, groups)]
     return CheckResult(tuple(concerns), hints=tuple(hints))
 
 

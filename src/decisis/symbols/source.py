@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from decisis.domain.errors import UnreadableError
@@ -32,6 +33,12 @@ class Source:
 
     def line(self, number: int) -> str:
         return self.lines[min(number, len(self.lines)) - 1].rstrip("\r")
+
+    def comment_at(self, number: int) -> str:
+        """A line, with the comment lines and decorators directly above it."""
+        above = reversed(self.lines[: number - 1])
+        comments = takewhile(lambda line: line.lstrip().startswith(("//", "/*", "*", "@")), above)
+        return "\n".join([self.line(number), *comments])
 
 
 class Sources:

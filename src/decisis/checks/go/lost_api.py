@@ -16,7 +16,7 @@ _PRIVATE = re.compile(r"(^|/)(internal|cmd|examples?|tests?|e2e|tools|hack|scrip
 _BASIC = re.compile(r"(\W|map|u?int\d*|float\d+|string|bool)*+")
 
 
-def check_api(code: Sides, base: Packages, head: Packages, shifts: list[Shift]) -> CheckResult:
+def check_api(code: Sides, base: Packages, head: Packages, shifts: list[Shift], reported: set[Shift]) -> CheckResult:
     lost: dict[Module, dict[tuple[str, str], Shift]] = {}
     hints = []
     gone = {(shift.folder, shift.old.name) for shift in shifts if not shift.new}
@@ -24,6 +24,8 @@ def check_api(code: Sides, base: Packages, head: Packages, shifts: list[Shift]) 
         module, now = base.module(shift.old.path), head.module(shift.old.path)
         owner = shift.old.name.rpartition(".")[0]
         if not module or not now or module.path != now.path or (shift.folder, owner) in gone:
+            continue
+        if shift in reported or _is_deprecated(code, shift):
             continue
         if not _is_importable(module, base) or any(_accepts(new.signature, shift.old.signature) for new in shift.new):
             continue
@@ -39,6 +41,11 @@ def _is_public(shift: Shift) -> bool:
     is_exported = all(part[0].isupper() for part in shift.old.name.split("."))
     is_test = is_test_file(shift.old.path)
     return is_exported and shift.package != "main" and not is_test and not _PRIVATE.search(shift.folder)
+
+
+def _is_deprecated(code: Sides, shift: Shift) -> bool:
+    source = code.base.parse(shift.old.path)
+    return source is not None and bool(re.search(r"//\s*Deprecated:", source.comment_at(shift.old.line)))
 
 
 def _is_importable(module: Module, base: Packages) -> bool:

@@ -37,12 +37,16 @@ class Stale:
     arguments: int | None  # None unless it is a call whose arguments can be counted.
 
 
-def check_uses(code: Sides, head: Packages, shifts: list[Shift]) -> CheckResult:
+def find_stale_uses(code: Sides, head: Packages, shifts: list[Shift]) -> list[Stale]:
     shifts = [shift for shift in shifts if _can_break_uses(shift, head)]
     paths = filter(code.is_checked, code.holding(any_word({shift.old.name for shift in shifts})) if shifts else ())
+    return list(filter(_is_broken, _uses(head, list(paths), shifts)))
+
+
+def report_stale_uses(code: Sides, stale: list[Stale]) -> CheckResult:
     causes: dict[tuple[str, str], list[Stale]] = {}
     hints = []
-    for use in filter(_is_broken, _uses(head, list(paths), shifts)):
+    for use in stale:
         name = use.shift.old.name
         if use.shift.may_be_generated:
             hints.append(f"{use.path}:{use.line}: `{name}` is no longer declared, unless it is generated.")

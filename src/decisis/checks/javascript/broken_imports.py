@@ -1,4 +1,4 @@
-"""Relative imports that the change left without their file or their name."""
+"""Imports that the change left without their file or their name."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from posixpath import basename, dirname
 
 from decisis.checks.anchor import Anchor
 from decisis.checks.javascript.imports import Import, imports_of
-from decisis.checks.javascript.modules import Modules, Trail, stem_of, target_of
+from decisis.checks.javascript.modules import Modules, Trail, stem_of
 from decisis.checks.result import CheckResult
 from decisis.checks.wording import listing
 from decisis.domain.concern import Concern
@@ -64,25 +64,19 @@ def _importers(code: Sides, base: Modules, head: Modules) -> list[str]:
             stems |= {basename(stem), basename(dirname(stem))} if "default" in lost else set()
     patterns = [any_word(names)] if names else []
     if stems := stems - {""}:
-        patterns += [rf"""['"]\.[^'"]*{any_word(stems)}""", *([_FOLDER_ONLY] if "index" in stems else [])]
+        patterns += [rf"""['"](\.|[^'"\s]*/)[^'"]*{any_word(stems)}""", *([_FOLDER_ONLY] if "index" in stems else [])]
     others = code.holding("|".join(patterns)) if patterns else []
     return list(filter(code.is_checked, dict.fromkeys([*code.after, *others])))[:MAX_IMPORTERS]
 
 
 def _broken_in(code: Sides, base: Modules, head: Modules, path: str) -> Iterator[Broken]:
-    source = code.head.parse(path)
-    broken = [found for wanted in (imports_of(source) if source else ()) for found in _faults(head, path, wanted)]
+    broken = list(_faults(head, path))
     if not broken:
         return
     old_path = code.base_path(path)
-    old = code.base.parse(old_path)
-    earlier = {
-        (wanted.specifier, name)
-        for each in (imports_of(old) if old else ())
-        for wanted, name, _ in _faults(base, old_path, each)
-    }
+    earlier = {(wanted.specifier, name) for wanted, name, _ in _faults(base, old_path)}
     for wanted, name, line in broken:
-        target = target_of(path, wanted.specifier)
+        target = head.target(path, wanted.specifier) or ""
         if earlier & {(wanted.specifier, name), (wanted.specifier, None)} or target.startswith(".."):
             continue
         files = base.resolve(target)
@@ -91,7 +85,7 @@ def _broken_in(code: Sides, base: Modules, head: Modules, path: str) -> Iterator
         if trail:
             yield Broken(path, line, wanted.specifier, name, target, trail, is_sure=not is_built)
         elif (old_path != path or code.is_added(path, line)) and not is_built and name not in wanted.members:
-            is_stranded = not name and bool(base.resolve(target_of(old_path, wanted.specifier)))
+            is_stranded = not name and bool(base.imported(old_path, wanted.specifier))
             is_sure = is_stranded or _must_exist(head, wanted, name, target)
             yield Broken(path, line, wanted.specifier, name, target, (), is_sure)
 
@@ -100,16 +94,19 @@ def _must_exist(head: Modules, wanted: Import, name: str | None, target: str) ->
     """Whether something that never existed is surely a mistake to import."""
     if name:
         return name != "default" and not head.surface(head.resolve(target)).is_commonjs
-    return wanted.is_static and dirname(target) in head.folders
+    may_be_package = not wanted.specifier.startswith((".", "@/", "~/"))
+    return wanted.is_static and not may_be_package and dirname(target) in head.folders
 
 
-def _faults(modules: Modules, path: str, wanted: Import) -> Iterator[tuple[Import, str | None, int]]:
-    files = modules.resolve(target_of(path, wanted.specifier))
-    if not files:
-        yield wanted, None, wanted.line
-    elif (names := wanted.names | wanted.members) and not re.search(r"[?!]|\.worker\b", wanted.specifier):
-        surface = modules.surface(files)
-        yield from ((wanted, name, line) for name, line in names.items() if surface.lacks(name))
+def _faults(modules: Modules, path: str) -> Iterator[tuple[Import, str | None, int]]:
+    source = modules.sources.parse(path)
+    for wanted in imports_of(source, lambda specifier: modules.target(path, specifier) is not None) if source else ():
+        files = modules.imported(path, wanted.specifier)
+        if not files:
+            yield wanted, None, wanted.line
+        elif (names := wanted.names | wanted.members) and not re.search(r"[?!]|\.worker\b", wanted.specifier):
+            surface = modules.surface(files)
+            yield from ((wanted, name, line) for name, line in names.items() if surface.lacks(name))
 
 
 def _concern(code: Sides, group: list[Broken]) -> Concern:

@@ -6,6 +6,7 @@ from decisis.checks.javascript.broken_imports import check_imports
 from decisis.checks.javascript.lost_api import check_api
 from decisis.checks.javascript.modules import Modules
 from decisis.checks.javascript.undefined import check_names
+from decisis.checks.javascript.unfit_calls import check_calls
 from decisis.checks.result import CheckResult
 from decisis.domain.change import Change
 from decisis.domain.workspace import Workspace
@@ -19,4 +20,5 @@ def check_javascript(change: Change, workspace: Workspace, is_ignored: Callable[
     code = Sides(change, workspace, is_ignored, "javascript")
     base, head = Modules(code.base), Modules(code.head)
     coverage = CheckResult((), *code.coverage())
-    return coverage + check_imports(code, base, head) + check_api(code, base, head) + check_names(code)
+    contract = check_imports(code, base, head) + check_calls(code, base, head) + check_api(code, base, head)
+    return coverage + contract + check_names(code)

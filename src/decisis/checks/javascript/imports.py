@@ -1,9 +1,9 @@
-"""What a file imports by relative path."""
+"""What a file imports from the repository."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -26,14 +26,14 @@ class Import:
     is_static: bool  # Loaded with the file, whatever happens.
 
 
-def imports_of(source: Source) -> Iterator[Import]:
+def imports_of(source: Source, is_own: Callable[[str], bool]) -> Iterator[Import]:
     """Without those whose failure the code expects."""
     wholes: dict[str, Import] = {}
     found = []
     statements = descendants(source.root, ["import_statement", "export_statement"])
     for node in statements + descendants(source.root, ["call_expression"], r"^(require|import)\("):
         specifier = loaded(node) if node.kind() == "call_expression" else specifier_of(node)
-        if not re.match(r"\.\.?(/|$)", specifier):
+        if not specifier or not is_own(specifier):
             continue
         around = {ancestor.kind() for ancestor in node.ancestors()}
         above = "\n".join(source.lines[max(0, line_of(node) - 2) : node.range().end.line + 1])

@@ -5,6 +5,7 @@ from posixpath import basename, dirname, join
 
 from decisis.checks.anchor import Anchor
 from decisis.checks.javascript.modules import Modules, Trail, target_of
+from decisis.checks.javascript.origins import Function, exported_function, functions_of, is_withdrawn
 from decisis.checks.javascript.package import Package
 from decisis.checks.result import CheckResult
 from decisis.checks.wording import listing
@@ -26,6 +27,7 @@ def check_api(code: Sides, base: Modules, head: Modules) -> CheckResult:
         if old and new and old.name == new.name:
             concerns += _report(code, dict(_lost_entries(code, old, new)), f"no longer provided by `{old.name}`")
             concerns += _report(code, dict(_lost_exports(old, new)), f"no longer exported by `{old.name}`")
+            concerns += _report_parameters(code, dict(_stricter(code, old, new)))
     return CheckResult(tuple(concerns))
 
 
@@ -66,10 +68,38 @@ def _lost_exports(old: Package, new: Package) -> Iterator[tuple[str, Trail]]:
         for was, now in pairs:
             surface = new.modules.surface(now)
             for name, trail in old.modules.surface(was).names.items():
-                if surface.lacks(name) and not name.startswith("_") and name not in seen:
+                if surface.lacks(name) and name not in seen and _is_public(old, was, name):
                     seen.add(name)
                     label = name if subpath == "." else f"{name} ({old.name}{subpath[1:]})"
                     yield label, (*trail, (old.path, old.line_of(subpath)))
+
+
+def _is_public(package: Package, files: list[str], name: str) -> bool:
+    return not name.startswith("_") and not is_withdrawn(package.modules, files, name)
+
+
+def _stricter(code: Sides, old: Package, new: Package) -> Iterator[tuple[Function, Function]]:
+    """Each exported TypeScript function that refuses a number of arguments which it took, now and before."""
+    sources = (code.head.parse(path) for path in filter(code.is_checked, code.after))
+    edited = {name for source in sources if source for name in functions_of(source)}
+    for subpath, targets in old.entries().items() if edited else ():
+        before = [file for target in targets for file in old.locate(target)]
+        after = [file for target in new.targets(subpath) for file in new.locate(target)]
+        for name in sorted(edited & new.modules.surface(after).names.keys()):
+            was, now = exported_function(old.modules, before, name), exported_function(new.modules, after, name)
+            if was and now and not now.covers(was) and not code.is_ignored(now.path) and _is_public(old, before, name):
+                yield now, was
+
+
+def _report_parameters(code: Sides, stricter: dict[Function, Function]) -> list[Concern]:
+    if not stricter:
+        return []
+    first = next(iter(stricter))
+    title = f"Public parameters of {listing((now.name for now in stricter), 3)} changed incompatibly"
+    items = [f"- `{now.name}{was.parameters}` is now `{now.name}{now.parameters}`." for now, was in stricter.items()]
+    body = "\n".join(["Calls written for the old parameters no longer compile.", "", *items[:40], "", _REMEDY])
+    evidence = [code.quote("base", was.path, was.line) for was in list(stricter.values())[:10]]
+    return [Anchor(*code.at_head(first.path, first.line)).concern("important", title, body, evidence)]
 
 
 def _report(code: Sides, lost: dict[str, Trail], predicate: str) -> list[Concern]:

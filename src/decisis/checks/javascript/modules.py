@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from posixpath import basename, dirname, join, normpath
 
+from decisis.checks.javascript.aliases import Aliases
 from decisis.checks.javascript.exports import Exports, exports_of
 from decisis.symbols.sides import folders_of
 from decisis.symbols.source import Sources
@@ -30,6 +31,7 @@ class Modules:
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
         self.files = sources.workspace.files(sources.commit)
+        self._aliases = Aliases(sources)
         self._exports: dict[str, Exports] = {}
 
     @cached_property
@@ -40,6 +42,17 @@ class Modules:
             folder, _, name = path.rpartition("/")
             folders.setdefault(folder, []).append(name)
         return folders
+
+    def target(self, importer: str, specifier: str) -> str | None:
+        """The path that a relative or aliased specifier means. None for a package."""
+        if re.match(r"\.\.?(/|$)", specifier):
+            return target_of(importer, specifier)
+        targets = self._aliases.expand(importer, specifier.partition("?")[0])
+        return next(filter(self.resolve, targets), targets[0] if targets else None)
+
+    def imported(self, importer: str, specifier: str) -> list[str]:
+        target = self.target(importer, specifier)
+        return [] if target is None else self.resolve(target)
 
     def resolve(self, target: str) -> list[str]:
         """The files that any common toolchain could take for a path. Sources come before declarations."""
@@ -73,7 +86,7 @@ class Modules:
                 if name != "default" or not trail:
                     found.names.setdefault(name, (*trail, (path, line)))
             for specifier, line in own.stars.items():
-                targets = self.resolve(target_of(path, specifier)) if specifier.startswith(".") else []
+                targets = self.imported(path, specifier)
                 found.is_complete &= bool(targets)
                 pending += [(target, (*trail, (path, line))) for target in targets if target not in visited]
                 visited.update(targets)

@@ -38,7 +38,7 @@ class Package:
             return None
         package = cls(path, manifest, modules)
         has_entry = manifest.keys() & {*_MAINS, "exports", "bin", "files"} or package.locate("index.js")
-        return package if has_entry and "version" in manifest else None
+        return package if has_entry and "version" in manifest and not package._is_application() else None
 
     @property
     def name(self) -> str:
@@ -91,6 +91,15 @@ class Package:
     def line_of(self, word: str) -> int:
         lines = (self.modules.sources.text(self.path) or "").split("\n")
         return next((number for number, line in enumerate(lines, 1) if f'"{word}"' in line), 1)
+
+    def _is_application(self) -> bool:
+        """`npm init` gives every project a name, a version and a `main`. One that starts that file is a program."""
+        scripts, main = self.manifest.get("scripts"), str(self.manifest.get("main", "index.js")).removeprefix("./")
+        start = scripts.get("start") if isinstance(scripts, dict) else None
+        if not isinstance(start, str) or self.manifest.keys() & {"exports", "files", "bin", *_MAINS[1:]}:
+            return False
+        started = {stem_of(word.removeprefix("./")) for word in start.split()}
+        return not self.locate(main) or not started.isdisjoint((".", stem_of(main)))
 
     def _root_files(self, mains: list[str]) -> Iterator[str]:
         """Without `exports`, each can be loaded as a subpath. Those that the manifest names serve another purpose."""

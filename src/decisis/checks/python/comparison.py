@@ -15,7 +15,7 @@ from decisis.domain.workspace import Match, Workspace
 
 # A line of an import statement, which may be a bare list of names within brackets.
 _IMPORT_LINE = re.compile(r"\s*from\s|.*\bimport\b|[\w\s,)\\]*(?:#|$)")
-_AS_IN_IMPORT = r"(?=[\w.]*[ \t]*(?:[,);#\\\r]|as\b|import\b|$))"
+_AS_IN_IMPORT = r"(?=[\w.[:^ascii:]]*[ \t]*(?:[,);#\\\r]|as\b|import\b|$))"
 _STAR = r"\bimport\s*\*"
 _SINGLE_SOURCE = re.compile(r"\s*(?:from\s+(\w+)[^;]*|import\s+(\w+)[^,;]*)$")
 _WORDS_PER_SEARCH = 300
@@ -127,7 +127,8 @@ class Comparison:
         found: dict[str, list[Match]] = {word: [] for word in words}
         choice = "|".join(word for word in words if word != "*") or "(?!)"
         # Each alternative starts with a literal, which lets the engine skip most of the text.
-        pattern = rf"\.(?:{choice})\b|\b(?:{choice})\b{_AS_IN_IMPORT}" + f"|{_STAR}" * ("*" in found)
+        # To git, `\b` is no boundary beside a letter outside ASCII.
+        pattern = rf"\.(?:{choice})(?!\w)|(?<!\w)(?:{choice})(?!\w){_AS_IN_IMPORT}" + f"|{_STAR}" * ("*" in found)
         for match in self._workspace.grep(self.head.commit, pattern):
             held = set(re.findall(r"\w+" if _IMPORT_LINE.match(match.text) else r"\.(\w+)", match.text))
             held |= {"*"} if re.search(_STAR, match.text) else set()

@@ -191,10 +191,12 @@ class Module:
             case _:
                 return
         maker = last_name(value) if isinstance(value, ast.Call) else ""
+        original = self.bindings.get(value.id) if isinstance(value, ast.Name) else None
+        deprecated = "deprecat" in maker.lower() or (original is not None and original.deprecated)
         for name in (name for target in targets for name in _targets(target)):
             aside = value is None or maker in _SCAFFOLDING_CALLS or name.lower() in _SCAFFOLDING_NAMES
             kind: Kind = "scaffolding" if aside else "variable"
-            self._bind(name, Binding(kind, node.lineno, "deprecat" in maker.lower()))
+            self._bind(name, Binding(kind, node.lineno, deprecated))
 
     def _list(self, node: ast.stmt) -> None:
         match node:

@@ -29,6 +29,7 @@ _REQUIREMENTS = re.compile(
 @dataclass(frozen=True, slots=True)
 class Project:
     is_distributed: bool
+    is_built: bool  # It says how. Without that, `[project]` may only list an application's dependencies.
     source_folders: frozenset[str]  # Relative to the project's folder.
     modules: frozenset[str]  # Top-level single files that it ships.
     requirements: frozenset[str]
@@ -47,6 +48,7 @@ def read_project(files: Mapping[str, str]) -> Project | None:
         return None
     return Project(
         is_distributed=not is_site and not _WITHHELD.search(text),
+        is_built=bool(_BUILT.search(text)),
         source_folders=frozenset(folder.removeprefix("./").strip("/") for folder in _SOURCE_FOLDER.findall(text)),
         modules=identifiers(" ".join(_MODULES.findall(text) + _NAME.findall(text)[:1])),
         requirements=identifiers(" ".join(map(" ".join, _REQUIREMENTS.findall(text)))),

@@ -6,6 +6,7 @@ from posixpath import basename, dirname, join
 
 from decisis.checks.python.layout import Layout, ancestors, stem_of
 from decisis.checks.python.module import Module
+from decisis.checks.python.project import Project
 from decisis.checks.python.snapshot import Site, Snapshot
 from decisis.checks.python.syntax import words
 
@@ -18,6 +19,10 @@ _NEVER_PUBLIC = re.compile(
 _NOT_SHIPPED = re.compile(
     r"\..*|setup|test|testing|testdata|fixtures|e2e|doc|docs_src|example|samples?|demos?|tutorials?|script"
     r"|tools|bin|ci|bench|benchmark|asv_bench|build|templates?"
+)
+# At the root of a repository that says nothing of packaging.
+_APPLICATION_FILE = re.compile(
+    r"requirements.*|Pipfile|pyproject\.toml|Dockerfile|Procfile|(docker-)?compose\.ya?ml|(main|app|run|[aw]sgi)\.py"
 )
 _SAMPLE_FOLDERS = {"fixtures", "testdata", "test_data", "data", "resources", "templates", "snapshots"}
 
@@ -111,13 +116,19 @@ def _holds_tests(layout: Layout, folder: str) -> bool:
     return basename(folder) in ("test", "testing") and any(map(_TEST_FILE.fullmatch, layout.entries(folder)))
 
 
+def _is_named(project: Project, top: str) -> bool:
+    """Whether the project is called after this package, as `python-shop` is, or lists it."""
+    return any(top.lower() in name for name in project.modules) or "[tool.setuptools" in project.text
+
+
 def _is_shipped(layout: Layout, stem: str, root: str, top: str) -> bool:
     home = layout.home(stem)
     project = layout.project(home)
     in_package = any(layout.is_package(f) for f in (stem, *ancestors(stem)) if len(f) > len(root))
     if home is None or project is None:
-        return in_package and all(map(_is_auxiliary, layout.project_folders))
-    if not project.is_distributed:
+        is_application = any(map(_APPLICATION_FILE.fullmatch, layout.entries("")))
+        return in_package and not is_application and all(map(_is_auxiliary, layout.project_folders))
+    if not project.is_distributed or not (project.is_built or _is_named(project, top) or root != home):
         return False
     if dirname(stem) == root and not in_package:
         return top.lower() in project.modules

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import enum
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -12,7 +13,7 @@ from decisis.checks.python.records import is_record, record_signature
 from decisis.checks.python.scopes import Binder, Scope
 from decisis.checks.python.signature import Signature
 from decisis.checks.python.snapshot import Snapshot
-from decisis.checks.python.syntax import Function, last_name, walk_lines
+from decisis.checks.python.syntax import Function, annotated_class, last_name, walk_lines, words
 from decisis.checks.python.values import (
     Callee,
     Foreign,
@@ -29,6 +30,7 @@ _MAX_DEPTH = 40
 _EMPTY_BASES = {"object", "ABC", "Generic", "Protocol"}
 _OPEN_CLASS = {"setattr", "__setattr__", "__dict__", "vars", "locals"}
 _ENUMERATIONS = ("Enum", "Flag", "Choices")  # Calling one looks a member up.
+_KNOWN_MODULES = {"builtins": builtins, "enum": enum}
 _CLASS_RECEIVERS = {"__new__", "__init_subclass__", "__class_getitem__"}
 
 Ancestor = Scope | Foreign | None
@@ -41,6 +43,7 @@ class Resolver:
         self._lineages: dict[Scope, list[Ancestor]] = {}
         self._depth = 0
         self._is_open = cache(self._may_have_more)
+        self._fields = cache(self._field)
 
     def scope(self, path: str | None) -> Scope | None:
         if path and path not in self._scopes and (module := self.snapshot.module(path)):
@@ -52,8 +55,11 @@ class Resolver:
             case ast.Name(name):
                 return self.named(name, scope.holder(name))
             case ast.Attribute(inner, name):
-                found = self.member(self._deeper(inner, scope), name)
-                return None if found is None or self._is_patched(name, scope) else found
+                owner = self._deeper(inner, scope)
+                if (found := self.member(owner, name)) and not self._is_patched(name, scope):
+                    return found
+                if isinstance(owner, Object) and owner.is_instance and owner.cls.path == scope.path:
+                    return self._fields(owner.cls, name)
             case ast.Call(ast.Name("super"), arguments):
                 return self._super(arguments, scope)
             case ast.Call(function):
@@ -133,11 +139,47 @@ class Resolver:
             case ast.ClassDef():
                 return Object(scope.child(binder))
             case ast.arg():
-                return _receiver(binder, scope)
+                return _receiver(binder, scope) or self._annotated(binder, scope)
             case ast.expr():
                 return self.value(binder, scope)
             case Import():
                 return self._imported(binder, scope.path)
+        return None
+
+    def _annotated(self, parameter: ast.arg, scope: Scope) -> Object | None:
+        """An instance of the one class that the annotation names. A protocol's is of some other class."""
+        function, annotation = scope.node, annotated_class(parameter.annotation)
+        if (
+            not annotation
+            or not isinstance(function, Function)
+            or parameter in (function.args.vararg, function.args.kwarg)
+        ):
+            return None
+        found = self._deeper(annotation, scope.parent or scope)
+        if not isinstance(found, Object) or found.is_instance or not isinstance(found.cls.node, ast.ClassDef):
+            return None
+        return (
+            None if any("Protocol" in words(base) for base in found.cls.node.bases) else Object(found.cls, True, True)
+        )
+
+    def _field(self, cls: Scope, name: str) -> Object | None:
+        """The instance that the constructor stores in an attribute, if nothing else in the module assigns that."""
+        module, constructor = self.snapshot.module(cls.path), cls.bindings.get("__init__", [None])[-1]
+        if module is None or not isinstance(constructor, Function) or name in cls.bindings:
+            return None
+        for statement in constructor.body:
+            match statement:
+                case ast.Assign([ast.Attribute(ast.Name("self"), target)], value) | ast.AnnAssign(
+                    ast.Attribute(ast.Name("self"), target), _, ast.expr() as value
+                ) if target == name:
+                    found = self._deeper(value, cls.child(constructor))
+                    if not isinstance(found, Object) or not found.is_instance:
+                        return None
+                    nodes = (
+                        n for n in walk_lines(module.tree, module.lines_with([name])) if isinstance(n, ast.Attribute)
+                    )
+                    stores = sum(n.attr == name and isinstance(n.ctx, ast.Store) for n in nodes)
+                    return found if stores == 1 else None
         return None
 
     def _imported(self, source: Import, importer: str) -> Value:
@@ -172,8 +214,9 @@ class Resolver:
         is_sure = True
         for cls in lineage[owner.is_super :]:
             if not isinstance(cls, Scope):
-                builtin = getattr(builtins, cls.dotted.removeprefix("builtins."), None) if cls else None
-                if builtin and hasattr(builtin, name):
+                home, _, class_name = cls.dotted.partition(".") if cls else ("", "", "")
+                builtin = getattr(_KNOWN_MODULES[home], class_name, None) if home in _KNOWN_MODULES else None
+                if builtin and (hasattr(builtin, name) or (home == "enum" and name in ("name", "value"))):
                     return None
                 is_sure &= builtin is not None
             elif name in cls.bindings:

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
 from decisis.domain.errors import DecisisError
 
+SYNTAX = "invalid-syntax"  # Reported whatever is selected, though something must be.
 _SECONDS = 20
 # The last version that evaluates annotations, which is the stricter reading.
 _OPTIONS = ("--isolated", "--no-cache", "--exit-zero", "--target-version=py313", "--output-format=json")
@@ -29,10 +30,10 @@ class Diagnostic:
     message: str
 
 
-def run_ruff(texts: Mapping[str, str], rules: Iterable[str]) -> list[Diagnostic]:
+def run_ruff(texts: Mapping[str, str], rules: Collection[str]) -> list[Diagnostic]:
     if not texts:
         return []
-    paths = list(texts)
+    paths, selected = list(texts), ",".join(rule for rule in rules if rule != SYNTAX) or "E9"
     try:
         with tempfile.TemporaryDirectory() as folder:
             for index, path in enumerate(paths):
@@ -41,7 +42,7 @@ def run_ruff(texts: Mapping[str, str], rules: Iterable[str]) -> list[Diagnostic]
                 copy.parent.mkdir()
                 copy.write_bytes(texts[path].encode(errors="replace"))
             done = subprocess.run(
-                [find_ruff_bin(), "check", *_OPTIONS, "--no-respect-gitignore", f"--select={','.join(rules)}", "."],
+                [find_ruff_bin(), "check", *_OPTIONS, "--no-respect-gitignore", f"--select={selected}", "."],
                 cwd=folder,
                 env={name: value for name, value in os.environ.items() if name == "SYSTEMROOT"},
                 stdin=subprocess.DEVNULL,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from decisis.checks.python.imports import Import, is_version_test, read_import
-from decisis.checks.python.syntax import Definition, Function, last_name, live_branches, overlaps, words
+from decisis.checks.python.syntax import Definition, Function, last_name, live_parts, overlaps, words
 
 _EXPECTS_FAILURE = re.compile(r"\w*raises\w*|xfail|expectedFailure", re.IGNORECASE)
 
@@ -99,8 +99,8 @@ def _uses(nodes: Iterable[ast.AST], scope: Scope, expected: frozenset[str], line
                 inner = [*node.items]
             case ast.If() | ast.IfExp() if is_version_test(node.test):
                 inner = [node.test]
-            case ast.If():
-                inner = [node.test, *live_branches(node)]
+            case ast.If() | ast.IfExp() | ast.BoolOp():
+                inner = live_parts(node)
             case ast.AnnAssign() | ast.arg():
                 inner = [part for part in inner if part is not node.annotation]
             case ast.Call() | ast.Attribute(ctx=ast.Load()) | ast.Name(ctx=ast.Load()):

@@ -47,6 +47,20 @@ def strings(node: ast.AST | None) -> set[str] | None:
     return None
 
 
+def annotated_class(annotation: ast.expr | None) -> ast.expr | None:
+    """`Cart` for `Cart`, `"Cart"`, `Cart | None` and `Optional[Cart]`."""
+    match annotation:
+        case ast.Name() | ast.Attribute():
+            return annotation
+        case ast.Constant(str(name)) if name.isidentifier():
+            return ast.Name(name)
+        case ast.BinOp(inner, ast.BitOr(), ast.Constant(None)):
+            return annotated_class(inner)
+        case ast.Subscript(outer, inner) if last_name(outer) == "Optional":
+            return annotated_class(inner)
+    return None
+
+
 def truth_at_run_time(test: ast.expr) -> bool | None:
     match test:
         case ast.UnaryOp(ast.Not(), inner):
@@ -60,6 +74,17 @@ def truth_at_run_time(test: ast.expr) -> bool | None:
 def live_branches(node: ast.If) -> list[ast.stmt]:
     truth = truth_at_run_time(node.test)
     return node.body + node.orelse if truth is None else node.body if truth else node.orelse
+
+
+def live_parts(node: ast.If | ast.IfExp | ast.BoolOp) -> list[ast.AST]:
+    """Without what only a type checker sees."""
+    if isinstance(node, ast.If):
+        return [node.test, *live_branches(node)]
+    if isinstance(node, ast.BoolOp):
+        is_decided = truth_at_run_time(node.values[0]) is isinstance(node.op, ast.Or)
+        return [*node.values[: 1 if is_decided else None]]
+    truth = truth_at_run_time(node.test)
+    return [node.test, node.body, node.orelse] if truth is None else [node.test, node.body if truth else node.orelse]
 
 
 def inner_statements(node: ast.stmt) -> Iterator[ast.stmt]:
