@@ -22,7 +22,7 @@ class Remote:
     server: str  # The only place where the token may go.
 
     def run(self, verb: str, *args: str, options: tuple[str, ...] = ()) -> str:
-        return self.git.text(verb, *options, "--", self.location, *args, env=self._credentials())
+        return self.git.text(verb, *options, "--", self.location, *args, env=self.credentials())
 
     def tip(self, branch: str) -> str | None:
         ref = f"refs/heads/{branch}"
@@ -35,7 +35,7 @@ class Remote:
         shallow = (depth or f"--depth={_DEPTH}",) if is_shallow(self.git) else ()
         self.run("fetch", *names, options=(*options, *shallow))
 
-    def _credentials(self) -> dict[str, str]:
+    def credentials(self) -> dict[str, str]:
         """In the environment, not in the arguments. The empty value drops a header that checkout left."""
         server = urlsplit(self.server)
         if not self.token or server.scheme not in ("http", "https"):

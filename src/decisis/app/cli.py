@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from decisis.app.eval_cli import evals
+from decisis.app.options import Folder, ListFormat, Listing, NoModel
 from decisis.domain.errors import DecisisError, UsageError
 
 app = typer.Typer(
@@ -20,6 +22,7 @@ app = typer.Typer(
 )
 skills = typer.Typer(help="Inspect the review skills.", no_args_is_help=True)
 app.add_typer(skills, name="skills")
+app.add_typer(evals, name="eval")
 
 
 class ReportFormat(StrEnum):
@@ -30,16 +33,8 @@ class ReportFormat(StrEnum):
     rdjson = "rdjson"
 
 
-class ListFormat(StrEnum):
-    text = "text"
-    json = "json"
-
-
-Folder = Annotated[Path, typer.Option("-C", metavar="DIR", help="The repository to work in.")]
 Base = Annotated[str | None, typer.Option(metavar="REF", help="Compare with this. Default: the default branch.")]
 Head = Annotated[str | None, typer.Option(metavar="REF", help="Review up to this. Default: the work tree.")]
-Listing = Annotated[ListFormat, typer.Option("--format", case_sensitive=False)]
-NoModel = Annotated[bool, typer.Option("--no-model", help="Call no model.")]
 
 
 def _print_version(wanted: bool) -> None:

@@ -43,6 +43,7 @@ class Candidates:
     skills: tuple[Skill, ...] = ()
     notices: tuple[str, ...] = ()
     rarity: Mapping[str, float] | None = None  # Of the query's words in the whole library, if this is only a part.
+    with_built_in: bool = True
 
 
 class SkillStore(Protocol):

@@ -1,0 +1,150 @@
+"""The commands that measure. Each imports what it needs when it runs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from decisis.app.options import Folder, ListFormat, Listing, NoModel
+
+if TYPE_CHECKING:
+    from decisis.app.run import Run
+
+
+class _RunsByDefault(TyperGroup):
+    """Reads `eval CASES` as `eval run CASES`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, args if args and args[0] in self.commands else ["run", *args])
+
+
+evals = typer.Typer(cls=_RunsByDefault, help="Measure the quality of reviews on known cases.")
+
+Cases = Annotated[Path, typer.Argument(metavar="CASES.jsonl")]
+Folders = Annotated[list[Path], typer.Argument(metavar="RESULTS...")]
+Ids = Annotated[
+    list[str] | None, typer.Option("--case", metavar="ID", help="Only this case. Repeat it, or use commas.")
+]
+Repos = Annotated[Path | None, typer.Option(metavar="DIR", help="Holds each repository at <owner>/<name>.")]
+Results = Annotated[Path | None, typer.Option(metavar="DIR", help="Keeps each case's result. Default: in the cache.")]
+Jobs = Annotated[int, typer.Option(metavar="N", min=1, help="How many cases run at once.")]
+Again = Annotated[bool, typer.Option("--again", help="Replace what is stored.")]
+Reuse = Annotated[bool, typer.Option("--reuse", help="Count stored results from other settings or prompts too.")]
+Chart = Annotated[Path | None, typer.Option(metavar="FILE.svg", help="Draw the figures.")]
+Model = Annotated[str | None, typer.Option(metavar="NAME")]
+Effort = Annotated[str | None, typer.Option(metavar="low|medium|high|xhigh|max")]
+Budget = Annotated[str | None, typer.Option(metavar="DOLLARS", help="The most that one review may cost.")]
+Timeout = Annotated[str | None, typer.Option(metavar="SECONDS", help="The longest that one review may take.")]
+
+
+def _start(**given: str | None) -> "Run":
+    from decisis.app.environment import Environment
+    from decisis.app.run import Run
+
+    return Run(Environment.read(), given)
+
+
+@evals.command(epilog="See also `decisis eval mine|judge|join|compare --help`.")
+def run(
+    file: Cases,
+    folder: Folder = Path(),
+    repos: Repos = None,
+    results: Results = None,
+    ids: Ids = None,
+    shard: Annotated[str | None, typer.Option(metavar="I/N", help="Only this part of the cases.")] = None,
+    jobs: Jobs = 1,
+    variations: Annotated[
+        list[str] | None,
+        typer.Option("--compare", metavar="WAY", help="Also run generalist, no-verifier, no-skills or model=NAME."),
+    ] = None,
+    no_judge: Annotated[bool, typer.Option("--no-judge", help="Review only, and match by location.")] = False,
+    again: Again = False,
+    reuse: Reuse = False,
+    form: Listing = ListFormat.text,
+    chart: Chart = None,
+    no_model: NoModel = False,
+    model: Model = None,
+    effort: Effort = None,
+    budget_usd: Budget = None,
+    timeout_s: Timeout = None,
+    max_turns: Annotated[str | None, typer.Option(metavar="N", help="The most turns of one role.")] = None,
+) -> None:
+    """Review each case with no later commit in reach, and score what comes out. `run` can be left out."""
+    from decisis.app.evals import chosen_cases, run_cases, stored_policy
+    from decisis.app.lab import Lab, Output
+    from decisis.domain.shard import Shard
+
+    limits = {"budget_usd": budget_usd, "timeout_s": timeout_s, "max_turns": max_turns}
+    code = run_cases(
+        Lab(_start(model="none" if no_model else model, effort=effort, **limits), folder, repos, jobs),
+        file.name,
+        Shard.parse(shard).part(chosen_cases(file, ids)),
+        Output(form, chart),
+        results=results,
+        variations=variations or (),
+        stored=stored_policy(again=again, reuse=reuse),
+        judged=not no_judge,
+    )
+    raise typer.Exit(code)
+
+
+@evals.command()
+def judge(
+    file: Cases,
+    results: Annotated[Path, typer.Argument(metavar="RESULTS")],
+    folder: Folder = Path(),
+    ids: Ids = None,
+    jobs: Jobs = 1,
+    again: Again = False,
+    reuse: Reuse = False,
+    form: Listing = ListFormat.text,
+    chart: Chart = None,
+    model: Model = None,
+    budget_usd: Budget = None,
+    timeout_s: Timeout = None,
+) -> None:
+    """Judge the stored reviews that still need it, and score them. It reviews nothing."""
+    from decisis.app.evals import chosen_cases, judge_results
+    from decisis.app.lab import Lab, Output
+
+    lab = Lab(_start(model=model, budget_usd=budget_usd, timeout_s=timeout_s), folder, jobs=jobs)
+    cases, output = chosen_cases(file, ids), Output(form, chart)
+    raise typer.Exit(judge_results(lab, file.name, cases, output, results, again=again, reuse=reuse))
+
+
+@evals.command()
+def join(
+    file: Cases,
+    folders: Folders,
+    folder: Folder = Path(),
+    into: Annotated[Path | None, typer.Option(metavar="DIR", help="Copy the joined results here.")] = None,
+    ids: Ids = None,
+    reuse: Reuse = False,
+    form: Listing = ListFormat.text,
+    chart: Chart = None,
+) -> None:
+    """Score the results in one folder, or in several shards' folders, as one run. It calls no model."""
+    from decisis.app.evals import chosen_cases, join_results
+    from decisis.app.lab import Output
+
+    raise typer.Exit(
+        join_results(_start(), file.name, chosen_cases(file, ids), Output(form, chart), folders, into, reuse)
+    )
+
+
+@evals.command()
+def compare(
+    file: Cases,
+    folders: Folders,
+    folder: Folder = Path(),
+    ids: Ids = None,
+    reuse: Reuse = False,
+    form: Listing = ListFormat.text,
+    chart: Chart = None,
+) -> None:
+    """Set stored runs against the first of them, case by case. It calls no model."""
+    from decisis.app.evals import chosen_cases, compare_results
+    from decisis.app.lab import Output
+
+    raise typer.Exit(compare_results(_start(), file.name, chosen_cases(file, ids), Output(form, chart), folders, reuse))

@@ -1,0 +1,29 @@
+"""One machine's part of a list of work."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from decisis.domain.errors import UsageError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Shard:
+    number: int = 1
+    of: int = 1
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Shard":
+        if text is None:
+            return cls()
+        found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text, re.ASCII)
+        if not found or not 1 <= int(found[1]) <= int(found[2]):
+            raise UsageError(f"`{text}` is not a shard. Write i/n with i from 1 to n, such as 2/4.")
+        return cls(int(found[1]), int(found[2]))
+
+    def part(self, items: Sequence[T]) -> list[T]:
+        """Dealt out in turn, so every shard must be given the same list."""
+        return list(items[self.number - 1 :: self.of])

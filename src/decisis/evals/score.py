@@ -1,0 +1,146 @@
+"""Sets what a review raised against what its case expects, and sums that up over a run."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from decisis.domain.base import Frozen
+from decisis.domain.concern import LENSES, Concern, Lens, Severity
+from decisis.domain.report import Outcome
+from decisis.domain.usage import Usage
+from decisis.evals import stats
+from decisis.evals.cases import Case, Defect
+from decisis.evals.judge import question
+from decisis.evals.results import Result, Spending
+from decisis.evals.stats import Estimate
+
+NEAR_LINES = 3
+
+
+class Comment(Frozen):
+    id: str
+    path: str
+    start_line: int
+    end_line: int
+    lenses: tuple[Lens, ...]
+    severity: Severity
+    title: str
+    body: str
+    verdict: str
+    verdict_note: str
+
+
+class DefectScore(Defect):
+    status: Literal["found", "dropped", "missed"]  # `dropped` was raised, and then not posted.
+    located: bool  # A posted concern lies at its lines, whatever it says.
+    by: tuple[Comment, ...]
+
+
+class CaseScore(Frozen):
+    id: str
+    outcome: Outcome
+    reasons: tuple[str, ...]
+    matched_by: Literal["judge", "location"] | None  # None when there was nothing to match.
+    expected: tuple[DefectScore, ...]
+    found: int
+    comments: int
+    unmatched: tuple[Comment, ...]
+    seconds: float
+    usage: Usage
+    conversations: tuple[Spending, ...]
+
+
+class Score(Frozen):
+    name: str
+    recall: float | None
+    precision: float | None
+    dropped: int
+    errors: int
+    partial: int
+    measures: dict[str, Estimate]
+    usage: Usage
+    judge_usage: Usage
+    cases: tuple[CaseScore, ...]
+
+    @property
+    def unmatched(self) -> int:
+        return sum(len(case.unmatched) for case in self.cases)
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.errors or self.partial)
+
+
+def score_run(name: str, cases: Sequence[Case], results: Sequence[Result]) -> Score:
+    """A case that failed counts as one that found nothing, but never as a quiet control."""
+    scores = [score_case(case, result) for case, result in zip(cases, results, strict=True)]
+    defects = [defect for case in scores for defect in case.expected]
+    ran = [case for case in scores if case.outcome != "failed"]
+    usage = sum((case.usage for case in scores), Usage())
+    measures: dict[str, Estimate] = {
+        "recall": stats.proportion([defect.status == "found" for defect in defects]),
+        "cases_caught": stats.proportion([case.found > 0 for case in scores if case.expected]),
+        **{str(lens): stats.proportion([d.status == "found" for d in defects if d.lens == lens]) for lens in LENSES},
+        "recall_by_location": stats.proportion([defect.located for defect in defects]),
+        "precision": stats.proportion([n >= len(case.unmatched) for case in scores for n in range(case.comments)]),
+        "comments_per_control": stats.rate([case.comments for case in ran if not case.expected]),
+        "cost_usd": stats.mean([case.usage.cost_usd or 0 for case in ran if usage.cost_usd is not None]),
+        "seconds": stats.mean([case.seconds for case in ran]),
+        "turns": stats.mean([case.usage.requests for case in ran]),
+        "tokens": stats.mean([case.usage.prompt_tokens + case.usage.output_tokens for case in ran]),
+    }
+    return Score(
+        name=name,
+        recall=measures["recall"].value,
+        precision=measures["precision"].value,
+        dropped=sum(defect.status == "dropped" for defect in defects),
+        errors=len(scores) - len(ran),
+        partial=sum(case.outcome == "partial" for case in scores),
+        measures=measures,
+        usage=usage,
+        judge_usage=sum((result.judgement.usage for result in results if result.judgement), Usage()),
+        cases=tuple(scores),
+    )
+
+
+def score_case(case: Case, result: Result) -> CaseScore:
+    report, raised, judgement = result.report, result.raised, result.judgement
+    near = {(d, c) for d, defect in enumerate(case.expected) for c, one in enumerate(raised) if _near(defect, one)}
+    if judgement and judgement.question != question(case, result):
+        judgement = None
+    matches = set(judgement.matches) if judgement else near
+    posted = range(len(report.concerns))
+
+    def scored(number: int, defect: Defect) -> DefectScore:
+        same = sorted(c for d, c in matches if d == number)
+        shown = [c for c in same if c in posted]
+        return DefectScore(
+            **defect.model_dump(),
+            status="found" if shown else "dropped" if same else "missed",
+            located=any((number, c) in near for c in posted),
+            by=tuple(_comment(raised[c]) for c in shown or same),
+        )
+
+    expected = tuple(scored(number, defect) for number, defect in enumerate(case.expected))
+    matched = {c for _, c in matches}
+    return CaseScore(
+        id=case.id,
+        outcome=report.outcome,
+        reasons=report.reasons,
+        matched_by="judge" if judgement else "location" if expected and raised else None,
+        expected=expected,
+        found=sum(defect.status == "found" for defect in expected),
+        comments=len(posted),
+        unmatched=tuple(_comment(raised[c]) for c in posted if c not in matched),
+        seconds=result.seconds,
+        usage=report.usage,
+        conversations=result.conversations,
+    )
+
+
+def _near(defect: Defect, concern: Concern) -> bool:
+    gap = max(defect.start_line - concern.end_line, concern.start_line - defect.end_line)
+    return defect.path == concern.path and gap <= NEAR_LINES
+
+
+def _comment(concern: Concern) -> Comment:
+    return Comment(**concern.model_dump(include=set(Comment.model_fields)))

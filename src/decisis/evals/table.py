@@ -1,0 +1,69 @@
+"""Scores for a person at a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+
+from decisis.evals import wording
+from decisis.evals.compare import compare
+from decisis.evals.score import CaseScore, Comment, Score
+from decisis.render.terminal import styled
+
+
+def terminal_scores(scores: Sequence[Score]) -> Group:
+    """The first run in detail, and every other set against it."""
+    first, *others = scores
+    parts = [*_for_reading(first), _cases(first), styled("")]
+    parts.append(_table(["With 95% intervals", *(score.name for score in scores)], wording.rows(scores)))
+    for other in others:
+        parts.append(styled(f"\n{other.name} against {first.name}", "bold"))
+        parts += [_nested(line) for line in wording.paired(compare(first, other))]
+        parts += [_nested(_trouble(case), "red") for case in other.cases if case.outcome in ("failed", "partial")]
+    return Group(*parts)
+
+
+def _for_reading(score: Score) -> Iterator[RenderableType]:
+    for case in score.cases:
+        lines = [_nested(_trouble(case), "red")] if case.outcome in ("failed", "partial") else []
+        for defect in case.expected:
+            if defect.status != "found" and case.outcome != "failed":
+                lines.append(_nested(f"{defect.status} {defect.path}:{defect.start_line}  {defect.summary}", "yellow"))
+                lines += [_nested(f"{_dismissal(one)}: {one.title} {one.verdict_note}", depth=2) for one in defect.by]
+        for one in case.unmatched:
+            lines += [_nested(f"unmatched {one.path}:{one.start_line}  {one.title}"), _nested(one.body, "dim", 2)]
+        if lines:
+            yield from (styled(case.id, "bold"), *lines, styled(""))
+
+
+def _dismissal(comment: Comment) -> str:
+    return f"ranked as {comment.severity}" if comment.verdict in ("confirmed", "unverified") else comment.verdict
+
+
+def _trouble(case: CaseScore) -> str:
+    return " ".join((f"{case.id} {case.outcome}:", *case.reasons))
+
+
+def _cases(score: Score) -> Table:
+    def row(case: CaseScore) -> list[str]:
+        usage = case.usage
+        found = f"{case.found}/{len(case.expected)}" if case.expected else "control"
+        spent = (usage.requests, usage.prompt_tokens + usage.output_tokens, round(case.seconds))
+        return [case.id, case.outcome, found, case.matched_by or "-", str(case.comments), *(f"{n:,}" for n in spent)]
+
+    heads = ["Case", "Outcome", "Found", "Match", "Comments", "Turns", "Tokens", "Seconds"]
+    return _table(heads, [row(case) for case in score.cases])
+
+
+def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for head in heads:
+        table.add_column(styled(head), overflow="fold")
+    for row in rows:
+        table.add_row(*map(styled, row))
+    return table
+
+
+def _nested(text: str, style: str = "", depth: int = 1) -> RenderableType:
+    return Padding(styled(text, style), (0, 0, 0, 2 * depth), expand=False)
