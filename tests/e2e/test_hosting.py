@@ -13,6 +13,7 @@ import yaml
 
 from decisis.app.environment import Environment
 from decisis.app.model import connect, priced
+from decisis.app.settings import build_config
 from decisis.domain.access import Bedrock, Vertex
 from decisis.domain.config import Config
 from decisis.domain.errors import UsageError
@@ -239,10 +240,10 @@ def test_a_fork_cannot_spend_with_the_runners_own_identity(host, action, hub, sh
     assert action(hub.open_pull(9, shop.head), provider="bedrock").outputs["outcome"] == "complete" and fake.requests
 
 
-@pytest.mark.parametrize("key", ["provider", "anthropic_base_url", "anthropic_api_key"])
-def test_no_file_in_the_repository_chooses_the_endpoint(key):
-    with pytest.raises(ValueError, match="Extra inputs"):
-        Config.model_validate({key: "bedrock"})
+@pytest.mark.parametrize(("key", "said"), [("provider", "DECISIS_PROVIDER"), ("anthropic_base_url", "unknown key")])
+def test_no_file_in_the_repository_chooses_the_endpoint(key, said):
+    with pytest.raises(UsageError, match=said):
+        build_config({}, {}, {key: "bedrock"}, ".decisis/config.yml")
 
 
 @pytest.mark.parametrize(
@@ -278,3 +279,13 @@ def test_an_app_reviews_on_enterprise_server_and_knows_its_own_comments(decisis,
     assert "/git-upload-pack" in server.git_requests and "ISSUE-TEXT" in model.requests[0].text
     assert (len(pull.review_comments), len(pull.comments)) == (1, 1)
     assert f"{server.url}/acme/shop/" in server.posted_text() and "github.com" not in server.posted_text()
+
+
+def test_doctor_reads_a_workflow_that_passes_no_key(decisis, shop):
+    job = "jobs: {a: {permissions: {pull-requests: write}, steps: [{uses: acme/decisis@v1, %s}]}}"
+    shop.write({".github/workflows/cloud.yml": job % "with: {provider: vertex}"})
+    shop.write({".github/workflows/keyless.yml": job % "env: {ANTHROPIC_FEDERATION_RULE_ID: fdrl_shop}"})
+
+    said = decisis("doctor", "-C", shop.path).out
+
+    assert "workflow: .github/workflows/cloud.yml" in said and "keyless.yml cannot prove its identity" in said

@@ -11,7 +11,7 @@ _SHORTEST = 8  # Masking a shorter value would garble ordinary words.
 _ISSUED = re.compile(
     r"\b(sk-ant-[\w-]{16,}|sk-(?:proj-)?[A-Za-z0-9]{32,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
     r"|(?:AKIA|ASIA)[A-Z0-9]{16}|xox[abprs]-[\w-]{16,}|AIza[\w-]{35}|[rs]k_live_\w{16,}"
-    r"|ya29\.[\w.-]{20,}|(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/=]{60,}|eyJ[\w-]{10,500}\.eyJ[\w-]{10,}(?:\.[\w-]+)?)"
+    r"|ya29\.[\w.-]{20,}[\w-]|(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/=]{60,}|eyJ[\w-]{10,500}\.eyJ[\w-]{10,}(?:\.[\w-]+)?)"
 )
 _NAME = r"(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)"
 _ASSIGNED = re.compile(
