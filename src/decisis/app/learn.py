@@ -1,7 +1,7 @@
 """Starts a learning run, for the `learn` command and the Action alike."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -14,7 +14,7 @@ from decisis.adapters.git_history import GitHistory
 from decisis.adapters.git_workspace import GitWorkspace
 from decisis.adapters.github_client import GitHubError
 from decisis.adapters.github_merges import GitHubMerges
-from decisis.app.pull import github_client, open_remote, parse_address, repository_slug
+from decisis.app.hosting import github_client, open_remote, parse_address, repository_slug
 from decisis.app.run import INTERRUPTED, Run
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.pulls import PullRequest
@@ -83,14 +83,19 @@ def _from_history(run: Run, folder: Path, limit: int, dry_run: bool) -> Learning
     def find(school: School) -> Sequence[sources.Source]:
         return sources.past(school.host, school.history, school.branch, school.tip, limit)
 
-    git, options = find_clone(folder), Options(dry_run, starter=True)
-    if slug := _slug_on_github(run, folder):
-        return learn_on_github(run, folder, slug, find, options)
-    # With git alone, the clone is its own remote: the ledger and the lessons become local branches.
-    with _school(run, Remote(git, ".", None, ""), lambda _: resolve(git, "HEAD")) as school:
-        result = _learn(run, school, find, options)
-    result.notices.append("Only git was read. For review comments too, set GITHUB_TOKEN in a clone from GitHub.")
+    with open_school(run, folder) as school:
+        result = _learn(run, school, find, Options(dry_run, starter=True))
+    if not school.host:
+        result.notices.append("Only git was read. For review comments too, set GITHUB_TOKEN in a clone from GitHub.")
     return result
+
+
+def open_school(run: Run, folder: Path) -> AbstractContextManager[School]:
+    """On GitHub where that can be reached. Else the clone is its own remote, and the bot's branches are local."""
+    git = find_clone(folder)
+    if slug := _slug_on_github(run, folder):
+        return school_on_github(run, folder, slug)
+    return _school(run, Remote(git, ".", None, ""), lambda _: resolve(git, "HEAD"))
 
 
 def _slug_on_github(run: Run, folder: Path) -> str | None:
