@@ -18,6 +18,8 @@ Flag floats.
     "text",
     [
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("  decisis", "\xa0\xa0decisis"),
         "\n\n" + CLEAN.replace("---\n", "--- \n"),
         CLEAN.replace("decisis-lens: contract", "Decisis_Lens: Contract"),
         CLEAN.replace('"billing/** jobs/*.py"', "[billing/**, jobs/*.py]"),
@@ -53,6 +55,9 @@ def test_another_agents_file_is_passed_over(text):
         ("*.py", "*.{py,pyi}", "braces"),
         ("Flag floats.", "", "no text"),
         ("  decisis-", "decisis-", "indented under"),
+        ("  decisis-paths", "decisis-paths", "`decisis-paths` must be indented"),
+        ("metadata", "metdata", "under `metadata`"),
+        ("billing/", "billing\\\\", "backslash"),
         ("---\nFlag", "Flag", "between two lines"),
         ("Flag floats.", "x" * 30_001, "longer than"),
     ],

@@ -33,6 +33,10 @@ class GitWorkspace:
     def tree_id(self, commit: str, folder: str) -> str | None:
         return self._git.text("rev-parse", "--verify", "--quiet", f"{commit}:{folder}", ok=(0, 1)) or None
 
+    def top_names(self, commit: str) -> list[str]:
+        """Of the files and folders in the root."""
+        return path_text(self._git.run("ls-tree", "-z", "--name-only", "--full-tree", commit)).split("\0")[:-1]
+
     def blob_ids(self, commit: str, folder: str) -> Mapping[str, str]:
         """Of one folder's files. Reading these then needs no listing of the whole tree."""
         return self._tree(commit, folder)[1]
@@ -84,7 +88,7 @@ class GitWorkspace:
             "log",
             *PLAIN_DIFF,
             *layout,
-            "-n6",
+            *("-n6", "-M", "-l2000", "--diff-algorithm=myers", "--abbrev=10"),
             *(["--no-patch"] if is_notebook(path) else []),  # Its patches would hold outputs.
             f"-L{start},{end}:{path_argument(path)}",
             commit,

@@ -15,7 +15,7 @@ from decisis.domain.patterns import path_keys, pattern_key
 from decisis.domain.words import rarity, words
 from decisis.skills.library import companions, is_skill_file, read_skill
 
-_VERSION = 1
+_VERSION = 2
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS state (tree TEXT, size INTEGER);
 CREATE TABLE IF NOT EXISTS files (

@@ -19,7 +19,8 @@ _TABLES: dict[str, type[BaseModel]] = {"roles": RoleSettings, "prices": Price}
 
 
 def config_file(workspace: GitWorkspace, commit: str) -> str | None:
-    found = [path for path in workspace.blob_ids(commit, ".decisis") if path.lower() in _FILES]
+    folders = [name for name in workspace.top_names(commit) if name.lower() == ".decisis"]
+    found = [path for folder in folders for path in workspace.blob_ids(commit, folder) if path.lower() in _FILES]
     if len(found) > 1:
         raise UsageError(f"There are two config files, {found[0]} and {found[1]}. Keep one.")
     return found[0] if found else None
@@ -31,6 +32,8 @@ def load_config(workspace: GitWorkspace, commit: str, variables: Mapping[str, st
         written = parse_mapping(workspace.read(commit, path)) if path else {}
     except (ValueError, UnreadableError) as error:
         raise UsageError(f"{path} cannot be read: {str(error).rstrip('.')}.") from error
+    if "\ufffd" in str(written):  # A pattern with such a character would exclude nothing.
+        raise UsageError(f"{path} is not UTF-8. Save it as UTF-8.")
     return build_config(variables, given, _tidied(written), path)
 
 
@@ -57,7 +60,9 @@ def build_config(
 
 
 def _tidied(value: Any, *, names_are_keys: bool = True) -> Any:
-    """Keys in lower case with underscores, and without those that were left empty. Model names stay."""
+    """Keys in lower case with underscores, and without what was left empty. Model names stay."""
+    if isinstance(value, list):
+        return [item for item in value if item != ""]
     if not isinstance(value, dict):
         return value
     items = ((key.lower().replace("-", "_") if names_are_keys else key, item) for key, item in value.items())
@@ -69,7 +74,7 @@ def _tidied(value: Any, *, names_are_keys: bool = True) -> Any:
 
 
 def _explain(error: ErrorDetails) -> str:
-    where = [str(part) for part in error["loc"] if str(part).isprintable() and "[" not in str(part)]
+    where = [str(part) for part in error["loc"] if part != "[key]"]
     key = ".".join(where)
     if error["type"] == "extra_forbidden" or error["loc"][-1] == "[key]":
         known = ROLES if len(where) == 2 else list(_TABLES.get(where[0], Config).model_fields)

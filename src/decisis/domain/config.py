@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_
 
 from decisis.domain.base import Frozen
 from decisis.domain.concern import Severity, reaches
-from decisis.domain.patterns import path_matcher
+from decisis.domain.patterns import path_matcher, split_patterns
 from decisis.domain.usage import Price
 
 Role = Literal["correctness", "performance", "contract", "verifier", "judge", "learner"]
@@ -43,10 +43,8 @@ class Config(Frozen):
 
     @field_validator("ignore", mode="before")
     @classmethod
-    def _one_pattern_a_line(cls, value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        return [line for line in map(str.strip, value.splitlines()) if line and not line.startswith("#")]
+    def _one_string(cls, value: Any) -> Any:
+        return split_patterns(value) if isinstance(value, str) else value
 
     @field_validator("ignore")
     @classmethod

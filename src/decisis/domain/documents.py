@@ -11,6 +11,7 @@ MAX_YAML_CHARACTERS = 100_000
 MAX_YAML_DEPTH = 50
 _MAX_ALIASES = 25
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_LAYOUT = re.compile(r"^[ \xa0-]*(?:[\w-]+\xa0*:[ \xa0]*)?", re.MULTILINE)
 
 
 class _TextLoader(yaml.CBaseLoader):
@@ -25,9 +26,16 @@ class _TextLoader(yaml.CBaseLoader):
             seen.add(name)
         return super().construct_mapping(node, deep)
 
+    def construct_scalar(self, node: Any) -> Any:
+        if node.tag.startswith("!"):  # YAML takes the pattern `!keep.py` for a tag, and the value for empty.
+            raise ValueError(f"`{node.tag}` on line {node.start_mark.line + 1} needs quotes")
+        return super().construct_scalar(node)
+
 
 def parse_mapping(text: str) -> dict[str, Any]:
     """A YAML mapping whose scalars are all strings. Raises ValueError with the cause."""
+    # Text from a web page is laid out with no-break spaces, which YAML would take for part of a key.
+    text = _LAYOUT.sub(lambda layout: layout[0].replace("\xa0", " "), text) if "\xa0" in text else text
     with _explained(text):
         value = yaml.load(text, _TextLoader) or {}
     if not isinstance(value, dict):
@@ -51,9 +59,19 @@ def _explained(text: str) -> Iterator[None]:
         yield
     except yaml.MarkedYAMLError as error:
         where = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise ValueError(f"it is not valid YAML{where}: {error.problem}") from error
+        line = "".join(text.splitlines()[error.problem_mark.line :][:1]) if error.problem_mark else ""
+        raise ValueError(f"it is not valid YAML{where}: {_advice(line) or error.problem}") from error
     except yaml.YAMLError as error:
-        raise ValueError(f"it is not valid YAML: {error}") from error
+        raise ValueError(f"it is not valid YAML: {str(error).splitlines()[0]}") from error
+
+
+def _advice(line: str) -> str | None:
+    if re.match(r" *\t", line):
+        return "indent with spaces, not tabs"
+    if line.startswith("```"):
+        return "take out the Markdown fence"
+    starred = re.search(r"(?:[-:,] +|\[)(\*[^\s,\]]{0,100})", line)
+    return f"`{starred[1]}` needs quotes" if starred else None
 
 
 def _require_modest(text: str) -> None:
@@ -72,6 +90,6 @@ def _require_modest(text: str) -> None:
 
 def split_front_matter(text: str) -> tuple[str, str]:
     """The front matter, empty when there is none, and the body. Both come with LF line ends."""
-    text = text.replace("\r\n", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     found = _FRONT_MATTER.match(text)
     return (found[1], text[found.end() :].strip()) if found else ("", text.strip())

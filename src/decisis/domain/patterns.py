@@ -13,8 +13,18 @@ def path_matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     return _matcher(tuple(patterns))
 
 
+def split_patterns(text: str) -> list[str]:
+    """The patterns of one string, parted by lines or commas. Raises ValueError where spaces seem to part them."""
+    lines = [line for line in map(str.strip, text.splitlines()) if not line.startswith("#")]
+    found = [item.strip() for line in lines for item in re.split(r",(?![^{\[]*[}\]])", line) if item.strip()]
+    if doubtful := next((item for item in found if re.search(r"/\s|\s\*|\*\S*\s", item)), None):
+        raise ValueError(f"`{doubtful}` could be one pattern or several; write a list")
+    return found
+
+
 def pattern_key(pattern: str) -> str:
     """Something that is among the `path_keys` of every path that the pattern matches."""
+    pattern = _from_root(pattern)
     parts = pattern.strip("/").split("/")
     literal = list(takewhile(_is_literal, parts))
     if literal and "/" in pattern.rstrip("/") and not pattern.startswith("!"):
@@ -29,6 +39,11 @@ def path_keys(path: str) -> set[str]:
     return {"*", *starts, *parts, *(f".{part.rpartition('.')[2]}" for part in parts if "." in part)}
 
 
+def _from_root(pattern: str) -> str:
+    """To git, `./docs` matches nothing."""
+    return re.sub(r"^(!?)\./(?=.)", r"\1/", pattern)
+
+
 def _is_literal(part: str) -> bool:
     return not re.search(r"[*?\[\\]", part)
 
@@ -39,8 +54,10 @@ def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     for pattern in patterns:
         if re.search(r"(?<![{\\])\{[^{}]*(,|$)", pattern):
             raise ValueError(f"`{pattern}` has braces, which gitignore patterns lack; give each choice by itself")
+        if re.search(r"(?<!\\)\\\w|[\w*]\\\*", pattern):
+            raise ValueError(f"`{pattern}` has a backslash; write `/` between folders")
         try:
-            found = list(GitIgnoreSpec.from_lines([pattern]).patterns)
+            found = list(GitIgnoreSpec.from_lines([_from_root(pattern)]).patterns)
         except (ValueError, re.error):
             found = []
         if not found or found[0].include is None:

@@ -61,7 +61,12 @@ def read_companion(workspace: Workspace, commit: str, path: str, stem: str, file
 def companions(path: str, stem: str) -> list[str]:
     """Where check.yml or examples.yml may stand. A flat skill has no folder for them."""
     folder, _, name = path.rpartition("/")
-    return [f"{folder}/{stem}.{ending}" for ending in ("yml", "yaml")] if name.lower() == "skill.md" else []
+    return [f"{folder}/{file}" for file in _spellings(stem)] if name.lower() == "skill.md" else []
+
+
+@cache
+def _spellings(stem: str) -> list[str]:
+    return [f"{name}.{end}" for name in (stem, stem.title(), stem.upper()) for end in ("yml", "yaml", "YML", "YAML")]
 
 
 def is_skill_file(path: str, folder: str) -> bool:

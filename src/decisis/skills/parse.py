@@ -28,8 +28,9 @@ def parse_skill(path: str, text: str, *, built_in: bool = False) -> Skill | None
         return None
     fields = _keyed(parse_mapping(front))
     metadata = _keyed(fields.get("metadata"))
-    if "decisis_lens" in fields:
-        raise ValueError("`decisis-lens` must be indented under `metadata`")
+    for keys in (fields, *(_keyed(value) for key, value in fields.items() if key != "metadata")):
+        if stray := next((key for key in _KEYS if key in keys), None):
+            raise ValueError(f"`{stray.replace('_', '-')}` must be indented under `metadata`")
     for key in metadata.keys() - set(_KEYS):
         if nearest := difflib.get_close_matches(key, _KEYS, n=1, cutoff=0.88):
             raise ValueError(f"`{key}` is unknown; did you mean `{nearest[0]}`?".replace("_", "-"))
