@@ -104,3 +104,14 @@ def test_a_slow_rule_is_stopped_and_the_next_one_runs(run, monkeypatch):
     )
 
     assert "`slow`: it took longer" in result.notices[0] and len(result.concerns) == 1
+
+
+def test_a_slip_in_one_rules_yaml_spares_the_others(run):
+    result = run({}, {"billing/a.py": "datetime.now()\n"}, rules=f"{RULE}---\nid: a: b\n")
+
+    assert places(result) == [("billing/a.py", 1)]
+    assert "not valid YAML on line 8" in result.notices[0]
+
+
+def test_a_file_that_was_binary_has_only_new_matches(run):
+    assert places(run({"billing/a.py": b"\0"}, {"billing/a.py": "datetime.now()\n"})) == [("billing/a.py", 1)]

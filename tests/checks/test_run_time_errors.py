@@ -75,3 +75,7 @@ def add(size):
     return total(Size if TYPE_CHECKING else size)
 """
     assert not check({}, {CART: cart, "sums.py": "import cart\ncart.total = Size = total = sum\n"}).concerns
+
+
+def test_what_a_built_in_rule_reports_is_not_repeated(check):
+    assert not check({}, {CART: "__all__ = ['add' 'sub']\nadd = sub = 1\nraise NotImplemented\n"}).concerns

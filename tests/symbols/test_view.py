@@ -123,3 +123,9 @@ def test_references_are_sorted_by_kind_and_other_languages_are_searched_as_text(
     ]
     assert "cart.total(1)" in method and "b.py" not in method
     assert absent.startswith("No code") and odd.startswith("Give one identifier")
+
+
+def test_an_import_under_another_name_is_listed_as_a_use(view):
+    before = {"a.py": "def total(a): ...\n", "b.py": "from a import total as t\nt(1)\n"}
+
+    assert "b.py:1: from a import total as t" in view(before, {"a.py": "def total(a, b): ...\n"}).callers

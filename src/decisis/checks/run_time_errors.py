@@ -32,7 +32,7 @@ _FAILURES = {
         ("F622", "F701", "F702", "F706", "F707", "PLE0115", "PLE0117", "PLE0118", "PLE1700"),
         "The module fails to compile, with `SyntaxError`.",
     ),
-    **dict.fromkeys(("B016", "F901", "PLE0100"), "It fails with `TypeError`."),
+    **dict.fromkeys(("B016", "PLE0100"), "It fails with `TypeError`."),
     "F631": "The assertion can never fail.",
 }
 _RULES = (*_NAME_RULES, *_FAILURES)
@@ -51,7 +51,9 @@ def report_run_time_errors(code: Comparison, paths: Iterable[str]) -> CheckResul
     code.mentions(filter(str.isidentifier, (_name(d) for d in introduced if d.rule in _NAME_RULES)))  # One search.
     for found in introduced:
         if found.rule in _FAILURES:
-            if not any(use.is_meant_to_fail for use in _uses_at(code, found.path, [found.line])):
+            # A name in `__all__` that is written nowhere comes of a missing comma, which a built-in rule reports.
+            is_joined = found.rule == "F822" and _name(found) not in code.head.text(found.path)
+            if not is_joined and not any(use.is_meant_to_fail for use in _uses_at(code, found.path, [found.line])):
                 others.setdefault((found.path, found.rule), []).append(found)
         elif isinstance(verdict := _failing_line(code, found), int):
             undefined.setdefault(found.path, []).append((_name(found), verdict))

@@ -91,7 +91,7 @@ def _block(edit: Edit, paths: list[str], uses: dict[str, list[Use]]) -> str:
         for use in found
         if use.kind != "definition"
         and (use.is_member if is_member else use.path == edit.path or use.path not in others)
-        and (use.kind != "import" or is_gone)
+        and (use.kind != "import" or is_gone or f"{name} as " in use.code)
     }
     rows = _varied(list(kept.values()))
     unread = sum(path not in uses for path in paths)

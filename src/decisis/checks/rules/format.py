@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError, field_va
 
 from decisis.domain.concern import Severity
 from decisis.domain.config import AnyCase
-from decisis.domain.documents import parse_documents
+from decisis.domain.documents import MAX_YAML_CHARACTERS, parse_documents
 from decisis.domain.patterns import path_matcher
 
 _ENDINGS = {
@@ -120,11 +120,12 @@ class Examples(BaseModel):
 
 def parse(text: str, shape: type[M]) -> tuple[list[M], list[str]]:
     """The documents of a file that are sound, and what is wrong with each of the others."""
-    try:
-        documents = parse_documents(text)
-    except ValueError as error:
-        return [], [str(error)]
-    found, problems = [], []
+    documents, found, problems = [], [], []
+    for part in _parts(text):
+        try:
+            documents += parse_documents(part)
+        except ValueError as error:
+            problems.append(str(error))
     for number, document in enumerate(documents, 1):
         try:
             found.append(shape.model_validate(document))
@@ -134,6 +135,14 @@ def parse(text: str, shape: type[M]) -> tuple[list[M], list[str]]:
             problem = first["msg"].removeprefix("Value error, ")
             problems.append(f"`{name}`, {'.'.join(map(str, first['loc'][:1])) or 'as a whole'}: {problem}")
     return found, problems
+
+
+def _parts(text: str) -> Iterator[str]:
+    """Each document alone, so that a slip in one spares the others. Blank lines keep its line numbers."""
+    lines = 0
+    for part in re.split(r"(?m)^(?=---\s)", text) if len(text) <= MAX_YAML_CHARACTERS else [text]:
+        yield "\n" * lines + part
+        lines += part.count("\n")
 
 
 def _patterns(value: JsonValue) -> Iterator[str]:
