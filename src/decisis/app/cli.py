@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from decisis.app.eval_cli import evals
+from decisis.app.eval_cli import evals, improve
 from decisis.app.options import Folder, ListFormat, Listing, NoModel
 from decisis.domain.errors import DecisisError, UsageError
 
@@ -23,6 +23,7 @@ app = typer.Typer(
 skills = typer.Typer(help="Inspect the review skills.", no_args_is_help=True)
 app.add_typer(skills, name="skills")
 app.add_typer(evals, name="eval")
+app.command()(improve)
 
 
 class ReportFormat(StrEnum):

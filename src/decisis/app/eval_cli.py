@@ -148,3 +148,44 @@ def compare(
     from decisis.app.lab import Output
 
     raise typer.Exit(compare_results(_start(), file.name, chosen_cases(file, ids), Output(form, chart), folders, reuse))
+
+
+@evals.command()
+def mine(
+    folder: Folder = Path(),
+    history: Annotated[int, typer.Option(metavar="N", min=1, help="Trace the fixes among the last N commits.")] = 500,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: stdout.")] = None,
+) -> None:
+    """Write cases from this repository's escaped bugs and its ledger. It calls no model."""
+    from decisis.app.mine import mine_command
+
+    mine_command(_start(), folder, history, output)
+
+
+def improve(
+    file: Cases,
+    folder: Folder = Path(),
+    role: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A lens, verifier or shared. Default: the one that errs most.")
+    ] = None,
+    variants: Annotated[int, typer.Option(metavar="N", min=1, max=20, help="How many edits to try.")] = 3,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Try the variants, but propose none.")] = False,
+    repos: Repos = None,
+    results: Results = None,
+    ids: Ids = None,
+    jobs: Jobs = 1,
+    form: Listing = ListFormat.text,
+    model: Model = None,
+    budget_usd: Budget = None,
+    timeout_s: Timeout = None,
+) -> None:
+    """Try small edits to a role's prompt, and propose one that wins on cases it never saw."""
+    from decisis.app.evals import chosen_cases
+    from decisis.app.improve import improve_command
+    from decisis.app.lab import Lab
+
+    lab = Lab(_start(model=model, budget_usd=budget_usd, timeout_s=timeout_s), folder, repos, jobs)
+    cases = chosen_cases(file, ids)
+    raise typer.Exit(
+        improve_command(lab, cases, role=role, count=variants, results=results, dry_run=dry_run, form=form)
+    )

@@ -22,7 +22,8 @@ from decisis.evals.results import Result, Store, absent, change_of
 from decisis.review.pipeline import review_change
 from decisis.review.subject import Ports, Subject
 
-Stored = Literal["resume", "reuse", "again"]
+# What becomes of stored results. `finish` resumes, and also tries the partial ones again.
+Stored = Literal["resume", "finish", "reuse", "again"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,12 +64,12 @@ class Bench:
 
     async def run(self, cases: Sequence[Case], arm: Arm, store: Store, stored: Stored = "resume") -> list[Result]:
         """A result for every case. A stored one that failed is always tried again."""
-        if stored == "resume":
+        if stored in ("resume", "finish"):
             require_current(cases, arm, store)
 
         async def review(case: Case) -> None:
             result = None if stored == "again" else store.get(case)
-            if result is None or result.failed:
+            if result is None or result.failed or (stored == "finish" and result.report.outcome == "partial"):
                 result = await self._review(case, arm)
                 if result.report.outcome == "complete" or not self.ports.stop.is_set():
                     store.put(result)

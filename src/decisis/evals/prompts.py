@@ -5,11 +5,14 @@ from datetime import date
 import yaml
 
 from decisis.context.prompts import Prompts
+from decisis.domain.config import ROLES, Config, Role
 from decisis.domain.data import data_folder
-from decisis.domain.documents import split_front_matter
+from decisis.domain.documents import parse_mapping, split_front_matter
+from decisis.domain.errors import UsageError
 from decisis.domain.workspace import Workspace
 
 OVERRIDES = ".decisis/prompts"
+_ANSWERED_BY: dict[str, Role] = {"referee": "judge", "matcher": "judge", "editor": "learner", **{r: r for r in ROLES}}
 
 
 def built_in_prompts() -> dict[str, str]:
@@ -19,6 +22,23 @@ def built_in_prompts() -> dict[str, str]:
 
 def prompts_at(workspace: Workspace, commit: str) -> dict[str, str]:
     return {name: Prompts(workspace, commit)[name] for name in built_in_prompts()}
+
+
+def model_of(prompt: str, config: Config) -> str:
+    return config.model_for(_ANSWERED_BY[prompt]) if prompt in _ANSWERED_BY else config.model
+
+
+def stamps_at(workspace: Workspace, commit: str) -> dict[str, str]:
+    """For each prompt in force, the model that validated it. Empty if none has."""
+    stamps = {}
+    for file in sorted(data_folder("prompts").glob("*.md")):
+        override = f"{OVERRIDES}/{file.name}"
+        text = workspace.read(commit, override) if override in workspace.files(commit) else file.read_text("utf-8")
+        try:
+            stamps[file.stem] = str(parse_mapping(split_front_matter(text)[0]).get("validated_model", ""))
+        except ValueError as error:
+            raise UsageError(f"The front matter of {override} cannot be read: {error}.") from error
+    return stamps
 
 
 def stamped(prompt: str, model: str, day: date) -> str:

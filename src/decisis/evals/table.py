@@ -14,9 +14,12 @@ from decisis.render.terminal import styled
 
 def terminal_scores(scores: Sequence[Score]) -> Group:
     """The first run in detail, and every other set against it."""
+    return Group(*_for_reading(scores[0]), _cases(scores[0]), styled(""), terminal_figures(scores))
+
+
+def terminal_figures(scores: Sequence[Score]) -> Group:
     first, *others = scores
-    parts = [*_for_reading(first), _cases(first), styled("")]
-    parts.append(_table(["With 95% intervals", *(score.name for score in scores)], wording.rows(scores)))
+    parts: list[RenderableType] = [_table(["With 95% intervals", *(one.name for one in scores)], wording.rows(scores))]
     for other in others:
         parts.append(styled(f"\n{other.name} against {first.name}", "bold"))
         parts += [_nested(line) for line in wording.paired(compare(first, other))]

@@ -1,0 +1,102 @@
+"""Asks a model for small edits to a prompt, from what a run got wrong."""
+
+import json
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from decisis.agent.form import Form
+from decisis.context.blocks import block
+from decisis.domain.base import Frozen
+from decisis.domain.errors import DecisisError
+from decisis.domain.model import ToolSpec
+from decisis.domain.usage import Usage
+from decisis.evals.arms import Arm
+from decisis.evals.score import Comment, Score
+from decisis.review.answers import Answer, Text
+from decisis.review.consult import Question, consult
+from decisis.review.subject import Ports
+
+_EDIT_CHARACTERS = 600
+_SHOWN_CASES = 40
+
+
+class Edit(Answer):
+    idea: Text = Field(description="One sentence: what the edit should change in a review.")
+    new: str = Field(description=f"The text to stand in the place of `old`; at most {_EDIT_CHARACTERS} characters.")
+    old: Text = Field(description="A short passage that occurs once in the prompt, copied exactly.")
+
+    def applied_to(self, prompt: str) -> str:
+        return prompt.replace(self.old, self.new).replace("\r\n", "\n").strip()
+
+
+class Edits(Answer):
+    variants: list[Edit]
+
+
+class Proposed(Frozen):
+    edits: tuple[Edit, ...]
+    usage: Usage
+
+
+SUBMIT_VARIANTS = ToolSpec("submit_variants", "Submit the variants of the prompt.", Edits, True)
+
+
+def mistakes(score: Score) -> list[dict[str, object]]:
+    """For each case that has any, without its name."""
+
+    def said(comments: Sequence[Comment]) -> list[dict[str, object]]:
+        return [one.model_dump(exclude={"id", "start_line", "end_line"}) for one in comments]
+
+    listed: list[dict[str, object]] = []
+    for case in score.cases:
+        lacking = [
+            defect.model_dump(include={"path", "lens", "summary", "status"}) | {"raised_as": said(defect.by)}
+            for defect in case.expected
+            if defect.status != "found"
+        ]
+        if lacking or case.unmatched:
+            kind = "unlisted_comments" if case.expected else "comments_on_a_change_with_no_known_defect"
+            listed.append({"defects_not_reported": lacking, kind: said(case.unmatched)})
+    return listed
+
+
+async def propose_edits(role: str, count: int, arm: Arm, tuning: Score, ports: Ports) -> Proposed:
+    prompt = arm.prompts[role]
+    paths = {defect.path for case in tuning.cases for defect in case.expected}
+    paths |= {comment.path for case in tuning.cases for comment in case.unmatched}
+    specifics = {name for name in paths | {path.rpartition("/")[2] for path in paths} if "." in name}
+
+    def check(answer: Edits) -> str | None:
+        problems = [
+            f"Variant {number}: {problem}."
+            for number, edit in enumerate(answer.variants, 1)
+            if (problem := _problem(edit, prompt, specifics))
+        ]
+        if not len(answer.variants) == len({edit.applied_to(prompt) for edit in answer.variants}) <= count:
+            problems.append(f"Give at most {count} variants, each different.")
+        return " ".join((*problems, "Submit all of them again.")) if problems else None
+
+    parts = [block("data", prompt, kind="the prompt to edit", role=role)]
+    if role != "shared":
+        parts.append(block("data", arm.prompts["shared"], kind="what every role is told first"))
+    parts.append(block("data", json.dumps(mistakes(tuning)[:_SHOWN_CASES], indent=1), kind="mistakes"))
+    form = Form(SUBMIT_VARIANTS, Edits, check)
+    task = f"{arm.prompts['editor']}\n\nVariants wanted: {count}."
+    asked = Question("learner", "editor", arm.prompts["measuring"], "\n\n".join(parts), task, form)
+    ending, usage = await consult(asked, ports, arm.config, arm.config.budget_usd)
+    if not (ending.answered and form.answer):
+        raise DecisisError(f"The editor did not finish. {ending.reason}")
+    return ports.redact.model(Proposed(edits=tuple(form.answer.variants), usage=usage))
+
+
+def _problem(edit: Edit, prompt: str, specifics: set[str]) -> str | None:
+    if prompt.count(edit.old) != 1:
+        return "`old` must occur exactly once in the prompt"
+    if max(len(edit.old), len(edit.new)) > _EDIT_CHARACTERS:
+        return f"`old` and `new` may have {_EDIT_CHARACTERS} characters each"
+    if edit.applied_to(prompt) in (prompt, ""):
+        return "it must change the prompt, and leave some of it"
+    if named := sorted(name for name in specifics if name in edit.new and name not in prompt):
+        return f"it names {named[0]}, which belongs to one case"
+    return None

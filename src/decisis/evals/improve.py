@@ -1,0 +1,133 @@
+"""Tries variants of one prompt on a tuning split, and the best of them on a split that nothing has seen."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from decisis.domain.concern import LENSES
+from decisis.domain.errors import DecisisError, UsageError
+from decisis.domain.usage import Usage
+from decisis.evals.arms import Arm, digest
+from decisis.evals.bench import Bench
+from decisis.evals.cases import Case
+from decisis.evals.editor import Edit, Proposed, mistakes, propose_edits
+from decisis.evals.results import Store, change_of
+from decisis.evals.score import Score, score_run
+
+EDITABLE = (*LENSES, "verifier", "shared")
+
+
+@dataclass(frozen=True, slots=True)
+class Split:
+    tuning: list[Case]
+    held_out: list[Case]
+
+
+def split(cases: Sequence[Case]) -> Split:
+    """Halves the defect cases and the controls alike, by a hash of the head. Cases on one head stay together."""
+    flawed = {case.head for case in cases if case.expected}
+    if len(flawed) < 2:
+        raise UsageError("Each of the two splits needs a change with a known defect. Add cases.")
+    kinds = (flawed, {case.head for case in cases} - flawed)
+    tuned = {head for heads in kinds for head in sorted(heads, key=digest)[::2]}
+    cases = sorted(cases, key=lambda case: case.id)
+    return Split([case for case in cases if case.head in tuned], [case for case in cases if case.head not in tuned])
+
+
+def wins(variant: Score, current: Score) -> bool:
+    """More defects, for at most as many more unmatched comments; or the same defects and quieter controls."""
+    gain, noise = _found(variant) - _found(current), variant.unmatched - current.unmatched
+    quieter = variant.measures["comments_per_control"].total < current.measures["comments_per_control"].total
+    return gain >= 0 and noise <= gain and (gain > 0 or quieter)
+
+
+def _found(score: Score) -> int:
+    return sum(case.found for case in score.cases)
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    edit: Edit
+    prompt: str
+    score: Score  # On the tuning split.
+
+
+@dataclass
+class Trial:
+    """Is filled as the work goes on, so that a run that ends early can show how far it came."""
+
+    split: Split
+    role: str | None
+    verdict: str = ""
+    tuning: Score | None = None
+    variants: list[Variant] = field(default_factory=list)
+    winner: Variant | None = None
+    held_out: tuple[Score, Score] | None = None  # Of the current prompt, and of the winner.
+    usage: Usage = field(default_factory=Usage)  # Of stored results too.
+
+    @property
+    def is_won(self) -> bool:
+        return self.held_out is not None and wins(self.held_out[1], self.held_out[0])
+
+
+@dataclass(frozen=True, slots=True)
+class Improver:
+    bench: Bench
+    arm: Arm
+    store: Store
+    trial: Trial
+    say: Callable[[str], None]
+
+    async def run(self, count: int) -> str:
+        """Returns the verdict. Raises DecisisError when a review or a judgement is lacking."""
+        trial = self.trial
+        current = trial.tuning = await self._score(self.arm, trial.split.tuning)
+        if not mistakes(current):
+            return "The prompts make no mistake on the tuning split, so there is nothing to learn from."
+        role = trial.role = trial.role or _weakest_role(current)
+        for number, edit in enumerate(await self._edits(role, count, current), 1):
+            prompt = edit.applied_to(self.arm.prompts[role])
+            score = await self._score(self._with(role, prompt, f"variant {number}"), trial.split.tuning)
+            trial.variants.append(Variant(edit, prompt, score))
+        better = [variant for variant in trial.variants if wins(variant.score, current)]
+        if not better:
+            return f"No variant of the {role} prompt wins on the tuning split."
+        best = trial.winner = max(better, key=lambda one: (_found(one.score), -one.score.unmatched, -len(one.prompt)))
+        before = await self._score(self.arm, trial.split.held_out)
+        trial.held_out = before, await self._score(self._with(role, best.prompt, best.score.name), trial.split.held_out)
+        held = "and on" if trial.is_won else "but not on"
+        return f"For the {role} prompt, {best.score.name} wins on the tuning split, {held} the held-out one."
+
+    def _with(self, role: str, prompt: str, name: str) -> Arm:
+        return replace(self.arm, name=name, prompts={**self.arm.prompts, role: prompt})
+
+    def _store_of(self, arm: Arm) -> Store:
+        return self.store.under(digest([arm.settings, dict(arm.prompts)]))
+
+    async def _score(self, arm: Arm, cases: Sequence[Case]) -> Score:
+        self.say(f"{arm.name}, on the {'tuning' if cases is self.trial.split.tuning else 'held-out'} split")
+        score = score_run(arm.name, cases, await self.bench.run(cases, arm, self._store_of(arm), "finish"))
+        self.trial.usage += score.usage + score.judge_usage
+        for case in score.cases:
+            if case.outcome in ("failed", "partial") or case.matched_by == "location":
+                why = " ".join(case.reasons) or "The judge did not finish."
+                raise DecisisError(f"{case.id} is unfinished, so nothing was decided. {why} Run again to go on.")
+        return score
+
+    async def _edits(self, role: str, count: int, tuning: Score) -> Sequence[Edit]:
+        """Kept, so that running again goes on with the same variants, and is no second try at the held-out split."""
+        cases = [change_of(case) for case in self.trial.split.tuning]
+        file = self._store_of(self.arm).folder / f"{role}-{digest([count, cases, mistakes(tuning)])}.variants"
+        if not file.exists():
+            written = await propose_edits(role, count, self.arm, tuning, self.bench.ports)
+            file.write_text(written.model_dump_json(indent=1), "utf-8")
+        proposed = Proposed.model_validate_json(file.read_bytes())
+        self.trial.usage += proposed.usage
+        return proposed.edits
+
+
+def _weakest_role(score: Score) -> str:
+    """Whose prompt answers for most of the mistakes. A missed defect weighs more than all stray comments."""
+    defects = [defect for case in score.cases for defect in case.expected if defect.status != "found"]
+    blamed = ["verifier" if defect.status == "dropped" else defect.lens or "correctness" for defect in defects]
+    noisy = [str(lens) for case in score.cases for comment in case.unmatched for lens in comment.lenses]
+    return max(EDITABLE, key=lambda role: (blamed.count(role), noisy.count(role)))

@@ -1,0 +1,80 @@
+"""Offers a prompt that has won, as a pull request that carries the paired results."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from decisis.domain.config import Config
+from decisis.domain.errors import DecisisError, RefusedPullError
+from decisis.domain.pulls import BOT_BRANCHES
+from decisis.evals import wording
+from decisis.evals.arms import digest
+from decisis.evals.compare import compare
+from decisis.evals.improve import Trial
+from decisis.evals.prompts import OVERRIDES, model_of, stamped
+from decisis.evals.score import Score
+from decisis.learn.school import School
+from decisis.render import inert
+
+_LISTED_CASES = 100
+
+
+def offer(trial: Trial, school: School, config: Config, today: date) -> tuple[str, str | None]:
+    """What was done, and the pull request's address. A branch or pull request that exists is left as it is."""
+    assert trial.role and trial.winner
+    role, prompt, host = trial.role, trial.winner.prompt, school.host
+    branch, title = f"{BOT_BRANCHES}improve-{role}-{digest(prompt)}", f"Improve the {role} prompt"
+    if host and (earlier := host.find_pull(branch)):
+        return f"This prompt was already proposed: {earlier.url}", earlier.url
+    if school.branches.tip(branch) is None:
+        files = {f"{OVERRIDES}/{role}.md": stamped(prompt, model_of(role, config), today)}
+        school.branches.push(school.branches.commit(school.tip, files, title), branch, None)
+    if not host:
+        return f"The prompt is on the local branch {branch}. Push it and open a pull request.", None
+    try:
+        pull = host.open_pull(branch, school.branch, title, "\n\n".join(_body(trial)))
+    except RefusedPullError as error:
+        raise DecisisError(
+            f"The branch {branch} is ready, but Actions may not open pull requests here. Allow that in the "
+            "repository's settings and run again, or open it yourself."
+        ) from error
+    return f"Opened {pull.url}", pull.url
+
+
+def _body(trial: Trial) -> Iterator[str]:
+    assert trial.winner and trial.tuning and trial.held_out
+    edit, cost = trial.winner.edit, trial.usage.cost_usd
+    yield (
+        f"One small edit to the {trial.role} prompt was the best of {len(trial.variants)} on the tuning split. It then "
+        "won on a held-out split, which its author never saw."
+    )
+    yield f"The idea: {inert.inline(edit.idea[:500])}"
+    lines = [f"{sign}{line}" for sign, text in (("-", edit.old), ("+", edit.new)) for line in text.splitlines()]
+    yield inert.code_block("\n".join(lines), "diff")
+    yield from _section("Held-out split", *trial.held_out)
+    yield from _section("Tuning split", trial.tuning, trial.winner.score)
+    yield (
+        "Each case ran once under each prompt, and matches are model-labelled. On few cases a win can be luck: see "
+        f"the sign test. All runs together cost {'an unknown sum' if cost is None else f'${cost:.2f}'}."
+    )
+    yield "The file replaces the whole built-in prompt, also that of later releases. Close this to decline it."
+
+
+def _section(heading: str, current: Score, edited: Score) -> Iterator[str]:
+    yield f"### {heading}"
+    yield _table([["With 95% intervals", "Current", "Edited"], *wording.rows([current, edited])])
+    pairs = list(zip(current.cases, edited.cases, strict=True))
+    pairs.sort(key=lambda pair: (pair[0].found, len(pair[0].unmatched)) == (pair[1].found, len(pair[1].unmatched)))
+    rows = [
+        [
+            inert.code_span(a.id).replace("|", r"\|"),
+            f"{a.found} → {b.found} of {len(a.expected)}",
+            f"{len(a.unmatched)} → {len(b.unmatched)}",
+        ]
+        for a, b in pairs[:_LISTED_CASES]
+    ]
+    yield _table([["Case", "Defects found", "Unmatched comments"], *rows])
+    yield " ".join(wording.paired(compare(current, edited))[2:])
+
+
+def _table(rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (rows[0], ["---"] * len(rows[0]), *rows[1:]))
