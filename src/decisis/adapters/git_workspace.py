@@ -14,6 +14,7 @@ from decisis.domain.workspace import Match
 _KINDS: dict[str, EntryKind] = {"120000": "symlink", "160000": "submodule"}
 _GREP_ROW = re.compile(rb"[0-9a-f]+:([^\0]+)\0(\d+)\0([^\n]*)\n")
 _SEARCH_SECONDS = 30
+_GLOBS = {"GIT_LITERAL_PATHSPECS": "0", "GIT_GLOB_PATHSPECS": "0", "GIT_NOGLOB_PATHSPECS": "0"}
 
 _Listing = tuple[dict[str, EntryKind], dict[str, str]]  # By path, the kinds and the object ids.
 
@@ -65,11 +66,12 @@ class GitWorkspace:
             return "".join(f"{cells.get(number, '')}\n" for number in range(1, max(cells, default=0) + 1))
         return content.decode("utf-8-sig", errors="replace")
 
-    def grep(self, commit: str, pattern: str, *, ignore_case: bool = False) -> list[Match]:
+    def grep(self, commit: str, pattern: str, *, ignore_case: bool = False, ending: str = "") -> list[Match]:
         # --text, because with -I a checked-out .gitattributes could hide source files from the search.
         flags = ("-z", "-n", "-P", "--text", "--no-color", "--no-column", "--no-textconv", "--full-name")
         case = "--ignore-case" if ignore_case else "--no-ignore-case"
-        rows = self._git.run("grep", *flags, case, "-e", pattern, commit, "--", ok=(0, 1), timeout=_SEARCH_SECONDS)
+        search = ("grep", *flags, case, "-e", pattern, commit, "--", *([f"*{ending}"] if ending else []))
+        rows = self._git.run(*search, ok=(0, 1), env=_GLOBS, timeout=_SEARCH_SECONDS)
         found: dict[str, dict[int, str]] = {}
         for name, line, text in _GREP_ROW.findall(rows):
             found.setdefault(path_text(name), {})[int(line)] = text.decode(errors="replace")

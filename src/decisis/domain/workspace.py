@@ -25,8 +25,8 @@ class Workspace(Protocol):
     def read(self, commit: str, path: str) -> str:
         """A file's text without its BOM, a symlink's link text, or a notebook's cells. Raises UnreadableError."""
 
-    def grep(self, commit: str, pattern: str, *, ignore_case: bool = False) -> list[Match]:
-        """Lines of text files that match a Perl-style regular expression."""
+    def grep(self, commit: str, pattern: str, *, ignore_case: bool = False, ending: str = "") -> list[Match]:
+        """Lines of text files that match a Perl-style regular expression, in paths with this ending, such as `.py`."""
 
     def history(self, commit: str, path: str, start: int, end: int) -> str:
         """The latest commits that touched a line range, with their patches."""

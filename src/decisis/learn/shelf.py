@@ -82,8 +82,8 @@ class Shelf:
     def change(self, base: str, head: str, only: Callable[[str], bool] | None = None) -> Change:
         return self.workspace.change(base, head, only)
 
-    def grep(self, commit: str, pattern: str, *, ignore_case: bool = False) -> list[Match]:
-        return self.workspace.grep(commit, pattern, ignore_case=ignore_case)
+    def grep(self, commit: str, pattern: str, *, ignore_case: bool = False, ending: str = "") -> list[Match]:
+        return self.workspace.grep(commit, pattern, ignore_case=ignore_case, ending=ending)
 
     def history(self, commit: str, path: str, start: int, end: int) -> str:
         return self.workspace.history(commit, path, start, end)

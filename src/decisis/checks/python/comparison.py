@@ -129,10 +129,10 @@ class Comparison:
         # Each alternative starts with a literal, which lets the engine skip most of the text.
         # To git, `\b` is no boundary beside a letter outside ASCII.
         pattern = rf"\.(?:{choice})(?!\w)|(?<!\w)(?:{choice})(?!\w){_AS_IN_IMPORT}" + f"|{_STAR}" * ("*" in found)
-        for match in self._workspace.grep(self.head.commit, pattern):
+        for match in self._workspace.grep(self.head.commit, pattern, ending=".py"):
             held = set(re.findall(r"\w+" if _IMPORT_LINE.match(match.text) else r"\.(\w+)", match.text))
             held |= {"*"} if re.search(_STAR, match.text) else set()
-            for word in held & found.keys() if match.path.endswith(".py") else ():
+            for word in held & found.keys():
                 found[word].append(match)
         self._mentions |= found
 
