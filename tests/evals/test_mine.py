@@ -26,7 +26,7 @@ def test_cases_come_from_escaped_bugs_the_ledger_and_changes_that_stood(lab, mon
     repo.commit(files)
     repo.git("checkout", "-q", "main")
 
-    result = lab.command("eval", "mine", "-C", repo.path)
+    result = lab.command("eval", "-C", repo.path, "mine")
 
     cases = {case["head"]: case for case in map(json.loads, result.out.splitlines())}
     assert {head: [(d["path"], d["lens"], d["fix"]) for d in case["expected"]] for head, case in cases.items()} == {

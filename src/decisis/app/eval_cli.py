@@ -16,6 +16,8 @@ class _RunsByDefault(TyperGroup):
     """Reads `eval CASES` as `eval run CASES`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if args[:1] == ["-C"]:  # It may stand before a subcommand too.
+            args = [*args[2:3], *args[:2], *args[3:]] if set(args[2:3]) & set(self.commands) else args
         return super().parse_args(ctx, args if args and args[0] in self.commands else ["run", *args])
 
 

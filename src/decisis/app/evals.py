@@ -6,7 +6,7 @@ from pathlib import Path
 from decisis.app.lab import Lab, Output
 from decisis.app.run import Run
 from decisis.domain.errors import UsageError
-from decisis.evals.bench import Bench, Stored, require_current
+from decisis.evals.bench import Bench, Stored, outdated, require_current
 from decisis.evals.cases import Case, choose, read_cases
 from decisis.evals.join import gather
 from decisis.evals.judge import Judge
@@ -43,9 +43,11 @@ def run_cases(
         run.terminal.say("This run is static: no model reads the changes, and concerns match by location.", "yellow")
     store = lab.store(results, arm)
     plan = [(arm, store), *((other, store.under(other.name)) for other in others)]
-    if stored == "resume":
-        for one, place in plan:  # Before anything is paid for.
+    for one, place in plan:
+        if stored == "resume":  # Before anything is paid for.
             require_current(cases, one, place)
+        elif stored == "reuse" and (old := outdated(cases, one, place)):
+            run.terminal.say(f"Counted although obtained under other conditions: {', '.join(old)}.", "yellow")
     judge = Judge(run.config, arm.prompts, stored == "reuse") if judged and run.mode == "model" else None
 
     async def work(bench: Bench) -> list[Score]:

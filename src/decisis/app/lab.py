@@ -10,7 +10,7 @@ from decisis.adapters.git_clone import find_clone
 from decisis.adapters.git_process import Git
 from decisis.adapters.git_workspace import GitWorkspace
 from decisis.app.local import work_tree
-from decisis.app.run import Run
+from decisis.app.run import INTERRUPTED, Run
 from decisis.app.scenes import Scenes
 from decisis.domain.errors import UsageError
 from decisis.evals.arms import Arm, digest
@@ -89,6 +89,8 @@ class Output:
         if unjudged:
             advice = "With a model, `decisis eval judge` asks whether it is the same defect."
             run.terminal.say(f"Matched by location alone: {', '.join(unjudged)}. {advice}", "yellow")
+        if run.interrupted:
+            run.terminal.say(f"{INTERRUPTED} Run it again to go on.", "yellow")
         if any(score.partial for score in scores):
             run.terminal.say("A partial review is kept. To replace one, run with --again --case ID.", "yellow")
         return 0 if all(score.is_whole for score in scores) and not (judged and unjudged) else 3

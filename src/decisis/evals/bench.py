@@ -45,14 +45,18 @@ class _NoSkills:
         return Candidates(with_built_in=False)
 
 
+def outdated(cases: Sequence[Case], arm: Arm, store: Store) -> dict[str, list[str]]:
+    """By case, what has changed since its result was stored."""
+    results = (result for result in map(store.get, cases) if result and not result.failed)
+    return {result.id: changed for result in results if (changed := result.differences(arm))}
+
+
 def require_current(cases: Sequence[Case], arm: Arm, store: Store) -> None:
-    for result in filter(None, map(store.get, cases)):
-        if not result.failed and (changed := result.differences(arm)):
-            raise UsageError(
-                f"The result of {result.id} in {store.folder} was obtained under other conditions: "
-                f"{', '.join(changed)}. Name another folder with --results, replace it with --again, "
-                "or count it all the same with --reuse."
-            )
+    for case_id, changed in outdated(cases, arm, store).items():
+        raise UsageError(
+            f"The result of {case_id} in {store.folder} was obtained under other conditions: {', '.join(changed)}. "
+            "Name another folder with --results, replace it with --again, or count it all the same with --reuse."
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,15 +71,20 @@ class Bench:
         if stored in ("resume", "finish"):
             require_current(cases, arm, store)
 
+        reached: set[str] = set()
+
         async def review(case: Case) -> None:
             result = None if stored == "again" else store.get(case)
             if result is None or result.failed or (stored == "finish" and result.report.outcome == "partial"):
                 result = await self._review(case, arm)
-                if result.report.outcome == "complete" or not self.ports.stop.is_set():
-                    store.put(result)
+                if result.report.outcome != "complete" and self.ports.stop.is_set():
+                    return
+                store.put(result)
+            reached.add(case.id)
 
         await self._each(cases, review)
-        return await self.judge_stored(cases, store)
+        judged = zip(cases, await self.judge_stored(cases, store), strict=True)
+        return [absent(case) if stored == "again" and case.id not in reached else result for case, result in judged]
 
     async def judge_stored(self, cases: Sequence[Case], store: Store, *, again: bool = False) -> list[Result]:
         async def judge(case: Case) -> None:
