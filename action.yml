@@ -37,6 +37,8 @@ inputs:
     description: The language of the comments.
   verify:
     description: "`false` skips the verifier and labels concerns unverified."
+  check-run:
+    description: "`true` reports the result as a check run on the pull request's head. Needs `checks: write`."
   findings:
     description: Other tools' SARIF or rdjson files, one path a line. Reviewers will not repeat them.
   learn:
@@ -110,6 +112,7 @@ runs:
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_LANGUAGE: ${{ inputs.language }}
         INPUT_VERIFY: ${{ inputs.verify }}
+        INPUT_CHECK_RUN: ${{ inputs.check-run }}
         INPUT_FINDINGS: ${{ inputs.findings }}
         INPUT_LEARN: ${{ inputs.learn }}
         INPUT_LEARN_BUDGET_USD: ${{ inputs.learn-budget-usd }}

@@ -3,6 +3,10 @@ name: decisis
 on:
   pull_request:
     types: [opened, synchronize, reopened, ready_for_review]
+  issue_comment:
+    types: [created]
+  pull_request_review_comment:
+    types: [created]
   push:
     branches: [main]
   schedule:
@@ -21,12 +25,15 @@ permissions: {}
 
 jobs:
   review:
-    if: ${{ github.event_name == 'pull_request' && !github.event.pull_request.draft || inputs.task == 'review' }}
+    if: >-
+      github.event_name == 'pull_request' || inputs.task == 'review' ||
+      ((github.event.issue.pull_request || github.event.pull_request) &&
+      (startsWith(github.event.comment.body, '/decisis review') || startsWith(github.event.comment.body, '/decisis full')))
     runs-on: ubuntu-latest
     timeout-minutes: 30
     concurrency:
-      group: decisis-review-${{ github.event.pull_request.number || inputs.pr }}
-      cancel-in-progress: true
+      group: decisis-review-${{ github.event.pull_request.number || github.event.issue.number || inputs.pr }}
+      cancel-in-progress: ${{ github.event.action == 'synchronize' }} # only a push makes a running review stale
     permissions:
       contents: read # the code
       pull-requests: write # the review and the summary
@@ -36,7 +43,27 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
-          # The released decisis reviews the change. A pull request's own code never gets the key.
+          # The released decisis does the work. A pull request's own code never gets the key.
+          ref: ${{ github.event.repository.default_branch }}
+          persist-credentials: false
+      - uses: ./ # zizmor: ignore[self-repository] the checkout above decides which commit runs
+        with:
+          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+
+  talk:
+    if: >-
+      (github.event.issue.pull_request || github.event.pull_request) && github.event.comment.user.type == 'User' &&
+      (startsWith(github.event.comment.body, '/decisis') || github.event.comment.in_reply_to_id) &&
+      !startsWith(github.event.comment.body, '/decisis review') && !startsWith(github.event.comment.body, '/decisis full')
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      contents: write # the branch of a `/decisis remember`
+      pull-requests: write # answers
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          # The released decisis does the work. A pull request's own code never gets the key.
           ref: ${{ github.event.repository.default_branch }}
           persist-credentials: false
       - uses: ./ # zizmor: ignore[self-repository] the checkout above decides which commit runs
@@ -55,6 +82,8 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          # The released decisis does the work. A pull request's own code never gets the key.
+          ref: ${{ github.event.repository.default_branch }}
           persist-credentials: false
       - uses: ./ # zizmor: ignore[self-repository] the checkout above decides which commit runs
         with:

@@ -83,7 +83,8 @@ def test_a_push_is_reviewed_and_the_summary_is_edited_in_place(action, model, pu
 
 
 def test_a_graver_concern_on_a_commented_line_is_posted(action, model, pull, shop):
-    model.script("correctness", raises(concern(severity="important", title="Slow")), raises(concern()))
+    slow = concern(severity="important", title="Slow", body="It walks the list twice.")
+    model.script("correctness", raises(slow), raises(concern()))
     action(pull)
     pull.push(shop.commit({"notes.txt": "x"}))
 
@@ -225,14 +226,24 @@ def test_a_summary_too_long_for_github_is_cut_least_severe_first(action, model, 
     assert len(action(pull).titles) == 60
 
 
-def test_a_head_that_moves_meanwhile_is_not_marked_as_reviewed(action, model, hub, pull, shop):
-    read, moved = pull.head_sha, shop.commit({"cart.py": "# shifted\n" * 30 + BUGGY_CART})
-    model.script("correctness", lambda request: (pull.push(moved), raises(concern()))[1])
+def test_d4_a_run_whose_head_has_moved_posts_nothing(action, model, hub, pull, shop):
+    moved = shop.commit({"cart.py": "# shifted\n" * 30 + BUGGY_CART})
+    model.script("correctness", lambda request: (pull.push(moved), raises(concern()))[1], raises(concern()))
+
+    stale = action(pull)
+
+    assert (stale.outputs["outcome"], hub.writes) == ("skipped", []) and moved[:7] in stale.summary
+    assert action(pull).outputs["outcome"] == "complete" and pull.reviews[0]["commit_id"] == moved
+
+
+def test_githubs_own_hunks_decide_once_it_has_refused_gits(action, model, hub, pull):
+    [file] = pull.files()
+    file |= {"patch": "@@ -8 +7 @@\n-x\n+y", "contents_url": f"/cart.py?ref={pull.head_sha}"}
+    model.script("correctness", raises(concern(quote="count = len(items)\n    return total(items) / count", line=6)))
 
     action(pull)
 
-    assert pull.reviews[0]["commit_id"] == read and read[:7] in summary(pull)
-    assert action(pull).outputs["outcome"] == "complete"
+    assert anchors(pull) == [("cart.py", None, 7, "RIGHT")]
 
 
 @pytest.mark.parametrize("path", ["/reviews$", "/issues/7/comments$"])

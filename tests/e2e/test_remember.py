@@ -4,7 +4,7 @@ import pytest
 
 from decisis.adapters.github_merges import GitHubMerges
 from decisis.app.environment import Environment
-from decisis.app.pull import github_client
+from decisis.app.hosting import github_client
 from decisis.app.remember import remember
 from decisis.app.run import Run
 from decisis.learn.edits import states

@@ -232,16 +232,6 @@ def test_the_budget_holds_when_every_reply_runs_to_its_limit(review, model, budg
     assert "budget_usd" in report["reasons"][0]
 
 
-def test_files_that_the_budget_cannot_pay_for_are_named(review, model, shop):
-    shop.commit({f"part{n}.txt": "word " * 6000 + "\n" for n in range(5)})
-
-    result = review("--budget-usd", "1")
-
-    unread = [file["path"] for file in result.json["files"] if file["status"] == "unreviewed"]
-    assert (result.code, unread) == (3, ["part2.txt", "part3.txt", "part4.txt"])
-    assert model.requests[0].text.count("word ") == 12_000
-
-
 def test_a_stalled_reviewer_meets_the_time_limit_and_the_others_count(review, model):
     model.script("correctness", raises(concern()))
     model.script("performance", slow(60, raises()))

@@ -39,6 +39,7 @@ class FakeGitHub(Loopback):
         self.people = {}  # Login to permission. Anyone else can read.
         self.actions_may_open_pulls = True
         self.pulls = {}
+        self.check_runs = []
         self.serial = count(1001)
         self._faults = []
         self._hooks = []

@@ -15,7 +15,20 @@ def graph(hub):
             raise FieldError("NOT_FOUND", f"Could not resolve to a PullRequest with the number of {number}.")
         return _pull(hub, hub.pulls[number])
 
-    return _node("Query", viewer=_node("User", login=hub.login), repository=repository)
+    def resolve(input):
+        if not (hub.allows("pull-requests", "write") and hub.allows("contents", "write")):
+            raise FieldError("FORBIDDEN", "Resource not accessible by integration")
+        for pull in hub.pulls.values():
+            for first in pull.threads():
+                if f"T_{first['id']}" == input["threadId"]:
+                    pull.resolved[first["id"]] = hub.login
+                    return _node("ResolveReviewThreadPayload", thread=_thread(pull, first))
+        raise FieldError("NOT_FOUND", "Could not resolve to a node with that id.")
+
+    return {
+        "query": _node("Query", viewer=_node("User", login=hub.login), repository=repository),
+        "mutation": _node("Mutation", resolveReviewThread=resolve),
+    }
 
 
 def _node(typename, **fields):
@@ -41,7 +54,20 @@ def _pull(hub, pull):
         return page
 
     commits = [_node("PullRequestCommit", commit=_commit(hub, pull, sha)) for sha in pull.commits()]
-    return _node("PullRequest", closingIssuesReferences=issues, commits=connection(commits))
+    threads = connection([_thread(pull, first) for first in pull.threads()])
+    return _node("PullRequest", closingIssuesReferences=issues, commits=connection(commits), reviewThreads=threads)
+
+
+def _thread(pull, first):
+    login = pull.resolved.get(first["id"])
+    comments = [c for c in pull.review_comments if first["id"] in (c["id"], c.get("in_reply_to_id"))]
+    return _node(
+        "PullRequestReviewThread",
+        id=f"T_{first['id']}",
+        isResolved=bool(login),
+        resolvedBy=login and _node("User", login=login),
+        comments=connection([_node("PullRequestReviewComment", fullDatabaseId=str(c["id"])) for c in comments]),
+    )
 
 
 def _commit(hub, pull, sha):

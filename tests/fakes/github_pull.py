@@ -34,6 +34,9 @@ class Pull:
     merge_commit: str | None = None
     landed: list = field(default_factory=list)  # The commits that its merge put on the base branch.
     reactions: dict = field(default_factory=dict)  # By comment id.
+    resolved: dict = field(default_factory=dict)  # By the id of a thread's first comment, who resolved it.
+    labels: list = field(default_factory=list)
+    pushed_at: str = ""
     heads: list = field(default_factory=list)
     reviews: list = field(default_factory=list)
     review_comments: list = field(default_factory=list)
@@ -63,6 +66,7 @@ class Pull:
         origin.git("update-ref", f"refs/pull/{self.number}/head", sha)
         self.base_sha = origin.git("rev-parse", "--verify", f"refs/heads/{self.base}")
         self.heads.append(origin.resolve(sha))
+        self.pushed_at = timestamp(next(self.hub.serial))
 
     def commits(self):
         return self.hub.origin.commits(self.base_sha, self.head_sha)
@@ -84,12 +88,19 @@ class Pull:
         return post
 
     def reply(self, login, to, body):
-        self.review_comments.append(to | self.new_post(login, body, "discussion_r") | {"in_reply_to_id": to["id"]})
+        post = to | self.new_post(login, body, "discussion_r") | {"in_reply_to_id": to["id"]}
+        post |= dict.fromkeys(("created_at", "updated_at"), timestamp(post["id"]))
+        self.review_comments.append(post)
+        return post
+
+    def threads(self):
+        return [comment for comment in self.review_comments if "in_reply_to_id" not in comment]
 
     def react(self, login, comment, content):
         given = self.reactions.setdefault(comment["id"], [])
         given.append({"id": next(self.hub.serial), "user": account(login), "content": content})
         comment["reactions"] = {kind: sum(r["content"] == kind for r in given) for kind in ("+1", "-1")}
+        return given[-1]
 
     def mark_merged(self, landed):
         self.state, self.merged_at = "closed", timestamp(next(self.hub.serial))
@@ -102,6 +113,7 @@ class Pull:
     def as_json(self):
         home = self.hub.repository()
         source = self.hub.repository(f"{self.author}/{home['name']}") if self.fork else home
+        source = source | {"pushed_at": self.pushed_at}
         files = self.files()
         return {
             "id": self.number,
@@ -117,7 +129,7 @@ class Pull:
             "merged": bool(self.merged_at),
             "merged_at": self.merged_at,
             "merge_commit_sha": self.merge_commit,
-            "labels": [],
+            "labels": [{"name": name} for name in self.labels],
             "base": _branch(home, self.base, self.base_sha),
             "head": _branch(source, self.branch or f"change-{self.number}", self.head_sha),
             "additions": sum(file["additions"] for file in files),
@@ -134,6 +146,14 @@ class Pull:
             "repository": self.hub.repository(),
             "sender": account(self.author),
         } | ({"before": self.heads[-2], "after": self.head_sha} if pushed else {})
+
+    def comment_event(self, comment):
+        """Its name and its payload."""
+        shared = {"action": "created", "comment": comment, "repository": self.hub.repository()}
+        shared["sender"] = comment["user"]
+        if "path" in comment:
+            return "pull_request_review_comment", shared | {"pull_request": self.as_listed()}
+        return "issue_comment", shared | {"issue": {"number": self.number, "pull_request": {"url": self.url}}}
 
 
 def _branch(repo, ref, sha):

@@ -2,7 +2,7 @@
 
 import re
 
-from tests.fakes.github_http import MAX_BODY, TOO_LONG, HttpError, found, page_of
+from tests.fakes.github_http import MAX_BODY, TOO_LONG, HttpError, found, page_of, require
 from tests.fakes.github_pull import WEB, account
 from tests.fakes.github_reviews import create_review
 
@@ -75,11 +75,29 @@ def post_comment(hub, request, pull):
     return pull.comment(hub.login, _comment_text(request))
 
 
-def edit_comment(hub, request, id):
-    comments = (comment for pull in hub.pulls.values() for comment in pull.comments)
-    comment = found(next((comment for comment in comments if comment["id"] == int(id)), None))
+def edit_comment(hub, request, kind, id):
+    _, comment = _comment(hub, kind, id)
     comment["body"] = _comment_text(request)
     return comment
+
+
+def post_reply(hub, request, pull, id):
+    first = found(next((comment for comment in pull.threads() if comment["id"] == int(id)), None))
+    return pull.reply(hub.login, first, _comment_text(request))
+
+
+def post_reaction(hub, request, kind, id):
+    pull, comment = _comment(hub, kind, id)
+    require(request.body.get("content") in REACTIONS, "Unknown reaction")
+    return pull.react(hub.login, comment, request.body["content"])
+
+
+def create_check_run(hub, request):
+    run = request.body
+    require(hub.origin.resolve(run["head_sha"]), "No commit found for SHA")
+    require(len(run["output"]["summary"]) < MAX_BODY and len(run["output"]["title"]) <= 255, TOO_LONG)
+    hub.check_runs.append(run)
+    return {"id": next(hub.serial), "name": run["name"], "head_sha": run["head_sha"]}
 
 
 def list_pulls(hub, request):
@@ -130,6 +148,11 @@ def _commit(hub, sha):
     return {"sha": sha, "url": f"{hub.repo_url}/commits/{sha}"}
 
 
+def _comment(hub, kind, id):
+    lists = ((pull, pull.comments if kind == "issues" else pull.review_comments) for pull in hub.pulls.values())
+    return found(next(((pull, c) for pull, comments in lists for c in comments if c["id"] == int(id)), None))
+
+
 def _comment_text(request):
     text = request.body.get("body") if isinstance(request.body, dict) else None
     blank = not isinstance(text, str) or not text.strip()
@@ -143,6 +166,8 @@ def _comment_text(request):
 REPO = r"/repos/(?P<slug>[^/]+/[^/]+)"
 PULL = rf"{REPO}/pulls/(?P<pull>\d+)"
 ISSUE = rf"{REPO}/issues/(?P<pull>\d+)"
+COMMENT = rf"{REPO}/(?P<kind>issues|pulls)/comments/(?P<id>\d+)"
+REACTIONS = ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes")
 READ, WRITE = ("pull-requests", "read"), ("pull-requests", "write")
 
 # Method, path, permission, status on success, handler. A list that a handler returns is paginated.
@@ -163,7 +188,10 @@ ROUTES = [
     ("GET", f"{PULL}/comments", READ, 200, list_review_comments),
     ("GET", f"{ISSUE}/comments", READ, 200, list_comments),
     ("POST", f"{ISSUE}/comments", WRITE, 201, post_comment),
-    ("PATCH", rf"{REPO}/issues/comments/(?P<id>\d+)", WRITE, 200, edit_comment),
+    ("PATCH", COMMENT, WRITE, 200, edit_comment),
+    ("POST", f"{COMMENT}/reactions", WRITE, 201, post_reaction),
+    ("POST", rf"{PULL}/comments/(?P<id>\d+)/replies", WRITE, 201, post_reply),
+    ("POST", f"{REPO}/check-runs", ("checks", "write"), 201, create_check_run),
 ]
 
 

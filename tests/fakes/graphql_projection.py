@@ -37,11 +37,11 @@ def project(graph, query, variables):
     except GraphQLSyntaxError as error:
         raise QueryError(error.message) from error
     operations = [node for node in definitions if isinstance(node, OperationDefinitionNode)]
-    if [operation.operation.value for operation in operations] != ["query"]:
-        raise QueryError("The document must hold exactly one query")
+    if len(operations) != 1 or operations[0].operation.value not in graph:
+        raise QueryError("The document must hold exactly one query or mutation")
     fragments = {node.name.value: node for node in definitions if node is not operations[0]}
     projection = _Projection(fragments, dict(_declared(operations[0], variables)))
-    data = projection.select(graph, operations[0].selection_set, [])
+    data = projection.select(graph[operations[0].operation.value], operations[0].selection_set, [])
     return {"data": data} | ({"errors": projection.errors} if projection.errors else {})
 
 

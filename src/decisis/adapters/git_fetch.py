@@ -25,7 +25,9 @@ class Remote:
         return self.git.text(verb, *options, "--", self.location, *args, env=self.credentials())
 
     def tip(self, branch: str) -> str | None:
-        ref = f"refs/heads/{branch}"
+        return self.commit_at(f"refs/heads/{branch}")
+
+    def commit_at(self, ref: str) -> str | None:
         rows = (row.split("\t") for row in self.run("ls-remote", ref).splitlines())
         return next((commit for commit, name in rows if name == ref), None)
 
@@ -59,6 +61,13 @@ def cache_clone(folder: Path) -> Git:
     git = Git(folder)
     git.run("init", "--quiet", "--bare")
     return git
+
+
+def pull_tip(remote: Remote, number: int) -> str | None:
+    try:
+        return remote.commit_at(f"refs/pull/{number}/head")
+    except GitError:
+        return None
 
 
 def fetch_pull(remote: Remote, pull: PullRequest, ask_merge_base: Callable[[str, str], str]) -> tuple[str, str]:

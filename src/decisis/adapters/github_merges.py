@@ -1,21 +1,15 @@
 """The Merges of one repository on GitHub: what people said on its pull requests, and the bot's own."""
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime
 from typing import Any
-from urllib.parse import quote
 
-from decisis.adapters.github_client import GitHubClient, GitHubError
-from decisis.adapters.github_pulls import ACTIONS_BOT, MARKED, GitHubPulls, as_pull, is_bot
+from decisis.adapters.github_client import GitHubError
+from decisis.adapters.github_pulls import ACTIONS_BOT, MARKED, GitHubPulls, as_pull, as_remark, is_bot
 from decisis.domain.errors import DecisisError, RefusedPullError
-from decisis.domain.pulls import Anchor, PullRequest, Remark, Repository
+from decisis.domain.pulls import PullRequest, Remark, Repository
 
 
 class GitHubMerges(GitHubPulls):
-    def __init__(self, client: GitHubClient, slug: str) -> None:
-        super().__init__(client, slug)
-        self._writers: dict[str, bool] = {}
-
     def repository(self) -> Repository:
         found = self._client.get(self._root)
         return Repository(found.get("html_url", ""), found.get("clone_url", ""), found["default_branch"])
@@ -33,7 +27,11 @@ class GitHubMerges(GitHubPulls):
     def remarks(self, number: int) -> list[Remark]:
         lists = (f"pulls/{number}/comments", f"pulls/{number}/reviews", f"issues/{number}/comments")
         posts = (post for name in lists for post in self._client.pages(f"{self._root}/{name}"))
-        return [self._remark(post) for post in posts if post.get("body") and post.get("state") != "PENDING"]
+        return [
+            as_remark(post, is_own=self._is_reviewers(post))
+            for post in posts
+            if post.get("body") and post.get("state") != "PENDING"
+        ]
 
     def thumbs(self, remark: Remark) -> list[tuple[str, bool]]:
         reactions = self._client.pages(f"{self._root}/pulls/comments/{remark.id}/reactions")
@@ -42,18 +40,6 @@ class GitHubMerges(GitHubPulls):
             for reaction in reactions
             if reaction["content"] in ("+1", "-1") and reaction.get("user") and not is_bot(reaction["user"])
         ]
-
-    def can_write(self, login: str) -> bool:
-        """Any failure but "no such person" is raised, so that a lesson is put off and not lost."""
-        if login not in self._writers:
-            try:
-                answer = self._client.get(f"{self._root}/collaborators/{quote(login, safe='')}/permission")
-            except GitHubError as error:
-                if error.status != 404:
-                    raise
-                answer = {}
-            self._writers[login] = answer.get("permission") in ("admin", "write")
-        return self._writers[login]
 
     def find_pull(self, branch: str) -> PullRequest | None:
         found = self._find_pull(branch)
@@ -71,7 +57,7 @@ class GitHubMerges(GitHubPulls):
             raise
 
     def _find_pull(self, branch: str) -> Any:
-        owner = self._slug.partition("/")[0]
+        owner = self.slug.partition("/")[0]
         return next(self._client.pages(f"{self._root}/pulls", state="all", head=f"{owner}:{branch}"), None)
 
     def _is_reviewers(self, post: Mapping[str, Any]) -> bool:
@@ -82,25 +68,3 @@ class GitHubMerges(GitHubPulls):
         if is_bot(user) and user["login"] not in (ACTIONS_BOT, self.login):
             raise DecisisError(f"It was reviewed as {user['login']}. Learn from it with that App's token.")
         return user.get("login") in (ACTIONS_BOT, self.login)
-
-    def _remark(self, post: Mapping[str, Any]) -> Remark:
-        user, reactions = post.get("user") or {}, post.get("reactions") or {}
-        anchor = None
-        if "path" in post:
-            end = post.get("original_line") or post.get("line") or 1
-            side = post.get("side") == "LEFT"
-            anchor = Anchor(post["path"], "base" if side else "head", post.get("original_start_line") or end, end)
-        return Remark(
-            id=post["id"],
-            author=user.get("login", "ghost"),
-            by_bot=is_bot(user),
-            is_own=self._is_reviewers(post),
-            body=post["body"],
-            url=post.get("html_url", ""),
-            at=datetime.fromisoformat(post.get("created_at") or post["submitted_at"]),
-            # An inline comment's `commit_id` moves on with each push.
-            commit=post.get("original_commit_id") or post.get("commit_id"),
-            reply_to=post.get("in_reply_to_id"),
-            anchor=anchor,
-            has_thumbs=bool(reactions.get("+1") or reactions.get("-1")),
-        )

@@ -1,8 +1,10 @@
 """The PullRequests of one repository on GitHub."""
 
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote
 
 from unidiff.errors import UnidiffParseError
 
@@ -10,7 +12,7 @@ from decisis.adapters.git_diff import parse_hunks
 from decisis.adapters.github_client import GitHubClient, GitHubError
 from decisis.domain.change import Hunk
 from decisis.domain.errors import RejectedReviewError
-from decisis.domain.pulls import InlineComment, Note, Post, PullRequest
+from decisis.domain.pulls import Anchor, InlineComment, Note, PullRequest, Remark
 
 _BACKGROUND = """
 query Background($owner: String!, $name: String!, $number: Int!) {
@@ -32,14 +34,15 @@ ACTIONS_BOT = "github-actions[bot]"
 class GitHubPulls:
     def __init__(self, client: GitHubClient, slug: str) -> None:
         self._client = client
-        self._slug = slug
+        self.slug = slug
         self._root = f"/repos/{slug}"
+        self._writers: dict[str, bool] = {}
 
     def get(self, number: int) -> PullRequest:
         return as_pull(self._client.get(f"{self._root}/pulls/{number}"))
 
     def background(self, pull: PullRequest) -> tuple[list[Note], list[str]]:
-        owner, name = self._slug.split("/")
+        owner, name = self.slug.split("/")
         try:
             data, errors = self._client.query(_BACKGROUND, owner=owner, name=name, number=pull.number)
         except GitHubError as error:
@@ -47,13 +50,12 @@ class GitHubPulls:
         found = (data.get("repository") or {}).get("pullRequest") or {}
         notes = [
             Note("linked issue", f"#{issue['number']} {issue['title']}\n\n{issue['body']}")
-            for issue in _nodes(found.get("closingIssuesReferences"))
+            for issue in nodes(found.get("closingIssuesReferences"))
             # The review is posted here, so another repository's private issue stays out of it.
-            if not issue["repository"]["isPrivate"]
-            or issue["repository"]["nameWithOwner"].lower() == self._slug.lower()
+            if not issue["repository"]["isPrivate"] or issue["repository"]["nameWithOwner"].lower() == self.slug.lower()
         ]
-        for commit in (node["commit"] for node in _nodes(found.get("commits"))):
-            checks = _nodes((commit.get("statusCheckRollup") or {}).get("contexts"))
+        for commit in (node["commit"] for node in nodes(found.get("commits"))):
+            checks = nodes((commit.get("statusCheckRollup") or {}).get("contexts"))
             failing = [check for check in checks if (check.get("conclusion") or check.get("state")) in _FAILING]
             if commit.get("oid", pull.head) == pull.head:
                 notes += [Note("failing check", _check_text(check)) for check in failing]
@@ -76,13 +78,24 @@ class GitHubPulls:
                 if file.get("patch") and file.get("contents_url", "").endswith(pull.head)
             }
         except (GitHubError, UnidiffParseError):
-            return {}  # The local hunks serve, and a refused review falls back to the summary.
+            return {}  # The refused review then falls back to the summary.
 
-    def own_comments(self, number: int) -> list[Post]:
-        return self._own(f"{self._root}/issues/{number}/comments")
+    def discussion(self, number: int) -> list[Remark]:
+        lists = (f"{self._root}/{kind}/{number}/comments" for kind in ("issues", "pulls"))
+        posts = (post for path in lists for post in self._client.pages(path) if post.get("body"))
+        return [as_remark(post, is_own=self._is_own(post)) for post in posts]
 
-    def own_inline_comments(self, number: int) -> list[Post]:
-        return self._own(f"{self._root}/pulls/{number}/comments")
+    def can_write(self, login: str) -> bool:
+        """Any failure but "no such person" is raised, so that it is not taken for an answer."""
+        if login not in self._writers:
+            try:
+                answer = self._client.get(f"{self._root}/collaborators/{quote(login, safe='')}/permission")
+            except GitHubError as error:
+                if error.status != 404:
+                    raise
+                answer = {}
+            self._writers[login] = answer.get("permission") in ("admin", "write")
+        return self._writers[login]
 
     def post_review(self, pull: PullRequest, body: str, comments: Sequence[InlineComment]) -> None:
         path = f"{self._root}/pulls/{pull.number}/reviews"
@@ -94,7 +107,7 @@ class GitHubPulls:
                 raise RejectedReviewError(str(error)) from error
             raise
 
-    def put_comment(self, number: int, body: str, replacing: Post | None) -> None:
+    def put_comment(self, number: int, body: str, replacing: Remark | None) -> None:
         if replacing:
             try:
                 self._client.update("PATCH", f"{self._root}/issues/comments/{replacing.id}", {"body": body})
@@ -121,16 +134,13 @@ class GitHubPulls:
             viewer = None
         return f"{viewer['login'].removesuffix('[bot]')}[bot]" if viewer else ACTIONS_BOT
 
-    def _own(self, path: str) -> list[Post]:
-        return [Post(post["id"], post["body"]) for post in self._client.pages(path) if self._is_own(post)]
-
     def _is_own(self, post: Mapping[str, Any]) -> bool:
         marked = (post.get("body") or "").startswith(MARKED)
         return marked and (post.get("user") or {}).get("login") == self.login
 
-    def _find(self, path: str, body: str) -> Post | None:
+    def _find(self, path: str, body: str) -> Any:
         marker = body.partition("\n")[0]
-        return next((post for post in self._own(path) if post.body.startswith(marker)), None)
+        return next((p for p in self._client.pages(path) if self._is_own(p) and p["body"].startswith(marker)), None)
 
 
 def as_pull(pull: Mapping[str, Any]) -> PullRequest:
@@ -152,14 +162,44 @@ def as_pull(pull: Mapping[str, Any]) -> PullRequest:
         by_bot=is_bot(user),
         merged_at=pull.get("merged_at"),
         merge_commit=pull.get("merge_commit_sha") if pull.get("merged_at") else None,
+        draft=bool(pull.get("draft")),
+        labels=tuple(label["name"] for label in pull.get("labels") or ()),
+        pushed_at=_time((head.get("repo") or {}).get("pushed_at")),
     )
+
+
+def as_remark(post: Mapping[str, Any], *, is_own: bool) -> Remark:
+    user, reactions = post.get("user") or {}, post.get("reactions") or {}
+    anchor = None
+    if "path" in post:
+        end = post.get("original_line") or post.get("line") or 1
+        side = post.get("side") == "LEFT"
+        anchor = Anchor(post["path"], "base" if side else "head", post.get("original_start_line") or end, end)
+    return Remark(
+        id=post["id"],
+        author=user.get("login", "ghost"),
+        by_bot=is_bot(user),
+        is_own=is_own,
+        body=post["body"],
+        url=post.get("html_url", ""),
+        at=_time(post.get("created_at") or post.get("submitted_at")) or datetime.now(UTC),
+        # An inline comment's `commit_id` moves on with each push.
+        commit=post.get("original_commit_id") or post.get("commit_id"),
+        reply_to=post.get("in_reply_to_id"),
+        anchor=anchor,
+        has_thumbs=bool(reactions.get("+1") or reactions.get("-1")),
+    )
+
+
+def _time(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None
 
 
 def is_bot(user: Mapping[str, Any]) -> bool:
     return user.get("type") == "Bot" or str(user.get("login")).endswith("[bot]")
 
 
-def _nodes(connection: Mapping[str, Any] | None) -> list[Any]:
+def nodes(connection: Mapping[str, Any] | None) -> list[Any]:
     return [node for node in (connection or {}).get("nodes") or () if node]
 
 

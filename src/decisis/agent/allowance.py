@@ -35,7 +35,13 @@ class Allowance:
         left = (self._dollars - self.spent) * 1e6 - turns * prompt_tokens * max(price.input, price.cache_write)
         return int(left / max(price.output, 1e-6))
 
+    def times_needed(self, prompt_tokens: int, turns: int, output_tokens: int) -> float:
+        """How many allowances like this one would pay for that much."""
+        price = price_of(self._model, prompt_tokens, self._prices) or DEAREST
+        cost = turns * prompt_tokens * max(price.input, price.cache_write) + output_tokens * price.output
+        return cost / 1e6 / self._dollars
+
     def opening_tokens(self) -> int:
-        """The largest first prompt that leaves most of the money for looking around."""
+        """The largest diff that leaves most of the money for looking around."""
         price = price_of(self._model, 1_000_000, self._prices) or DEAREST
-        return int(self._dollars * 1e6 / 4 / max(price.input, price.cache_write, 1e-6))
+        return int(self._dollars * 1e6 / 8 / max(price.input, price.cache_write, 1e-6))

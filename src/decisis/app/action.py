@@ -3,12 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
-from decisis.adapters.github_pulls import GitHubPulls
+from decisis.adapters.github_threads import GitHubThreads
 from decisis.app import job
 from decisis.app.events import Activity, read_activity
+from decisis.app.hosting import github_client, parse_address, repository_slug
 from decisis.app.learn import learn_from_pull, learn_on_github
-from decisis.app.pull import github_client, parse_address, repository_slug, review_pull
+from decisis.app.pull import Call, review_pull, visiting
 from decisis.app.run import INTERRUPTED, Run
+from decisis.app.talk import Talk
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.pulls import BOT_BRANCHES, PullRequest
 from decisis.domain.report import Report
@@ -20,9 +22,10 @@ from decisis.render.markdown import Links
 _DEPENDABOT = "dependabot[bot]"
 _NO_KEY = (
     "There is no Anthropic API key. Add the repository secret ANTHROPIC_API_KEY and pass it as "
-    "`anthropic-api-key`, or set `model: none` for the static review alone."
+    "`anthropic-api-key`, or set `model: none` for the static review alone. "
+    "For Bedrock, Vertex or workload identity, see decisis's docs/hosting.md."
 )
-_FULL_REVIEW = "For the full review, a maintainer can start this workflow by hand with the pull request's number."
+_FULL_REVIEW = "For the full review, a maintainer can comment `/decisis review`."
 
 
 def run_action(run: Run, folder: Path) -> int:
@@ -37,17 +40,17 @@ def run_action(run: Run, folder: Path) -> int:
             raise UsageError("There is no GitHub token. Leave `github-token` at its default, or pass one.")
         if activity.pull:
             address = parse_address(activity.pull, folder, run.env)
-            host = GitHubPulls(github_client(run.env), address.slug)
+            host = GitHubThreads(github_client(run.env), address.slug)
             pull = host.get(address.number)
             learns, links = learns or (activity.task == "either" and bool(pull.merged_at)), Links(pull.repo_url)
             if learns:
                 result = learn_from_pull(run, folder, address.slug, pull)
             else:
-                result = _review(run, folder, address.slug, host, pull, activity.event)
+                result = _attend(run, folder, host, pull, activity)
         elif learns:
             result = _learn(run, folder, activity)
         else:
-            result = _skipped(run, f"This `{activity.event}` event asks for no review and no learning.")
+            result = _skipped(run, f"This `{activity.event}` event asks nothing of decisis.")
     except DecisisError as error:
         result = run.failure(error)
     except KeyboardInterrupt:
@@ -60,15 +63,22 @@ def run_action(run: Run, folder: Path) -> int:
     return 2 if run.misused else 0 if result.outcome in ("complete", "skipped") or result.over_budget else 3
 
 
-def _review(run: Run, folder: Path, slug: str, host: GitHubPulls, pull: PullRequest, event: str) -> Report:
-    if pull.head_branch.startswith(BOT_BRANCHES) and not pull.from_fork and pull.author == host.login:
+def _attend(run: Run, folder: Path, host: GitHubThreads, pull: PullRequest, activity: Activity) -> Report:
+    automatic = activity.event in ("pull_request", "pull_request_target")
+    if automatic and pull.head_branch.startswith(BOT_BRANCHES) and not pull.from_fork and pull.author == host.login:
         return _skipped(run, "This is one of decisis's own pull requests.")
     run.read_findings(folder / name.strip() for name in run.env.inputs.get("findings", "").splitlines() if name.strip())
-    if withheld := _withheld(event, pull, run.env.variables.get("GITHUB_ACTOR", "")):
+    if withheld := _withheld(activity.event, pull, run.env.variables.get("GITHUB_ACTOR", "")):
         run.needs_key, run.why_no_key = False, f"{withheld} {_FULL_REVIEW}"
         run.env = replace(run.env, secrets_withheld=True)
     # Where secrets are withheld the token is read-only too, and the runner's own channels carry the review.
-    return review_pull(run, folder, slug, host, pull, post=not withheld or run.env.has_model)
+    may_post = not withheld or run.env.has_model
+    if activity.remark and not may_post:
+        return _skipped(run, f"{withheld} Give commands in its conversation, not in a review thread.")
+    with visiting(run, folder, host, pull) as visit:
+        if activity.remark:
+            return Talk(visit, folder, activity.remark).attend()
+        return review_pull(visit, Call(may_post, automatic))
 
 
 def _learn(run: Run, folder: Path, activity: Activity) -> Learning:
@@ -90,7 +100,7 @@ def _skipped(run: Run, reason: str) -> Report:
 
 
 def _withheld(event: str, pull: PullRequest, actor: str) -> str | None:
-    if event == "pull_request" and pull.from_fork:
+    if event in ("pull_request", "pull_request_review_comment") and pull.from_fork:
         return "GitHub gives no secrets to a pull request from a fork."
     if event == "pull_request" and _DEPENDABOT in (actor, pull.author):
         return "Dependabot's runs read a separate secret store, and ANTHROPIC_API_KEY is not among its secrets."

@@ -144,7 +144,7 @@ def _github(folder: Path, env: Environment) -> Iterator[Finding]:
     if not env.github_token:
         yield "missing", "GITHUB_TOKEN is not set. `review --pr` needs it to post, and for a private repository."
         return
-    from decisis.app.pull import github_client, repository_slug
+    from decisis.app.hosting import github_client, repository_slug
 
     slug = repository_slug(folder, env)
     github_client(env).get(f"/repos/{slug}")

@@ -1,4 +1,4 @@
-"""What a GitHub event asks for. Only numbers and commit ids are taken from its payload."""
+"""What a GitHub event asks for. Only numbers, commit ids and the comment are taken from its payload."""
 
 import json
 import re
@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from decisis.adapters.github_pulls import MARKED, as_remark
 from decisis.app.environment import Environment
 from decisis.domain.errors import UsageError
+from decisis.domain.pulls import Remark
+from decisis.review.commands import is_command
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +22,7 @@ class Activity:
     event: str
     pull: str | None = None
     pushed: tuple[str | None, str] | None = None  # The branch's tip before and after.
+    remark: Remark | None = None  # The comment that asks.
 
 
 def read_activity(env: Environment) -> Activity:
@@ -34,6 +38,8 @@ def read_activity(env: Environment) -> Activity:
 def choose(event: str, payload: Mapping[str, Any], inputs: Mapping[str, str]) -> Activity:
     if event in ("pull_request", "pull_request_target") and payload.get("action") != "closed":
         return Activity("review", event, str((payload.get("pull_request") or payload).get("number")))
+    if event in ("issue_comment", "pull_request_review_comment") and payload.get("action") == "created":
+        return _commented(event, payload)
     if event == "push" and (after := _commit(payload.get("after"))):
         default = (payload.get("repository") or {}).get("default_branch")
         if payload.get("ref") == f"refs/heads/{default}":
@@ -42,6 +48,21 @@ def choose(event: str, payload: Mapping[str, Any], inputs: Mapping[str, str]) ->
         typed = {name: str(value).strip() for name, value in (payload.get("inputs") or {}).items() if value}
         return _dispatched({**typed, **inputs})
     return Activity("learn" if event == "schedule" else "nothing", event)
+
+
+def _commented(event: str, payload: Mapping[str, Any]) -> Activity:
+    issue, comment = payload.get("issue") or {}, payload.get("comment") or {}
+    number = (issue if "pull_request" in issue else payload.get("pull_request") or {}).get("number")
+    remark = as_remark(comment, is_own=False) if number and comment.get("body") else None
+    # With a person's token, the bot's own comments bear that person's name.
+    if (
+        remark
+        and not remark.by_bot
+        and not remark.body.startswith(MARKED)
+        and (remark.reply_to or is_command(remark.body))
+    ):
+        return Activity("review", event, str(number), remark=remark)
+    return Activity("nothing", event)
 
 
 def _dispatched(inputs: Mapping[str, str]) -> Activity:

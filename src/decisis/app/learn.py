@@ -18,6 +18,7 @@ from decisis.app.hosting import github_client, open_remote, parse_address, repos
 from decisis.app.run import INTERRUPTED, Run
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.pulls import PullRequest
+from decisis.domain.shard import Shard
 from decisis.learn import output, sources
 from decisis.learn.pipeline import Learning, Options, learn
 from decisis.learn.school import School
@@ -26,12 +27,18 @@ from decisis.render.terminal import styled
 FindSources = Callable[[School], Sequence[sources.Source]]
 
 
-def learn_command(run: Run, folder: Path, *, pr: str | None, history: int | None, dry_run: bool, form: str) -> int:
+def learn_command(
+    run: Run, folder: Path, *, pr: str | None, history: int | None, shard: str | None, dry_run: bool, form: str
+) -> int:
     if (pr is None) == (history is None):
         raise UsageError("Say what to learn from: --pr N or --history N.")
+    if shard is not None and pr:
+        raise UsageError("--shard divides --history, so it does not go with --pr.")
     run.check_options()
     try:
-        result = _from_pull(run, folder, pr, dry_run) if pr else _from_history(run, folder, history or 0, dry_run)
+        result = (
+            _from_pull(run, folder, pr, dry_run) if pr else _from_history(run, folder, history or 0, shard, dry_run)
+        )
     except UsageError:
         raise
     except DecisisError as error:
@@ -79,12 +86,15 @@ def _from_pull(run: Run, folder: Path, reference: str, dry_run: bool) -> Learnin
     return learn_from_pull(run, folder, address.slug, pull, dry_run=dry_run)
 
 
-def _from_history(run: Run, folder: Path, limit: int, dry_run: bool) -> Learning:
+def _from_history(run: Run, folder: Path, limit: int, shard: str | None, dry_run: bool) -> Learning:
+    part = Shard.parse(shard)
+
     def find(school: School) -> Sequence[sources.Source]:
-        return sources.past(school.host, school.history, school.branch, school.tip, limit)
+        past = sources.past(school.host, school.history, school.branch, school.tip, limit)
+        return [source for source in past if part.owns(source.key)]
 
     with open_school(run, folder) as school:
-        result = _learn(run, school, find, Options(dry_run, starter=True))
+        result = _learn(run, school, find, Options(dry_run, starter=True, is_shard=shard is not None))
     if not school.host:
         result.notices.append("Only git was read. For review comments too, set GITHUB_TOKEN in a clone from GitHub.")
     return result

@@ -1,120 +1,135 @@
 """Reviews a pull request on GitHub, for the command line and the Action alike."""
 
-import contextlib
-import re
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from decisis.adapters.git_clone import find_clone, remotes
-from decisis.adapters.git_fetch import Remote, cache_clone, fetch_pull
-from decisis.adapters.git_process import Git
+from decisis.adapters.git_branches import GitBranches
+from decisis.adapters.git_fetch import Remote, fetch_pull, pull_tip
 from decisis.adapters.git_workspace import GitWorkspace
-from decisis.adapters.github_client import GitHubClient
-from decisis.adapters.github_pulls import GitHubPulls
-from decisis.app.environment import Environment
+from decisis.adapters.github_threads import GitHubThreads
+from decisis.app.hosting import open_remote
 from decisis.app.records import remote_entries
 from decisis.app.run import Run
-from decisis.domain.errors import DecisisError, UsageError
-from decisis.domain.pulls import Note, Post, PullRequest, PullRequests
-from decisis.domain.report import Report
+from decisis.domain.errors import DecisisError
+from decisis.domain.pulls import Note, PullRequest
+from decisis.domain.report import Reading, Report
 from decisis.learn.standing import success_by_skill
-from decisis.review.publish import earlier_report, find_summary, publish
-from decisis.review.subject import Subject
-
-_NAME = r"(?!\.\.?(?:/|$))[\w.-]+"
-_PULL_URL = re.compile(rf"https?://[^/]+/({_NAME}/{_NAME})/pull/([1-9]\d{{0,8}})(?:[/?#].*)?", re.ASCII)
-_SLUG_AT_END = re.compile(rf"(?:^|[:/])({_NAME}/{_NAME}?)(?:\.git)?/?$", re.ASCII)
+from decisis.review.publish import publish, report_check, says_nothing_new
+from decisis.review.record import Record, read_record
+from decisis.review.subject import Past, Subject
 
 
 @dataclass(frozen=True, slots=True)
-class Address:
-    slug: str  # owner/name
-    number: int
+class Call:
+    """How a review was asked for."""
+
+    post: bool
+    automatic: bool = False  # By a push, not by a person.
+    full: bool = False
+    focus: str = ""
 
 
-def parse_address(reference: str, folder: Path, env: Environment) -> Address:
-    if url := _PULL_URL.fullmatch(reference):
-        host = urlsplit(reference).hostname
-        if host not in ("github.com", "www.github.com") and "GITHUB_API_URL" not in env.variables:
-            raise UsageError(f"{host} is not github.com. Set GITHUB_API_URL to that server's API.")
-        return Address(url[1], int(url[2]))
-    if not re.fullmatch(r"#?[1-9]\d{0,8}", reference, re.ASCII):
-        raise UsageError(f"`{reference}` is not a pull request. Give its number or its URL.")
-    return Address(repository_slug(folder, env), int(reference.removeprefix("#")))
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """One run's dealings with one pull request."""
 
+    run: Run
+    host: GitHubThreads
+    pull: PullRequest
+    remote: Remote
+    workspace: GitWorkspace
 
-def repository_slug(folder: Path, env: Environment) -> str:
-    if slug := _slug(env.variables.get("GITHUB_REPOSITORY", "")):
-        return slug
-    urls = remotes(find_clone(folder))
-    if slug := _slug(urls.get("upstream") or urls.get("origin") or ""):
-        return slug
-    raise UsageError("This clone has no `origin` on GitHub. Add one, or set GITHUB_REPOSITORY to owner/name.")
+    def fetch(self) -> Subject:
+        """Brings the commits, and puts the base's config in force."""
+        base, rules = fetch_pull(self.remote, self.pull, self.host.merge_base)
+        self.run.configure(self.workspace, rules)
+        return Subject(base, self.pull.head, rules)
 
-
-def github_client(env: Environment) -> GitHubClient:
-    return GitHubClient(env.github_token, env.github_url, env.variables.get("GITHUB_GRAPHQL_URL"))
-
-
-def open_remote(env: Environment, folder: Path, slug: str, clone_url: str) -> Remote:
-    """The clone at hand if it is this repository's, else one in the cache."""
-    with contextlib.suppress(UsageError):
-        git = find_clone(folder)
-        if name := _remote_for(git, slug, env):
-            return Remote(git, name, env.github_token, clone_url)
-    git = cache_clone(env.cache / "repos" / (urlsplit(env.github_url).hostname or "") / slug.lower())
-    return Remote(git, clone_url, env.github_token, clone_url)
-
-
-def review_pull(run: Run, folder: Path, slug: str, host: GitHubPulls, pull: PullRequest, *, post: bool) -> Report:
-    posted = find_summary(host, pull.number) if post else None
-    remote = open_remote(run.env, folder, slug, pull.clone_url)
-    with closing(remote.git):
-        workspace = GitWorkspace(remote.git)
+    def deliver(self, report: Report, record: Record) -> Report:
+        run, head = self.run, self.pull.head
+        if run.interrupted:  # Most often by a newer push, whose own run is about to report.
+            return report.with_notices("Nothing was posted, because the run was interrupted.")
         try:
-            base, rules = fetch_pull(remote, pull, host.merge_base)
-            run.configure(workspace, rules)
-            if earlier := earlier_report(posted, base, pull.head, run.mode, run.config):
-                return earlier
-            report = _review(run, workspace, remote, host, pull, Subject(base, pull.head, rules))
+            if newer := self._newer_head():
+                return report.skipped(f"Nothing was posted, because the head moved from {head[:7]} to {newer[:7]}.")
+            if not says_nothing_new(report, record):
+                return self.checked(publish(report, self.pull, record, self.host, self.workspace, run.config))
+            report = self.checked(report)
+        except KeyboardInterrupt:
+            reasons = (*report.reasons, "The run was interrupted while it posted. Run it again.")
+            return report.model_copy(update={"outcome": "partial", "reasons": reasons, "over_budget": False})
         except DecisisError as error:
-            report = run.failure(error, pull.head)
-        return _deliver(run, report, pull, posted, host, workspace) if post else report
+            return report.failing(str(error))
+        again = (
+            f"Commit {head[:7]} was already reviewed, and that review stands. `/decisis full review` reads it again."
+        )
+        return report.skipped(again) if report.outcome == "complete" else report
+
+    def checked(self, report: Report) -> Report:
+        config = self.run.config
+        return self.run.redact.model(report_check(report, self.pull, self.host, config) if config.check_run else report)
+
+    def _newer_head(self) -> str | None:
+        """Git answers without a cost to the API's rate limit, but its ref can lag."""
+        if pull_tip(self.remote, self.pull.number) == self.pull.head:
+            return None
+        head = self.host.get(self.pull.number).head
+        return None if head == self.pull.head else head
 
 
-def _review(
-    run: Run, workspace: GitWorkspace, remote: Remote, host: PullRequests, pull: PullRequest, subject: Subject
-) -> Report:
+@contextmanager
+def visiting(run: Run, folder: Path, host: GitHubThreads, pull: PullRequest) -> Iterator[Visit]:
+    remote = open_remote(run.env, folder, host.slug, pull.clone_url)
+    with closing(remote.git):
+        yield Visit(run, host, pull, remote, GitWorkspace(remote.git))
+
+
+def review_pull(visit: Visit, call: Call) -> Report:
+    """A review that is only printed starts afresh. Any other goes on from what is on the pull request."""
+    run, pull = visit.run, visit.pull
+    record = read_record(visit.host, pull.number) if call.post or call.automatic else Record()
+    try:
+        subject = visit.fetch()
+        if call.automatic and (reason := _why_not_now(visit, record)):
+            report = record.standing(Report(outcome="skipped", reasons=(reason,), mode=run.mode, head=pull.head))
+            return visit.checked(report) if call.post else report
+        reading, notices = (None, []) if call.full or call.focus else _reading(visit, record)
+        past = Past(reading, record.concerns, record.people)
+        report = _review(visit, replace(subject, past=past, focus=call.focus)).with_notices(*record.notices, *notices)
+    except DecisisError as error:
+        report = record.standing(run.failure(error, pull.head))
+    return visit.deliver(report, record) if call.post else report
+
+
+def _why_not_now(visit: Visit, record: Record) -> str | None:
+    pull, config = visit.pull, visit.run.config
+    if pull.draft and not config.review_drafts:
+        return "This is a draft. Mark it ready, or comment `/decisis review`."
+    if config.skip_label.casefold() in map(str.casefold, pull.labels):
+        return f"This pull request has the label `{config.skip_label}`. `/decisis review` reviews it all the same."
+    return "Reviews of this pull request are paused. Comment `/decisis resume`." if record.is_paused else None
+
+
+def _reading(visit: Visit, record: Record) -> tuple[Reading | None, list[str]]:
+    """The last one, if this review can build on it; or else a notice that says why not."""
+    reading = record.report.reading if record.report else None
+    if reading is None:
+        return None, []
+    if reading.settings != visit.run.config.digest:
+        return None, ["The whole change was read again, because the settings have changed."]
+    if not all(map(GitBranches(visit.remote).obtain, (reading.head, reading.base))):
+        return None, [f"The whole change was read again, because commit {reading.head[:7]} can no longer be fetched."]
+    return reading, []
+
+
+def _review(visit: Visit, subject: Subject) -> Report:
+    run, pull = visit.run, visit.pull
     if run.mode == "static":
-        return run.review(subject, workspace)
-    notes, notices = host.background(pull)
-    entries, damaged = remote_entries(remote)
+        return run.review(subject, visit.workspace)
+    notes, notices = visit.host.background(pull)
+    entries, damaged = remote_entries(visit.remote)
     described = Note("pull request", f"{pull.title}\n\n{pull.body}")
     subject = replace(subject, notes=(described, *notes), success=success_by_skill(entries))
-    return run.review(subject, workspace).with_notices(*notices, *damaged)
-
-
-def _deliver(
-    run: Run, report: Report, pull: PullRequest, posted: Post | None, host: PullRequests, workspace: GitWorkspace
-) -> Report:
-    if run.interrupted:  # Most often by a newer push, whose own run is about to report.
-        return report.with_notices("Nothing was posted, because the run was interrupted.")
-    try:
-        return run.redact.model(publish(report, pull, posted, host, workspace, run.config))
-    except KeyboardInterrupt:
-        reasons = (*report.reasons, "The run was interrupted while it posted. Run it again.")
-        return report.model_copy(update={"outcome": "partial", "reasons": reasons, "over_budget": False})
-
-
-def _slug(url: str) -> str | None:
-    found = _SLUG_AT_END.search(url)
-    return found[1] if found else None
-
-
-def _remote_for(git: Git, slug: str, env: Environment) -> str | None:
-    urls = remotes(git)
-    named = next((name for name, url in urls.items() if (_slug(url) or "").lower() == slug.lower()), None)
-    # A CI job's checkout is its repository, whatever mirror it came from.
-    return named or ("origin" if "origin" in urls and env.variables.get("GITHUB_REPOSITORY") == slug else None)
+    return run.review(subject, visit.workspace).with_notices(*notices, *damaged)

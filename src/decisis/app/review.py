@@ -30,11 +30,13 @@ def review_command(
 
 def _review_pull(run: Run, folder: Path, reference: str, post: bool) -> Report:
     # Imported here, because a local review has no use for PyGithub.
-    from decisis.adapters.github_pulls import GitHubPulls
-    from decisis.app.pull import github_client, parse_address, review_pull
+    from decisis.adapters.github_threads import GitHubThreads
+    from decisis.app.hosting import github_client, parse_address
+    from decisis.app.pull import Call, review_pull, visiting
 
     address = parse_address(reference, folder, run.env)
     if post and not run.env.github_token:
         raise UsageError("--post needs a token that may write to pull requests. Set GITHUB_TOKEN or GH_TOKEN.")
-    host = GitHubPulls(github_client(run.env), address.slug)
-    return review_pull(run, folder, address.slug, host, host.get(address.number), post=post)
+    host = GitHubThreads(github_client(run.env), address.slug)
+    with visiting(run, folder, host, host.get(address.number)) as visit:
+        return review_pull(visit, Call(post))

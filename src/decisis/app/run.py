@@ -16,7 +16,6 @@ from decisis.app.environment import Environment
 from decisis.app.model import connect, priced
 from decisis.app.settings import build_config, load_config
 from decisis.context.findings import parse_findings
-from decisis.domain.concern import reaches
 from decisis.domain.config import Config
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.progress import Step
@@ -91,10 +90,9 @@ class Run:
         return Report(outcome="failed", reasons=(self.redact(str(error)),), mode=self.mode, head=head)
 
     def exit_code(self, report: Report, *, forgive_budget: bool = False) -> int:
-        fail_on = self.config.fail_on
         if self.misused:
             return 2
-        if fail_on != "never" and any(reaches(concern.severity, fail_on) for concern in report.concerns):
+        if self.config.fails(report.concerns):
             return 1
         return 0 if report.outcome in ("complete", "skipped") or (forgive_budget and report.over_budget) else 3
 

@@ -44,14 +44,33 @@ def rules_text(instructions: Sequence[Instruction], decisions: Sequence[Decision
     return "\n\n".join(["# The team's rules, from the base", *parts])
 
 
+def preface(part: str, focus: str, *, is_sequel: bool) -> list[str]:
+    """What sets this reading apart from that of a whole change."""
+    parts = []
+    if is_sequel:
+        parts.append(
+            "This pull request was reviewed before. The diff has only the rows around what is new since then, so look "
+            "for what that breaks. The rest of the change is there to read, at the head and the base."
+        )
+    if part:
+        parts.append(
+            f"The change is large, and this is part {part}. Other panels have the other parts: read those as far as "
+            "they bear on yours, and raise what your part causes."
+        )
+    if focus:
+        parts.append(block("rules", focus[:_NOTE_CHARACTERS], note="A maintainer asks you to look at this above all."))
+    return parts
+
+
 def change_text(
     change: Change,
     shown: Sequence[FileChange],
     left_out: Mapping[str, str],
     notes: Sequence[Note],
     symbols: SymbolView,
+    preface: Sequence[str] = (),
 ) -> str:
-    parts = ["# The change"]
+    parts = ["# The change", *preface]
     room = dict.fromkeys((note.kind for note in notes), _KIND_CHARACTERS)
     for note in notes:
         if note.text.strip() and (text := note.text[: min(_NOTE_CHARACTERS, room[note.kind])]):

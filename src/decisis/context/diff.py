@@ -1,7 +1,7 @@
 """Writes out the changed files that the reviewers are shown."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from decisis.domain.change import Change, DiffLine, FileChange, Hunk, split_lines
 from decisis.domain.excerpts import cut
@@ -41,16 +41,6 @@ def part_ignored_moves(change: Change, is_ignored: Callable[[str], bool], worksp
         else:
             files.append(file)
     return Change(change.base, change.head, tuple(files))
-
-
-def fit(files: Sequence[FileChange], room: int, size: Callable[[str], int]) -> list[FileChange]:
-    """The files whose diffs fit into `room`, source before tests and docs."""
-    kept = []
-    for file in sorted(files, key=lambda file: is_test_or_docs(file.path)):
-        if (needed := size(diff_text(file))) <= room:
-            kept.append(file)
-            room -= needed
-    return kept
 
 
 def heading(file: FileChange) -> str:

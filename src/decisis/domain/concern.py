@@ -10,7 +10,18 @@ from decisis.domain.change import Side
 Lens = Literal["correctness", "performance", "contract"]
 Severity = Literal["blocker", "important", "nit"]
 Verdict = Literal[
-    "confirmed", "unverified", "unsure", "refuted", "unfounded", "pre-existing", "unlocated", "duplicate", "repeated"
+    "confirmed",
+    "unverified",
+    "unsure",
+    "refuted",
+    "unfounded",
+    "pre-existing",
+    "unlocated",
+    "duplicate",
+    "repeated",
+    "late",
+    "fixed",
+    "dismissed",
 ]
 
 LENSES: tuple[Lens, ...] = get_args(Lens)
@@ -43,9 +54,11 @@ class Concern(Frozen):
     skills: tuple[str, ...] = ()
     decisions: tuple[str, ...] = ()
     code: str = ""  # The lines meant, as they stand in the file.
-    around: str = ""  # A digest of their neighbours, which tells apart equal lines in one file.
+    commit: str = ""  # The head that its lines refer to.
     base_lines: tuple[PositiveInt, PositiveInt] | None = None  # Set when those lines were removed.
     ambiguous: bool = False  # The code occurs more than once, and nothing says which is meant.
     committable: bool = False  # The suggestion can be applied as it stands.
     verdict: Verdict = "unverified"
     verdict_note: str = ""
+    earlier: bool = False  # An earlier run on this pull request raised it.
+    said_at: str = ""  # The URL of a comment in which a person has made the same point.

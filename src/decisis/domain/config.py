@@ -1,12 +1,13 @@
 """The settings of a run."""
 
 import zlib
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator
 
 from decisis.domain.base import Frozen
-from decisis.domain.concern import Severity, reaches
+from decisis.domain.concern import Concern, Severity, reaches
 from decisis.domain.patterns import path_matcher, split_patterns
 from decisis.domain.usage import Price
 
@@ -29,12 +30,16 @@ class Config(Frozen):
     budget_usd: Limit = 5
     timeout_s: Limit = 1200
     max_turns: PositiveInt = 30
+    concurrency: PositiveInt = 9
     ignore: tuple[str, ...] = ()
     max_comments: NonNegativeInt = 10
     min_severity: Annotated[Severity, AnyCase] = "important"
     fail_on: Annotated[Literal[Severity, "never"], AnyCase] = "never"
     language: str = "English"
     verify: bool = True
+    review_drafts: bool = False
+    skip_label: str = "decisis-skip"
+    check_run: bool = False
     skills_dir: str = ".claude/skills"
     learn: Annotated[Literal["pr", "commit", "off"], AnyCase] = "pr"
     learn_budget_usd: Limit = 10
@@ -75,6 +80,9 @@ class Config(Frozen):
     def digest(self) -> str:
         """Of the settings that decide what is reported. A review under others does not stand in for this one."""
         return f"{zlib.crc32(repr((self.shown_from, self.ignore, self.verify)).encode()):08x}"
+
+    def fails(self, concerns: Iterable[Concern]) -> bool:
+        return self.fail_on != "never" and any(reaches(concern.severity, self.fail_on) for concern in concerns)
 
     def model_for(self, role: Role) -> str:
         return self.roles.get(role, RoleSettings()).model or self.model

@@ -35,6 +35,9 @@ class PullRequest:
     by_bot: bool
     merged_at: str | None
     merge_commit: str | None
+    draft: bool = False
+    labels: tuple[str, ...] = ()
+    pushed_at: datetime | None = None  # The last push to any branch of the head's repository.
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,12 +46,6 @@ class Note:
 
     kind: str
     text: str
-
-
-@dataclass(frozen=True, slots=True)
-class Post:
-    id: int
-    body: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,29 +60,6 @@ class Anchor:
 class InlineComment:
     anchor: Anchor
     body: str
-
-
-class PullRequests(Protocol):
-    """Lists hold only what the bot's own account wrote. Writes are safe against lost answers."""
-
-    def get(self, number: int) -> PullRequest: ...
-
-    def background(self, pull: PullRequest) -> tuple[list[Note], list[str]]:
-        """Linked issues and failing checks, and a notice for each that could not be read."""
-
-    def merge_base(self, base: str, head: str) -> str: ...
-
-    def hunks(self, pull: PullRequest) -> Mapping[str, tuple[Hunk, ...]]:
-        """The host's own hunks, for the files where it has them for this head."""
-
-    def own_comments(self, number: int) -> list[Post]: ...
-
-    def own_inline_comments(self, number: int) -> list[Post]: ...
-
-    def post_review(self, pull: PullRequest, body: str, comments: Sequence[InlineComment]) -> None:
-        """`body` must differ from that of every earlier review. Raises RejectedReviewError."""
-
-    def put_comment(self, number: int, body: str, replacing: Post | None) -> None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +77,50 @@ class Remark:
     reply_to: int | None = None
     anchor: Anchor | None = None
     has_thumbs: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Thread:
+    id: str
+    resolved_by: str | None
+
+
+class PullRequests(Protocol):
+    """Writes are safe against lost answers."""
+
+    def get(self, number: int) -> PullRequest: ...
+
+    def background(self, pull: PullRequest) -> tuple[list[Note], list[str]]:
+        """Linked issues and failing checks, and a notice for each that could not be read."""
+
+    def merge_base(self, base: str, head: str) -> str: ...
+
+    def hunks(self, pull: PullRequest) -> Mapping[str, tuple[Hunk, ...]]:
+        """The host's own hunks, for the files where it has them for this head."""
+
+    def discussion(self, number: int) -> list[Remark]:
+        """The comments, inline or not."""
+
+    def can_write(self, login: str) -> bool: ...
+
+    def post_review(self, pull: PullRequest, body: str, comments: Sequence[InlineComment]) -> None:
+        """`body` must differ from that of every earlier review. Raises RejectedReviewError."""
+
+    def put_comment(self, number: int, body: str, replacing: Remark | None) -> None: ...
+
+
+class Threads(PullRequests, Protocol):
+    """What living with a pull request needs beyond one review."""
+
+    def threads(self, number: int) -> dict[int, Thread]:
+        """By the id of the first comment."""
+
+    def resolve(self, thread: Thread) -> None:
+        """Does nothing where the token may not."""
+
+    def edit_inline(self, comment: Remark, body: str) -> None: ...
+
+    def report_check(self, commit: str, conclusion: str, title: str, summary: str) -> None: ...
 
 
 class Merges(Protocol):

@@ -29,6 +29,15 @@ class Finding(Frozen):
     message: str
 
 
+class Reading(Frozen):
+    """The patch that the reviewers have read, from which the next review of a pull request goes on."""
+
+    base: str
+    head: str
+    settings: str  # Config.digest
+    unread: tuple[str, ...] = ()
+
+
 class Report(Frozen):
     model_config = ConfigDict(serialize_by_alias=True)
 
@@ -47,10 +56,14 @@ class Report(Frozen):
     findings: tuple[Finding, ...] = ()  # On the change. Their tools report them, so decisis does not.
     notices: tuple[str, ...] = ()
     settings: str = ""  # Config.digest
+    reading: Reading | None = None
     over_budget: bool = False  # Partial for no other reason than `budget_usd` or `max_turns`.
 
     def with_notices(self, *notices: str) -> Self:
         return self.model_copy(update={"notices": (*self.notices, *notices)})
+
+    def skipped(self, reason: str) -> Self:
+        return self.model_copy(update={"outcome": "skipped", "reasons": (reason,), "over_budget": False})
 
     def failing(self, reason: str) -> Self:
         update = {"outcome": "failed", "reasons": (*self.reasons, reason), "over_budget": False}

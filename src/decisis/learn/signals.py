@@ -14,11 +14,11 @@ from decisis.learn.records import Entry, Range, Signal
 from decisis.learn.school import School
 from decisis.learn.sources import Source
 from decisis.review import markers
+from decisis.review.commands import is_command
 
 _NEAR = 3  # Lines.
 _TEXT_CHARACTERS = 2_000
 _PULL_COMMITS = 250
-_COMMAND = re.compile(r"(?im)^[ \t]*/decisis(?!\S)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,7 +177,7 @@ class _Pull:
     def _words_of_a_writer(self, remark: Remark) -> str:
         """A command is no feedback, and a `remember` has had its effect."""
         text = own_words(remark.body)
-        if remark.is_own or remark.by_bot or _COMMAND.search(text) or not self._host.can_write(remark.author):
+        if remark.is_own or remark.by_bot or is_command(text) or not self._host.can_write(remark.author):
             return ""
         return text[:_TEXT_CHARACTERS]
 

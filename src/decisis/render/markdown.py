@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from decisis.domain.concern import Concern
+from decisis.domain.concern import Concern, Evidence
 from decisis.domain.report import Report
 from decisis.domain.words import counted
 from decisis.render import inert, phrases
@@ -20,7 +20,7 @@ class Links:
     repo_url: str | None = None
 
     def to(self, label: str, commit: str, path: str, line: int) -> str:
-        if not self.repo_url:
+        if not self.repo_url or not commit:
             return inert.code_span(label)
         return f"[{inert.code_span(label)}]({self.repo_url}/blob/{commit}/{quote(path)}#L{line})"
 
@@ -28,6 +28,10 @@ class Links:
 def concern_comment(concern: Concern, report: Report, links: Links, *, committable: bool) -> str:
     title = f"**{concern.severity.capitalize()}:** {inert.inline(concern.title)}"
     return "\n\n".join([title, *_details(concern, report, links, committable)])
+
+
+def reply_comment(text: str, evidence: Sequence[Evidence], base: str, head: str, links: Links) -> str:
+    return "\n\n".join(filter(None, (inert.prose(text[:_PROSE_CHARACTERS]), _evidence(evidence, base, head, links))))
 
 
 def review_body(report: Report, inline: int) -> str:
@@ -39,7 +43,8 @@ def review_body(report: Report, inline: int) -> str:
 def summary(report: Report, links: Links, *, inline: Collection[str] = (), limit: int = 1_000_000) -> str:
     """Within `limit` characters. The least severe entries shrink to one line first, and then go."""
     head = [f"### decisis · {phrases.headline(report)}", *_quoted(report.reasons)]
-    foot = [*_quoted(report.notices), f"<sub>{inert.inline(_footer(report))}</sub>"]
+    fixed = [f"Fixed: {concern.title}" for concern in report.dropped if concern.verdict == "fixed"]
+    foot = [*_quoted(fixed), *_quoted(report.notices), f"<sub>{inert.inline(_footer(report))}</sub>"]
     old = [concern for concern in report.dropped if concern.verdict == "pre-existing"]
     entries = [*report.concerns, *report.questions, *old]
     room = limit - sum(len(part) + 2 for part in (*head, *foot)) - 200
@@ -56,7 +61,7 @@ def summary(report: Report, links: Links, *, inline: Collection[str] = (), limit
         room -= len(files)
     cut = len(entries) - len(shown)
     for index, concern in enumerate(entries[: len(shown)]):
-        if concern.id not in inline:
+        if concern.id not in inline and not concern.said_at:
             text = _in_full(concern, report, links)
             if cut or len(text) + 2 > room:
                 cut += 1
@@ -81,9 +86,11 @@ def _quoted(notes: Sequence[str]) -> list[str]:
 
 def _line(concern: Concern, report: Report, links: Links) -> str:
     label = {"unsure": "Question", "pre-existing": "Pre-existing"}.get(concern.verdict, concern.severity.capitalize())
-    commit, line = (report.base, concern.base_lines[0]) if concern.base_lines else (report.head, concern.start_line)
+    head = concern.commit or report.head
+    commit, line = (report.base, concern.base_lines[0]) if concern.base_lines else (head, concern.start_line)
     link = links.to(phrases.place(concern), commit, concern.path, line)
-    return f"**{label}:** {inert.inline(concern.title)} · {link}"
+    said = f" · already [raised by a person]({quote(concern.said_at, safe=':/#')})" if concern.said_at else ""
+    return f"**{label}:** {inert.inline(concern.title)} · {link}{said}"
 
 
 def _in_full(concern: Concern, report: Report, links: Links) -> str:
@@ -105,14 +112,18 @@ def _details(concern: Concern, report: Report, links: Links, committable: bool) 
         else:
             parts.append("Possible fix: delete these lines.")
     if concern.evidence:
-        items = (
-            links.to(f"{e.path}:{e.line}", report.base if e.side == "base" else report.head, e.path, e.line)
-            + (" before the change" if e.side == "base" else "")
-            + f"\n\n{inert.code_block(e.quote)}"
-            for e in concern.evidence[:10]
-        )
-        parts.append(_collapsed("Evidence", "\n\n".join(items)))
+        parts.append(_evidence(concern.evidence, report.base, concern.commit or report.head, links))
     return [*parts, f"<sub>{inert.inline(' · '.join(phrases.origin(concern)))}</sub>"]
+
+
+def _evidence(evidence: Sequence[Evidence], base: str, head: str, links: Links) -> str:
+    items = (
+        links.to(f"{e.path}:{e.line}", base if e.side == "base" else head, e.path, e.line)
+        + (" before the change" if e.side == "base" else "")
+        + f"\n\n{inert.code_block(e.quote)}"
+        for e in evidence[:10]
+    )
+    return _collapsed("Evidence", "\n\n".join(items)) if evidence else ""
 
 
 def _files(report: Report) -> str:

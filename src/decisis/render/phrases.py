@@ -12,6 +12,9 @@ _WHY_DROPPED: dict[Verdict, str] = {
     "unfounded": "unfounded",
     "repeated": "already found by another tool",
     "pre-existing": "pre-existing",
+    "late": "minor, on code that was reviewed before",
+    "fixed": "fixed",
+    "dismissed": "dismissed",
     "unlocated": "discarded as malformed or misquoted",
 }
 
@@ -25,7 +28,9 @@ def headline(report: Report) -> str:
     found = []
     if tally:
         kinds = ", ".join(f"{tally[severity]} {severity}" for severity in SEVERITIES if tally[severity])
-        found.append(f"{counted(tally.total(), 'concern')} ({kinds})")
+        earlier = sum(concern.earlier for concern in report.concerns)
+        standing = f"; {earlier} from earlier still {'stands' if earlier == 1 else 'stand'}" if earlier else ""
+        found.append(f"{counted(tally.total(), 'concern')} ({kinds}{standing})")
     if report.questions:
         found.append(counted(len(report.questions), "open question"))
     if report.outcome in ("partial", "failed"):

@@ -89,7 +89,7 @@ class ConcernSheet:
     def _placement(self, raised: RaisedConcern, place: Place) -> dict[str, object]:
         start, end = place.span.start, place.span.end
         code = place.code[:_CODE_CHARACTERS]
-        fields = {"path": place.path, "code": code, "around": place.around, "ambiguous": place.ambiguous}
+        fields = {"path": place.path, "code": code, "ambiguous": place.ambiguous}
         file = self._locator.change.file(place.path)
         if file and place.side == "base":
             lines = (start, end) if file.status == "deleted" else (file.head_line_near(start),) * 2

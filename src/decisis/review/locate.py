@@ -2,7 +2,6 @@
 
 import bisect
 import itertools
-import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -48,11 +47,6 @@ class Place:
     @property
     def code(self) -> str:
         return "\n".join(line.removesuffix("\r") for line in self.lines)
-
-    @property
-    def around(self) -> str:
-        nearby = " ".join(self.file[max(self.span.start - 3, 0) : self.span.end + 1]).split()
-        return f"{zlib.crc32(' '.join(nearby).encode()):08x}"
 
 
 def find_quote(quote: str, lines: Sequence[str]) -> list[Span]:

@@ -10,7 +10,10 @@ from pydantic import BaseModel, ValidationError
 from decisis.domain.concern import Concern
 from decisis.domain.report import Report
 
+CLOSED = "> **Closed.** "  # Begins the first line of a comment whose concern is fixed or withdrawn.
 _SUMMARY_CHARACTERS = 16_000
+_BODY_CHARACTERS = 2_000
+_EVIDENCE_ITEMS = 5
 _UNPACKED_BYTES = 4_000_000
 _KEPT_ELSEWHERE = "See the review on the pull request."
 
@@ -18,20 +21,32 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def summary_marker(report: Report) -> str:
-    """Holds as much of the report as fits, so that the same head needs no second review."""
-    slim = report.model_copy(update={"dropped": (), "findings": (), "notices": ()})
-    if len(marker := _write("summary", slim)) <= _SUMMARY_CHARACTERS:
-        return marker
-    concerns = [_outline(concern) for concern in report.concerns]
-    while True:
-        slim = slim.model_copy(update={"files": (), "questions": (), "concerns": tuple(concerns)})
-        if len(marker := _write("summary", slim)) <= _SUMMARY_CHARACTERS or not concerns:
+    """Holds as much of the report as fits, so that the next review can go on from it."""
+    fixed = tuple(_outline(concern) for concern in report.dropped if concern.verdict == "fixed")
+    slim = report.model_copy(update={"dropped": fixed, "findings": (), "notices": ()})
+    for cut in ({}, {"files": ()}, {"files": (), "questions": (), "concerns": tuple(map(_outline, report.concerns))}):
+        if len(marker := _write("summary", slim := slim.model_copy(update=cut))) <= _SUMMARY_CHARACTERS:
             return marker
-        concerns = concerns[: len(concerns) // 2]  # The most severe come first, so `fail_on` still holds.
+    # Without its reading, the next review starts afresh. The most severe concerns come first and stay longest.
+    slim = slim.model_copy(update={"reading": None, "dropped": ()})
+    while len(marker := _write("summary", slim)) > _SUMMARY_CHARACTERS and slim.concerns:
+        slim = slim.model_copy(update={"concerns": slim.concerns[: len(slim.concerns) // 2]})
+    return marker
 
 
 def concern_marker(concern: Concern) -> str:
-    return _write("concern", _outline(concern).model_copy(update={"code": concern.code}))
+    kept = {"body": concern.body[:_BODY_CHARACTERS], "evidence": concern.evidence[:_EVIDENCE_ITEMS]}
+    return _write("concern", _outline(concern).model_copy(update=kept))
+
+
+def answer_marker(comment: int, verb: str) -> str:
+    return f"<!-- decisis:answer v1 {comment} {verb} -->"
+
+
+def read_answer(body: str) -> tuple[int, str] | None:
+    """The id of the comment that was answered, and what it asked for."""
+    found = re.match(r"<!-- decisis:answer v1 (\d+) (\w+) -->", body)
+    return (int(found[1]), found[2]) if found else None
 
 
 def review_marker(token: str) -> str:
@@ -40,7 +55,9 @@ def review_marker(token: str) -> str:
 
 def visible_text(body: str) -> str:
     """What a comment says, without its marker and its evidence."""
-    return body.partition("\n")[2].partition("\n\n<details>")[0].partition("\n\n<sub>")[0]
+    text = body.partition("\n")[2]
+    text = text.partition("\n\n")[2] if text.startswith(CLOSED) else text
+    return text.partition("\n\n<details>")[0].partition("\n\n<sub>")[0]
 
 
 def is_summary(body: str) -> bool:
@@ -56,7 +73,7 @@ def read_concern(body: str) -> Concern | None:
 
 
 def _outline(concern: Concern) -> Concern:
-    prose = {"body": _KEPT_ELSEWHERE, "evidence": (), "code": "", "verdict_note": ""}
+    prose = {"body": _KEPT_ELSEWHERE, "evidence": (), "verdict_note": ""}
     return concern.model_copy(update={**prose, "suggestion": None, "committable": False})
 
 

@@ -8,7 +8,7 @@ from decisis.domain.report import Finding
 from decisis.domain.words import overlap, words
 
 # How alike two wordings must be. With a verifier to join the rest, code merges only the obvious.
-_OBVIOUS, _LIKELY = 0.7, 0.35
+_OBVIOUS, LIKELY = 0.7, 0.35
 
 Accounts = tuple[Concern, ...]  # Of one defect. The first speaks for all.
 
@@ -16,11 +16,11 @@ Accounts = tuple[Concern, ...]  # Of one defect. The first speaks for all.
 def group_concerns(concerns: Sequence[Concern], *, verified: bool) -> list[Accounts]:
     """Joins the most alike first. Two concerns of one reviewer are two defects, and stay apart."""
     groups = {index: [index] for index in range(len(concerns))}
-    pairs = [(_likeness(concerns[a], concerns[b]), a, b) for a, b in itertools.combinations(groups, 2)]
-    for likeness, a, b in sorted(pairs, key=lambda pair: -pair[0]):
+    pairs = [(likeness(concerns[a], concerns[b]), a, b) for a, b in itertools.combinations(groups, 2)]
+    for alike, a, b in sorted(pairs, key=lambda pair: -pair[0]):
         joined = groups[a] + groups[b]
         authors = {(concerns[index].source, concerns[index].lenses) for index in joined}
-        if likeness >= (_OBVIOUS if verified else _LIKELY) and len(authors) == len(joined):
+        if alike >= (_OBVIOUS if verified else LIKELY) and len(authors) == len(joined):
             groups.update(dict.fromkeys(joined, joined))
     distinct = dict.fromkeys(tuple(sorted(group)) for group in groups.values())
     return [tuple(sorted((concerns[index] for index in group), key=_authority)) for group in distinct]
@@ -31,7 +31,7 @@ def apart_from(concerns: Sequence[Concern], findings: Sequence[Finding]) -> tupl
 
     def repeats(concern: Concern, finding: Finding) -> bool:
         said = {**finding.model_dump(include={"path", "start_line", "end_line"}), "title": finding.message, "body": ""}
-        return _likeness(concern, concern.model_copy(update=said)) >= _OBVIOUS
+        return likeness(concern, concern.model_copy(update=said)) >= _OBVIOUS
 
     old = [concern for concern in concerns if any(repeats(concern, finding) for finding in findings)]
     return [c for c in concerns if c not in old], [c.model_copy(update={"verdict": "repeated"}) for c in old]
@@ -44,7 +44,25 @@ def combine(accounts: Sequence[Concern]) -> Concern:
         for field in ("lenses", "evidence", "skills", "decisions")
     }
     severity = min((account.severity for account in accounts), key=SEVERITIES.index)
-    return accounts[0].model_copy(update={**pooled, "severity": severity})
+    known = next(({"id": account.id, "earlier": True} for account in accounts if account.earlier), {})
+    return accounts[0].model_copy(update={**pooled, "severity": severity, **known})
+
+
+def join_parts(parts: Sequence[Sequence[Concern]]) -> list[Concern]:
+    """The panels of two parts may both have followed a change to the same defect."""
+    joined: list[Concern] = []
+    for concerns in parts:
+        rivals = [index for index, other in enumerate(joined) if not other.earlier]
+        for concern in concerns:
+            same = (
+                i for i in rivals if joined[i].verdict == concern.verdict and likeness(joined[i], concern) >= LIKELY
+            )
+            if concern.earlier or (twin := next(same, None)) is None:
+                joined.append(concern)
+            else:
+                joined[twin] = combine([joined[twin], concern])
+                rivals.remove(twin)
+    return joined
 
 
 def other_accounts(groups: Sequence[Accounts]) -> list[Concern]:
@@ -56,7 +74,7 @@ def _authority(concern: Concern) -> tuple[bool, bool, int]:
     return concern.source != "check", concern.ambiguous, SEVERITIES.index(concern.severity)
 
 
-def _likeness(a: Concern, b: Concern) -> float:
+def likeness(a: Concern, b: Concern) -> float:
     if a.path != b.path or a.start_line > b.end_line or b.start_line > a.end_line:
         return 0
     if a.title.casefold() == b.title.casefold():

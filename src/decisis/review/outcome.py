@@ -1,17 +1,46 @@
 """Says how much of a review was really done. Silence must mean clean."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from decisis.agent.task import Ending
 from decisis.checks.result import CheckResult
-from decisis.domain.concern import LENSES
+from decisis.domain.concern import Concern
 from decisis.domain.config import ROLES, Role
 from decisis.domain.report import FileStatus, Outcome
+from decisis.domain.usage import Usage
 from decisis.domain.words import counted
 
 OVER_BUDGET = "did not fit into the budget; raise `budget_usd`"
-OVER_SIZE = "the change is too large for one review; split it or extend `ignore`"
+OVER_TIME = "not reached within the time limit; raise `timeout_s`"
+_NO_REVIEWER = "no reviewer finished"
+INTERRUPTED = "the run was interrupted"
+
+
+@dataclass(frozen=True, slots=True)
+class Sitting:
+    """What became of one part of the change."""
+
+    paths: frozenset[str]
+    concerns: Sequence[Concern]
+    endings: Mapping[Role, Ending] = field(default_factory=dict)
+    usage: Usage = field(default_factory=Usage)
+    skills: Collection[str] = ()
+    cut: str | None = None  # Why no panel sat.
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.cut and all(ending.state == "finished" for ending in self.endings.values())
+
+    @property
+    def reviewers(self) -> list[Ending]:
+        return [ending for role, ending in self.endings.items() if role != "verifier"]
+
+    @property
+    def why_unread(self) -> str | None:
+        if self.cut or any(ending.answered for ending in self.reviewers):
+            return self.cut
+        return OVER_BUDGET if all(ending.over_budget for ending in self.reviewers) else _NO_REVIEWER
 
 
 @dataclass(frozen=True)
@@ -37,40 +66,33 @@ def static_account(files: Sequence[FileStatus], checked: CheckResult) -> Account
             return FileStatus(path=file.path, status="unreviewed", reason=checked.unreadable[file.path])
         return FileStatus(path=file.path, status="ignored", reason="no static check covers this kind of file")
 
-    return account_for([status(file) for file in files], {})
+    return account_for([status(file) for file in files], ())
 
 
-def unreviewed(files: Sequence[FileStatus], reason: str, *, but: frozenset[str] = frozenset()) -> list[FileStatus]:
-    return [
-        FileStatus(path=file.path, status="unreviewed", reason=reason)
-        if file.status == "reviewed" and file.path not in but
-        else file
-        for file in files
-    ]
-
-
-def account_for(files: Sequence[FileStatus], endings: Mapping[Role, Ending]) -> Account:
+def account_for(files: Sequence[FileStatus], sittings: Sequence[Sitting]) -> Account:
+    lost = {path: why for sitting in sittings if (why := sitting.why_unread) for path in sitting.paths}
+    files = [FileStatus(path=f.path, status="unreviewed", reason=lost[f.path]) if f.path in lost else f for f in files]
     unread = [file for file in files if file.status == "unreviewed"]
-    unfinished = {role: ending for role, ending in endings.items() if ending.state != "finished"}
-    reasons = (*_role_reasons(unfinished), *_file_reasons(unread))
+    unfinished = [(role, e) for sitting in sittings for role, e in sitting.endings.items() if e.state != "finished"]
+    # A part without files holds only what a push took back.
+    undone = [f"What the push took back went unreviewed: {s.cut}." for s in sittings if s.cut and not s.paths]
+    explained = (file for file in unread if file.reason != _NO_REVIEWER)
+    reasons = (*_role_reasons(unfinished), *_file_reasons(list(explained)), *undone)
     if not reasons:
         return Account("complete", (), tuple(files))
-    over_budget = all(e.over_budget for e in unfinished.values()) and all(f.reason == OVER_BUDGET for f in unread)
-    reviewers = [endings[lens] for lens in LENSES if lens in endings]
-    if reviewers and not any(ending.answered for ending in reviewers):
-        files = unreviewed(files, "no reviewer finished")
-        if not over_budget and all(ending.state == "failed" for ending in reviewers):
-            return Account("failed", reasons, tuple(files))
-    return Account("partial", reasons, tuple(files), over_budget)
+    over_budget = all(e.over_budget for _, e in unfinished) and all(f.reason == OVER_BUDGET for f in unread)
+    over_budget &= all(sitting.cut in (None, OVER_BUDGET) for sitting in sittings)
+    reviewers = [ending for sitting in sittings for ending in sitting.reviewers]
+    failed = bool(reviewers) and not over_budget and all(ending.state == "failed" for ending in reviewers)
+    return Account("failed" if failed else "partial", reasons, tuple(files), over_budget)
 
 
-def _role_reasons(unfinished: Mapping[Role, Ending]) -> list[str]:
-    """One message for each cause, however many roles it hit."""
-    by_cause: dict[str, list[Role]] = {}
-    for role in ROLES:
-        if role in unfinished:
-            by_cause.setdefault(unfinished[role].reason, []).append(role)
-    return [f"The {_named(roles)} did not finish. {cause}" for cause, roles in by_cause.items()]
+def _role_reasons(unfinished: Sequence[tuple[Role, Ending]]) -> list[str]:
+    """One message for each cause, however many roles and parts it hit."""
+    by_cause: dict[str, dict[Role, None]] = {}
+    for role, ending in sorted(unfinished, key=lambda pair: ROLES.index(pair[0])):
+        by_cause.setdefault(ending.reason, {})[role] = None
+    return [f"The {_named(list(roles))} did not finish. {cause}" for cause, roles in by_cause.items()]
 
 
 def _named(roles: Sequence[Role]) -> str:

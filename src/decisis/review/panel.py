@@ -1,69 +1,80 @@
-"""The model's part of a review: three reviewers in parallel, then the verifier."""
+"""The model's work on one part of a change: three reviewers in parallel, then the verifier."""
 
 import asyncio
-import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from decisis.agent.allowance import Allowance, estimate_tokens
+from decisis.agent.allowance import ANSWER_TOKENS, Allowance, estimate_tokens
 from decisis.agent.runner import Runner
 from decisis.agent.task import Ending, Session, Sheet, Task
 from decisis.agent.tools import Toolbox
 from decisis.context import briefing
-from decisis.context.diff import fit
-from decisis.domain.change import Change, FileChange
+from decisis.domain.change import Change
 from decisis.domain.concern import LENSES, Concern, Lens, reaches
 from decisis.domain.config import Config, Role
+from decisis.domain.knowledge import Skill
 from decisis.domain.model import Model, Prefix
 from decisis.domain.patterns import path_matcher
 from decisis.domain.progress import Step
-from decisis.domain.pulls import Note
 from decisis.domain.usage import Usage
 from decisis.domain.words import counted
 from decisis.review.answers import SUBMIT_CONCERNS, SUBMIT_VERDICTS
 from decisis.review.concern_sheet import ConcernSheet
 from decisis.review.gather import Knowledge
 from decisis.review.locate import Locator
-from decisis.review.merge import Accounts, combine
-from decisis.review.subject import Ports
+from decisis.review.merge import Accounts, apart_from, combine, group_concerns, other_accounts
+from decisis.review.subject import Ports, Subject
 from decisis.review.verdict_sheet import VerdictSheet
-from decisis.skills.select import change_words, select_skills
-from decisis.symbols.view import symbol_view
+from decisis.skills.select import select_skills
 
-MAX_DIFF_TOKENS = 200_000
 # Of the money and of the time. The verifier also gets whatever the reviewers leave.
 _VERIFIER_SHARE = 0.25
 # A verifier judges from the code and from the skills that a concern cites; it does not go looking for more.
 _VERIFIER_TOOLS = ("read", "grep", "find_references", "glob", "history")
+_ROLE_TOKENS = 6_000  # The tools, a role's prompt and its skills.
 
 
-def _reviewers_share(config: Config) -> float:
-    return 1 - _VERIFIER_SHARE if config.verify else 1
+@dataclass(frozen=True, slots=True)
+class Brief:
+    """What the panels of one review have in common."""
 
+    subject: Subject
+    change: Change
+    knowledge: Knowledge
+    model: Model
+    ports: Ports
+    config: Config
+    began: float  # On the monotonic clock.
 
-def _reviewer_allowance(config: Config, lens: Lens) -> Allowance:
-    dollars = config.budget_usd * _reviewers_share(config) / len(LENSES)
-    return Allowance(dollars, config.model_for(lens), config.prices)
+    @property
+    def reviewers_share(self) -> float:
+        return 1 - _VERIFIER_SHARE if self.config.verify else 1
 
+    @property
+    def reviewers_deadline(self) -> float:
+        return self.began + self.config.timeout_s * self.reviewers_share
 
-def affordable(files: Sequence[FileChange], config: Config) -> tuple[list[FileChange], bool]:
-    """The files that the reviewers can be shown, and whether more money would have bought all of them."""
-    room = min(_reviewer_allowance(config, lens).opening_tokens() for lens in LENSES)
-    shown = fit(files, min(room, MAX_DIFF_TOKENS), estimate_tokens)
-    return shown, room < MAX_DIFF_TOKENS
+    def reviewer_allowance(self, lens: Lens, dollars: float) -> Allowance:
+        seats = 1 if self.subject.generalist else len(LENSES)
+        return Allowance(dollars * self.reviewers_share / seats, self.config.model_for(lens), self.config.prices)
 
 
 class Panel:
     """Keeps the account of what its roles spent and how each of them ended."""
 
-    def __init__(self, model: Model, ports: Ports, config: Config, change: Change, knowledge: Knowledge) -> None:
-        self._model = model
-        self._ports = ports
-        self._config = config
-        self._change = change
-        self._knowledge = knowledge
-        self._began = time.monotonic()
-        self._toolbox = Toolbox(ports.workspace, change, path_matcher(config.ignore), knowledge.skills)
-        self._locator = Locator(self._toolbox, change, ports.redact)
+    def __init__(self, brief: Brief, label: str, system: Sequence[str], text: str, skills: Sequence[Skill]) -> None:
+        ports = brief.ports
+        self._brief = brief
+        self._label = label
+        self._skills = skills
+        self._toolbox = Toolbox(
+            ports.workspace, brief.change, path_matcher(brief.config.ignore), brief.knowledge.skills
+        )
+        self._locator = Locator(self._toolbox, brief.change, ports.redact)
+        tools = (*(tool.spec for tool in self._toolbox.tools), SUBMIT_CONCERNS, SUBMIT_VERDICTS)
+        prefix = Prefix(tools, tuple(map(ports.redact, system)), ports.redact(text))
+        self._runner = Runner(Session(brief.model, prefix, ports.redact, self._tell), ports.stop)
+        self._tokens = estimate_tokens("".join((*system, text))) + _ROLE_TOKENS
         self._allowances: list[Allowance] = []
         self._given: set[str] = set()
         self.endings: dict[Role, Ending] = {}
@@ -73,33 +84,44 @@ class Panel:
         return sum((allowance.usage for allowance in self._allowances), Usage())
 
     @property
-    def skills(self) -> tuple[str, ...]:
-        used = self._given | self._toolbox.loaded_skills
-        return tuple(name for name in self._knowledge.skills if name in used)
+    def spent(self) -> float:
+        return sum(allowance.spent for allowance in self._allowances)
 
-    def convene(self, shown: Sequence[FileChange], left_out: dict[str, str], notes: Sequence[Note]) -> Runner:
-        """Writes the prefix that every role shares."""
-        ports, knowledge = self._ports, self._knowledge
-        symbols = symbol_view(self._change, shown, ports.workspace, path_matcher(self._config.ignore))
-        system = (
-            briefing.system_text(knowledge.prompts["shared"], ports.today, self._config.language),
-            briefing.rules_text(knowledge.instructions, knowledge.decisions, change_words(shown)),
-        )
-        prefix = Prefix(
-            tools=(*(tool.spec for tool in self._toolbox.tools), SUBMIT_CONCERNS, SUBMIT_VERDICTS),
-            system=tuple(map(ports.redact, system)),
-            change=ports.redact(briefing.change_text(self._change, shown, left_out, notes, symbols)),
-        )
-        return Runner(Session(self._model, prefix, ports.redact, ports.progress), ports.stop)
+    @property
+    def skills(self) -> set[str]:
+        return self._given | self._toolbox.loaded_skills
 
-    async def review(self, runner: Runner, lenses: Sequence[Lens]) -> tuple[list[Concern], list[Concern]]:
-        """The located concerns of all reviewers, and those whose quotes could not be found."""
-        sheets = await asyncio.gather(*(self._review(runner, lens) for lens in lenses))
-        return [c for sheet in sheets for c in sheet.concerns], [c for sheet in sheets for c in sheet.discarded]
+    def needs(self) -> tuple[float, float]:
+        """The dollars that let every reviewer look around, and those that pay for a bare answer."""
+        of_a_dollar = [self._brief.reviewer_allowance(lens, 1) for lens in LENSES]
+        ample = max(share.times_needed(self._tokens, 3, 2 * ANSWER_TOKENS) for share in of_a_dollar)
+        return ample, max(share.times_needed(self._tokens, 1, ANSWER_TOKENS // 8) for share in of_a_dollar)
 
-    async def verify(self, runner: Runner, groups: Sequence[Accounts]) -> list[Concern]:
+    async def sit(self, dollars: float, checked: Sequence[Concern], retried: Sequence[Concern]) -> list[Concern]:
+        """All concerns with their verdicts: the reviewers', the checks', and the earlier ones that are `retried`."""
+        subject = self._brief.subject
+        lenses = LENSES[:1] if subject.generalist else subject.lenses
+        sheets = await asyncio.gather(*(self._review(lens, dollars) for lens in lenses))
+        raised, repeated = apart_from([c for sheet in sheets for c in sheet.concerns], subject.findings)
+        groups = group_concerns([*checked, *raised], verified=self._brief.config.verify)
+        judged = await self._verify([*groups, *((concern,) for concern in retried)], dollars - self.spent)
+        return [*judged, *(c for sheet in sheets for c in sheet.discarded), *repeated, *other_accounts(groups)]
+
+    async def _review(self, lens: Lens, dollars: float) -> ConcernSheet:
+        knowledge, generalist = self._brief.knowledge, self._brief.subject.generalist
+        selections = [select_skills(self._skills, each) for each in (LENSES if generalist else (lens,))]
+        given = list(dict.fromkeys(skill for selection in selections for skill in selection.given))
+        self._given.update(skill.name for skill in given)
+        skills = briefing.skills_text(given, [skill for selection in selections for skill in selection.listed])
+        sheet = ConcernSheet(lens, self._locator, knowledge.skills, {d.id for d in knowledge.decisions})
+        name = "general" if generalist else lens
+        await self._run(lens, name, (skills,), sheet, self._brief.reviewer_allowance(lens, dollars))
+        self._conclude(lens, name, counted(len(sheet.concerns), "concern"))
+        return sheet
+
+    async def _verify(self, groups: Sequence[Accounts], dollars: float) -> list[Concern]:
         """One concern for each group. No tokens go to what a check proved or what would not be shown."""
-        config = self._config
+        config, known = self._brief.config, self._brief.knowledge.skills
         doubted, settled = [], []
         for accounts in groups:
             concern = combine(accounts)
@@ -109,43 +131,35 @@ class Panel:
                 settled.append(concern)
         if not doubted:
             return settled
-        sheet = VerdictSheet(doubted, self._locator)
+        sheet = VerdictSheet(doubted, self._locator, self._brief.subject.past.remarks)
         cited = dict.fromkeys(name for accounts in doubted for name in combine(accounts).skills)
-        skills = briefing.skills_text([self._knowledge.skills[name] for name in cited])
-        left = config.budget_usd - sum(allowance.spent for allowance in self._allowances)
-        allowance = Allowance(left, config.model_for("verifier"), config.prices)
-        await self._run(runner, "verifier", (skills, sheet.docket()), sheet, allowance)
+        skills = briefing.skills_text([known[name] for name in cited if name in known])
+        allowance = Allowance(dollars, config.model_for("verifier"), config.prices)
+        await self._run("verifier", "verifier", (skills, sheet.docket()), sheet, allowance)
         concerns = sheet.concerns
-        self._report("verifier", f"{sum(c.verdict == 'confirmed' for c in concerns)} confirmed")
+        self._conclude("verifier", "verifier", f"{sum(c.verdict == 'confirmed' for c in concerns)} confirmed")
         return settled + concerns
 
-    async def _review(self, runner: Runner, lens: Lens) -> ConcernSheet:
-        knowledge = self._knowledge
-        selection = select_skills(list(knowledge.skills.values()), lens)
-        self._given.update(skill.name for skill in selection.given)
-        sheet = ConcernSheet(lens, self._locator, knowledge.skills, {d.id for d in knowledge.decisions})
-        skills = briefing.skills_text(selection.given, selection.listed)
-        await self._run(runner, lens, (skills,), sheet, _reviewer_allowance(self._config, lens))
-        self._report(lens, counted(len(sheet.concerns), "concern"))
-        return sheet
-
-    async def _run(self, runner: Runner, role: Role, parts: Sequence[str], sheet: Sheet, money: Allowance) -> None:
-        config, verifies = self._config, role == "verifier"
+    async def _run(self, role: Role, name: str, parts: Sequence[str], sheet: Sheet, money: Allowance) -> None:
+        brief, config, verifies = self._brief, self._brief.config, role == "verifier"
         self._allowances.append(money)
-        self._ports.progress(Step(role, "working", "reading"))
+        self._tell(Step(name, "working", "reading"))
         task = Task(
-            role=role,
-            text=briefing.role_text(role, self._knowledge.prompts[role], *parts),
+            role=name,
+            text=briefing.role_text(name, brief.knowledge.prompts[name], *parts),
             model=config.model_for(role),
             effort=config.effort_for(role),
             tools=tuple(tool for tool in self._toolbox.tools if not verifies or tool.spec.name in _VERIFIER_TOOLS),
             sheet=sheet,
             allowance=money,
             max_turns=config.max_turns,
-            deadline=self._began + config.timeout_s * (1 if verifies else _reviewers_share(config)),
+            deadline=brief.began + config.timeout_s if verifies else brief.reviewers_deadline,
         )
-        self.endings[role] = await runner.run(task)
+        self.endings[role] = await self._runner.run(task)
 
-    def _report(self, role: Role, result: str) -> None:
+    def _conclude(self, role: Role, name: str, result: str) -> None:
         finished = self.endings[role].state == "finished"
-        self._ports.progress(Step(role, "done", result) if finished else Step(role, "failed", "did not finish"))
+        self._tell(Step(name, "done", result) if finished else Step(name, "failed", "did not finish"))
+
+    def _tell(self, step: Step) -> None:
+        self._brief.ports.progress(Step(f"{step.role} {self._label}".strip(), step.state, step.detail))

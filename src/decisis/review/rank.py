@@ -1,8 +1,8 @@
 """Sorts judged concerns into those to report, those to ask about and those to drop."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Iterable
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from decisis.domain.concern import SEVERITIES, Concern, Severity, reaches
@@ -15,7 +15,7 @@ class Ranking:
     dropped: tuple[Concern, ...]
 
 
-def rank_concerns(concerns: Iterable[Concern], min_severity: Severity) -> Ranking:
+def rank_concerns(concerns: Sequence[Concern], min_severity: Severity, head: str) -> Ranking:
     reported, questions, dropped = [], [], []
     for concern in sorted(concerns, key=_order):
         wanted = reaches(concern.severity, min_severity)
@@ -25,8 +25,8 @@ def rank_concerns(concerns: Iterable[Concern], min_severity: Severity) -> Rankin
             questions.append(concern)
         else:
             dropped.append(concern)
-    seen: Counter[str] = Counter()
-    return Ranking(*(tuple(_identified(c, seen) for c in group) for group in (reported, questions, dropped)))
+    taken = {concern.id for concern in concerns if concern.earlier}
+    return Ranking(*(tuple(_identified(c, taken, head) for c in group) for group in (reported, questions, dropped)))
 
 
 def _order(concern: Concern) -> tuple[int, int, str, int, str]:
@@ -39,8 +39,11 @@ def _order(concern: Concern) -> tuple[int, int, str, int, str]:
     )
 
 
-def _identified(concern: Concern, seen: Counter[str]) -> Concern:
-    """The id rests on the file and the quoted code, so it outlasts new wording and moved lines."""
+def _identified(concern: Concern, taken: set[str], head: str) -> Concern:
+    """The id rests on the file and the code that was first quoted, so it outlasts new wording and moved lines."""
+    if concern.earlier:
+        return concern.model_copy(update={"commit": head})
     key = hashlib.sha256(f"{concern.path}\0{' '.join(concern.code.split())}".encode(errors="replace")).hexdigest()[:12]
-    seen[key] += 1
-    return concern.model_copy(update={"id": key if seen[key] == 1 else f"{key}-{seen[key]}"})
+    free = next(name for n in itertools.count(1) if (name := key if n == 1 else f"{key}-{n}") not in taken)
+    taken.add(free)
+    return concern.model_copy(update={"id": free, "commit": head})

@@ -1,22 +1,91 @@
-"""Recognises the concerns that an earlier run has posted."""
+"""Sets today's concerns against what was said before: by decisis in earlier runs, and by people."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from decisis.domain.concern import Concern, reaches
+from decisis.domain.concern import SEVERITIES, Concern, reaches
+from decisis.domain.pulls import Remark
 from decisis.domain.words import overlap, words
+from decisis.review.carry import Carried
+from decisis.review.merge import LIKELY, likeness
+
+_NEAR_LINES = 3
+_DISPROVED = ("refuted", "pre-existing", "unfounded")
 
 
-def already_said(concerns: Sequence[Concern], posted: Sequence[Concern]) -> dict[str, Concern]:
-    """By a concern's id, its earlier comment: one on the same code, and no less severe. Each serves once."""
-    pairs = [
-        (concern.around == earlier.around, overlap(words(concern.title), words(earlier.title)), concern.id, index)
-        for concern in concerns
-        for index, earlier in enumerate(posted)
-        if (concern.path, concern.code.split()) == (earlier.path, earlier.code.split())
-        and (reaches(earlier.severity, concern.severity) or concern.title == earlier.title)
+def reconcile(judged: Sequence[Concern], carried: Sequence[Carried], reread: Collection[str]) -> list[Concern]:
+    """Every concern once, under its first id. `reread` has the paths for which silence means that it is fixed."""
+    retried = {concern.id: concern for concern in judged if concern.earlier}
+    fresh = [concern for concern in judged if not concern.earlier]
+    repeats = _match(fresh, carried)
+    earlier = [
+        _sequel(old, fresh[repeats[index]] if index in repeats else None, retried.get(old.concern.id), reread)
+        for index, old in enumerate(carried)
     ]
-    matched: dict[str, int] = {}
-    for *_, key, index in sorted(pairs, reverse=True):
-        if key not in matched and index not in matched.values():
-            matched[key] = index
-    return {key: posted[index] for key, index in matched.items()}
+    return [*filter(None, earlier), *(new for index, new in enumerate(fresh) if index not in repeats.values())]
+
+
+def credit_people(concerns: Sequence[Concern], remarks: Sequence[Remark]) -> list[Concern]:
+    """For those that a person has made in much the same words, on the same lines. The verifier knows the others."""
+
+    def says(remark: Remark, concern: Concern) -> bool:
+        place = remark.anchor
+        if not place or place.path != concern.path:
+            return False
+        near = place.start - _NEAR_LINES <= concern.end_line and concern.start_line <= place.end + _NEAR_LINES
+        theirs = words(remark.body) - words(concern.code)
+        return near and len(theirs) > 1 and overlap(theirs, words(f"{concern.title} {concern.body}")) >= 0.5
+
+    return [
+        concern.model_copy(update={"said_at": said.url})
+        if not concern.earlier and (said := next((remark for remark in remarks if says(remark, concern)), None))
+        else concern
+        for concern in concerns
+    ]
+
+
+def _match(fresh: Sequence[Concern], carried: Sequence[Carried]) -> dict[int, int]:
+    """By an earlier concern's index, that of its repeat. The most alike pair up first, and each serves once."""
+    pairs = [
+        (likeness(new, old.concern), old_index, new_index)
+        for old_index, old in enumerate(carried)
+        for new_index, new in enumerate(fresh)
+        if _is_repeat(new, old)
+    ]
+    matched: dict[int, int] = {}
+    for _, old_index, new_index in sorted(pairs, key=lambda pair: -pair[0]):
+        if old_index not in matched and new_index not in matched.values():
+            matched[old_index] = new_index
+    return matched
+
+
+def _is_repeat(new: Concern, carried: Carried) -> bool:
+    old = carried.concern
+    if new.verdict not in ("confirmed", "unverified", "unsure") or new.path != old.path or old.verdict == "fixed":
+        return False
+    if old.verdict == "dismissed" and not carried.stands:
+        return False
+    if likeness(new, old) >= LIKELY or (new.source == old.source == "check" and new.title == old.title):
+        return True
+    # On unchanged code the wording does not matter. Only a graver charge is taken for another defect.
+    meets = new.start_line <= old.end_line and old.start_line <= new.end_line
+    return carried.stands and meets and (old.verdict == "dismissed" or reaches(old.severity, new.severity))
+
+
+def _sequel(
+    carried: Carried, repeat: Concern | None, retried: Concern | None, reread: Collection[str]
+) -> Concern | None:
+    old = carried.concern
+    if old.verdict in ("fixed", "dismissed"):
+        return old if carried.stands or old.verdict == "fixed" else None
+    if repeat and (repeat.verdict == "confirmed" or old.verdict != "confirmed"):
+        severity = min(old.severity, repeat.severity, key=SEVERITIES.index)
+        return repeat.model_copy(update={"id": old.id, "earlier": True, "severity": severity, "said_at": old.said_at})
+    if repeat:
+        return old
+    if retried and retried.verdict == "confirmed":
+        return retried
+    if retried and retried.verdict in _DISPROVED:
+        return retried.model_copy(update={"verdict": "fixed"}) if old.verdict == "confirmed" else retried
+    # The checks see the whole change in every run.
+    is_fixed = old.source == "check" or (not carried.stands and old.path in reread)
+    return old.model_copy(update={"verdict": "fixed"}) if is_fixed else old

@@ -5,14 +5,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 
-from decisis.domain.concern import LENSES, Lens
+from decisis.domain.concern import LENSES, Concern, Lens
 from decisis.domain.knowledge import SkillStore
 from decisis.domain.model import Model
 from decisis.domain.progress import Progress
-from decisis.domain.pulls import Note
+from decisis.domain.pulls import Note, Remark
 from decisis.domain.redaction import Redactor
-from decisis.domain.report import Finding
+from decisis.domain.report import Finding, Reading
 from decisis.domain.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Past:
+    """What has happened on a pull request so far."""
+
+    reading: Reading | None = None  # None asks for a review of the whole change.
+    concerns: tuple[Concern, ...] = ()  # Open ones, dismissed ones, and fixed ones whose thread does not say so yet.
+    remarks: tuple[Remark, ...] = ()  # People's.
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +33,9 @@ class Subject:
     findings: tuple[Finding, ...] = ()
     lenses: tuple[Lens, ...] = LENSES  # A replay asks only the reviewers whom an edit reaches.
     success: Mapping[str, float] = field(default_factory=dict)  # By skill, from 0 to 1.
+    generalist: bool = False  # One reviewer in place of three, for comparisons.
+    focus: str = ""  # What a maintainer asked for.
+    past: Past = field(default_factory=Past)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,24 +9,41 @@ from pydantic import ValidationError
 from decisis.agent.task import explain
 from decisis.context.blocks import block
 from decisis.domain.concern import Concern
+from decisis.domain.pulls import Remark
 from decisis.review.answers import SUBMIT_VERDICTS, Ruling
 from decisis.review.locate import Locator
 from decisis.review.merge import Accounts, combine
+
+_REMARKS = 30
+_REMARK_CHARACTERS = 600
 
 
 class VerdictSheet:
     tool = SUBMIT_VERDICTS
 
-    def __init__(self, groups: Sequence[Accounts], locator: Locator) -> None:
+    def __init__(self, groups: Sequence[Accounts], locator: Locator, remarks: Sequence[Remark]) -> None:
         self._groups = {f"c{number}": accounts for number, accounts in enumerate(groups, 1)}
         self._locator = locator
-        self._concerns = {key: combine(accounts) for key, accounts in self._groups.items()}
+        self._concerns = {
+            key: combine(accounts).model_copy(update={"verdict": "unverified"})
+            for key, accounts in self._groups.items()
+        }
+        paths = {concern.path for concern in self._concerns.values()}
+        near = [remark for remark in remarks if not remark.anchor or remark.anchor.path in paths]
+        self._remarks = {f"p{number}": remark for number, remark in enumerate(near[-_REMARKS:], 1)}
         self._duplicates: dict[str, str] = {}
         self._asked_for_proof = False
 
     def docket(self) -> str:
         entries = [_entry(key, accounts) for key, accounts in self._groups.items()]
-        return block("data", json.dumps(entries, indent=1, ensure_ascii=False), kind="concerns to verify")
+        said = [
+            {"id": key, "path": remark.anchor and remark.anchor.path, "text": remark.body[:_REMARK_CHARACTERS]}
+            for key, remark in self._remarks.items()
+        ]
+        lists = (("people's comments on the pull request", said), ("concerns to verify", entries))
+        return "\n\n".join(
+            block("data", json.dumps(items, indent=1, ensure_ascii=False), kind=kind) for kind, items in lists if items
+        )
 
     def receive(self, answer: Mapping[str, Any]) -> str | None:
         items = answer.get("verdicts")
@@ -54,7 +71,8 @@ class VerdictSheet:
         for key, original in self._duplicates.items():
             while original in moved:
                 original = moved[original]
-            if original != key and self._concerns[key].verdict == self._concerns[original].verdict:
+            have_threads = all(combine(groups[each]).earlier for each in (key, original))
+            if original != key and self._concerns[key].verdict == self._concerns[original].verdict and not have_threads:
                 groups[original] += groups.pop(key)
                 moved[key] = original
         return [combine(group) for group in groups.values()]
@@ -71,6 +89,8 @@ class VerdictSheet:
             "body": (ruling.corrected_body or "").strip() or concern.body,
             "evidence": evidence if ruling.verdict == "refuted" and proved else concern.evidence or evidence,
         }
+        if ruling.duplicate_of in self._remarks and not concern.earlier:
+            update["said_at"] = self._remarks[ruling.duplicate_of].url
         if not ruling.suggestion_holds:
             update |= {"suggestion": None, "committable": False}
         self._concerns[ruling.id] = concern.model_copy(update=update)
@@ -92,5 +112,6 @@ def _entry(key: str, accounts: Accounts) -> dict[str, object]:
         "evidence": [item.model_dump() for item in concern.evidence],
         "suggestion": "(delete the lines)" if concern.suggestion == "" else concern.suggestion,
         "decisions": concern.decisions,
+        "raised_at_an_earlier_commit": concern.earlier,
     }
     return {name: value for name, value in entry.items() if value}

@@ -31,11 +31,16 @@ def find_skills(
     """The skills in scope, best first, and a notice for each that had to be skipped."""
     found = store.candidates(commit, folder, changed_paths(files), change_words(files))
     skills, twins = by_name(found.skills)
-    return rank_skills(skills.values(), files, success, found.rarity), [*found.notices, *twins]
+    wanted = [skill for skill in skills.values() if skill.file or found.with_built_in]
+    return rank_skills(wanted, files, success, found.rarity), [*found.notices, *twins]
 
 
 def changed_paths(files: Iterable[FileChange]) -> list[str]:
     return list(dict.fromkeys(path for file in files for path in (file.path, file.base_path)))
+
+
+def in_scope(skills: Iterable[Skill], paths: Sequence[str]) -> list[Skill]:
+    return [skill for skill in skills if not skill.paths or any(map(path_matcher(skill.paths), paths))]
 
 
 def rank_skills(
@@ -45,10 +50,10 @@ def rank_skills(
     rarity: Mapping[str, float] | None = None,
 ) -> list[Skill]:
     paths, query = changed_paths(files), change_words(files)
-    in_scope = [skill for skill in skills if not skill.paths or any(map(path_matcher(skill.paths), paths))]
-    headings = relevance(query, [skill.heading for skill in in_scope], rarity)
-    bodies = relevance(query, [skill.body for skill in in_scope], rarity)
-    sharing = Counter(skill.paths for skill in in_scope)
+    skills = in_scope(skills, paths)
+    headings = relevance(query, [skill.heading for skill in skills], rarity)
+    bodies = relevance(query, [skill.body for skill in skills], rarity)
+    sharing = Counter(skill.paths for skill in skills)
 
     def order(scored: tuple[Skill, float, float]) -> tuple[float, str]:
         skill, heading, body = scored
@@ -59,7 +64,7 @@ def rank_skills(
         score = text / (1 + text) if skill.file is None else text + head_start
         return -score * 2 * success.get(skill.name, 0.5), skill.name
 
-    return [skill for skill, _, _ in sorted(zip(in_scope, headings, bodies, strict=True), key=order)]
+    return [skill for skill, _, _ in sorted(zip(skills, headings, bodies, strict=True), key=order)]
 
 
 def select_skills(ranked: Sequence[Skill], lens: Lens) -> Selection:

@@ -1,0 +1,70 @@
+"""Finds a repository on GitHub, and a clone of it to work in."""
+
+import contextlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from decisis.adapters.git_clone import find_clone, remotes
+from decisis.adapters.git_fetch import Remote, cache_clone
+from decisis.adapters.git_process import Git
+from decisis.adapters.github_client import GitHubClient
+from decisis.app.environment import Environment
+from decisis.domain.errors import UsageError
+
+_NAME = r"(?!\.\.?(?:/|$))[\w.-]+"
+_PULL_URL = re.compile(rf"https?://[^/]+/({_NAME}/{_NAME})/pull/([1-9]\d{{0,8}})(?:[/?#].*)?", re.ASCII)
+_SLUG_AT_END = re.compile(rf"(?:^|[:/])({_NAME}/{_NAME}?)(?:\.git)?/?$", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    slug: str  # owner/name
+    number: int
+
+
+def parse_address(reference: str, folder: Path, env: Environment) -> Address:
+    if url := _PULL_URL.fullmatch(reference):
+        host = urlsplit(reference).hostname
+        if host not in ("github.com", "www.github.com") and "GITHUB_API_URL" not in env.variables:
+            raise UsageError(f"{host} is not github.com. Set GITHUB_API_URL to that server's API.")
+        return Address(url[1], int(url[2]))
+    if not re.fullmatch(r"#?[1-9]\d{0,8}", reference, re.ASCII):
+        raise UsageError(f"`{reference}` is not a pull request. Give its number or its URL.")
+    return Address(repository_slug(folder, env), int(reference.removeprefix("#")))
+
+
+def repository_slug(folder: Path, env: Environment) -> str:
+    if slug := _slug(env.variables.get("GITHUB_REPOSITORY", "")):
+        return slug
+    urls = remotes(find_clone(folder))
+    if slug := _slug(urls.get("upstream") or urls.get("origin") or ""):
+        return slug
+    raise UsageError("This clone has no `origin` on GitHub. Add one, or set GITHUB_REPOSITORY to owner/name.")
+
+
+def github_client(env: Environment) -> GitHubClient:
+    return GitHubClient(env.github_token, env.github_url, env.variables.get("GITHUB_GRAPHQL_URL"))
+
+
+def open_remote(env: Environment, folder: Path, slug: str, clone_url: str) -> Remote:
+    """The clone at hand if it is this repository's, else one in the cache."""
+    with contextlib.suppress(UsageError):
+        git = find_clone(folder)
+        if name := _remote_for(git, slug, env):
+            return Remote(git, name, env.github_token, clone_url)
+    git = cache_clone(env.cache / "repos" / (urlsplit(env.github_url).hostname or "") / slug.lower())
+    return Remote(git, clone_url, env.github_token, clone_url)
+
+
+def _slug(url: str) -> str | None:
+    found = _SLUG_AT_END.search(url)
+    return found[1] if found else None
+
+
+def _remote_for(git: Git, slug: str, env: Environment) -> str | None:
+    urls = remotes(git)
+    named = next((name for name, url in urls.items() if (_slug(url) or "").lower() == slug.lower()), None)
+    # A CI job's checkout is its repository, whatever mirror it came from.
+    return named or ("origin" if "origin" in urls and env.variables.get("GITHUB_REPOSITORY") == slug else None)

@@ -1,0 +1,133 @@
+"""Acts on a comment: a command, or a reply in one of the bot's threads."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from decisis.app.pull import Call, Visit, review_pull
+from decisis.app.remember import remember
+from decisis.domain.errors import DecisisError
+from decisis.domain.pulls import Remark
+from decisis.domain.report import Report
+from decisis.domain.usage import Usage
+from decisis.render import inert
+from decisis.render.markdown import Links, reply_comment
+from decisis.review import markers
+from decisis.review.commands import HELP, Command, parse_command
+from decisis.review.publish import close_thread
+from decisis.review.record import Posted, Record, read_record
+from decisis.review.reply import respond
+
+_ANSWERS = {
+    "help": HELP,
+    "pause": "Paused: pushes to this pull request are not reviewed until `/decisis resume`.",
+    "resume": "Resumed: the next push is reviewed. For a review now, comment `/decisis review`.",
+}
+_COMMIT = re.compile(r"(?=[a-f]*\d)[0-9a-f]{7,64}\b")
+
+
+@dataclass(frozen=True, slots=True)
+class Talk:
+    visit: Visit
+    folder: Path
+    remark: Remark
+
+    def attend(self) -> Report:
+        """The review that the comment asked for, or a `skipped` one that says what was done instead."""
+        host, command = self.visit.host, parse_command(self.remark.body)
+        if command and command.verb in ("review", "full review"):
+            return self._refusal() or self._review(command)
+        record = read_record(host, self.visit.pull.number)
+        posted = next((each for each in record.posted.values() if each.comment.id == self.remark.reply_to), None)
+        if record.has_answered(self.remark):
+            return self._done("This comment has been answered already.")
+        if command:
+            return self._refusal() or self._obey(command)
+        if posted:
+            return self._refusal() or self._reply(posted, record)
+        return self._done("This reply is not in an open thread of decisis.")
+
+    def _refusal(self) -> Report | None:
+        """None for a person with write access, whose comment is then acknowledged."""
+        try:
+            if not self.visit.host.can_write(self.remark.author):
+                return self._done(f"{self.remark.author} has no write access, so the comment was left alone.")
+        except DecisisError as error:
+            raise DecisisError(f"The comment was refused, because its author's access is not known. {error}") from error
+        self.visit.host.acknowledge(self.remark)
+        return None
+
+    def _review(self, command: Command) -> Report:
+        pull, named = self.visit.pull, _COMMIT.match(command.text)
+        # A fork's owner could otherwise slip in a commit between the maintainer's look and this run.
+        maybe_unseen = pull.from_fork and pull.pushed_at is not None and pull.pushed_at > self.remark.at
+        if not pull.head.startswith(named[0]) if named else maybe_unseen:
+            report = self._done(
+                f"Not reviewed: the head is now {pull.head[:7]}, which may not be the commit that you saw. "
+                f"Look at it, then comment `/decisis {command.verb} {pull.head[:12]}`."
+            )
+        else:
+            focus = command.text.removeprefix(named[0] if named else "").strip()
+            report = review_pull(self.visit, Call(post=True, full=command.verb == "full review", focus=focus))
+        if report.outcome == "skipped" and not self._is_answered():
+            self._answer("review", inert.inline(" ".join(report.reasons)))
+        return report
+
+    def _obey(self, command: Command) -> Report:
+        if command.verb == "remember":
+            return self._remember(command.text)
+        known = command.verb in _ANSWERS
+        self._answer(command.verb if known else "help", _ANSWERS[command.verb] if known else f"No such command. {HELP}")
+        return self._done(f"Answered `/decisis {command.verb if known else 'help'}`.")
+
+    def _remember(self, text: str) -> Report:
+        visit = self.visit
+        if not text:
+            self._answer("remember", "Say what to remember: `/decisis remember <text>`.")
+            return self._done("Nothing to remember was given.")
+        result = remember(visit.run, self.folder, visit.host.slug, visit.pull, self.remark, text)
+        said = [
+            *(f"Proposed in {url}" for url in result.pull_requests),
+            *map(inert.inline, (*result.reasons, *result.notices)),
+        ]
+        if result.outcome in ("failed", "partial"):  # Its marker names no comment, so that a rerun tries again.
+            self._answer("remember", "\n\n".join(said), final=False)
+            return Report(
+                outcome=result.outcome, reasons=tuple(result.reasons), mode=visit.run.mode, usage=result.usage
+            )
+        self._answer("remember", "\n\n".join(said))
+        return self._done("Answered `/decisis remember`.", result.usage)
+
+    def _reply(self, posted: Posted, record: Record) -> Report:
+        visit, run, host = self.visit, self.visit.run, self.visit.host
+        subject = visit.fetch()
+        if run.mode == "static":
+            return self._done("A reply needs a model to answer it.")
+        earlier = (r for r in record.remarks if r.reply_to == posted.comment.id and r.id < self.remark.id)
+        thread = [*(r for r in earlier if r.is_own or (not r.by_bot and host.can_write(r.author))), self.remark]
+        response = run.with_model(
+            visit.workspace, lambda ports: respond(posted.concern, thread, subject, ports, run.config)
+        )
+        if response.withdraws and posted.concern.verdict != "dismissed":
+            self._withdraw(posted)
+        if response.text:
+            links = Links(visit.pull.repo_url)
+            self._answer("reply", reply_comment(response.text, response.evidence, subject.base, subject.head, links))
+        return self._done("The concern was withdrawn." if response.withdraws else "The concern stands.", response.usage)
+
+    def _withdraw(self, posted: Posted) -> None:
+        close_thread(posted, "dismissed", "Withdrawn.", self.visit.host)
+        # A review may have ended meanwhile, and its summary must not be overwritten with an older one.
+        record = read_record(self.visit.host, self.visit.pull.number)
+        if record.report and record.report.head == self.visit.pull.head:
+            self.visit.deliver(record.standing(record.report), record)
+
+    def _is_answered(self) -> bool:
+        return read_record(self.visit.host, self.visit.pull.number).has_answered(self.remark)
+
+    def _answer(self, verb: str, text: str, *, final: bool = True) -> None:
+        body = f"{markers.answer_marker(self.remark.id if final else 0, verb)}\n{self.visit.run.redact(text)}"
+        self.visit.host.answer(self.visit.pull.number, self.remark, body)
+
+    def _done(self, reason: str, usage: Usage | None = None) -> Report:
+        return Report(outcome="skipped", reasons=(reason,), mode=self.visit.run.mode, usage=usage or Usage())

@@ -1,0 +1,86 @@
+"""Finds the concerns of earlier runs in today's code."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from decisis.domain.change import Change, FileChange, split_lines
+from decisis.domain.concern import Concern
+from decisis.domain.errors import DecisisError
+from decisis.domain.redaction import Redactor
+from decisis.domain.workspace import Workspace
+from decisis.review.locate import find_quote
+
+
+@dataclass(frozen=True, slots=True)
+class Carried:
+    concern: Concern  # With its lines at the new head.
+    stands: bool  # The code that it quoted is still there.
+
+
+def carry_over(concerns: Sequence[Concern], change: Change, workspace: Workspace, redact: Redactor) -> list[Carried]:
+    paths = {path for file in change.files for path in (file.path, file.base_path)} | {c.path for c in concerns}
+
+    @cache
+    def since(commit: str) -> dict[str, FileChange] | None:
+        """By earlier path. None when that commit is no longer to be had."""
+        try:
+            return {file.base_path: file for file in workspace.change(commit, change.head, paths.__contains__).files}
+        except DecisisError:
+            return None
+
+    @cache
+    def lines(commit: str, path: str) -> list[str]:
+        try:
+            return split_lines(redact(workspace.read(commit, path)))
+        except DecisisError:
+            return []
+
+    def carry(concern: Concern) -> Carried:
+        edits = {} if concern.commit == change.head else since(concern.commit) if concern.commit else None
+        edit = (edits or {}).get(concern.path)
+        moved = {"earlier": True, "commit": change.head, "path": edit.path if edit else concern.path}
+        concern = concern.model_copy(update=moved)
+        if edits is not None and edit is None and not concern.base_lines:
+            return Carried(concern, True)
+        if concern.base_lines:
+            return _on_removed_lines(concern, change, lines)
+        return _at_the_head(concern, edit, lines(change.head, concern.path))
+
+    return list(map(carry, concerns))
+
+
+def _at_the_head(concern: Concern, edit: FileChange | None, lines: Sequence[str]) -> Carried:
+    spans, line = find_quote(concern.code, lines), concern.start_line
+    if edit:  # An old twin of the code, elsewhere in the file, is not the code.
+        line, added = _followed(edit, line), edit.added
+        spans = [span for span in spans if span.distance(line) == 0 or span.touches(added)]
+    if span := min(spans, key=lambda span: span.distance(line), default=None):
+        return Carried(concern.model_copy(update={"start_line": span.start, "end_line": span.end}), True)
+    start = max(min(line, len(lines)), 1)
+    end = max(min(start + concern.end_line - concern.start_line, len(lines)), start)
+    code = "\n".join(text.removesuffix("\r") for text in lines[start - 1 : end])
+    place = {"start_line": start, "end_line": end, "code": code, "suggestion": None, "committable": False}
+    return Carried(concern.model_copy(update=place), False)
+
+
+def _on_removed_lines(concern: Concern, change: Change, lines: Callable[[str, str], Sequence[str]]) -> Carried:
+    file = change.file(concern.path)
+    if file is None or concern.base_lines is None:
+        return Carried(concern, False)
+    was, removed = concern.base_lines[0], file.removed
+    spans = [span for span in find_quote(concern.code, lines(change.base, file.base_path)) if span.touches(removed)]
+    if not (span := min(spans, key=lambda span: span.distance(was), default=None)):
+        return Carried(concern, False)
+    start, end = (span.start, span.end) if file.status == "deleted" else (file.head_line_near(span.start),) * 2
+    place = {"start_line": start, "end_line": end, "base_lines": (span.start, span.end)}
+    return Carried(concern.model_copy(update=place), True)
+
+
+def _followed(edit: FileChange, line: int) -> int:
+    """Where a line went, or what took its place."""
+    if line in edit.removed:
+        return edit.head_line_near(line)
+    kept = [(row.base, row.head) for row in edit.lines if row.base and row.head and row.base <= line]
+    base, head = kept[-1] if kept else (0, 0)
+    return line + head - base

@@ -1,0 +1,116 @@
+"""What a pull request's own patch has gained and lost since it was last read, whatever its base did meanwhile."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from decisis.context.diff import diff_text
+from decisis.domain.change import Change, DiffLine, FileChange, Hunk
+from decisis.domain.report import Reading
+from decisis.domain.workspace import Workspace
+
+_CONTEXT_ROWS = 8
+
+_Row = tuple[bool, str]  # Whether it was added, and its text.
+
+
+@dataclass(frozen=True, slots=True)
+class News:
+    files: Sequence[FileChange]  # Of the whole change, with only the rows around what is new.
+    undone: Sequence[FileChange] = ()  # From the earlier head to this one, where the author took something back.
+
+    def __bool__(self) -> bool:
+        return bool(self.files or self.undone)
+
+    @property
+    def paths(self) -> set[str]:
+        return {path for file in (*self.files, *self.undone) for path in (file.path, file.base_path)}
+
+    @property
+    def undone_text(self) -> str:
+        return "\n\n".join(map(diff_text, self.undone))
+
+    def shows(self, path: str, line: int) -> bool:
+        return any(line in hunk.span("head") for file in self.files if file.path == path for hunk in file.hunks)
+
+
+def find_news(
+    change: Change,
+    wanted: Sequence[FileChange],
+    reading: Reading,
+    workspace: Workspace,
+    reviewable: Callable[[Change], Sequence[FileChange]],
+) -> News:
+    """Each patch is taken against its own merge base."""
+    if (reading.base, reading.head) == (change.base, change.head):
+        return News([file for file in wanted if file.path in reading.unread])
+    earlier = workspace.change(reading.base, reading.head)
+    before, now = {file.path: file for file in reviewable(earlier)}, {file.path for file in change.files}
+    ours = {path for file in (*earlier.files, *change.files) for path in (file.path, file.base_path)}.__contains__
+    pushed = {file.path: file for file in workspace.change(reading.head, change.head, ours).files}
+    upstream = {file.path: file for file in workspace.change(reading.base, change.base, ours).files}
+    files, undone = [], []
+    for file in wanted:
+        push = pushed.get(file.path)
+        old = before.get(push.base_path if push else file.path)
+        if old is None or file.path in reading.unread or _shape(old) != _shape(file):
+            files.append(file)
+        if old is None or _patch(old) == _patch(file):
+            continue
+        own = _unexplained(push.lines, _rows(upstream.get(file.base_path))) if push else []
+        spots = {push.head_line_near(line.base or 0) if line.head is None else line.head for line in own if push}
+        fresh = set(_unexplained(file.lines, _rows(old)))
+        if file not in files[-1:] and (own or fresh):
+            files.append(_around(file, fresh | {line for line in file.lines if line.head in spots}))
+        added = file.added
+        if push and (back := {line for line in own if line.head not in added}):
+            undone.append(_around(push, back))
+    moved = {push.base_path for push in pushed.values() if push.path in now}
+    dropped = [file for file in before.values() if file.path not in now | moved]
+    # A file that left the patch because the base now has the same change is no news.
+    undone += [push for file in dropped if (push := pushed.get(file.path)) and _is_own(push, upstream.get(file.path))]
+    return News(files, undone)
+
+
+def _is_own(push: FileChange, upstream: FileChange | None) -> bool:
+    return upstream is None or bool(_unexplained(push.lines, _rows(upstream)))
+
+
+def _shape(file: FileChange) -> tuple[object, ...]:
+    return file.status, file.content, file.mode_change, file.path if file.status in ("added", "renamed") else None
+
+
+def _patch(file: FileChange) -> list[tuple[bool, bool, str]]:
+    """Without its line numbers."""
+    return [(line.base is None, line.head is None, line.text) for line in file.lines]
+
+
+def _is_changed(line: DiffLine) -> bool:
+    return line.base is None or line.head is None
+
+
+def _rows(file: FileChange | None) -> Counter[_Row]:
+    return Counter((line.base is None, line.text) for line in (file.lines if file else ()) if _is_changed(line))
+
+
+def _unexplained(lines: Iterable[DiffLine], known: Counter[_Row]) -> list[DiffLine]:
+    """The changed lines beyond those that `known` accounts for. Uses `known` up."""
+    left = []
+    for line in filter(_is_changed, lines):
+        known[line.base is None, line.text] -= 1
+        if known[line.base is None, line.text] < 0:
+            left.append(line)
+    return left
+
+
+def _around(file: FileChange, lines: set[DiffLine]) -> FileChange:
+    return replace(file, hunks=tuple(excerpt for hunk in file.hunks for excerpt in _excerpts(hunk, lines)))
+
+
+def _excerpts(hunk: Hunk, lines: set[DiffLine]) -> Iterator[Hunk]:
+    hits = (index for index, line in enumerate(hunk.lines) if line in lines)
+    near = {row for hit in hits for row in range(hit - _CONTEXT_ROWS, hit + _CONTEXT_ROWS + 1)}
+    for is_near, run in groupby(enumerate(hunk.lines), lambda row: row[0] in near):
+        if is_near:
+            yield Hunk(hunk.heading, tuple(line for _, line in run))

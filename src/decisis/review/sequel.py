@@ -1,0 +1,84 @@
+"""How a review takes up where an earlier one left off, and what it leaves for the next."""
+
+from collections.abc import Sequence
+
+from decisis.domain.change import Change
+from decisis.domain.concern import Concern
+from decisis.domain.config import Config
+from decisis.domain.pulls import Note
+from decisis.domain.report import FileStatus, Reading
+from decisis.review.carry import Carried
+from decisis.review.news import News
+from decisis.review.outcome import Account, Sitting
+
+
+def scope(earlier: Reading, change: Change, news: News) -> list[str]:
+    """A notice on how much the reviewers read this time."""
+    if earlier.head == change.head:
+        return ["The reviewers read only what the last run left unread."] if news else []
+    if news:
+        return [f"The reviewers read only what the patch has changed since {earlier.head[:7]}, or was left unread."]
+    return [f"The patch is the same as at {earlier.head[:7]}, so no model was called."]
+
+
+def not_shown(files: Sequence[FileStatus], news: News) -> dict[str, str]:
+    shown = {file.path for file in news.files}
+    return {file.path: file.reason or "reviewed earlier" for file in files if file.path not in shown}
+
+
+def notes(carried: Sequence[Carried], news: News) -> list[Note]:
+    """A concern whose code was edited is left out: if the edit did not help, a reviewer should say so."""
+    standing = [each.concern for each in carried if each.stands and each.concern.verdict != "fixed"]
+    lines = (
+        f"{concern.path}:{concern.start_line}: {concern.title}" for concern in standing if concern.source == "model"
+    )
+    return [
+        Note("already reported in earlier reviews", "\n".join(lines)),
+        Note("what the author took back since the last review; these `-` rows cannot be quoted", news.undone_text),
+    ]
+
+
+def to_retry(carried: Sequence[Carried], news: News) -> list[Concern]:
+    """The open concerns that this push may have fixed, and those that no verifier has seen."""
+    touched = news.paths
+    return [
+        concern
+        for each in carried
+        if (concern := each.concern).source == "model" and concern.verdict not in ("fixed", "dismissed")
+        if not each.stands
+        or concern.verdict == "unverified"
+        or not touched.isdisjoint((concern.path, *(item.path for item in concern.evidence)))
+    ]
+
+
+def all_fixed(carried: Sequence[Carried]) -> list[Concern]:
+    """For a pull request that has nothing left to review."""
+    still_open = (each.concern for each in carried if each.concern.verdict != "dismissed")
+    return [concern.model_copy(update={"verdict": "fixed"}) for concern in still_open]
+
+
+def without_late_nits(concerns: Sequence[Concern], earlier: Reading | None, news: News) -> list[Concern]:
+    """A nit on code that was reviewed before comes too late."""
+
+    def is_late(concern: Concern) -> bool:
+        is_new_nit = concern.severity == "nit" and concern.source == "model" and not concern.earlier
+        is_kept = concern.verdict in ("confirmed", "unverified", "unsure")
+        return is_new_nit and is_kept and not news.shows(concern.path, concern.start_line)
+
+    return [c.model_copy(update={"verdict": "late"}) if earlier and is_late(c) else c for c in concerns]
+
+
+def reread(news: News, sittings: Sequence[Sitting]) -> set[str]:
+    hurried = {path for sitting in sittings if not sitting.is_whole for path in sitting.paths}
+    return news.paths - hurried if any(sitting.is_whole for sitting in sittings) else set()
+
+
+def reading(
+    change: Change, account: Account, sittings: Sequence[Sitting], earlier: Reading | None, config: Config
+) -> Reading | None:
+    """A file counts as read only when every role finished with it."""
+    if not any(sitting.is_whole for sitting in sittings):
+        return earlier
+    unread = {path for sitting in sittings if not sitting.is_whole for path in sitting.paths}
+    unread |= {file.path for file in account.files if file.status == "unreviewed"}
+    return Reading(base=change.base, head=change.head, settings=config.digest, unread=tuple(sorted(unread)))

@@ -1,0 +1,91 @@
+"""Has a panel read each part of a change, several at once, within one budget and one time limit."""
+
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from decisis.agent.purse import Purse
+from decisis.checks.result import CheckResult
+from decisis.context import briefing
+from decisis.domain.change import FileChange
+from decisis.domain.concern import LENSES, Concern
+from decisis.domain.patterns import path_matcher
+from decisis.domain.pulls import Note
+from decisis.review.news import News
+from decisis.review.outcome import INTERRUPTED, OVER_BUDGET, OVER_TIME, Sitting
+from decisis.review.panel import Brief, Panel
+from decisis.review.parts import split_into_parts
+from decisis.skills.select import change_words, changed_paths, in_scope
+from decisis.symbols.view import symbol_view
+
+PART_TOKENS = 50_000
+_SMALLEST_PART_TOKENS = 2_000
+
+
+@dataclass(frozen=True, slots=True)
+class Docket:
+    """What is to be read and judged."""
+
+    news: News
+    notes: Sequence[Note]
+    left_out: Mapping[str, str]  # By path, why a changed file is not shown.
+    checked: CheckResult
+    retried: Sequence[Concern]  # Of earlier runs, for the verifier.
+
+
+async def hold_sittings(brief: Brief, docket: Docket) -> list[Sitting]:
+    """Parts start in order, so that what a limit cuts is the least risky."""
+    config, knowledge = brief.config, brief.knowledge
+    affordable = min(brief.reviewer_allowance(lens, config.budget_usd).opening_tokens() for lens in LENSES)
+    room = max(min(PART_TOKENS, affordable), _SMALLEST_PART_TOKENS)
+    parts = split_into_parts(docket.news.files, room, {concern.path for concern in docket.checked.concerns}) or [[]]
+    home = {file.path: number for number, part in reversed(list(enumerate(parts))) for file in part}
+    system = (
+        briefing.system_text(knowledge.prompts["shared"], brief.ports.today, config.language),
+        briefing.rules_text(knowledge.instructions, knowledge.decisions, change_words(docket.news.files)),
+    )
+    purse, seats = Purse(config.budget_usd), asyncio.Semaphore(max(config.concurrency // len(LENSES), 1))
+
+    async def sit(panel: Panel, sitting: Sitting, loan: float, retried: Sequence[Concern]) -> Sitting:
+        try:
+            concerns = await panel.sit(loan, sitting.concerns, retried)
+        finally:
+            purse.repay(loan - panel.spent)
+            seats.release()
+        return replace(sitting, concerns=concerns, endings=panel.endings, usage=panel.usage, skills=panel.skills)
+
+    cut, running = [], []
+    for number, part in enumerate(parts):
+        await seats.acquire()
+        checked = [concern for concern in docket.checked.concerns if home.get(concern.path, 0) == number]
+        sitting = Sitting(frozenset(file.path for file in part), checked)
+        if not (obstacle := _obstacle(brief)):
+            label = f"{number + 1}/{len(parts)}" if len(parts) > 1 else ""
+            panel = await asyncio.to_thread(_convene, brief, docket, part, label, system)
+            loan = await purse.lend(*panel.needs(), claimants=len(parts) - number)
+            if loan is not None:
+                retried = [concern for concern in docket.retried if home.get(concern.path, 0) == number]
+                running.append(asyncio.create_task(sit(panel, sitting, loan, retried)))
+                continue
+        seats.release()
+        cut.append(replace(sitting, cut=obstacle or OVER_BUDGET))
+    return [*await asyncio.gather(*running), *cut]
+
+
+def _obstacle(brief: Brief) -> str | None:
+    if brief.ports.stop.is_set():
+        return INTERRUPTED
+    return OVER_TIME if time.monotonic() >= brief.reviewers_deadline else None
+
+
+def _convene(brief: Brief, docket: Docket, part: Sequence[FileChange], label: str, system: Sequence[str]) -> Panel:
+    change, subject = brief.change, brief.subject
+    symbols = symbol_view(change, part, brief.ports.workspace, path_matcher(brief.config.ignore))
+    elsewhere = {file.path for file in docket.news.files} - {file.path for file in part}
+    left_out = {**docket.left_out, **dict.fromkeys(elsewhere, "in another part")}
+    is_sequel = subject.past.reading is not None
+    preface = briefing.preface(label, subject.focus, is_sequel=is_sequel)
+    text = briefing.change_text(change, part, left_out, docket.notes, symbols, preface)
+    skills = in_scope(brief.knowledge.skills.values(), changed_paths(part or docket.news.undone))
+    return Panel(brief, label, system, text, skills)

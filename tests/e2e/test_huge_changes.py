@@ -1,0 +1,100 @@
+"""Changes that no single panel can read."""
+
+import re
+import threading
+
+from tests.fakes.anthropic import billed, error, slow
+from tests.shop import concern, raises
+
+
+def source(name, lines):
+    return "".join(f"let {name}_{n} = compute({n}, limit, options)\n" for n in range(lines))
+
+
+def diffs(model, role="contract"):
+    return [request.text.split('kind="diff">')[1].split("</data")[0] for request in model.of(role)]
+
+
+def unread(report):
+    return {file["path"]: file["reason"] for file in report["files"] if file["status"] == "unreviewed"}
+
+
+def test_160_files_and_19000_lines_are_read_whole_in_concurrent_parts(action, model, hub, shop):
+    files = {f"area{n % 16}/file{n}.swift": source(f"v{n}", 119) for n in range(160)}
+    pull = hub.open_pull(8, shop.commit(files | {"auth/login.swift": "let open = true\n"}))
+    together = threading.Barrier(2, timeout=20)
+    model.script("correctness", *[lambda request: (together.wait(), raises(concern()))[1]] * 2)
+
+    result = action(pull)
+
+    parts = diffs(model)
+    assert (result.outputs["outcome"], len(result.titles), len(pull.review_comments)) == ("complete", 1, 1)
+    assert len(set(re.findall(r"let v\d+_\d+ ", "".join(parts)))) == 160 * 119 and len(hub.requests) <= 8
+    assert all(sum(f"=== area{n}/" in part for part in parts) == 1 for n in range(16))
+    first = next(request.text for request in model.of("contract") if "this is part 1/" in request.text)
+    assert "let open = true" in first and all(path in first for path in files)
+
+
+def test_f1_more_files_than_github_would_list_lose_nothing(action, model, hub, shop):
+    pull = hub.open_pull(8, shop.commit({f"d/f{n}.txt": f"line {n}\n" for n in range(320)}))
+    model.script("correctness", raises(concern(path="d/f99.txt", quote="line 99", line=1)))
+
+    report = action(pull).json
+
+    assert sum(file["status"] == "reviewed" for file in report["files"]) == 321
+    assert pull.review_comments[0]["path"] == "d/f99.txt"
+
+
+def test_one_long_file_is_spread_over_parts(review, model, shop):
+    shop.commit({"long.swift": source("v", 5000)})
+
+    assert review().json["outcome"] == "complete"
+    assert len(diffs(model)) > 1 and sum(part.count("compute(") for part in diffs(model)) == 5000
+
+
+def test_f2_what_the_budget_cuts_is_named_and_read_next_time(action, model, hub, shop):
+    pull = hub.open_pull(8, shop.commit({f"part{n}.swift": source(f"v{n}", 600) for n in range(6)}))
+    model.default = billed(3000, raises())
+
+    first = action(pull, budget_usd="1").json
+    model.requests.clear()
+    second = action(pull).json
+
+    assert (first["outcome"], first["over_budget"]) == ("partial", True) and first["usage"]["cost_usd"] <= 1
+    assert unread(first) and all("budget_usd" in reason for reason in unread(first).values())
+    assert all(f"=== {path}" in "".join(diffs(model)) for path in unread(first))
+    assert second["outcome"] == "complete" and "=== cart.py" not in "".join(diffs(model))
+
+
+def test_the_budget_holds_over_all_parts_when_every_reply_runs_to_its_limit(review, model, shop):
+    shop.commit({f"part{n}.swift": source(f"v{n}", 2500) for n in range(5)})
+    model.default = billed(128_000, raises())
+
+    report = review().json
+
+    assert report["outcome"] == "partial" and 2.5 < report["usage"]["cost_usd"] <= 5
+
+
+def test_what_the_time_limit_cuts_is_named(review, model, shop):
+    shop.commit({f"part{n}.swift": source(f"v{n}", 2500) for n in range(2)})
+    model.default = slow(60, raises())
+
+    report = review("--timeout-s", "1", DECISIS_CONCURRENCY=3).json
+
+    assert "timeout_s" in unread(report)["part1.swift"] and report["outcome"] in ("partial", "failed")
+
+
+def test_a_rate_limit_slows_all_parts_and_loses_none(review, model, shop):
+    shop.commit({f"part{n}.swift": source(f"v{n}", 2500) for n in range(3)})
+    refused = []
+
+    def two_at_a_time(request):
+        if sum(other.ended is None for other in model.requests) <= 2:
+            return slow(0.1, raises())
+        refused.append(request)
+        return error(429, "rate_limit_error", "Slow down", headers={"retry-after": "0"})
+
+    model.default = two_at_a_time
+
+    assert review("--budget-usd", "20").json["outcome"] == "complete"
+    assert 0 < len(refused) <= 15
