@@ -93,6 +93,7 @@ def learn(
     folder: Folder = Path(),
     pr: Annotated[str | None, typer.Option(metavar="N|URL", help="Learn from a merged pull request.")] = None,
     history: Annotated[int | None, typer.Option(metavar="N", min=1, help="Mine the last N merges and commits.")] = None,
+    shard: Annotated[str | None, typer.Option(metavar="I/N", help="Only this part of the history.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Propose and prove, but write nothing.")] = False,
     form: Listing = ListFormat.text,
     no_model: NoModel = False,
@@ -105,7 +106,7 @@ def learn(
     from decisis.app.run import Run
 
     run = Run(Environment.read(), {"model": "none" if no_model else model, "learn_budget_usd": learn_budget_usd})
-    raise typer.Exit(learn_command(run, folder, pr=pr, history=history, dry_run=dry_run, form=form))
+    raise typer.Exit(learn_command(run, folder, pr=pr, history=history, shard=shard, dry_run=dry_run, form=form))
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """One machine's part of a list of work."""
 
 import re
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -27,3 +28,7 @@ class Shard:
     def part(self, items: Sequence[T]) -> list[T]:
         """Dealt out in turn, so every shard must be given the same list."""
         return list(items[self.number - 1 :: self.of])
+
+    def owns(self, key: str) -> bool:
+        """Less even than `part`, but it holds when the list changes between one shard's start and another's."""
+        return zlib.crc32(key.encode()) % self.of == self.number - 1

@@ -32,6 +32,7 @@ class Options:
     starter: bool = False  # One pull request for all sources.
     catch_up: bool = False  # Also take up what earlier runs left unfinished.
     insist: bool = False  # Try again what has failed several times.
+    is_shard: bool = False  # Only fill the ledger. A run over the whole history delivers.
 
 
 @dataclass
@@ -78,7 +79,9 @@ async def learn(
     counsel = Counsel(ports, school.config, Prompts(school.workspace, school.tip))
     await _study(collected, Study(school, ledger, counsel, ports.redact, say, options.starter), ports, result)
     result.usage = counsel.usage
-    if ports.stop.is_set():
+    if options.is_shard:
+        result.notices.append("A shard opens nothing. When all have ended, run the same command without --shard.")
+    if ports.stop.is_set() or options.is_shard:
         return result
 
     retired = list(retirements(school.shelf(), ledger.entries))
