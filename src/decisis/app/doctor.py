@@ -22,6 +22,7 @@ from decisis.domain.errors import DecisisError
 from decisis.domain.redaction import Redactor
 from decisis.domain.usage import price_of
 from decisis.domain.words import counted
+from decisis.evals.prompts import OVERRIDES, model_of, stamps_at
 from decisis.render.terminal import styled
 from decisis.skills.library import load_skills
 
@@ -53,6 +54,7 @@ def _findings(folder: Path, env: Environment, redact: Redactor) -> Iterator[Find
             yield "ok", f"{counted(len(skills), 'skill')}, {sum(bool(s.file) for s in skills.values())} of them yours"
             for problem in problems:
                 yield "wrong", problem
+            yield from _stamps(stamps_at(workspace, commit), config)
     except DecisisError as error:
         yield "wrong", str(error)
     for service in (_models(env, config, redact), _github(folder, env)):
@@ -60,6 +62,17 @@ def _findings(folder: Path, env: Environment, redact: Redactor) -> Iterator[Find
             yield from service
         except DecisisError as error:
             yield "wrong", str(error)
+
+
+def _stamps(stamps: dict[str, str], config: Config) -> Iterator[Finding]:
+    if not config.wants_model:
+        return
+    for name, stamp in stamps.items():
+        if stamp and stamp != (model := model_of(name, config)):
+            advice = f"Measure it with `decisis eval`, then set `validated_model` in {OVERRIDES}/{name}.md."
+            yield "wrong", f"The {name} prompt was validated on {stamp}, but runs on {model}. {advice}"
+    never = sum(not stamp for stamp in stamps.values())
+    yield "ok", f"{counted(len(stamps), 'prompt')}, {never} of them never validated on a model"
 
 
 def _workflows(workspace: GitWorkspace, commit: str) -> Iterator[Finding]:
