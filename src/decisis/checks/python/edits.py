@@ -1,6 +1,7 @@
 """Which definitions of a changed file now ask something else of their users."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from decisis.checks.python.imports import Import
@@ -12,6 +13,7 @@ from decisis.checks.python.syntax import Function, last_name
 from decisis.domain.change import FileChange
 
 _CONSTRUCTORS = ("__init__", "__new__", "__call__")
+_CALL_ASSIGNED = re.compile(r"\s*(?!__)\w+ = (?=[\w.]+\()")
 
 
 def edited_names(old: Scope, new: Scope | None) -> Iterator[tuple[str, str]]:
@@ -28,6 +30,7 @@ def edited_names(old: Scope, new: Scope | None) -> Iterator[tuple[str, str]]:
 
 
 def edits_only_bodies(file: FileChange, module: Module | None) -> bool:
+    """Or the calls that give variables their values, as in `LIMIT = int(...)`."""
     if module is None or module.shim or not file.hunks:
         return False
     members = (
@@ -36,6 +39,8 @@ def edits_only_bodies(file: FileChange, module: Module | None) -> bool:
     bodies = [(node.body[0], node.end_lineno or 0) for node in members if isinstance(node, Function)]
     for hunk in file.hunks:
         position = 0  # The last head line so far.
+        removed: list[str] = []
+        added: list[str] = []
         for line in hunk.lines:
             position = line.head or position
             indent = len(line.text) - len(line.text.lstrip())
@@ -44,7 +49,11 @@ def edits_only_bodies(file: FileChange, module: Module | None) -> bool:
                 for first, end in bodies
             )
             if None in (line.base, line.head) and line.text.strip() and not any(is_inside):
-                return False
+                if not (assignment := _CALL_ASSIGNED.match(line.text)):
+                    return False
+                (added if line.head else removed).append(assignment[0])
+        if removed != added:
+            return False
     return True
 
 
