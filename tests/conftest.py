@@ -41,6 +41,12 @@ def sealed_environment(monkeypatch, tmp_path):
         monkeypatch.setenv(name, value)
 
 
+@pytest.fixture(autouse=True)
+def no_backoff(monkeypatch):
+    for module in ("agent.conversation", "adapters.github_client"):
+        monkeypatch.setattr(f"decisis.{module}._BACKOFF", lambda state: 0)
+
+
 @pytest.fixture
 def repo(tmp_path, sealed_environment):
     repo = Repo.create(tmp_path / "shop")

@@ -79,7 +79,11 @@ class Job:
         }
 
     def on(self, event, payload, **inputs):
-        env = self.prepare(event, payload, **inputs)
+        return self.run(self.prepare(event, payload, **inputs))
+
+    def run(self, env):
+        for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY"):
+            env[name].write_text("")
         result = self._command("action", "-C", env["GITHUB_WORKSPACE"], **env)
         result.outputs = dict(line.split("=", 1) for line in env["GITHUB_OUTPUT"].read_text().splitlines())
         result.summary = env["GITHUB_STEP_SUMMARY"].read_text()

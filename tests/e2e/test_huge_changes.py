@@ -3,7 +3,7 @@
 import re
 import threading
 
-from tests.fakes.anthropic import billed, error, slow
+from tests.fakes.anthropic import billed, call, error, slow
 from tests.shop import concern, raises
 
 
@@ -54,7 +54,7 @@ def test_one_long_file_is_spread_over_parts(review, model, shop):
 
 def test_f2_what_the_budget_cuts_is_named_and_read_next_time(action, model, hub, shop):
     pull = hub.open_pull(8, shop.commit({f"part{n}.swift": source(f"v{n}", 600) for n in range(6)}))
-    model.default = billed(3000, raises())
+    model.default = billed(5000, raises())
 
     first = action(pull, budget_usd="1").json
     model.requests.clear()
@@ -68,7 +68,7 @@ def test_f2_what_the_budget_cuts_is_named_and_read_next_time(action, model, hub,
 
 def test_the_budget_holds_over_all_parts_when_every_reply_runs_to_its_limit(review, model, shop):
     shop.commit({f"part{n}.swift": source(f"v{n}", 2500) for n in range(5)})
-    model.default = billed(128_000, raises())
+    model.default = billed(128_000, call("glob", pattern="*"))
 
     report = review().json
 

@@ -56,6 +56,13 @@ class FakeGitHub(Loopback):
         error = HttpError(status, message or responses.get(status, ""), headers=headers)
         self._faults.append(Fault(method, path_regex, times, applied, error))
 
+    def heal(self):
+        self._faults.clear()
+
+    @staticmethod
+    def matches(request, method, path_regex):
+        return request.method == method and re.search(path_regex, request.path)
+
     def before(self, method, path_regex, callback):
         """Calls `callback(request)` ahead of every matching request."""
         self._hooks.append((method, path_regex, callback))
@@ -99,10 +106,10 @@ class FakeGitHub(Loopback):
         request.headers = http.headers
         self.requests.append(request)
         for method, path_regex, callback in list(self._hooks):
-            if _matches(request, method, path_regex):
+            if self.matches(request, method, path_regex):
                 callback(request)
         with self.lock:
-            fault = next((f for f in self._faults if f.times and _matches(request, f.method, f.path_regex)), None)
+            fault = next((f for f in self._faults if f.times and self.matches(request, f.method, f.path_regex)), None)
             if not fault or fault.applied:
                 self._carry_out(request)
             if fault:
@@ -128,10 +135,6 @@ class FakeGitHub(Loopback):
         except QueryError as error:
             self.violations.append(f"GraphQL: {error}")
             return 200, {"errors": [{"message": str(error)}]}
-
-
-def _matches(request, method, path_regex):
-    return request.method == method and re.search(path_regex, request.path)
 
 
 def _refuse(request, error):

@@ -76,6 +76,8 @@ def _tidied(value: Any, *, names_are_keys: bool = True) -> Any:
 def _explain(error: ErrorDetails) -> str:
     where = [str(part) for part in error["loc"] if part != "[key]"]
     key = ".".join(where)
+    if key == "provider":
+        return "no file may choose the provider. Use the Action's input `provider`, or DECISIS_PROVIDER."
     if error["type"] == "extra_forbidden" or error["loc"][-1] == "[key]":
         known = ROLES if len(where) == 2 else list(_TABLES.get(where[0], Config).model_fields)
         nearest = difflib.get_close_matches(where[-1], known, n=1, cutoff=0)[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 
 from decisis.domain.change import Change, FileChange, split_lines
@@ -10,6 +11,8 @@ from decisis.domain.errors import DecisisError
 from decisis.domain.redaction import Redactor
 from decisis.domain.workspace import Workspace
 from decisis.review.locate import find_quote
+
+_HEIRS = 50  # How far from a removed line its rewritten form is looked for.
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +83,11 @@ def _on_removed_lines(concern: Concern, change: Change, lines: Callable[[str, st
 def _followed(edit: FileChange, line: int) -> int:
     """Where a line went, or what took its place."""
     if line in edit.removed:
-        return edit.head_line_near(line)
+        near, added, code = edit.head_line_near(line), edit.added, next(r.text for r in edit.lines if r.base == line)
+        heirs = {
+            row.text: row.head for row in edit.lines if row.head and row.head in added and 0 <= row.head - near < _HEIRS
+        }
+        return next((heirs[text] for text in get_close_matches(code, heirs, n=1)), None) or near
     kept = [(row.base, row.head) for row in edit.lines if row.base and row.head and row.base <= line]
     base, head = kept[-1] if kept else (0, 0)
     return line + head - base
