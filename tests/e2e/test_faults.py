@@ -16,7 +16,6 @@ GITHUB_REQUESTS = [
     ("GET", "/pulls/7$"),
     ("GET", "/issues/7/comments$"),
     ("GET", "/pulls/7/comments$"),
-    ("GET", "/compare/"),
     ("POST", "/graphql$"),
     ("POST", "/reviews$"),
     ("POST", "/issues/7/comments$"),
@@ -44,7 +43,7 @@ def schedules():
     single = [*on_github, *on_model]
     choice = random.Random(5).choice
     lookups = [("github", ("GET", path), "502", ALWAYS) for path in ("/reviews$", "/user$")]
-    return [*((fault,) for fault in single), *((choice(single), choice(single + lookups * 20)) for _ in range(90))]
+    return [*((fault,) for fault in single), *((choice(single), choice(single + lookups * 20)) for _ in range(100))]
 
 
 SCHEDULES = schedules()
