@@ -18,9 +18,18 @@ import sysconfig
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 QUERIES = [json.loads(line) for line in Path(__file__).with_name("skill_queries.jsonl").read_text("utf-8").splitlines()]
 LENSES = ("correctness", "performance", "contract")
+
+
+class Seconds(NamedTuple):
+    wall: float
+    cpu: float  # With git's.
+
+    def __str__(self):
+        return f"{self.wall:.2f} s ({self.cpu:.2f} s CPU)"
 
 
 def sentences():
@@ -79,16 +88,17 @@ def measure(size, folder):
 
     def match(base, head):
         command = [sys.executable, "-m", "decisis", "skills", "match", "-C", repo, "--format", "json"]
-        began = time.perf_counter()
+        began, spent = time.perf_counter(), sum(os.times()[2:4])
         done = subprocess.run([*command, "--base", base, "--head", head], env=env, check=True, capture_output=True)
-        return time.perf_counter() - began, [skill["name"] for skill in json.loads(done.stdout)]
+        seconds = Seconds(time.perf_counter() - began, sum(os.times()[2:4]) - spent)
+        return seconds, [skill["name"] for skill in json.loads(done.stdout)]
 
     cold, _ = match("main", QUERIES[0]["name"])
     runs = {query["name"]: match("main", query["name"]) for query in QUERIES}
     missed = [name for name, (_, ranked) in runs.items() if name not in ranked[:5]]
-    warm = statistics.median(seconds for seconds, _ in runs.values())
+    warm = Seconds(*map(statistics.median, zip(*(seconds for seconds, _ in runs.values()), strict=True)))
     updated, _ = match("later", QUERIES[0]["name"])
-    print(f"{size:,} skills: cold {cold:.1f} s, warm {warm:.2f} s (median), after one new skill {updated:.2f} s")
+    print(f"{size:,} skills: cold {cold}, warm {warm} (median), after one new skill {updated}")
     print(f"  in the top 5: {len(runs) - len(missed)} of {len(runs)}; missed: {', '.join(missed) or 'none'}")
     return warm
 
@@ -100,7 +110,7 @@ def main():
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         small, large = (measure(size, args.keep or Path(scratch)) for size in (100, args.skills))
-    print(f"warm, large against small: {large / small:.2f} times")
+    print(f"warm, large against small: {large.wall / small.wall:.2f} times, {large.cpu / small.cpu:.2f} by CPU")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from decisis.skills.library import companions, is_skill_file, read_skill
 
 _VERSION = 2
 _SCHEMA = """
+PRAGMA cache_size = -32000;
 CREATE TABLE IF NOT EXISTS state (tree TEXT, size INTEGER);
 CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE, blobs TEXT, name TEXT, skill TEXT, problem TEXT
@@ -32,7 +33,7 @@ _BY_PATH = 100
 _WITH_RULES = 500
 _POSTINGS = 20_000  # The rarest words of a change are searched for, until they occur in this many skills.
 _QUERY_WORDS = 100
-_PRELOADED = 5_000
+_BATCH = 5_000
 _NOTICES = 50
 _EVERYWHERE, _HAS_RULES = "everywhere", "rules"
 
@@ -88,16 +89,19 @@ class SkillIndex:
                     "INSERT INTO search (search, rowid, heading, body, scope) VALUES ('delete', ?, ?, ?, ?)",
                     (number, *columns),
                 )
-        order = list(wanted)
-        for count, (path, blobs) in enumerate(wanted.items()):
-            if count % _PRELOADED == 0:
-                self._workspace.preload([ids[other] for other in order[count : count + _PRELOADED]])
-            skill, problem = read_skill(self._workspace, commit, path, ids)
-            row = (path, blobs, skill and skill.name, skill and json.dumps(vars(skill)), problem)
-            number = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
-            if skill:
-                columns = _columns(skill, spread, 1)
-                db.execute("INSERT INTO search (rowid, heading, body, scope) VALUES (?, ?, ?, ?)", (number, *columns))
+        [last] = db.execute("SELECT coalesce(max(id), 0) FROM files").fetchone()
+        order = list(enumerate(wanted, last + 1))
+        # Each step runs over a whole batch, which is much faster than taking each skill through all of them.
+        for batch in (order[start : start + _BATCH] for start in range(0, len(order), _BATCH)):
+            self._workspace.preload([ids[path] for _, path in batch])
+            read = [(number, path, *read_skill(self._workspace, commit, path, ids)) for number, path in batch]
+            files = [
+                (number, path, wanted[path], skill and skill.name, skill and json.dumps(vars(skill)), problem)
+                for number, path, skill, problem in read
+            ]
+            texts = [(number, *_columns(skill, spread, 1)) for number, _, skill, _ in read if skill]
+            db.executemany("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", files)
+            db.executemany("INSERT INTO search (rowid, heading, body, scope) VALUES (?, ?, ?, ?)", texts)
         db.executemany(
             "INSERT INTO spread VALUES (?, ?) ON CONFLICT DO UPDATE SET skills = skills + excluded.skills",
             spread.items(),

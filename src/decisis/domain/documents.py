@@ -17,6 +17,9 @@ _LAYOUT = re.compile(r"^[ \xa0-]*(?:[\w-]+\xa0*:[ \xa0]*)?", re.MULTILINE)
 class _TextLoader(yaml.CBaseLoader):
     """Leaves every scalar a string, so `learn: off` and `language: no` mean what they say."""
 
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        return node.value if isinstance(node, yaml.ScalarNode) else super().construct_object(node, deep)
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen: set[str] = set()
         for key, _ in node.value:

@@ -23,10 +23,14 @@ _COMMON = frozenset(_COMMON_WORDS.split())
 
 def words(text: str) -> set[str]:
     """The telling words of a text, with identifiers split and endings removed."""
-    return set().union(*map(_words_of_run, set(_RUN.findall(unicodedata.normalize("NFKC", text)))))
+    return set().union(*map(_words_of_token, set(unicodedata.normalize("NFKC", text).split())))
 
 
 @lru_cache(maxsize=100_000)
+def _words_of_token(token: str) -> frozenset[str]:
+    return frozenset().union(*map(_words_of_run, _RUN.findall(token)))
+
+
 def _words_of_run(run: str) -> frozenset[str]:
     if _IS_UNSPACED.match(run):  # Korean, Japanese, Chinese, Thai: pairs of letters stand in for words.
         return frozenset(run[at : at + 2] for at in range(max(len(run) - 1, 1)))
