@@ -1,0 +1,1 @@
+"""Candidate patches for a concern: written, tested, inspected and chosen."""
