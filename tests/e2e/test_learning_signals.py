@@ -99,6 +99,15 @@ def test_fixed_needs_a_change_and_rejected_needs_a_maintainers_reply(team, actio
     assert kinds(team.learn(brushed_off)) == ["ignored"]
 
 
+def test_an_edit_beside_a_withdrawn_concern_is_no_fix(team, action, model):
+    withdrawn, comment = flagged(team, action, model, "billing/b.py")
+    model.script("responder", call("submit_reply", text="You are right.", evidence=[], withdraw=True))
+    action.on(*withdrawn.comment_event(withdrawn.reply("maria", comment, "It is local time on purpose.")))
+    team.push(withdrawn, {"billing/b.py": module(f"    # Local on purpose.\n{NAIVE}")})
+    model.script("judge", verdict("fixed"))
+    assert kinds(team.learn(withdrawn)) == ["ignored"]
+
+
 def test_only_a_maintainers_thumb_counts(team, action, model):
     for login, thumb, expected in (
         ("stranger", "+1", ("ignored", False)),

@@ -1,5 +1,7 @@
 """A pull request through its pushes, rebases and fixes."""
 
+import random
+
 import pytest
 
 from tests.fakes.anthropic import error
@@ -280,3 +282,66 @@ def test_ten_pushes_and_two_rebases_say_nothing_twice_for_a_fraction_of_the_toke
     assert (len(pull.review_comments), len(pull.reviews), len(pull.comments)) == (1, 1, 1)
     print(f"re-reviews sent {again / (10 * full):.0%} of the tokens")
     assert again <= 0.3 * 10 * full
+
+
+def test_a_dismissed_concern_does_not_cover_for_a_graver_one_on_its_line(action, model, hub, pull, shop):
+    model.script("correctness", raises(concern(severity="important", title="Slow", body="It walks the list twice.")))
+    action(pull)
+    hub.people["bob"], pull.resolved[pull.review_comments[0]["id"]] = "write", "bob"
+    pull.push(shop.commit({"checkout.py": "from cart import average\n\naverage([])\n"}))
+    model.script("correctness", raises(concern()))
+
+    assert action(pull).titles == [concern()["title"]] and len(pull.review_comments) == 2
+
+
+def test_a_new_defect_beside_an_open_concern_does_not_take_its_place(action, model, reviewed, shop):
+    reviewed.push(shop.commit({"cart.py": BUGGY_CART.replace("len(items)\n", "len(items)\n    items.clear()\n")}))
+    quote = "items.clear()\n    return total(items) / count"
+    model.script("correctness", raises(concern(quote=quote, title="Wiped", body="The caller loses its list.")))
+
+    assert sorted(action(reviewed).titles) == [concern()["title"], "Wiped"] and len(reviewed.review_comments) == 2
+
+
+def test_a_concern_goes_with_its_file(action, model, pull, shop):
+    pull.push(shop.commit({"rates.py": "RATE = 1 / 0\n"}))
+    model.script("correctness", raises(concern(path="rates.py", quote="RATE = 1 / 0", line=1)))
+    action(pull)
+    pull.push(shop.commit({"rates.py": None}))
+    model.script("verifier", *[rules(ruling(1, "refuted", note="The file is gone, so nothing can be quoted."))] * 2)
+
+    assert action(pull).titles == [] and "Fixed as of" in pull.review_comments[0]["body"]
+
+
+def test_a_second_opinion_is_not_called_a_fix(action, model, reviewed, shop):
+    reviewed.push(shop.commit({"cart.py": f"{BUGGY_CART}RATE = 1\n"}))
+    model.script("verifier", rules(ruling(1, "unfounded")))
+
+    assert action(reviewed).titles == action(reviewed).titles == []
+    assert "Withdrawn" in reviewed.review_comments[0]["body"] and "Fixed" not in reviewed.hub.posted_text()
+
+
+def test_a_check_that_could_not_look_has_seen_no_fix(action, hub, shop):
+    renamed = CART.replace("def average", "def mean")
+    pull = hub.open_pull(8, shop.commit({"cart.py": renamed}))
+    titles = action(pull, model="none").titles
+    pull.push(shop.commit({"cart.py": f"{renamed}def broken(:\n"}))
+
+    assert titles[0] in action(pull, model="none").titles and "Fixed" not in hub.posted_text()
+
+
+@pytest.mark.parametrize("other", [{}, {"notes.txt": "x\n"}], ids=["alone", "among others"])
+def test_a_concern_in_a_file_that_is_now_ignored_is_neither_fixed_nor_sent(action, model, reviewed, shop, other):
+    on_main(shop, {".decisis/config.yml": "ignore: [cart.py]\n"})
+    reviewed.push(shop.commit({"cart.py": BUGGY_CART.replace("count", "PRIVATE"), **other}))
+
+    assert action(reviewed).titles == [] and "Fixed" not in reviewed.hub.posted_text()
+    assert not any("PRIVATE" in request.text for request in model.requests)
+
+
+def test_concerns_too_many_for_the_summarys_marker_keep_their_words(action, model, pull, shop):
+    bodies = [random.Random(n).randbytes(700).hex(" ", 4) for n in range(20)]
+    model.script("correctness", raises(*(concern(title=f"T{n:02}", body=body) for n, body in enumerate(bodies))))
+    action(pull, max_comments="15")
+    pull.push(shop.commit({"notes.txt": "x\n"}))
+
+    assert [found["body"] for found in action(pull, max_comments="15").json["concerns"]] == bodies

@@ -1,8 +1,11 @@
 """Comments: commands, replies, and what must start nothing."""
 
-import pytest
+from importlib.resources import files
 
-from decisis.review.commands import HELP
+import pytest
+import yaml
+
+from decisis.review.commands import HELP, parse_command
 from tests.fakes.anthropic import call, error
 from tests.shop import concern, raises
 
@@ -186,3 +189,25 @@ def test_remember_answers_with_its_pull_request(say, hub, pull):
 
     [lesson] = [other for other in hub.pulls.values() if other is not pull]
     assert lesson.html_url in pull.comments[-1]["body"]
+
+
+def test_e3_e4_the_workflow_queues_only_reviews_together_and_no_bot_starts_a_job():
+    workflow = yaml.safe_load((files("decisis.app") / "workflow.yml").read_text())
+    review, talk, learn = (workflow["jobs"][name] for name in ("review", "talk", "learn"))
+
+    assert "concurrency" not in {*workflow, *talk} and review["concurrency"]["group"] != learn["concurrency"]["group"]
+    assert review["concurrency"]["cancel-in-progress"] == "${{ github.event.action == 'synchronize' }}"
+    assert all("comment.user.type == 'User' &&" in job["if"] for job in (review, talk))
+
+
+@pytest.mark.parametrize("body", ["/decisis  review", "/decisis\nreview", "/decisis\tfull review"])
+def test_a_comment_that_the_workflow_does_not_queue_starts_no_review(body):
+    assert parse_command(body).verb == "help"
+
+
+def test_a_withdrawal_that_cannot_reach_the_check_says_so(say, model, thread):
+    model.script("responder", call("submit_reply", text="You are right.", evidence=[], withdraw=True))
+
+    result = say("An empty cart is meant to fail.", to=thread, check_run="true")
+
+    assert result.outputs["outcome"] == "failed" and "`checks: write`" in result.summary

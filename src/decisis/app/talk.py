@@ -108,19 +108,25 @@ class Talk:
         response = run.with_model(
             visit.workspace, lambda ports: respond(posted.concern, thread, subject, ports, run.config)
         )
-        if response.withdraws and posted.concern.verdict != "dismissed":
-            self._withdraw(posted)
+        troubles = self._withdraw(posted) if response.withdraws else ()
         if response.text:
             links = Links(visit.pull.repo_url)
             self._answer("reply", reply_comment(response.text, response.evidence, subject.base, subject.head, links))
-        return self._done("The concern was withdrawn." if response.withdraws else "The concern stands.", response.usage)
+        done = self._done(
+            "The concern was withdrawn." if response.withdraws else "Nothing was withdrawn.", response.usage
+        )
+        return done.failing(" ".join(troubles)) if troubles else done
 
-    def _withdraw(self, posted: Posted) -> None:
-        close_thread(posted, "dismissed", "Withdrawn.", self.visit.host)
+    def _withdraw(self, posted: Posted) -> list[str]:
+        """What kept the summary or the check from following."""
+        if posted.concern.verdict != "dismissed":
+            close_thread(posted, "dismissed", "Withdrawn.", self.visit.host)
         # A review may have ended meanwhile, and its summary must not be overwritten with an older one.
         record = read_record(self.visit.host, self.visit.pull.number)
-        if record.report and record.report.head == self.visit.pull.head:
-            self.visit.deliver(record.standing(record.report), record)
+        if not record.report or record.report.head != self.visit.pull.head:
+            return []
+        report = self.visit.deliver(record.standing(record.report), record)
+        return [why for why in report.reasons if report.outcome == "failed" and why not in record.report.reasons]
 
     def _is_answered(self) -> bool:
         return read_record(self.visit.host, self.visit.pull.number).has_answered(self.remark)

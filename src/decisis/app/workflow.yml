@@ -27,7 +27,7 @@ jobs:
   review:
     if: >-
       github.event_name == 'pull_request' || inputs.task == 'review' ||
-      ((github.event.issue.pull_request || github.event.pull_request) &&
+      ((github.event.issue.pull_request || github.event.pull_request) && github.event.comment.user.type == 'User' &&
       (startsWith(github.event.comment.body, '/decisis review') || startsWith(github.event.comment.body, '/decisis full')))
     runs-on: ubuntu-latest
     timeout-minutes: 30

@@ -11,7 +11,7 @@ from decisis.domain.pulls import Note
 from decisis.domain.words import relevance
 from decisis.symbols.view import SymbolView
 
-_NOTE_CHARACTERS = 8_000
+NOTE_CHARACTERS = 8_000
 _KIND_CHARACTERS = 16_000
 _DECISION_CHARACTERS = 24_000
 _LISTED_DECISIONS = 100
@@ -58,7 +58,7 @@ def preface(part: str, focus: str, *, is_sequel: bool) -> list[str]:
             "they bear on yours, and raise what your part causes."
         )
     if focus:
-        parts.append(block("rules", focus[:_NOTE_CHARACTERS], note="A maintainer asks you to look at this above all."))
+        parts.append(block("rules", focus[:NOTE_CHARACTERS], note="A maintainer asks you to look at this above all."))
     return parts
 
 
@@ -73,7 +73,7 @@ def change_text(
     parts = ["# The change", *preface]
     room = dict.fromkeys((note.kind for note in notes), _KIND_CHARACTERS)
     for note in notes:
-        if note.text.strip() and (text := note.text[: min(_NOTE_CHARACTERS, room[note.kind])]):
+        if note.text.strip() and (text := note.text[: min(NOTE_CHARACTERS, room[note.kind])]):
             parts.append(block("data", text if text == note.text else f"{text} [cut]", kind=note.kind))
             room[note.kind] -= len(text)
     outline = [

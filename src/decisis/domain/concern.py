@@ -26,6 +26,7 @@ Verdict = Literal[
 
 LENSES: tuple[Lens, ...] = get_args(Lens)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+DISPROVED: tuple[Verdict, ...] = ("refuted", "pre-existing", "unfounded")
 
 
 def reaches(severity: Severity, threshold: Severity) -> bool:

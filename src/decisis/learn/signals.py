@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from decisis.domain.change import FileChange
-from decisis.domain.concern import Concern
+from decisis.domain.concern import DISPROVED, Concern
 from decisis.domain.errors import DecisisError
 from decisis.domain.history import Commit
 from decisis.domain.pulls import Merges, PullRequest, Remark
@@ -141,6 +141,8 @@ class _Pull:
         thumbs = self._host.thumbs(remark) if remark.has_thumbs and remark.anchor else []
         votes = [up for login, up in thumbs if self._host.can_write(login)]
         seen, later = self._since(commit)
+        if concern.verdict in ("dismissed", *DISPROVED):  # The bot withdrew it, so no edit is to its credit.
+            later = ()
         replies = self._replies(remark, remarks)
         touched = _touches(later, concern.path, concern.start_line, concern.end_line)
         signal = Signal(

@@ -1,7 +1,7 @@
 """Finds the concerns of earlier runs in today's code."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache
 
@@ -19,6 +19,8 @@ _HEIRS = 50  # How far from a removed line its rewritten form is looked for.
 class Carried:
     concern: Concern  # With its lines at the new head.
     stands: bool  # The code that it quoted is still there.
+    added: Collection[int] = ()  # The lines that its file has gained since.
+    same_head: bool = False
 
 
 def carry_over(concerns: Sequence[Concern], change: Change, workspace: Workspace, redact: Redactor) -> list[Carried]:
@@ -40,15 +42,21 @@ def carry_over(concerns: Sequence[Concern], change: Change, workspace: Workspace
             return []
 
     def carry(concern: Concern) -> Carried:
-        edits = {} if concern.commit == change.head else since(concern.commit) if concern.commit else None
+        same_head = concern.commit == change.head
+        edits = {} if same_head else since(concern.commit) if concern.commit else None
         edit = (edits or {}).get(concern.path)
         moved = {"earlier": True, "commit": change.head, "path": edit.path if edit else concern.path}
         concern = concern.model_copy(update=moved)
-        if edits is not None and edit is None and not concern.base_lines:
-            return Carried(concern, True)
         if concern.base_lines:
-            return _on_removed_lines(concern, change, lines)
-        return _at_the_head(concern, edit, lines(change.head, concern.path))
+            carried = _on_removed_lines(concern, change, lines)
+        elif edits is not None and concern.verdict != "dismissed" and concern.path not in workspace.files(change.head):
+            # Its file is gone, so a verifier would have no code to refute it with.
+            carried = Carried(concern.model_copy(update={"verdict": "fixed"}), False)
+        elif edits is not None and edit is None:
+            carried = Carried(concern, True)
+        else:
+            carried = _at_the_head(concern, edit, lines(change.head, concern.path))
+        return replace(carried, added=edit.added if edit else (), same_head=same_head)
 
     return list(map(carry, concerns))
 

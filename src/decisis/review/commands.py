@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 
-# Only at the very start, so that one which is quoted or explained starts nothing.
+# Only at the very start, so that one which is quoted or explained starts nothing. Only with one space,
+# as the workflow knows it: any other spelling reaches the job that does not wait for a running review.
 _COMMAND = re.compile(
-    r"\s*/decisis(?:\s+(full\s+review|[a-z]+)\b[:,.!]?|(?=\s|\Z))(.*)", re.IGNORECASE | re.DOTALL | re.ASCII
+    r"\s*/decisis(?: (full\s+review|[a-z]+)\b[:,.!]?|(?=\s|\Z))(.*)", re.IGNORECASE | re.DOTALL | re.ASCII
 )
 
 HELP = """\

@@ -3,6 +3,7 @@
 import base64
 import re
 import zlib
+from collections.abc import Collection
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -15,20 +16,26 @@ _SUMMARY_CHARACTERS = 16_000
 _BODY_CHARACTERS = 2_000
 _EVIDENCE_ITEMS = 5
 _UNPACKED_BYTES = 4_000_000
-_KEPT_ELSEWHERE = "See the review on the pull request."
+KEPT_ELSEWHERE = "Its full text is in an earlier version of the summary comment."
 
 M = TypeVar("M", bound=BaseModel)
 
 
-def summary_marker(report: Report) -> str:
-    """Holds as much of the report as fits, so that the next review can go on from it."""
+def summary_marker(report: Report, inline: Collection[str] = ()) -> str:
+    """Holds as much of the report as fits, for the next review. Those `inline` have their words in their threads."""
     fixed = tuple(_outline(concern) for concern in report.dropped if concern.verdict == "fixed")
     slim = report.model_copy(update={"dropped": fixed, "findings": (), "notices": ()})
-    for cut in ({}, {"files": ()}, {"files": (), "questions": (), "concerns": tuple(map(_outline, report.concerns))}):
+    cuts: tuple[dict[str, object], ...] = (
+        {},
+        {"concerns": tuple(_outline(c) if c.id in inline else c for c in report.concerns)},
+        {"files": ()},
+        {"concerns": tuple(map(_outline, report.concerns)), "questions": tuple(map(_outline, report.questions))},
+    )
+    for cut in cuts:
         if len(marker := _write("summary", slim := slim.model_copy(update=cut))) <= _SUMMARY_CHARACTERS:
             return marker
     # Without its reading, the next review starts afresh. The most severe concerns come first and stay longest.
-    slim = slim.model_copy(update={"reading": None, "dropped": ()})
+    slim = slim.model_copy(update={"reading": None, "dropped": (), "questions": ()})
     while len(marker := _write("summary", slim)) > _SUMMARY_CHARACTERS and slim.concerns:
         slim = slim.model_copy(update={"concerns": slim.concerns[: len(slim.concerns) // 2]})
     return marker
@@ -73,7 +80,7 @@ def read_concern(body: str) -> Concern | None:
 
 
 def _outline(concern: Concern) -> Concern:
-    prose = {"body": _KEPT_ELSEWHERE, "evidence": (), "verdict_note": ""}
+    prose = {"body": KEPT_ELSEWHERE, "evidence": (), "verdict_note": ""}
     return concern.model_copy(update={**prose, "suggestion": None, "committable": False})
 
 

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from decisis.context.briefing import NOTE_CHARACTERS
 from decisis.context.diff import diff_text
 from decisis.domain.change import Change, DiffLine, FileChange, Hunk
 from decisis.domain.report import Reading
 from decisis.domain.workspace import Workspace
 
 _CONTEXT_ROWS = 8
-
-_Row = tuple[bool, str]  # Whether it was added, and its text.
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,27 +53,42 @@ def find_news(
     for file in wanted:
         push = pushed.get(file.path)
         old = before.get(push.base_path if push else file.path)
+        shown, back = _compared(file, old, push, upstream.get(file.base_path)) if old else (None, None)
         if old is None or file.path in reading.unread or _shape(old) != _shape(file):
-            files.append(file)
-        if old is None or _patch(old) == _patch(file):
-            continue
-        own = _unexplained(push.lines, _rows(upstream.get(file.base_path))) if push else []
-        spots = {push.head_line_near(line.base or 0) if line.head is None else line.head for line in own if push}
-        fresh = set(_unexplained(file.lines, _rows(old)))
-        if file not in files[-1:] and (own or fresh):
-            files.append(_around(file, fresh | {line for line in file.lines if line.head in spots}))
-        added = file.added
-        if push and (back := {line for line in own if line.head not in added}):
-            undone.append(_around(push, back))
-    moved = {push.base_path for push in pushed.values() if push.path in now}
-    dropped = [file for file in before.values() if file.path not in now | moved]
+            shown = file
+        files += [shown] if shown else []
+        undone += [back] if back else []
+    left = {push.base_path: push for push in pushed.values() if push.path not in now}
     # A file that left the patch because the base now has the same change is no news.
-    undone += [push for file in dropped if (push := pushed.get(file.path)) and _is_own(push, upstream.get(file.path))]
-    return News(files, undone)
+    undone += [push for path in before if (push := left.get(path)) and _is_own(push, upstream.get(push.path))]
+    news = News(files, undone)
+    # The reviewers would see only the start of so long a note, so they read again all that it may bear on.
+    return news if len(news.undone_text) <= NOTE_CHARACTERS else News(wanted, undone)
+
+
+def _compared(
+    file: FileChange, old: FileChange, push: FileChange | None, upstream: FileChange | None
+) -> tuple[FileChange | None, FileChange | None]:
+    """The rows of `file` around what is new, and those of `push` around what it took back."""
+    if upstream and _patch(old) == _patch(file):
+        return None, None
+    fresh = _unexplained(file.lines, old)
+    if not push or not (own := _unexplained(push.lines, upstream)):
+        return _around(file, fresh) if fresh else None, None
+    # Of equal rows, counting cannot tell which is the author's and which the base's.
+    rows, added = set(map(_row, own)), file.added
+    maybe_own = (line for line in push.lines if _is_changed(line) and _row(line) in rows)
+    spots = {line.head or push.head_line_near(line.base or 0) for line in maybe_own}
+    rest = [line for line in push.lines if line.head not in added]
+    back = set(map(_row, _unexplained(rest, upstream)))
+    return (
+        _around(file, fresh | {line for line in file.lines if line.head in spots}),
+        _around(push, {line for line in rest if _is_changed(line) and _row(line) in back}) if back else None,
+    )
 
 
 def _is_own(push: FileChange, upstream: FileChange | None) -> bool:
-    return upstream is None or bool(_unexplained(push.lines, _rows(upstream)))
+    return upstream is None or bool(_unexplained(push.lines, upstream))
 
 
 def _shape(file: FileChange) -> tuple[object, ...]:
@@ -90,17 +104,18 @@ def _is_changed(line: DiffLine) -> bool:
     return line.base is None or line.head is None
 
 
-def _rows(file: FileChange | None) -> Counter[_Row]:
-    return Counter((line.base is None, line.text) for line in (file.lines if file else ()) if _is_changed(line))
+def _row(line: DiffLine) -> tuple[bool, str]:
+    return line.base is None, line.text
 
 
-def _unexplained(lines: Iterable[DiffLine], known: Counter[_Row]) -> list[DiffLine]:
-    """The changed lines beyond those that `known` accounts for. Uses `known` up."""
-    left = []
+def _unexplained(lines: Iterable[DiffLine], other: FileChange | None) -> set[DiffLine]:
+    """The changed lines beyond those that `other` has too."""
+    known = Counter(map(_row, filter(_is_changed, other.lines if other else ())))
+    left = set()
     for line in filter(_is_changed, lines):
-        known[line.base is None, line.text] -= 1
-        if known[line.base is None, line.text] < 0:
-            left.append(line)
+        known[_row(line)] -= 1
+        if known[_row(line)] < 0:
+            left.add(line)
     return left
 
 

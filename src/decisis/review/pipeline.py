@@ -37,16 +37,19 @@ async def review_change(subject: Subject, ports: Ports, config: Config) -> Repor
     change = part_ignored_moves(workspace.change(subject.base, subject.head), is_ignored, workspace)
     files = triage(change, is_ignored, workspace, subject.rules)
     wanted = _wanted(change, files)
-    carried = carry_over(past.concerns, change, workspace, ports.redact)
+    carried = [c for c in carry_over(past.concerns, change, workspace, ports.redact) if not is_ignored(c.concern.path)]
     mode: Mode = "model" if ports.model else "static"
     report = Report(outcome="complete", mode=mode, base=change.base, head=change.head, settings=config.digest)
+
+    def reviewable(other: Change) -> list[FileChange]:
+        return _wanted(other, triage(other, is_ignored, workspace, subject.rules))
 
     def concluded(account: outcome.Account, concerns: Sequence[Concern], **more: object) -> Report:
         ranking = rank_concerns(credit_people(concerns, past.remarks), config.shown_from, change.head)
         return ports.redact.model(report.model_copy(update=vars(account) | vars(ranking) | more))
 
     if skipped := outcome.nothing_to_review(files):
-        return concluded(skipped, sequel.all_fixed(carried))
+        return concluded(skipped, sequel.with_nothing_to_review(carried, change))
     skills, notices = find_skills(ports.skills, subject.rules, config.skills_dir, wanted, subject.success)
     aside = {file.path for file in files if file.status == "ignored"}
     checked = run_checks(change, workspace, lambda path: path in aside or is_ignored(path), skills)
@@ -54,19 +57,11 @@ async def review_change(subject: Subject, ports: Ports, config: Config) -> Repor
     findings = tuple(on_the_change(subject.findings, wanted))
     report = report.model_copy(update={"findings": findings}).with_notices(*notices, *checked.notices)
     if ports.model is None:
-        concerns = reconcile(checked.concerns, carried, ())
+        concerns = reconcile(checked.concerns, carried, checked.unreadable)
         return concluded(outcome.static_account(files, checked), concerns, reading=past.reading)
 
-    news = News(wanted)
-    if past.reading:
-        news = find_news(
-            change,
-            wanted,
-            past.reading,
-            workspace,
-            lambda c: _wanted(c, triage(c, is_ignored, workspace, subject.rules)),
-        )
-        report = report.with_notices(*sequel.scope(past.reading, change, news))
+    news = find_news(change, wanted, past.reading, workspace, reviewable) if past.reading else News(wanted)
+    report = report.with_notices(*sequel.scope(past.reading, change, news))
     sittings = [outcome.Sitting(frozenset(), checked.concerns)]
     if news:
         knowledge = gather_knowledge(workspace, subject.rules, [*news.files, *news.undone], skills)
@@ -82,7 +77,7 @@ async def review_change(subject: Subject, ports: Ports, config: Config) -> Repor
     given = {name for sitting in sittings for name in sitting.skills}
     return concluded(
         account,
-        reconcile(judged, carried, () if config.verify else sequel.reread(news, sittings)),
+        reconcile(judged, carried, checked.unreadable, () if config.verify else sequel.reread(news, sittings)),
         skills=tuple(skill.name for skill in skills if skill.name in given),
         usage=sum((sitting.usage for sitting in sittings), Usage()),
         reading=sequel.reading(change, account, sittings, past.reading, config),

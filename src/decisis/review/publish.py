@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 
 from decisis.domain.change import Hunk
-from decisis.domain.concern import Concern, Verdict
+from decisis.domain.concern import DISPROVED, Concern, Verdict
 from decisis.domain.config import Config
 from decisis.domain.errors import DecisisError, RejectedReviewError
 from decisis.domain.pulls import InlineComment, PullRequest, Threads
@@ -35,11 +35,12 @@ def publish(
         report = report.failing(str(error))
     try:
         for concern in report.dropped:
-            if concern.verdict == "fixed" and concern.id in record.posted:
-                close_thread(record.posted[concern.id], "fixed", f"Fixed as of {report.head[:7]}.", host)
+            if concern.earlier and concern.verdict in ("fixed", *DISPROVED) and concern.id in record.posted:
+                how = "Fixed" if concern.verdict == "fixed" else "Withdrawn on a second look,"
+                close_thread(record.posted[concern.id], concern.verdict, f"{how} as of {report.head[:7]}.", host)
     except DecisisError as error:
-        report = report.with_notices(f"A fixed concern's thread could not be marked, and will be next time. {error}")
-    marker = markers.summary_marker(report)
+        report = report.with_notices(f"A concern's thread could not be marked as closed. {error}")
+    marker = markers.summary_marker(report, inline)
     text = summary(report, Links(pull.repo_url), inline=inline, limit=BODY_CHARACTERS - len(marker) - 1)
     try:
         host.put_comment(pull.number, f"{marker}\n{text}", record.summary)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from decisis.domain.concern import Concern
+from decisis.domain.concern import DISPROVED, Concern
 from decisis.domain.errors import DecisisError
 from decisis.domain.pulls import Remark, Thread, Threads
 from decisis.domain.report import Report
@@ -13,7 +13,7 @@ from decisis.review.commands import is_command
 
 @dataclass(frozen=True, slots=True)
 class Posted:
-    """An inline comment of the bot's that is not marked fixed."""
+    """An inline comment of the bot's that is not marked fixed or disproved."""
 
     comment: Remark
     concern: Concern
@@ -35,6 +35,10 @@ class Record:
         known = {c.id: c for c in ((*report.concerns, *report.questions) if report else ())}
         known |= {c.id: c for c in (report.dropped if report else ()) if c.verdict == "fixed" and c.id in self.posted}
         threads = {key: posted.concern for key, posted in self.posted.items()}
+        for key in known.keys() & threads.keys():
+            if known[key].body == markers.KEPT_ELSEWHERE and known[key].title == threads[key].title:
+                prose = {"body": threads[key].body, "evidence": threads[key].evidence}
+                known[key] = known[key].model_copy(update=prose)
         return tuple((threads | known | {k: c for k, c in threads.items() if c.verdict == "dismissed"}).values())
 
     @property
@@ -72,7 +76,7 @@ def read_record(host: Threads, number: int) -> Record:
     remarks = sorted(host.discussion(number), key=lambda remark: remark.at)
     own = [remark for remark in remarks if remark.is_own]
     summary = next((remark for remark in own if markers.is_summary(remark.body)), None)
-    marked = [(r, c) for r in own if (c := markers.read_concern(r.body)) and c.verdict != "fixed"]
+    marked = [(r, c) for r in own if (c := markers.read_concern(r.body)) and c.verdict not in ("fixed", *DISPROVED)]
     notices = []
     try:
         threads = host.threads(number) if marked else {}

@@ -2,26 +2,41 @@
 
 from collections.abc import Collection, Sequence
 
-from decisis.domain.concern import SEVERITIES, Concern, reaches
+from decisis.domain.concern import DISPROVED, SEVERITIES, Concern, reaches
 from decisis.domain.pulls import Remark
 from decisis.domain.words import overlap, words
 from decisis.review.carry import Carried
 from decisis.review.merge import LIKELY, likeness
 
 _NEAR_LINES = 3
-_DISPROVED = ("refuted", "pre-existing", "unfounded")
 
 
-def reconcile(judged: Sequence[Concern], carried: Sequence[Carried], reread: Collection[str]) -> list[Concern]:
-    """Every concern once, under its first id. `reread` has the paths for which silence means that it is fixed."""
+def reconcile(
+    judged: Sequence[Concern], carried: Sequence[Carried], unchecked: Collection[str], reread: Collection[str] = ()
+) -> list[Concern]:
+    """Every concern once, under its first id.
+
+    The checks' silence means a fix except in the `unchecked` paths, and the reviewers' only in those `reread`.
+    """
+
+    def after_silence(each: Carried) -> Concern:
+        old = each.concern
+        if old.source == "check":
+            is_fixed = {old.path, *(item.path for item in old.evidence)}.isdisjoint(unchecked)
+        else:
+            is_fixed = not each.stands and old.path in reread
+        return old.model_copy(update={"verdict": "fixed"}) if is_fixed else old
+
     retried = {concern.id: concern for concern in judged if concern.earlier}
     fresh = [concern for concern in judged if not concern.earlier]
     repeats = _match(fresh, carried)
     earlier = [
-        _sequel(old, fresh[repeats[index]] if index in repeats else None, retried.get(old.concern.id), reread)
+        _sequel(old, fresh[repeats[index]] if index in repeats else None, retried.get(old.concern.id))
+        or after_silence(old)
         for index, old in enumerate(carried)
+        if old.stands or old.concern.verdict != "dismissed"
     ]
-    return [*filter(None, earlier), *(new for index, new in enumerate(fresh) if index not in repeats.values())]
+    return [*earlier, *(new for index, new in enumerate(fresh) if index not in repeats.values())]
 
 
 def credit_people(concerns: Sequence[Concern], remarks: Sequence[Remark]) -> list[Concern]:
@@ -68,15 +83,15 @@ def _is_repeat(new: Concern, carried: Carried) -> bool:
         return True
     # On unchanged code the wording does not matter. Only a graver charge is taken for another defect.
     meets = new.start_line <= old.end_line and old.start_line <= new.end_line
-    return carried.stands and meets and (old.verdict == "dismissed" or reaches(old.severity, new.severity))
+    beyond = set(range(new.start_line, new.end_line + 1)) - set(range(old.start_line, old.end_line + 1))
+    return carried.stands and meets and beyond.isdisjoint(carried.added) and reaches(old.severity, new.severity)
 
 
-def _sequel(
-    carried: Carried, repeat: Concern | None, retried: Concern | None, reread: Collection[str]
-) -> Concern | None:
+def _sequel(carried: Carried, repeat: Concern | None, retried: Concern | None) -> Concern | None:
+    """None if this run has said nothing of it."""
     old = carried.concern
     if old.verdict in ("fixed", "dismissed"):
-        return old if carried.stands or old.verdict == "fixed" else None
+        return old
     if repeat and (repeat.verdict == "confirmed" or old.verdict != "confirmed"):
         severity = min(old.severity, repeat.severity, key=SEVERITIES.index)
         return repeat.model_copy(update={"id": old.id, "earlier": True, "severity": severity, "said_at": old.said_at})
@@ -84,8 +99,7 @@ def _sequel(
         return old
     if retried and retried.verdict == "confirmed":
         return retried
-    if retried and retried.verdict in _DISPROVED:
-        return retried.model_copy(update={"verdict": "fixed"}) if old.verdict == "confirmed" else retried
-    # The checks see the whole change in every run.
-    is_fixed = old.source == "check" or (not carried.stands and old.path in reread)
-    return old.model_copy(update={"verdict": "fixed"}) if is_fixed else old
+    if retried and retried.verdict in DISPROVED:
+        is_fixed = (old.verdict, retried.verdict) == ("confirmed", "refuted") and not carried.same_head
+        return retried.model_copy(update={"verdict": "fixed"}) if is_fixed else retried
+    return None

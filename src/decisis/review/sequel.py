@@ -12,8 +12,10 @@ from decisis.review.news import News
 from decisis.review.outcome import Account, Sitting
 
 
-def scope(earlier: Reading, change: Change, news: News) -> list[str]:
+def scope(earlier: Reading | None, change: Change, news: News) -> list[str]:
     """A notice on how much the reviewers read this time."""
+    if earlier is None:
+        return []
     if earlier.head == change.head:
         return ["The reviewers read only what the last run left unread."] if news else []
     if news:
@@ -51,10 +53,10 @@ def to_retry(carried: Sequence[Carried], news: News) -> list[Concern]:
     ]
 
 
-def all_fixed(carried: Sequence[Carried]) -> list[Concern]:
-    """For a pull request that has nothing left to review."""
+def with_nothing_to_review(carried: Sequence[Carried], change: Change) -> list[Concern]:
+    """A concern is fixed if its file has left the change. One that is only set aside has not been looked at."""
     still_open = (each.concern for each in carried if each.concern.verdict != "dismissed")
-    return [concern.model_copy(update={"verdict": "fixed"}) for concern in still_open]
+    return [c if change.file(c.path) else c.model_copy(update={"verdict": "fixed"}) for c in still_open]
 
 
 def without_late_nits(concerns: Sequence[Concern], earlier: Reading | None, news: News) -> list[Concern]:
