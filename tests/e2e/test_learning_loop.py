@@ -16,7 +16,7 @@ def statuses(result):
     return [proposal["status"] for proposal in result.json["proposals"]]
 
 
-def test_what_a_maintainer_caught_once_is_caught_by_decisis_the_next_time(team, action, model, decisis):
+def test_j2_j5_what_a_maintainer_caught_once_is_caught_by_decisis_the_next_time(team, action, model, decisis):
     lookalike = team.land({"billing/old.py": module(NAIVE)})
     team.land({"billing/rates.py": "RATE = 2\n"})
     first = team.open({"billing/invoice.py": module(NAIVE)})
@@ -133,7 +133,7 @@ def test_one_lucky_run_does_not_decide(team, model):
     assert "look alike | none in recent history" in team.bot_pulls[0].body
 
 
-def test_a_lesson_on_offer_or_declined_is_not_proposed_again(team, model):
+def test_j5_a_lesson_on_offer_or_declined_is_not_proposed_again(team, model):
     team.learn(team.corrected())
     assert statuses(team.learn(team.corrected("billing/b.py"))) == ["duplicate"]
     team.bot_pulls[0].state = "closed"
@@ -198,7 +198,7 @@ class Killed(BaseException):
 
 @pytest.mark.parametrize("took_effect", [False, True])
 @pytest.mark.parametrize("write", range(6))
-def test_a_run_killed_at_any_write_and_run_again_leaves_one_of_everything(
+def test_j5_a_run_killed_at_any_write_and_run_again_leaves_one_of_everything(
     team, action, monkeypatch, write, took_effect
 ):
     event, count = team.merge(team.corrected()), itertools.count()

@@ -26,7 +26,7 @@ LASTING = {
 
 
 @pytest.mark.parametrize("remedy", LASTING)
-def test_a_lasting_failure_is_not_retried_and_is_explained_once(review, model, remedy):
+def test_a1_a_lasting_failure_is_not_retried_and_is_explained_once(review, model, remedy):
     model.default = lambda request: LASTING[remedy]
 
     result = review()
@@ -52,7 +52,7 @@ def test_a_lasting_failure_is_not_retried_and_is_explained_once(review, model, r
         [raises({"title": "No path"})] * 3,
     ],
 )
-def test_one_failed_reviewer_is_named_and_the_others_are_kept(review, model, steps):
+def test_a1_one_failed_reviewer_is_named_and_the_others_are_kept(review, model, steps):
     model.script("correctness", *steps)
     model.script("contract", raises(concern()))
 
@@ -83,7 +83,7 @@ def test_a_passing_failure_is_retried_and_its_half_answer_is_not_believed(review
     assert report["usage"]["cache_write_tokens"] == written
 
 
-def test_a_cut_off_answer_is_asked_for_again_with_more_room(review, model):
+def test_a4_a_cut_off_answer_is_asked_for_again_with_more_room(review, model):
     model.script("correctness", stop("max_tokens"), raises())
 
     review()

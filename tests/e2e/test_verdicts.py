@@ -3,8 +3,8 @@
 import pytest
 
 from decisis.domain.concern import LENSES
-from tests.fakes.anthropic import error
-from tests.shop import concern, raises, rules, ruling
+from tests.fakes.anthropic import call, error
+from tests.shop import FILLER, concern, on_main, raises, rules, ruling
 
 pytestmark = pytest.mark.usefixtures("shop")
 LEAK = concern(title="The total is computed from unrounded floats", body="Cents drift on long orders.")
@@ -15,7 +15,7 @@ def verdicts(concerns):
     return [(concern["title"], concern["verdict"]) for concern in concerns]
 
 
-def test_three_accounts_of_one_defect_merge_and_another_on_that_line_stays(review, model):
+def test_b3_three_accounts_of_one_defect_merge_and_another_on_that_line_stays(review, model):
     model.script("correctness", raises(concern(severity="important"), LEAK))
     model.script("performance", raises(concern(severity="nit", title="Division by zero for an empty cart")))
     model.script("contract", raises(concern(title="Empty carts now crash", body="The guard for empty input is gone.")))
@@ -47,7 +47,7 @@ def test_the_verifier_joins_duplicates_that_share_no_words(review, model):
     assert len(found["evidence"]) == 1
 
 
-def test_each_verdict_has_its_place(review, model):
+def test_c1_c3_each_verdict_has_its_place(review, model):
     kinds = ["confirmed", "refuted", "unsure", "pre-existing", "unfounded"]
     model.script("correctness", raises(*(concern(title=kind) for kind in kinds)))
     model.script("verifier", rules(*(ruling(n, kind.upper(), evidence=PROOF) for n, kind in enumerate(kinds, 1))))
@@ -100,7 +100,7 @@ def test_a_wrong_quote_gets_one_repair(review, model):
     assert (len(report["concerns"]), report["dropped"]) == (2, [])
 
 
-def test_a_quote_that_is_still_wrong_is_counted_and_never_placed(review, model):
+def test_c4_a_quote_that_is_still_wrong_is_counted_and_never_placed(review, model):
     invented = raises(concern(path="setup.cfg", quote="db.drop_all()"))
     model.script("correctness", invented, invented, invented)
 
@@ -141,3 +141,17 @@ def test_an_id_outlasts_new_wording_and_moved_lines(review, model, shop):
     [after] = review().json["concerns"]
 
     assert (after["id"], after["start_line"]) == (before["id"], 17)
+
+
+def test_c2_a_claim_that_a_name_is_missing_is_checked_against_the_whole_file(review, model, shop):
+    on_main(shop, {"jobs.py": f"RETRY_LIMIT = 3\n{FILLER}"})
+    shop.git("rebase", "-q", "main")
+    shop.commit({"jobs.py": f"RETRY_LIMIT = 3\n{FILLER}tries = RETRY_LIMIT\n"})
+    model.script("correctness", raises(concern(path="jobs.py", quote="tries = RETRY_LIMIT", line=62, title="Missing")))
+    proof = [{"path": "jobs.py", "quote": "RETRY_LIMIT = 3", "line": 1}]
+    model.script("verifier", call("read", path="jobs.py"), rules(ruling(1, "refuted", evidence=proof)))
+
+    report = review().json
+
+    assert "RETRY_LIMIT = 3" in model.of("verifier")[1].results[0]["content"]
+    assert (report["concerns"], verdicts(report["dropped"])) == ([], [("Missing", "refuted")])

@@ -44,7 +44,7 @@ def shelf(repo):
     return lambda files=None: Shelf(repo.workspace(), repo.commit({FILE: CENTS} | (files or {})), ".claude/skills")
 
 
-def test_a_new_skill_is_valid_and_reads_back_whatever_its_description(shelf, repo):
+def test_j6_a_new_skill_is_valid_and_reads_back_whatever_its_description(shelf, repo):
     description = 'Money: use "integer" cents # always, 정수'
 
     edited = apply_edit(shelf(), edit(description=description, paths=("*.py", "jobs/**")))
@@ -89,7 +89,7 @@ def test_applying_an_edit_again_changes_nothing(shelf, change):
     assert once.written and apply_edit(once, change) is once
 
 
-def test_merging_folds_one_skill_into_another_and_retiring_takes_the_whole_folder(shelf):
+def test_j7_merging_folds_one_skill_into_another_and_retiring_takes_the_whole_folder(shelf):
     tax = CENTS.replace("cents", "tax").replace("billing/\n", "tax/\n")
     start = shelf({".claude/skills/tax/SKILL.md": tax, ".claude/skills/cents/notes.md": "x"})
 
@@ -139,7 +139,7 @@ def test_a_near_duplicate_amends_the_skill_that_exists(shelf):
         "![x](y)",
     ],
 )
-def test_text_that_could_act_is_refused(shelf, text):
+def test_t8_text_that_could_act_is_refused(shelf, text):
     with pytest.raises(BadEditError, match="inert"):
         apply_edit(shelf(), edit(text=text))
 
