@@ -52,7 +52,7 @@ def test_a1_a_lasting_failure_is_not_retried_and_is_explained_once(review, model
         [raises({"title": "No path"})] * 3,
     ],
 )
-def test_a1_one_failed_reviewer_is_named_and_the_others_are_kept(review, model, steps):
+def test_a1_a4_one_failed_reviewer_is_named_and_the_others_are_kept(review, model, steps):
     model.script("correctness", *steps)
     model.script("contract", raises(concern()))
 
