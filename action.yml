@@ -41,6 +41,8 @@ inputs:
     description: "`true` reports the result as a check run on the pull request's head. Needs `checks: write`."
   findings:
     description: Other tools' SARIF or rdjson files, one path a line. Reviewers will not repeat them.
+  upload-page:
+    description: "`true` uploads the run, with every tool call, as one HTML file among the job's artifacts."
   learn:
     description: How lessons arrive, pr, commit or off.
   learn-budget-usd:
@@ -65,6 +67,9 @@ outputs:
   report:
     description: The path of the JSON report.
     value: ${{ steps.decisis.outputs.report }}
+  page:
+    description: The path of the run as one HTML file.
+    value: ${{ steps.decisis.outputs.page }}
 
 runs:
   using: composite
@@ -117,3 +122,10 @@ runs:
         INPUT_LEARN: ${{ inputs.learn }}
         INPUT_LEARN_BUDGET_USD: ${{ inputs.learn-budget-usd }}
       run: exec "$RUNNER_TEMP/decisis-venv/bin/python" -I -m decisis action
+
+    - if: ${{ !cancelled() && inputs.upload-page == 'true' && steps.decisis.outputs.page }}
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      with:
+        name: decisis-${{ github.job }}-${{ strategy.job-index }}-${{ github.run_attempt }}
+        path: ${{ steps.decisis.outputs.page }}
+        overwrite: true

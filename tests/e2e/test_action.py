@@ -126,10 +126,11 @@ def test_a_url_needs_no_clone(decisis, model, pull):
 
 
 def test_action_yml_passes_every_input_and_offers_every_output(action, model, pull):
-    *_, step = ACTION["runs"]["steps"]
-    keys = {name.replace("-", "_") for name in ACTION["inputs"]}
+    [step] = [step for step in ACTION["runs"]["steps"] if step.get("id") == "decisis"]
+    passed = ACTION["inputs"].keys() - {"upload-page"}
+    keys = {name.replace("-", "_") for name in passed}
 
-    assert step["env"] == {f"INPUT_{n.upper().replace('-', '_')}": f"${{{{ inputs.{n} }}}}" for n in ACTION["inputs"]}
+    assert step["env"] == {f"INPUT_{n.upper().replace('-', '_')}": f"${{{{ inputs.{n} }}}}" for n in passed}
     assert keys - set(Config.model_fields) == {
         "anthropic_api_key",
         "provider",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -23,6 +24,12 @@ INDEX_ACCESS = {
     "UV_PYTHON_DOWNLOADS": "never",
 }
 UV_STUB = "name: uv\ndescription: uv is on PATH\nruns: {using: composite, steps: [{run: uv --version, shell: bash}]}\n"
+UPLOAD_STUB = """\
+name: upload
+description: says what it would upload
+inputs: {name: {}, path: {}, overwrite: {}}
+runs: {using: composite, steps: [{run: 'echo "uploads $(head -1 "${{ inputs.path }}")"', shell: bash}]}
+"""
 
 
 def run(*command, cwd=None, **env):
@@ -73,9 +80,11 @@ def act(source, decisis, action, model, hub, tmp_path):
         echo = (
             '        id: it\n      - run: echo "got ${{ steps.it.outputs.outcome }} ${{ steps.it.outputs.blockers }}"\n'
         )
-        workflow.write_text(workflow.read_text().replace(last_line, last_line + echo))
+        workflow.write_text(workflow.read_text().replace(last_line, last_line + "          upload-page: true\n" + echo))
         Repo(tmp_path / "uv").write({"action.yml": UV_STUB})
-        setup_uv = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][0]["uses"]
+        Repo(tmp_path / "upload").write({"action.yml": UPLOAD_STUB})
+        steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+        stubs = {steps[0]["uses"]: tmp_path / "uv", steps[-1]["uses"]: tmp_path / "upload", "acme/decisis@v1": source}
         env = {name: os.environ[name] for name in ("GITHUB_API_URL", "GITHUB_GRAPHQL_URL", "ANTHROPIC_BASE_URL")}
         env |= {"GITHUB_REPOSITORY": hub.slug, **INDEX_ACCESS}
         log = run(
@@ -84,7 +93,7 @@ def act(source, decisis, action, model, hub, tmp_path):
             *("--artifact-server-addr", "127.0.0.1", "--cache-server-addr", "127.0.0.1"),
             *("-s", f"GITHUB_TOKEN={hub.token}", "-s", f"ANTHROPIC_API_KEY={model.key}"),
             *(f"--env={name}={value}" for name, value in env.items()),
-            *(f"--local-repository={setup_uv}={tmp_path / 'uv'}", f"--local-repository=acme/decisis@v1={source}"),
+            *(f"--local-repository={name}={folder}" for name, folder in stubs.items()),
             cwd=work.path,
             ACT_DISABLE_VERSION_CHECK="1",
             ANTHROPIC_API_KEY="",
@@ -103,7 +112,17 @@ def test_the_workflow_from_init_reviews_under_act(event, act, model, pull):
     log = act(event, pull.event() if event == "pull_request" else {"inputs": {"task": "review", "pr": "7"}})
 
     assert (len(pull.reviews), len(pull.review_comments), len(pull.comments)) == (1, 1, 1)
-    assert "got complete 1" in log
+    assert "got complete 1" in log and "uploads <!doctype html>" in log
+
+
+@pytest.mark.parametrize(("body", "job"), [("/decisis review", "review"), ("/decisis help", "talk"), ("Thanks", None)])
+def test_e3_a_comment_starts_only_its_own_job_under_act(act, hub, pull, body, job):
+    hub.people["bob"] = "write"
+
+    log = act(*pull.comment_event(pull.comment("bob", body)))
+
+    assert set(re.findall(r"\[decisis/(\w+) *\] .*Job succeeded", log)) == {job} - {None}
+    assert len(pull.comments) == (2 if job else 1)
 
 
 def test_the_workflow_from_init_learns_under_act(act, team):

@@ -74,28 +74,47 @@ def remotes(git: Git) -> dict[str, str]:
 @contextmanager
 def work_tree_commit(git: Git) -> Iterator[tuple[Git, str]]:
     """The work tree as a commit on top of HEAD, and a Git that can read it. The clone itself is not written to."""
-    head = commit_of(git, "HEAD")
     if git.text("rev-parse", "--is-bare-repository") == "true":
         yield git, resolve(git, "HEAD")
         return
+    with _scratch(git, None) as copy:
+        copy.run("add", "--update")
+        # A name that ends in a slash is another repository, which `add --all` would choke on.
+        new = copy.run("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")
+        files = b"".join(name + b"\0" for name in new if name and not name.endswith(b"/"))
+        copy.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=files)
+        yield _committed(git, copy)
+
+
+@contextmanager
+def staged_commit(git: Git) -> Iterator[tuple[Git, str]]:
+    """The same for what is staged. During `git commit -a` that is in an index of its own."""
+    with _scratch(git, os.environ.get("GIT_INDEX_FILE")) as copy:
+        yield _committed(git, copy)
+
+
+@contextmanager
+def _scratch(git: Git, other_index: str | None) -> Iterator[Git]:
+    """The clone, with a copy of its index and a place of its own for new objects."""
     paths = git.run("rev-parse", "--path-format=absolute", "--git-path", "objects", "--git-path", "index")
     objects, index = map(os.fsdecode, paths.split(b"\n")[:2])
     with tempfile.TemporaryDirectory(prefix="decisis-") as folder:
         scratch = Path(folder)
         (scratch / "info").mkdir()
         (scratch / "info" / "alternates").write_bytes(os.fsencode(objects))
-        if Path(index).exists():
-            shutil.copy2(index, scratch / "index")  # Its timestamps spare git from hashing every file.
+        if (source := git.folder / (other_index or index)).exists():
+            shutil.copy2(source, scratch / "index")  # Its timestamps spare git from hashing every file.
         env = {"GIT_OBJECT_DIRECTORY": folder, "GIT_INDEX_FILE": str(scratch / "index"), **BOT_IDENTITY}
         with closing(Git(git.folder, env)) as copy:
-            copy.run("add", "--update")
-            # A name that ends in a slash is another repository, which `add --all` would choke on.
-            new = copy.run("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")
-            files = b"".join(name + b"\0" for name in new if name and not name.endswith(b"/"))
-            copy.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=files)
-            tree = copy.text("write-tree")
-            if head and tree == git.text("rev-parse", f"{head}^{{tree}}"):
-                yield git, head
-            else:
-                parents = ("-p", head) if head else ()
-                yield copy, copy.text("commit-tree", "--no-gpg-sign", *parents, "-m", "Uncommitted work", tree)
+            yield copy
+
+
+def _committed(git: Git, copy: Git) -> tuple[Git, str]:
+    """It bears HEAD's date, so the same files give the same commit, and a review of it can be found again."""
+    head, tree = commit_of(git, "HEAD"), copy.text("write-tree")
+    old_tree, _, date = (git.text("log", "-1", "--format=%T %cI", head, "--") if head else "").partition(" ")
+    if head and tree == old_tree:
+        return git, head
+    dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), date) if head else {}
+    parents = ("-p", head) if head else ()
+    return copy, copy.text("commit-tree", "--no-gpg-sign", *parents, "-m", "Uncommitted work", tree, env=dates)

@@ -32,9 +32,11 @@ class Draft:
         return self._git.run(*args, env=self._env, stdin=stdin).decode().strip()
 
     def put(self, path: str, text: str | None) -> None:
-        blob = self.run("hash-object", "-w", "--no-filters", "--stdin", stdin=(text or "").encode())
-        entry = f"{'0' if text is None else '100644'} {blob}\t{path}\0"  # Mode 0 removes the path.
-        self.run("update-index", "-z", "--index-info", stdin=entry.encode())
+        self.put_bytes(path, (text or "").encode(), "0" if text is None else "100644")  # Mode 0 removes the path.
+
+    def put_bytes(self, path: str, content: bytes, mode: str) -> None:
+        blob = self.run("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
+        self.run("update-index", "-z", "--index-info", stdin=f"{mode} {blob}\t{path}\0".encode())
 
     def commit(self, message: str) -> str:
         parents = ("-p", self._parent) if self._parent else ()

@@ -25,6 +25,7 @@ _SETTINGS = (
 _UNSET = (
     *("GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"),
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"),  # Git sets these for its hooks, where they would override -C.
+    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GITHUB_TOKEN", "GH_TOKEN"),  # Other processes can read a child's.
 )
 
 
@@ -35,7 +36,7 @@ class GitError(DecisisError):
 class Git:
     def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
         self.folder = folder
-        self.env = {key: value for key, value in os.environ.items() if key not in _UNSET}
+        self.env = {key: value for key, value in os.environ.items() if key not in _UNSET and key[:6] != "INPUT_"}
         self.env |= {
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_LITERAL_PATHSPECS": "1",

@@ -21,29 +21,29 @@ _Listing = tuple[dict[str, EntryKind], dict[str, str]]  # By path, the kinds and
 
 class GitWorkspace:
     def __init__(self, git: Git) -> None:
-        self._git = git
+        self.git = git
         self.folder = git.folder
         self._listings: dict[tuple[str, str], _Listing] = {}
 
     def change(self, base: str, head: str, only: Callable[[str], bool] | None = None) -> Change:
-        return read_change(self._git, base, head, only)
+        return read_change(self.git, base, head, only)
 
     def files(self, commit: str) -> Mapping[str, EntryKind]:
         return self._tree(commit)[0]
 
     def tree_id(self, commit: str, folder: str) -> str | None:
-        return self._git.text("rev-parse", "--verify", "--quiet", f"{commit}:{folder}", ok=(0, 1)) or None
+        return self.git.text("rev-parse", "--verify", "--quiet", f"{commit}:{folder}", ok=(0, 1)) or None
 
     def top_names(self, commit: str) -> list[str]:
         """Of the files and folders in the root."""
-        return path_text(self._git.run("ls-tree", "-z", "--name-only", "--full-tree", commit)).split("\0")[:-1]
+        return path_text(self.git.run("ls-tree", "-z", "--name-only", "--full-tree", commit)).split("\0")[:-1]
 
     def blob_ids(self, commit: str, folder: str) -> Mapping[str, str]:
         """Of one folder's files. Reading these then needs no listing of the whole tree."""
         return self._tree(commit, folder)[1]
 
     def preload(self, blob_ids: Sequence[str]) -> None:
-        self._git.preload(blob_ids)
+        self.git.preload(blob_ids)
 
     def read(self, commit: str, path: str) -> str:
         listed = (listing for (at, _), listing in list(self._listings.items()) if at == commit and path in listing[0])
@@ -52,7 +52,7 @@ class GitWorkspace:
             raise UnreadableError(f"{path} is not a file in commit {commit[:7]}.")
         if kinds[path] == "submodule":
             raise UnreadableError(f"{path} is a submodule at {ids[path]}; its files are not here.")
-        content = self._git.blob(ids[path])
+        content = self.git.blob(ids[path])
         if content is None:
             raise UnreadableError(f"This clone lacks the content of {path}.")
         if is_binary(content):
@@ -71,14 +71,14 @@ class GitWorkspace:
         flags = ("-z", "-n", "-P", "--text", "--no-color", "--no-column", "--no-textconv", "--full-name")
         case = "--ignore-case" if ignore_case else "--no-ignore-case"
         search = ("grep", *flags, case, "-e", pattern, commit, "--", *([f"*{ending}"] if ending else []))
-        rows = self._git.run(*search, ok=(0, 1), env=_GLOBS, timeout=_SEARCH_SECONDS)
+        rows = self.git.run(*search, ok=(0, 1), env=_GLOBS, timeout=_SEARCH_SECONDS)
         found: dict[str, dict[int, str]] = {}
         for name, line, text in _GREP_ROW.findall(rows):
             found.setdefault(path_text(name), {})[int(line)] = text.decode(errors="replace")
         return [match for path, lines in found.items() for match in self._shown(commit, path, lines)]
 
     def _shown(self, commit: str, path: str, lines: Mapping[int, str]) -> list[Match]:
-        content = self._git.blob(self._tree(commit)[1][path]) or b""
+        content = self.git.blob(self._tree(commit)[1][path]) or b""
         if is_binary(content):
             return []
         texts = (notebook_cells(content) or {}) if is_notebook(path) else lines
@@ -86,7 +86,7 @@ class GitWorkspace:
 
     def history(self, commit: str, path: str, start: int, end: int) -> str:
         layout = ("--date=short", "--format=commit %h, %ad%n%w(0,4,4)%B")
-        log = self._git.run(
+        log = self.git.run(
             "log",
             *PLAIN_DIFF,
             *layout,
@@ -97,19 +97,19 @@ class GitWorkspace:
             "--",
             timeout=_SEARCH_SECONDS,
         ).decode(errors="replace")
-        if self._git.text("rev-parse", "--is-shallow-repository") == "true":
+        if self.git.text("rev-parse", "--is-shallow-repository") == "true":
             return f"This clone is shallow: the oldest commit shown may not be the origin of its lines.\n\n{log}"
         return log
 
     def messages(self, base: str, head: str) -> list[str]:
-        log = self._git.text("log", "-z", "--no-merges", "--reverse", "-n30", "--format=%B", f"{base}..{head}", "--")
+        log = self.git.text("log", "-z", "--no-merges", "--reverse", "-n30", "--format=%B", f"{base}..{head}", "--")
         return [message.strip() for message in log.split("\0") if message.strip()]
 
     def _tree(self, commit: str, folder: str = ".") -> _Listing:
         if (commit, folder) not in self._listings:
             kinds: dict[str, EntryKind] = {}
             ids: dict[str, str] = {}
-            listing = self._git.run("ls-tree", "-r", "-z", "--full-tree", commit, "--", folder)
+            listing = self.git.run("ls-tree", "-r", "-z", "--full-tree", commit, "--", folder)
             for row in path_text(listing).split("\0")[:-1]:
                 entry, path = row.split("\t", 1)
                 mode, _, ids[path] = entry.split()

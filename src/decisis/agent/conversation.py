@@ -62,12 +62,18 @@ class Conversation:
         turn = 0
         while self._missteps <= _MISSTEPS:
             turn += 1
+            for note in self._session.journal.take_notes(self._task.role):
+                self._append(
+                    Feedback(note=self._session.redact(f"A note from the person who runs this review: {note}"))
+                )
             self._bound = self._bound or self._near_bound(turn)
             try:
                 reply = await self._usable_reply()
             except _BudgetSpentError:
                 return replace(_NO_MONEY, state="failed")
+            self._record_reply(reply)
             feedback = await self._respond(reply)
+            self._record_results(reply, feedback)
             if feedback is None:
                 return self._bound or Ending("finished")
             if reply.calls or reply.text:  # The API refuses an empty turn.
@@ -82,6 +88,7 @@ class Conversation:
 
     def billed(self, usage: Usage) -> None:
         self._task.allowance.charge(usage)
+        self._session.journal.record(self._task.role, "usage", usage=self._task.allowance.usage.model_dump())
         self._billed_tokens = usage.prompt_tokens + usage.output_tokens
 
     def _near_bound(self, turn: int) -> Ending | None:
@@ -213,6 +220,18 @@ class Conversation:
             return ToolResult(call.id, f"Wrong arguments. {explain(error)}", True)
         except (DecisisError, ValueError) as error:  # ValueError: a NUL in an argument meant for git.
             return ToolResult(call.id, str(error), True)
+
+    def _record_reply(self, reply: Reply) -> None:
+        journal, role = self._session.journal, self._task.role
+        if reply.text:
+            journal.record(role, "said", text=reply.text)
+        for call in reply.calls:
+            journal.record(role, "call", id=call.id, name=call.name, input=dict(call.input))
+
+    def _record_results(self, reply: Reply, feedback: Feedback | None) -> None:
+        for result in feedback.results if feedback else (ToolResult(call.id, "Accepted.") for call in reply.calls):
+            facts = {"id": result.call_id, "text": result.text, "is_error": result.is_error}
+            self._session.journal.record(self._task.role, "result", **facts)
 
     def _report(self, detail: str) -> None:
         self._session.progress(Step(self._task.role, "working", detail))

@@ -10,7 +10,7 @@ from decisis.agent.allowance import Allowance
 from decisis.agent.tools import Tool
 from decisis.domain.config import Effort
 from decisis.domain.model import Model, Prefix, ToolSpec
-from decisis.domain.progress import Progress
+from decisis.domain.progress import Journal, Progress
 from decisis.domain.redaction import Redactor
 
 
@@ -30,6 +30,7 @@ class Session:
     prefix: Prefix
     redact: Redactor
     progress: Progress
+    journal: Journal
 
 
 @dataclass(frozen=True, slots=True)

@@ -106,6 +106,11 @@ class Toolbox:
             _tool("load_skill", LoadSkill, self._load_skill, "Load a review skill that was listed by name."),
         )
 
+    @property
+    def reading(self) -> tuple[Tool, ...]:
+        """For a role that judges from the code, and does not go looking for skills."""
+        return tuple(tool for tool in self.tools if tool.spec.name != "load_skill")
+
     def lines(self, path: str, side: Side) -> list[str]:
         commit = self._change.commit(side)
         if self._is_ignored(path):

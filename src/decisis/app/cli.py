@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
+from decisis.app.desk_cli import fix, hook, init, mcp, view
 from decisis.app.eval_cli import evals, improve
-from decisis.app.options import Folder, ListFormat, Listing, NoModel
+from decisis.app.options import Base, Folder, Head, ListFormat, Listing, NoModel
 from decisis.domain.errors import DecisisError, UsageError
 
 app = typer.Typer(
@@ -24,6 +25,8 @@ skills = typer.Typer(help="Inspect the review skills.", no_args_is_help=True)
 app.add_typer(skills, name="skills")
 app.add_typer(evals, name="eval")
 app.command()(improve)
+for command in (fix, view, mcp, hook, init):
+    app.command()(command)
 
 
 class ReportFormat(StrEnum):
@@ -32,10 +35,6 @@ class ReportFormat(StrEnum):
     markdown = "markdown"
     sarif = "sarif"
     rdjson = "rdjson"
-
-
-Base = Annotated[str | None, typer.Option(metavar="REF", help="Compare with this. Default: the default branch.")]
-Head = Annotated[str | None, typer.Option(metavar="REF", help="Review up to this. Default: the work tree.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -64,6 +63,7 @@ def review(
         str | None, typer.Option(metavar="blocker|important|nit", help="Show from here up.")
     ] = None,
     findings: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Another tool's SARIF or rdjson.")] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Follow the review on a local page.")] = False,
     no_model: NoModel = False,
     model: Annotated[str | None, typer.Option(metavar="NAME")] = None,
     effort: Annotated[str | None, typer.Option(metavar="low|medium|high|xhigh|max")] = None,
@@ -85,7 +85,7 @@ def review(
     }
     run = Run(Environment.read(), given)
     run.read_findings(findings or ())
-    raise typer.Exit(review_command(run, folder, base=base, head=head, pr=pr, post=post, form=form))
+    raise typer.Exit(review_command(run, folder, base=base, head=head, pr=pr, post=post, form=form, watch=watch))
 
 
 @app.command()
@@ -118,19 +118,6 @@ def action(folder: Folder = Path()) -> None:
 
     env = Environment.read(in_action=True)
     raise typer.Exit(run_action(Run(env, env.inputs, is_log=True), folder))
-
-
-@app.command()
-def init(
-    folder: Folder = Path(),
-    reference: Annotated[str | None, typer.Argument(metavar="OWNER/REPO@REF", help="Where the action lives.")] = None,
-    action: Annotated[str | None, typer.Option(metavar="OWNER/REPO@REF", help="The same, as an option.")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace an existing workflow.")] = False,
-) -> None:
-    """Write .github/workflows/decisis.yml, with the least permissions that work."""
-    from decisis.app.init import write_workflow
-
-    print(write_workflow(folder, reference or action, force=force))
 
 
 @app.command()

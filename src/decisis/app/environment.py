@@ -88,6 +88,10 @@ class Environment:
     def cache(self) -> Path:
         return Path(self.variables.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "decisis"
 
+    @property
+    def runs(self) -> Path:
+        return self.cache / "runs"
+
     def check(self) -> None:
         if self.provider not in _PROVIDERS:
             raise UsageError(f"`{self.provider}` is not a provider. Choose one of {', '.join(_PROVIDERS)}.")

@@ -11,12 +11,14 @@ from decisis.learn import output
 from decisis.learn.pipeline import Learning
 from decisis.render import annotations, inert, markdown, phrases
 from decisis.render.terminal import styled, terminal_report
+from decisis.view.page import build_page
 
 _SUMMARY_CHARACTERS = 250_000  # At four bytes each, still under the runner's 1 MiB.
 
 
 def tell_review(run: Run, report: Report, links: markdown.Links) -> None:
     report = run.redact.model(report)
+    run.log_report(report)
     run.terminal.show(terminal_report(report))
     _annotate(run, report, phrases.status(report))
     if report.mode == "static" or report.outcome == "failed":  # When the concerns may not have been posted.
@@ -50,6 +52,8 @@ def _finish(run: Run, result: Report | Learning, summary: str, as_json: object, 
         return
     saved = Path(tempfile.mkdtemp(prefix="decisis-", dir=variables.get("RUNNER_TEMP"))) / "report.json"
     saved.write_text(json.dumps(as_json, indent=2), "utf-8")
+    page = saved.with_name("run.html")
+    page.write_text(build_page("run", {"events": run.log.events}), "utf-8")
     # None of these can hold a line break, or any text from the pull request.
     outputs = {
         "outcome": result.outcome,
@@ -58,6 +62,7 @@ def _finish(run: Run, result: Report | Learning, summary: str, as_json: object, 
         "blockers": severities.count("blocker"),
         "cost-usd": "" if result.usage.cost_usd is None else f"{result.usage.cost_usd:.4f}",
         "report": saved,
+        "page": page,
     }
     _append(variables, "GITHUB_OUTPUT", "\n".join(f"{name}={value}" for name, value in outputs.items()))
 

@@ -9,13 +9,22 @@ from decisis.domain.report import Report
 
 
 def review_command(
-    run: Run, folder: Path, *, base: str | None, head: str | None, pr: str | None, post: bool, form: str
+    run: Run, folder: Path, *, base: str | None, head: str | None, pr: str | None, post: bool, form: str, watch: bool
 ) -> int:
     if pr is not None and (base or head):
         raise UsageError("Give either --pr or --base and --head, not both.")
     if post and pr is None:
         raise UsageError("--post needs a pull request. Add --pr N.")
     run.check_options()
+    if not watch:
+        return _review(run, folder, base, head, pr, post, form)
+    from decisis.app.view import watched
+
+    with watched(run):
+        return _review(run, folder, base, head, pr, post, form)
+
+
+def _review(run: Run, folder: Path, base: str | None, head: str | None, pr: str | None, post: bool, form: str) -> int:
     try:
         report = review_local(run, folder, base, head) if pr is None else _review_pull(run, folder, pr, post)
     except UsageError:
@@ -24,6 +33,7 @@ def review_command(
         report = run.failure(error)
     except KeyboardInterrupt:
         report = Report(outcome="partial", reasons=(INTERRUPTED,), mode=run.mode)
+    run.log_report(report)
     run.terminal.report(report, form)
     return run.exit_code(report)
 

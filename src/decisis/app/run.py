@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import signal
+import threading
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from decisis.adapters.git_workspace import GitWorkspace
+from decisis.adapters.run_log import RunLog
 from decisis.adapters.skill_index import SkillIndex
 from decisis.app.console import Terminal
 from decisis.app.environment import Environment
@@ -23,6 +25,7 @@ from decisis.domain.redaction import Redactor
 from decisis.domain.report import Finding, Mode, Report
 from decisis.review.pipeline import review_change
 from decisis.review.subject import Ports, Subject
+from decisis.view.facts import diff_facts, report_facts
 
 if TYPE_CHECKING:
     from decisis.adapters.claude import Claude
@@ -46,12 +49,16 @@ class Run:
     needs_key: bool = False
     interrupted: bool = False
     misused: bool = False
+    keeps_log: bool = True
     redact: Redactor = field(init=False)
     terminal: Terminal = field(init=False)
+    log: RunLog = field(init=False)
+    _wake: Callable[[], object] = field(default=lambda: None, init=False)
 
     def __post_init__(self) -> None:
         self.redact = self.env.redactor()
         self.terminal = Terminal(self.redact, is_log=self.is_log)
+        self.log = RunLog(self.redact)
 
     @property
     def mode(self) -> Mode:
@@ -81,9 +88,20 @@ class Run:
             raise DecisisError(self.why_no_key)
         subject = replace(subject, findings=self.findings)
         report = self.with_model(workspace, lambda ports: review_change(subject, ports, self.config))
+        if self.keeps_log:
+            self.log.record("", "diff", files=diff_facts(workspace.change(report.base, report.head), report))
         if report.mode == "model":
             return report
         return report.with_notices(f"This review is static: no model read the change. {self._how_to_get_the_rest()}")
+
+    def log_report(self, report: Report) -> None:
+        self.log.keep_in(self.env.runs)
+        self.log.record("", "report", **report_facts(report))
+
+    def stop(self) -> None:
+        """Winds the run down, from any thread."""
+        self.interrupted = True
+        self._wake()
 
     def failure(self, error: DecisisError, head: str = "") -> Report:
         self.misused = isinstance(error, UsageError)
@@ -107,22 +125,27 @@ class Run:
         loop = asyncio.new_event_loop()
 
         def wind_down() -> None:
-            self.interrupted = True
+            self.stop()
             if not has_spent:  # Nothing is lost yet, and a long check would not look at `stop`.
                 raise KeyboardInterrupt
-            loop.call_soon_threadsafe(stop.set)
 
         def progress(step: Step) -> None:
             nonlocal has_spent
             has_spent |= step.role != "checks"
+            self.log.record(step.role, "step", state=step.state, detail=step.detail)
             show(step)
 
+        self.log.record("", "place", folder=str(workspace.folder.resolve()))
+        if self.keeps_log:
+            self.log.keep_in(self.env.runs)
+        self._wake = lambda: loop.is_closed() or loop.call_soon_threadsafe(stop.set)
+        if self.interrupted:
+            stop.set()
+        ports = Ports(workspace, skill_index(workspace, self.env), model, self.redact, progress, stop, self.log)
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
             try:
                 with self.terminal.progress() as show, _on_interrupt(wind_down):
-                    return runner.run(
-                        work(Ports(workspace, skill_index(workspace, self.env), model, self.redact, progress, stop))
-                    )
+                    return runner.run(work(ports))
             finally:
                 if model:
                     runner.run(model.close())
@@ -148,7 +171,8 @@ def _on_interrupt(wind_down: Callable[[], object]) -> Iterator[None]:
         for number, handler in previous.items():
             signal.signal(number, handler)
 
-    previous = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    previous = {number: signal.signal(number, handle) for number in numbers}
     try:
         yield
     finally:

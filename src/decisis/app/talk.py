@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from decisis.app.fix_pull import fix_pull
 from decisis.app.pull import Call, Visit, review_pull
 from decisis.app.remember import remember
 from decisis.domain.errors import DecisisError
@@ -42,7 +43,7 @@ class Talk:
         if record.has_answered(self.remark):
             return self._done("This comment has been answered already.")
         if command:
-            return self._refusal() or self._obey(command)
+            return self._refusal() or self._obey(command, record, posted)
         if posted:
             return self._refusal() or self._reply(posted, record)
         return self._done("This reply is not in an open thread of decisis.")
@@ -73,12 +74,23 @@ class Talk:
             self._answer("review", inert.inline(" ".join(report.reasons)))
         return report
 
-    def _obey(self, command: Command) -> Report:
+    def _obey(self, command: Command, record: Record, posted: Posted | None) -> Report:
+        if command.verb == "fix":
+            return self._fix(record, next(iter(command.text.split()), posted.concern.id if posted else None))
         if command.verb == "remember":
             return self._remember(command.text)
         known = command.verb in _ANSWERS
         self._answer(command.verb if known else "help", _ANSWERS[command.verb] if known else f"No such command. {HELP}")
         return self._done(f"Answered `/decisis {command.verb if known else 'help'}`.")
+
+    def _fix(self, record: Record, concern: str | None) -> Report:
+        try:
+            offer = fix_pull(self.visit, record, concern)
+        except DecisisError as error:
+            self._answer("fix", inert.inline(str(error)), final=False)
+            raise
+        self._answer("fix", offer.text)
+        return self._done("Answered `/decisis fix`.", offer.usage)
 
     def _remember(self, text: str) -> Report:
         visit = self.visit

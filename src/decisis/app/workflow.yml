@@ -56,7 +56,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
-      contents: write # the branch of a `/decisis remember`
+      contents: write # the branches of `/decisis remember` and `/decisis fix`
       pull-requests: write # answers
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1

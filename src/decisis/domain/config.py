@@ -11,7 +11,7 @@ from decisis.domain.concern import Concern, Severity, reaches
 from decisis.domain.patterns import path_matcher, split_patterns
 from decisis.domain.usage import Price
 
-Role = Literal["correctness", "performance", "contract", "verifier", "judge", "learner"]
+Role = Literal["correctness", "performance", "contract", "verifier", "judge", "learner", "fixer"]
 ROLES: tuple[Role, ...] = get_args(Role)
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
@@ -43,6 +43,9 @@ class Config(Frozen):
     skills_dir: str = ".claude/skills"
     learn: Annotated[Literal["pr", "commit", "off"], AnyCase] = "pr"
     learn_budget_usd: Limit = 10
+    test_command: str = ""
+    test_timeout_s: Limit = 600
+    fix_attempts: Annotated[int, Field(ge=1, le=10)] = 3
     strict_tools: bool = True
     prices: dict[str, Price] = Field(default_factory=dict)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,3 +13,19 @@ class Step:
 
 
 Progress = Callable[[Step], None]
+
+
+class Journal(Protocol):
+    """Takes down all that the roles do, and holds the notes that a watcher leaves for them."""
+
+    def record(self, role: str, kind: str, **facts: object) -> None: ...
+
+    def take_notes(self, role: str) -> list[str]: ...
+
+
+class NoJournal:
+    def record(self, role: str, kind: str, **facts: object) -> None:
+        pass
+
+    def take_notes(self, role: str) -> list[str]:
+        return []

@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.knowledge import Candidates, SkillStore
-from decisis.domain.progress import Step
+from decisis.domain.progress import NoJournal, Step
 from decisis.domain.report import Report
 from decisis.domain.usage import Usage
 from decisis.domain.words import counted
@@ -114,7 +114,11 @@ class Bench:
 
     def _ports_of(self, case: Case) -> Ports:
         show = self.ports.progress
-        return replace(self.ports, progress=lambda step: show(Step(case.id, "working", f"{step.role}: {step.detail}")))
+        return replace(
+            self.ports,
+            progress=lambda step: show(Step(case.id, "working", f"{step.role}: {step.detail}")),
+            journal=NoJournal(),  # Many cases would share each lane. Their results are stored instead.
+        )
 
     async def _review(self, case: Case, arm: Arm) -> Result:
         ports = self._ports_of(case)

@@ -12,7 +12,14 @@ from decisis.domain.errors import UsageError
 from decisis.domain.workspace import Workspace
 
 OVERRIDES = ".decisis/prompts"
-_ANSWERED_BY: dict[str, Role] = {"referee": "judge", "matcher": "judge", "editor": "learner", **{r: r for r in ROLES}}
+_ANSWERED_BY: dict[str, Role] = {
+    "referee": "judge",
+    "matcher": "judge",
+    "editor": "learner",
+    "inspector": "verifier",
+    "responder": "verifier",
+    **{r: r for r in ROLES},
+}
 
 
 def built_in_prompts() -> dict[str, str]:

@@ -62,7 +62,7 @@ def _concern(concern: Concern) -> Iterator[RenderableType]:
 
 
 def _origin(concern: Concern) -> Text:
-    return styled(" · ".join(phrases.origin(concern)), "dim")
+    return styled(" · ".join((*phrases.origin(concern), f"id {concern.id}")), "dim")
 
 
 def _code(gutter: str, line: str, style: str = "") -> RenderableType:

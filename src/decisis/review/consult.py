@@ -43,7 +43,9 @@ async def consult(question: Question, ports: Ports, config: Config, dollars: flo
         deadline=time.monotonic() + config.timeout_s,
     )
     ports.progress(Step(task.role, "working", "reading"))
-    ending = await Runner(Session(ports.model, prefix, ports.redact, ports.progress), ports.stop).run(task)
+    ending = await Runner(Session(ports.model, prefix, ports.redact, ports.progress, ports.journal), ports.stop).run(
+        task
+    )
     ports.progress(
         Step(task.role, "done", "answered") if ending.answered else Step(task.role, "failed", "did not finish")
     )

@@ -29,8 +29,6 @@ from decisis.skills.select import select_skills
 
 # Of the money and of the time. The verifier also gets whatever the reviewers leave.
 _VERIFIER_SHARE = 0.25
-# A verifier judges from the code and from the skills that a concern cites; it does not go looking for more.
-_VERIFIER_TOOLS = ("read", "grep", "find_references", "glob", "history")
 _ROLE_TOKENS = 6_000  # The tools, a role's prompt and its skills.
 
 
@@ -73,7 +71,7 @@ class Panel:
         self._locator = Locator(self._toolbox, brief.change, ports.redact)
         tools = (*(tool.spec for tool in self._toolbox.tools), SUBMIT_CONCERNS, SUBMIT_VERDICTS)
         prefix = Prefix(tools, tuple(map(ports.redact, system)), ports.redact(text))
-        self._runner = Runner(Session(brief.model, prefix, ports.redact, self._tell), ports.stop)
+        self._runner = Runner(Session(brief.model, prefix, ports.redact, ports.progress, ports.journal), ports.stop)
         self._tokens = estimate_tokens("".join((*system, text))) + _ROLE_TOKENS
         self._allowances: list[Allowance] = []
         self._given: set[str] = set()
@@ -143,13 +141,13 @@ class Panel:
     async def _run(self, role: Role, name: str, parts: Sequence[str], sheet: Sheet, money: Allowance) -> None:
         brief, config, verifies = self._brief, self._brief.config, role == "verifier"
         self._allowances.append(money)
-        self._tell(Step(name, "working", "reading"))
+        brief.ports.progress(Step(self._lane(name), "working", "reading"))
         task = Task(
-            role=name,
+            role=self._lane(name),
             text=briefing.role_text(name, brief.knowledge.prompts[name], *parts),
             model=config.model_for(role),
             effort=config.effort_for(role),
-            tools=tuple(tool for tool in self._toolbox.tools if not verifies or tool.spec.name in _VERIFIER_TOOLS),
+            tools=self._toolbox.reading if verifies else self._toolbox.tools,
             sheet=sheet,
             allowance=money,
             max_turns=config.max_turns,
@@ -158,8 +156,8 @@ class Panel:
         self.endings[role] = await self._runner.run(task)
 
     def _conclude(self, role: Role, name: str, result: str) -> None:
-        finished = self.endings[role].state == "finished"
-        self._tell(Step(name, "done", result) if finished else Step(name, "failed", "did not finish"))
+        lane, finished = self._lane(name), self.endings[role].state == "finished"
+        self._brief.ports.progress(Step(lane, "done", result) if finished else Step(lane, "failed", "did not finish"))
 
-    def _tell(self, step: Step) -> None:
-        self._brief.ports.progress(Step(f"{step.role} {self._label}".strip(), step.state, step.detail))
+    def _lane(self, name: str) -> str:
+        return f"{name} {self._label}".strip()

@@ -80,7 +80,7 @@ async def respond(
         block("data", json.dumps(messages, indent=1, ensure_ascii=False), kind="the thread"),
     )
     form = Form(SUBMIT_REPLY, Rejoinder, check)
-    tools = tuple(tool for tool in toolbox.tools if tool.spec.name != "load_skill")
+    tools = toolbox.reading
     prompts = knowledge.prompts
     question = Question(
         "verifier", "responder", prompts["shared"], "\n\n".join(material), prompts["responder"], form, tools

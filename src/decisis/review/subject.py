@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime
 from decisis.domain.concern import LENSES, Concern, Lens
 from decisis.domain.knowledge import SkillStore
 from decisis.domain.model import Model
-from decisis.domain.progress import Progress
+from decisis.domain.progress import Journal, NoJournal, Progress
 from decisis.domain.pulls import Note, Remark
 from decisis.domain.redaction import Redactor
 from decisis.domain.report import Finding, Reading
@@ -46,4 +46,5 @@ class Ports:
     redact: Redactor = field(default_factory=Redactor)
     progress: Progress = lambda step: None
     stop: asyncio.Event = field(default_factory=asyncio.Event)
+    journal: Journal = field(default_factory=NoJournal)
     today: date = field(default_factory=lambda: datetime.now(UTC).date())

@@ -1,0 +1,93 @@
+"""The Journal of a run: kept in memory for a watcher, and in a file of JSON lines for later."""
+
+import contextlib
+import json
+import os
+import threading
+import time
+import uuid
+from collections import defaultdict
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from decisis.domain.errors import UsageError
+from decisis.domain.redaction import Redactor
+
+VERSION = 1
+KEPT_RUNS = 50
+
+Event = dict[str, Any]
+
+
+class RunLog:
+    """Safe to call from threads. A log that cannot be written fails no run."""
+
+    def __init__(self, redact: Redactor) -> None:
+        self._redact = redact
+        self._began = time.monotonic()
+        self._changed = threading.Condition()
+        self._inbox: defaultdict[str, list[str]] = defaultdict(list)
+        self._file: Path | None = None
+        self.events: list[Event] = []
+        self.record("", "start", version=VERSION, at=datetime.now(UTC).isoformat(timespec="seconds"))
+
+    def keep_in(self, folder: Path) -> None:
+        """From now on, and with what has happened so far. The oldest runs there make room."""
+        with self._changed, contextlib.suppress(OSError):
+            if self._file is None:
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                for old in past_runs(folder)[KEPT_RUNS - 1 :]:
+                    old.unlink(missing_ok=True)
+                self._file = folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:4]}.jsonl"
+                self._write(self.events)
+
+    def record(self, role: str, kind: str, **facts: object) -> None:
+        event = {"t": round(time.monotonic() - self._began, 2), "role": role, "kind": kind, **facts}
+        with self._changed:
+            self.events.append(self._redact.strings(event))
+            with contextlib.suppress(OSError):
+                self._write(self.events[-1:])
+            self._changed.notify_all()
+
+    def after(self, seen: int, wait_s: float) -> list[Event]:
+        with self._changed:
+            self._changed.wait_for(lambda: len(self.events) > seen, wait_s)
+            return self.events[seen:]
+
+    def leave_note(self, role: str, text: str) -> None:
+        with self._changed:
+            self._inbox[role].append(text)
+            self.record(role, "note", text=text)
+
+    def take_notes(self, role: str) -> list[str]:
+        with self._changed:
+            if notes := self._inbox.pop(role, []):
+                self.record(role, "notes read")
+            return notes
+
+    def _write(self, events: list[Event]) -> None:
+        if self._file:
+            with self._file.open("a", encoding="ascii") as file:
+                file.writelines(f"{json.dumps(event)}\n" for event in events)
+
+
+def past_runs(folder: Path) -> list[Path]:
+    """The newest first."""
+    return sorted(folder.glob("*.jsonl"), reverse=True)
+
+
+def read_run(file: os.PathLike[str]) -> list[Event]:
+    """A last line that a killed run left unfinished is no error."""
+    try:
+        *lines, last = Path(file).read_text("utf-8-sig").split("\n")
+        events = [json.loads(line) for line in lines if line.strip()]
+        with contextlib.suppress(ValueError):
+            events.append(json.loads(last))
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{file} cannot be read as the log of a run: {error}.") from error
+    if not events or not all(isinstance(event, dict) for event in events) or events[0].get("kind") != "start":
+        raise UsageError(f"{file} is not the log of a run. `decisis view --list` shows those that there are.")
+    if events[0].get("version") != VERSION:
+        raise UsageError(f"{file} was written by a later decisis. Upgrade to open it.")
+    return events

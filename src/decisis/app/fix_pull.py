@@ -1,0 +1,67 @@
+"""`/decisis fix`: offers a patch as a pull request against the reviewed one's branch."""
+
+from dataclasses import dataclass
+
+from decisis.adapters.git_branches import GitBranches
+from decisis.adapters.git_draft import Draft
+from decisis.adapters.github_merges import GitHubMerges
+from decisis.app.fix import attempt_repair, choose_concern, require_fixing
+from decisis.app.hosting import github_client
+from decisis.app.pull import Visit
+from decisis.domain.concern import Concern
+from decisis.domain.errors import DecisisError, RefusedPullError, UsageError
+from decisis.domain.pulls import BOT_BRANCHES
+from decisis.domain.usage import Usage
+from decisis.fix.wording import headline, proof
+from decisis.render import inert
+from decisis.review.record import Record
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    text: str  # Markdown, for the answer.
+    usage: Usage | None = None
+
+
+def fix_pull(visit: Visit, record: Record, name: str | None) -> Offer:
+    run, pull = visit.run, visit.pull
+    if pull.from_fork or not pull.is_open:
+        return Offer("Fixing runs a pull request's code, so it is only for an open one from this repository itself.")
+    subject = visit.fetch()
+    try:
+        require_fixing(run)
+        concern = _concern(visit, record, name)
+    except UsageError as error:
+        return Offer(inert.inline(str(error)))
+    host, branches = GitHubMerges(github_client(run.env), visit.host.slug), GitBranches(visit.remote)
+    branch = f"{BOT_BRANCHES}fix-{pull.number}-{concern.id}-{pull.head[:7]}"
+    if earlier := host.find_pull(branch):
+        return Offer(f"A patch for this concern is in {earlier.url}")
+    repair, _ = attempt_repair(run, visit.workspace, subject, concern)
+    said = "\n\n".join(map(inert.inline, map(run.redact, (headline(repair), *proof(repair)))))
+    if not repair.patch:
+        return Offer(said, repair.usage)
+    # A title or a commit message from a model could close an issue or call on someone.
+    title = f"Fix concern {concern.id} of pull request {pull.number}"
+    with Draft(visit.remote.git, pull.head) as draft:
+        draft.run("read-tree", repair.patch.commit)
+        commit = draft.commit(title)
+    compare = f"{pull.repo_url}/compare/{pull.head}...{branch}"
+    if not branches.push(commit, branch, None):
+        return Offer(f"The branch for this fix exists already, and was left as it is: {compare}", repair.usage)
+    body = f"Fixes a concern in {pull.url}: {inert.inline(concern.title)}\n\n{said}\n\nRead it before you merge it."
+    try:
+        return Offer(f"Proposed in {host.open_pull(branch, pull.head_branch, title, body).url}", repair.usage)
+    except RefusedPullError as error:
+        raise DecisisError(
+            f'The patch is at {compare}. For a pull request, turn on "Allow GitHub Actions to create and approve pull '
+            'requests" (Settings, Actions, General).'
+        ) from error
+
+
+def _concern(visit: Visit, record: Record, name: str | None) -> Concern:
+    if not record.report or record.report.head != visit.pull.head:
+        raise UsageError("This commit has not been reviewed yet. Comment `/decisis review` first.")
+    if concern := choose_concern(record.standing(record.report).concerns, name):
+        return concern
+    raise UsageError("There is no open, confirmed concern to fix.")

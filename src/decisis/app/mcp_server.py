@@ -1,0 +1,102 @@
+"""`decisis mcp`: the review, the skills and the decisions, for a coding agent."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from decisis.adapters.git_clone import find_clone
+from decisis.app.environment import Environment
+from decisis.app.local import review_local, work_tree
+from decisis.app.run import Run, skill_index
+from decisis.app.settings import load_config
+from decisis.context.decisions import load_decisions
+from decisis.domain.change import DiffLine, FileChange, Hunk
+from decisis.domain.errors import DecisisError, UnreadableError, UsageError
+from decisis.domain.workspace import Workspace
+from decisis.skills.library import load_skills
+from decisis.skills.select import find_skills
+
+_SKILLS = 20
+_TOPIC_CHARACTERS = 20_000
+_READS = ToolAnnotations(read_only_hint=True)
+
+
+def build_server(folder: Path) -> MCPServer:
+    root, env = find_clone(folder).folder.resolve(), Environment.read()
+    redact = env.redactor()
+    server = MCPServer(
+        "decisis",
+        instructions="This team's review knowledge. Ask for the skills before you edit files, and review when done.",
+    )
+
+    @contextmanager
+    def explained() -> Iterator[None]:
+        try:
+            yield
+        except DecisisError as error:
+            raise ToolError(redact(str(error))) from error
+
+    @server.tool(annotations=_READS)
+    def review_change(base: str | None = None, head: str | None = None, use_model: bool = False) -> dict[str, Any]:
+        """Review uncommitted work and the commits since the default branch, or the range from `base` to `head`.
+
+        By default only the free static checks and the team's rules run. `use_model` adds three reviewers and a
+        verifier, which takes minutes and costs money. Only the outcome `complete` means that everything was read.
+        """
+        with explained():
+            run = Run(env, {"model": None if use_model else "none"}, is_log=True)
+            run.check_options()
+            report = review_local(run, root, base, head)
+            run.log_report(report)
+            return report.model_dump(mode="json", exclude={"dropped", "reading", "settings"})
+
+    @server.tool(annotations=_READS)
+    def skills_for_files(paths: list[str]) -> dict[str, Any]:
+        """The review skills that apply to these files, best first. The files need not exist yet."""
+        with explained(), work_tree(root) as (workspace, commit):
+            files = [_as_added(workspace, commit, _relative(path, root)) for path in paths]
+            folder = load_config(workspace, commit, env.variables, {}).skills_dir
+            skills, notices = find_skills(skill_index(workspace, env), commit, folder, files, {})
+        listed = [{"name": s.name, "description": s.description, "lenses": s.lenses} for s in skills[:_SKILLS]]
+        return {"skills": redact.strings(listed), "notices": notices}
+
+    @server.tool(annotations=_READS)
+    def show_skill(name: str) -> dict[str, Any]:
+        """One skill's text, scope, source and rule."""
+        with explained(), work_tree(root) as (workspace, commit):
+            skills, _ = load_skills(workspace, commit, load_config(workspace, commit, env.variables, {}).skills_dir)
+            if name not in skills:
+                raise UsageError(f"There is no skill named `{name}`. Take a name from skills_for_files.")
+        return dict(redact.strings(asdict(skills[name])))
+
+    @server.tool(annotations=_READS)
+    def list_decisions() -> dict[str, Any]:
+        """The team's recorded decisions and ADRs that are in force."""
+        with explained(), work_tree(root) as (workspace, commit):
+            decisions, notices = load_decisions(workspace, commit)
+        return {"decisions": redact.strings(list(map(asdict, decisions))), "notices": notices}
+
+    return server
+
+
+def _relative(path: str, root: Path) -> str:
+    whole = Path(root, path)
+    whole = whole.parent.resolve() / whole.name
+    if not whole.is_relative_to(root):
+        raise UsageError(f"{path} is outside the repository.")
+    return whole.relative_to(root).as_posix()
+
+
+def _as_added(workspace: Workspace, commit: str, path: str) -> FileChange:
+    """Skills are ranked by the words of a change, so a file's own words stand in."""
+    try:
+        text = workspace.read(commit, path)[:_TOPIC_CHARACTERS]
+    except UnreadableError:
+        text = ""
+    return FileChange(path, path, "added", "text", (Hunk("", (DiffLine(text, None, 1),)),))

@@ -1,0 +1,100 @@
+"""The `view` command, and the page that `review --watch` opens."""
+
+import os
+import sys
+import threading
+import webbrowser
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from decisis.adapters.git_clone import find_clone
+from decisis.adapters.run_log import past_runs, read_run
+from decisis.app.console import Terminal
+from decisis.app.environment import Environment
+from decisis.app.local import work_tree
+from decisis.app.records import local_entries
+from decisis.app.run import Run
+from decisis.app.settings import load_config
+from decisis.domain.errors import UsageError
+from decisis.render.terminal import styled
+from decisis.skills.library import load_skills
+from decisis.view.facts import library_facts
+from decisis.view.page import build_page
+from decisis.view.server import LiveServer
+
+_LINGER_SECONDS = 10  # For a browser that is slower to start than a short run is to end.
+
+
+@contextmanager
+def watched(run: Run) -> Iterator[None]:
+    with LiveServer(run.log, run.stop) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        run.terminal.say(f"Watch the review at {server.url}")
+        _open(server.url)
+        try:
+            yield
+            run.log.record("", "end")
+            with suppress(KeyboardInterrupt):
+                server.end_was_shown.wait(_LINGER_SECONDS)
+        finally:
+            server.shutdown()
+
+
+def view_command(folder: Path, name: str | None, *, skills: bool, listing: bool, output: Path | None) -> None:
+    if sum((name is not None, skills, listing)) > 1:
+        raise UsageError("Give only one of a run, --skills and --list.")
+    env = Environment.read()
+    terminal, runs = Terminal(env.redactor()), past_runs(env.runs)
+    if listing:
+        return terminal.show(styled("\n".join(map(_described, runs)) or "No run has been logged yet."))
+    if skills:
+        page = build_page("library", env.redactor().strings(_library(folder, env, terminal)))
+    else:
+        page = build_page("run", {"events": read_run(_find(name, runs, folder))})
+    if output is None:
+        env.runs.mkdir(mode=0o700, parents=True, exist_ok=True)
+    target = output or env.runs / ("skills.html" if skills else "run.html")
+    target.write_text(page, "utf-8")
+    terminal.write(str(target))
+    return None if output else _open(target.resolve().as_uri())
+
+
+def _find(name: str | None, runs: list[Path], folder: Path) -> Path:
+    if name is None and runs:
+        return next((run for run in runs if folder.resolve().is_relative_to(_facts(run).get("folder", "?"))), runs[0])
+    if name is None:
+        raise UsageError("No run has been logged yet. Run `decisis review` first.")
+    if found := Path(name) if Path(name).is_file() else next((run for run in runs if run.stem == name), None):
+        return found
+    raise UsageError(f"There is no run or file `{name}`. See `decisis view --list`.")
+
+
+def _facts(run: Path) -> dict[str, str]:
+    try:
+        return {key: event[key] for event in read_run(run) for key in ("folder", "headline") if key in event}
+    except UsageError:
+        return {"headline": "damaged"}
+
+
+def _described(run: Path) -> str:
+    facts = _facts(run)
+    return f"{run.stem}  {facts.get('folder', '')}  {facts.get('headline', 'no report')}"
+
+
+def _library(folder: Path, env: Environment, terminal: Terminal) -> dict[str, object]:
+    with closing(find_clone(folder)) as git:
+        entries, damaged = local_entries(git)
+    with work_tree(folder) as (workspace, commit):
+        skills, notices = load_skills(workspace, commit, load_config(workspace, commit, env.variables, {}).skills_dir)
+    for notice in (*damaged, *notices):
+        terminal.say(notice, "yellow")
+    return library_facts(sorted(skills.values(), key=lambda skill: skill.file is None), entries)
+
+
+def _open(url: str) -> None:
+    """Only for a person, and in a thread: some browsers do not return until they are closed."""
+    if sys.stderr.isatty() or "BROWSER" in os.environ:
+        opening = threading.Thread(target=webbrowser.open, args=(url,), daemon=True)
+        opening.start()
+        opening.join(2)

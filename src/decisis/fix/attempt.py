@@ -1,0 +1,81 @@
+"""Takes one fixer's patches: applies each, tests it, and says what failed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from decisis.agent.task import explain
+from decisis.domain.config import Config
+from decisis.domain.model import ToolSpec
+from decisis.domain.workspace import Workspace
+from decisis.fix.edits import BadEditError, Edit, apply_edits
+from decisis.fix.workshop import Workshop
+from decisis.review.answers import Answer
+
+_AGAIN = "Submit the whole patch again. It is applied to the head, not on top of the last one."
+
+
+class Patch(Answer):
+    edits: list[Edit] = Field(description="The fix. Empty if you have none.")
+    tests: list[Edit] = Field(default=[], description="A test that fails without the fix and passes with it.")
+    summary: str = Field(description="One line, as for a commit.")
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A patch with which the tests pass."""
+
+    commit: str
+    summary: str
+    size: int  # The lines that it changes, without its tests.
+    has_proof: bool  # Its test fails without the fix, where the other tests pass.
+
+
+@dataclass
+class Attempt:
+    head: str
+    workspace: Workspace
+    workshop: Workshop
+    config: Config
+    head_passes: bool
+    candidates: list[Candidate] = field(default_factory=list)
+    submissions: int = 0
+    problem: str = "No patch was submitted."
+
+    tool = ToolSpec("submit_patch", "Submit a patch. It is tested, and a failure comes back to you.", Patch, True)
+
+    def receive(self, answer: Mapping[str, Any]) -> str | None:
+        self.submissions += 1
+        try:
+            return self._try(Patch.model_validate(answer))
+        except ValidationError as error:
+            self.problem = f"The patch is malformed: {explain(error)}."
+        except BadEditError as error:
+            self.problem = str(error)
+        return f"{self.problem} {_AGAIN}"
+
+    def _try(self, patch: Patch) -> str | None:
+        summary = " ".join(patch.summary.split())[:120]
+        if not patch.edits:
+            self.problem = f"The fixer offered no patch: {summary}"
+            return None
+        fix, whole = self._commit(patch.edits), self._commit([*patch.edits, *patch.tests])
+        size = sum(len(file.added) + len(file.removed) for file in self.workspace.change(self.head, fix).files)
+        if not size:
+            raise BadEditError("The edits change nothing.")
+        tests_alone = self._commit(patch.tests) if patch.tests and self.head_passes else None
+        if not (run := self.workshop.test(whole)).passed:
+            self.problem = "The tests fail with its last patch."
+            return f"The tests fail with this patch. {_AGAIN}\n\n{run.output}"
+        has_proof = bool(tests_alone and not self.workshop.test(tests_alone).passed)
+        self.candidates.append(Candidate(whole, summary, size, has_proof))
+        if tests_alone and not has_proof:
+            return f"The tests pass, but so they do with your test alone: it does not show the defect. {_AGAIN}"
+        return None
+
+    def _commit(self, edits: Sequence[Edit]) -> str:
+        tree = self.workspace.files(self.head)
+        files = apply_edits(edits, tree, lambda path: self.workshop.content(self.head, path), self.config)
+        return self.workshop.commit(self.head, files, "Fix a concern from the review")

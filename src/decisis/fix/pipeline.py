@@ -1,0 +1,151 @@
+"""Fixing one concern: several attempts, each tested, and the smallest that the verifier accepts."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import cycle
+from typing import Literal
+
+from decisis.agent.form import Form
+from decisis.agent.task import Ending
+from decisis.agent.tools import Tool, Toolbox
+from decisis.context import briefing
+from decisis.context.blocks import block
+from decisis.context.diff import diff_text
+from decisis.domain.change import Change
+from decisis.domain.concern import Concern
+from decisis.domain.config import Config
+from decisis.domain.model import ToolSpec
+from decisis.domain.patterns import path_matcher
+from decisis.domain.progress import Step
+from decisis.domain.usage import Usage
+from decisis.domain.words import words
+from decisis.fix.attempt import Attempt, Candidate
+from decisis.fix.workshop import Workshop
+from decisis.review.answers import Answer
+from decisis.review.consult import Question, consult
+from decisis.review.gather import gather_knowledge
+from decisis.review.subject import Ports, Subject
+
+_DIFF_CHARACTERS = 40_000
+_INSPECTORS_SHARE = 0.25  # Of `budget_usd`.
+_TEST_RUNS_AN_ATTEMPT = 6  # Three submissions, each tested with and without its fix.
+_ANGLES = (
+    "Look first for the smallest edit at the lines that the concern names.",
+    "Look first for the root cause, which may lie above or below the lines that the concern names.",
+    "Look first at how the base, or sibling code, gets this right, and do as it does.",
+)
+
+
+class Inspection(Answer):
+    note: str
+    removes_defect: bool
+
+
+SUBMIT_INSPECTION = ToolSpec("submit_inspection", "Submit your finding and finish.", Inspection, True)
+
+
+@dataclass
+class Repair:
+    """The result. Without a `patch`, the reasons say what became of each attempt."""
+
+    concern: Concern
+    patch: Candidate | None = None
+    note: str = ""  # The verifier's.
+    reasons: list[str] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+
+    @property
+    def outcome(self) -> Literal["complete", "failed"]:
+        return "complete" if self.patch else "failed"
+
+
+async def fix_concern(concern: Concern, subject: Subject, workshop: Workshop, ports: Ports, config: Config) -> Repair:
+    stopping = asyncio.create_task(ports.stop.wait())
+    stopping.add_done_callback(lambda _: workshop.abandon())
+    try:
+        return await _Fixing(concern, subject, workshop, ports, config).run()
+    finally:
+        stopping.cancel()
+        workshop.abandon()
+
+
+class _Fixing:
+    def __init__(self, concern: Concern, subject: Subject, workshop: Workshop, ports: Ports, config: Config) -> None:
+        self._subject = subject
+        self._workshop = workshop
+        self._ports = ports
+        self._config = config
+        self._repair = Repair(concern)
+        self._change = self._between(subject.base, subject.head)
+        files = [file for file in self._change.files if file.path == concern.path]
+        knowledge = gather_knowledge(ports.workspace, subject.rules, files, ())
+        facts = concern.model_dump(include={"path", "start_line", "code", "title", "body", "evidence", "suggestion"})
+        self._prompts = knowledge.prompts
+        self._material = [
+            briefing.rules_text(knowledge.instructions, knowledge.decisions, words(f"{concern.title} {concern.body}")),
+            block("data", "\n".join(map(diff_text, files))[:_DIFF_CHARACTERS], kind="the change to the concern's file"),
+            block("data", json.dumps(facts, indent=1, ensure_ascii=False), kind="the concern"),
+        ]
+
+    async def run(self) -> Repair:
+        repair, config = self._repair, self._config
+        self._ports.progress(Step("tests", "working", "running them before any patch"))
+        before = await asyncio.to_thread(self._workshop.test, self._subject.head)
+        self._ports.progress(Step("tests", "done", "they pass" if before.passed else "they fail before any patch"))
+        state = "They pass at the head." if before.passed else f"They fail at the head:\n\n{before.output}"
+        tests = block("data", f"{config.test_command}\n\n{state}", kind="the test command")
+        angles = zip(range(1, config.fix_attempts + 1), cycle(_ANGLES), strict=False)
+        attempts = await asyncio.gather(*(self._attempt(n, angle, tests, before.passed) for n, angle in angles))
+        # Of one fixer's patches, a later one has mended what was wrong with the earlier.
+        passing = [attempt.candidates[-1] for attempt in attempts if attempt.candidates]
+        await self._choose(sorted(dict.fromkeys(passing), key=lambda patch: (patch.size, not patch.has_proof)))
+        if not repair.patch and not before.passed:
+            repair.reasons.append(f"`test_command` fails without a patch too. Its output ends: {before.output[-600:]}")
+        return repair
+
+    async def _attempt(self, number: int, angle: str, tests: str, head_passes: bool) -> Attempt:
+        config = self._config
+        attempt = Attempt(self._subject.head, self._ports.workspace, self._workshop, config, head_passes)
+        material, prompt = "\n\n".join((*self._material, tests)), f"{self._prompts['fixer']}\n\n{angle}"
+        tools = self._tools(self._change)
+        question = Question("fixer", f"fixer {number}", self._prompts["fixing"], material, prompt, attempt, tools)
+        # Tests run one at a time, and the wait for them is not the model's doing.
+        patience = config.timeout_s + config.fix_attempts * _TEST_RUNS_AN_ATTEMPT * config.test_timeout_s
+        share = (1 - _INSPECTORS_SHARE) / config.fix_attempts
+        ending = await self._ask(question, config.model_copy(update={"timeout_s": patience}), share)
+        if not attempt.candidates:
+            by_itself = attempt.submissions and ending.state != "stopped"
+            self._repair.reasons.append(f"Attempt {number}: {attempt.problem if by_itself else ending.reason}")
+        return attempt
+
+    async def _choose(self, patches: Sequence[Candidate]) -> None:
+        for patch in patches:
+            change = self._between(self._subject.head, patch.commit)
+            shown = block("data", "\n\n".join(map(diff_text, change.files)), kind="the patch")
+            form = Form(SUBMIT_INSPECTION, Inspection, lambda answer: None)
+            material = "\n\n".join((*self._material, shown))
+            question = Question(
+                "verifier", "inspector", self._prompts["fixing"], material, self._prompts["inspector"], form
+            )
+            ending = await self._ask(
+                replace(question, tools=self._tools(change)), self._config, _INSPECTORS_SHARE / len(patches)
+            )
+            if form.answer and form.answer.removes_defect:
+                self._repair.patch, self._repair.note, self._repair.reasons = patch, form.answer.note, []
+                return
+            why = f"rejected it: {form.answer.note}" if form.answer else f"did not finish. {ending.reason}"
+            self._repair.reasons.append(f"A patch passed the tests, but the verifier {why}")
+
+    async def _ask(self, question: Question, config: Config, share: float) -> Ending:
+        ending, usage = await consult(question, self._ports, config, config.budget_usd * share)
+        self._repair.usage += usage
+        return ending
+
+    def _between(self, base: str, head: str) -> Change:
+        is_ignored = path_matcher(self._config.ignore)
+        return self._ports.workspace.change(base, head, lambda path: not is_ignored(path))
+
+    def _tools(self, change: Change) -> tuple[Tool, ...]:
+        return Toolbox(self._ports.workspace, change, path_matcher(self._config.ignore), {}).reading

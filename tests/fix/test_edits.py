@@ -1,0 +1,45 @@
+import pytest
+
+from decisis.domain.config import Config
+from decisis.fix.edits import BadEditError, Edit, apply_edits
+
+FILES = {"a.py": b"\xef\xbb\xbf# caf\xe9\r\nx = 1\r\ny = 2\r\nx = 1", "lib/b.py": b""}
+TREE = {**dict.fromkeys(FILES, "file"), "link": "symlink", "kit": "submodule"}
+CONFIG = Config(skills_dir="Team/skills", ignore=("secret/",))
+
+
+def edited(path, old="", new="new"):
+    return apply_edits([Edit(path=path, old=old, new=new)], TREE, FILES.get, CONFIG)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("../x", "/tmp/x", "lib/../../x", "lib\\x", "", "lib", "link", "link/x", "kit/x", "a.py/x", "secret/x"),
+        *(".git/config", ".GitHub/workflows/ci.yml", ".decisis/config.yml", "team/skills/s/SKILL.md", "action.yml"),
+        *("lib/AGENTS.md", ".claude/settings.json", ".gitattributes", "docs/adr/0001-x.md", "plot.ipynb"),
+    ],
+)
+def test_only_plain_files_outside_the_rules_can_be_written(path):
+    with pytest.raises(BadEditError):
+        edited(path)
+
+
+def test_every_byte_outside_the_edit_stays():
+    assert edited("./a.py", "x = 1\ny = 2", "y = 2\nz = 3") == {
+        "a.py": FILES["a.py"].replace(b"x = 1\r\ny = 2", b"y = 2\r\nz = 3")
+    }
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "why"),
+    [
+        ("a.py", "x = 1", "", "2 times"),
+        ("a.py", "", "all new", "0 times"),
+        ("c.py", "x", "", "no file"),
+        ("a.py", "y = 2", "y = '[redacted]'", "hidden value"),
+    ],
+)
+def test_an_edit_must_say_exactly_what_it_replaces(path, old, new, why):
+    with pytest.raises(BadEditError, match=why):
+        edited(path, old, new)

@@ -1,0 +1,189 @@
+"""`decisis fix` on a small project whose tests really run."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from decisis.adapters.suite import Suite
+from tests.fakes.anthropic import call
+from tests.shop import agreeable, concern, on_main, raises
+
+PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q"
+TESTS = """\
+from types import SimpleNamespace
+from cart import average
+
+def test_average():
+    assert average([SimpleNamespace(price=2), SimpleNamespace(price=4)]) == 3
+"""
+NEW_TEST = {
+    "path": "test_empty.py",
+    "old": "",
+    "new": "import cart\ndef test_it():\n    assert cart.average([]) == 0\n",
+}
+GUARD = "/ count if count else 0"
+
+
+def patch(new, *tests, path="cart.py", old="/ count"):
+    return call("submit_patch", edits=[{"path": path, "old": old, "new": new}], tests=list(tests), summary="Guard it")
+
+
+def finding(removes_defect, note="Followed it."):
+    return call("submit_inspection", removes_defect=removes_defect, note=note)
+
+
+@pytest.fixture
+def project(shop, model):
+    def configure(command=PYTEST, attempts=1, more=""):
+        on_main(shop, {".decisis/config.yml": f"test_command: |\n  {command}\nfix_attempts: {attempts}\n{more}"})
+
+    shop.head = shop.commit({"test_cart.py": TESTS})
+    model.script("correctness", raises(concern()))
+    model.default = lambda request: finding(True) if request.role == "inspector" else agreeable(request)
+    return configure
+
+
+@pytest.fixture
+def fix(decisis, shop):
+    return lambda *args, **env: decisis("fix", "-C", shop.path, *args, **env)
+
+
+def state(shop):
+    return [shop.git(*args) for args in (("status", "--porcelain"), ("for-each-ref",), ("worktree", "list"), ("diff",))]
+
+
+def test_a_failing_patch_is_repaired_and_printed_with_a_test_that_proves_it(project, fix, model, shop):
+    project()
+    model.script("fixer 1", patch("/ (count + 1)", NEW_TEST), patch(GUARD, NEW_TEST))
+    before = state(shop)
+
+    result = fix()
+
+    assert "assert 2.0 == 3" in model.of("fixer 1")[1].text
+    assert (result.code, state(shop)) == (0, before) and "a test that fails without it" in result.err
+    subprocess.run(["git", "apply"], input=result.out.encode(), cwd=shop.path, check=True)
+    assert GUARD in (shop.path / "cart.py").read_text() and (shop.path / "test_empty.py").exists()
+
+
+def test_when_no_patch_passes_nothing_changes(project, fix, model, shop):
+    project()
+    model.script("fixer 1", *[patch("/ (count + 1)")] * 9)
+    before = state(shop)
+
+    result = fix("--apply")
+
+    assert (result.code, result.out, state(shop), len(model.of("fixer 1"))) == (3, "", before, 3)
+    assert "nothing was changed" in result.err and "tests fail" in result.err
+
+
+def test_the_smallest_patch_that_the_verifier_accepts_is_applied_to_uncommitted_work(project, fix, review, model, shop):
+    project("true", attempts=3)
+    (shop.path / "cart.py").chmod(0o755)
+    shop.write({"draft.txt": "mine"})
+    for number, new in enumerate((f"{GUARD}\n\n\n\n# LARGE", "/ 1  # SMALLEST", f"{GUARD}\n# MIDDLE"), 1):
+        model.script(f"fixer {number}", patch(new))
+    model.script("inspector", finding(False, "It drops the division."))
+    review()
+
+    result = fix("--apply", "--format", "json")
+
+    assert (result.code, result.json["applied"], result.json["has_test"]) == (0, True, False)
+    assert "SMALLEST" in model.of("inspector")[0].text and "MIDDLE" in (shop.path / "cart.py").read_text()
+    assert len(model.of("correctness")) == 1 and os.access(shop.path / "cart.py", os.X_OK)
+    assert (shop.path / "draft.txt").read_text() == "mine" and shop.git("diff", "--cached") == ""
+
+
+def test_a_test_that_passes_without_the_fix_proves_nothing(project, fix, model):
+    project("true")
+    model.script("fixer 1", *[patch(GUARD, NEW_TEST)] * 3)
+
+    result = fix()
+
+    assert "does not show the defect" in model.of("fixer 1")[1].text and "No test shows" in result.err
+
+
+def test_a_patch_that_no_longer_fits_leaves_the_work_tree_alone(project, fix, model, shop):
+    project("true")
+    model.script("fixer 1", lambda request: (shop.write({"cart.py": "edited meanwhile\n"}), patch(GUARD, NEW_TEST))[1])
+    model.script("fixer 1", call("submit_patch", edits=[], tests=[], summary="No better one."))
+
+    assert fix("--apply").code == 3
+    assert (shop.path / "cart.py").read_text() == "edited meanwhile\n" and not (shop.path / "test_empty.py").exists()
+
+
+def test_fixing_is_off_until_the_base_names_a_test_command(project, fix, model, shop, tmp_path):
+    shop.commit({".decisis/config.yml": f"test_command: touch {tmp_path}/ran\n"})
+
+    result = fix()
+
+    assert (result.code, model.requests, (tmp_path / "ran").exists()) == (2, [], False)
+    assert "`test_command`" in result.err
+
+
+def test_tests_get_no_secret_and_meet_their_time_limit(project, fix, model, hub):
+    project("env; cat .git/config; sleep 60", more="test_timeout_s: 0.2\n")
+    model.script("fixer 1", call("submit_patch", edits=[], tests=[], summary="None."))
+
+    assert fix(OTHER_CREDENTIAL="OTHER-VALUE").code == 3
+
+    seen = model.of("fixer 1")[0].text.split('kind="the test command"')[1]
+    assert "HOME=" in seen and "test_timeout_s" in seen and f"HOME={os.environ['HOME']}\n" not in seen
+    assert not any(name in seen for name in ("ANTHROPIC", "GITHUB_", "OTHER-VALUE", "[remote"))
+
+
+def test_tests_see_no_other_process_where_the_system_allows_it(tmp_path):
+    suite = Suite(f"test -e /proc/{os.getpid()}/environ", 10, os.environ)
+    if not suite.is_apart:
+        pytest.skip("This system has no user namespaces.")
+
+    assert suite.run(tmp_path, tmp_path / "home").output.endswith("[exit status 1]")
+
+
+def test_ctrl_c_ends_the_tests_and_leaves_nothing_behind(project, model, shop, tmp_path):
+    started, scratch = tmp_path / "started", tmp_path / "scratch"
+    scratch.mkdir()
+    project(f"if grep -q else cart.py; then touch {started}; sleep 60; fi")
+    model.script("fixer 1", patch(GUARD))
+    before = state(shop)
+    command = [sys.executable, "-m", "decisis", "fix", "--apply", "-C", shop.path]
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(scratch)}, stderr=subprocess.PIPE) as process:
+        while not started.exists() and process.poll() is None:
+            time.sleep(0.02)
+        process.send_signal(signal.SIGINT)
+        _, err = process.communicate(timeout=30)
+
+    assert (process.returncode, state(shop), list(scratch.iterdir())) == (3, before, [])
+    assert b"interrupted" in err and b"Traceback" not in err
+
+
+def test_on_github_the_patch_is_a_pull_request_against_the_branch(project, action, model, hub, shop):
+    project("true")
+    hub.people["bob"], hub.permissions["contents"] = "write", "write"
+    pull = hub.open_pull(7, shop.head)
+    pull.branch = "topic"
+    action(pull)
+    model.script("fixer 1", patch(GUARD))
+
+    for _ in range(2):
+        action.on(*pull.comment_event(pull.reply("bob", pull.review_comments[0], "/decisis fix")))
+
+    [offered] = [other for other in hub.pulls.values() if other is not pull]
+    assert (offered.base, [file["filename"] for file in offered.files()]) == ("topic", ["cart.py"])
+    assert sum(offered.html_url in comment["body"] for comment in pull.review_comments) == 2
+    assert shop.git("rev-parse", "topic") == shop.head and len(model.of("fixer 1")) == 1
+
+
+def test_a_forks_code_is_never_run(project, action, model, hub, shop, tmp_path):
+    project(f"touch {tmp_path}/ran")
+    hub.people["bob"] = "admin"
+    fork = hub.open_pull(7, shop.head, fork=True)
+    action(fork)
+
+    action.on(*fork.comment_event(fork.comment("bob", "/decisis fix")))
+
+    assert "only for" in fork.comments[-1]["body"] and not Path(tmp_path / "ran").exists()

@@ -1,0 +1,88 @@
+"""A run's log, its page as a file, and the guards of the live server."""
+
+import json
+import os
+import threading
+from pathlib import Path
+
+import pytest
+import requests
+
+from decisis.adapters.run_log import KEPT_RUNS, RunLog
+from decisis.domain.redaction import Redactor
+from decisis.view.server import LiveServer
+from tests.fakes.anthropic import call
+from tests.shop import concern, raises
+
+
+def runs():
+    return Path(os.environ["HOME"], ".cache/decisis/runs")
+
+
+def test_every_run_is_logged_without_secrets_and_opens_as_one_file(review, decisis, model, shop, tmp_path):
+    shop.commit({"leak.txt": f"{model.key} </script><script>alert(1)\n"})
+    model.script("correctness", call("read", path="leak.txt"), raises(concern(body=model.key)))
+    review()
+    [log] = runs().glob("*.jsonl")
+    with log.open("a") as file:
+        file.write('{"kind": "unfini')
+
+    page = Path(decisis("view", "-C", shop.path).out.strip()).read_text()
+
+    kinds = [json.loads(line)["kind"] for line in log.read_text().splitlines()[:-1]]
+    assert kinds.count("call") == kinds.count("result") == 5 and kinds[-1] == "report"
+    assert model.key not in log.read_text() + page and "[redacted]" in page
+    assert page.count("</script>") == 2 and "http" not in page.replace("http-equiv", "")
+    assert "1 concern" in decisis("view", "--list").out
+    assert decisis("view", log.stem, "--output", tmp_path / "it.html").code == 0 and (tmp_path / "it.html").exists()
+
+
+def test_the_action_offers_its_run_as_a_page(action, model, pull):
+    model.script("correctness", raises(concern()))
+
+    assert concern()["title"] in Path(action(pull).outputs["page"]).read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (None, "No run has been logged"),
+        ("{]\n", "cannot be read"),
+        ("[]", "not the log"),
+        ('{"kind":"start"}', "later"),
+    ],
+)
+def test_what_is_no_log_is_refused_with_the_cause(decisis, tmp_path, text, cause):
+    (tmp_path / "log").write_text(text or "")
+
+    result = decisis("view", *([tmp_path / "log"] if text else []))
+
+    assert result.code == 2 and cause in result.err
+
+
+def test_old_logs_make_room_and_an_unwritable_cache_fails_no_review(review, shop, tmp_path):
+    for _ in range(KEPT_RUNS + 2):
+        RunLog(Redactor()).keep_in(runs())
+    (tmp_path / "file").touch()
+
+    assert len(list(runs().iterdir())) == KEPT_RUNS
+    assert review(XDG_CACHE_HOME=tmp_path / "file").code == 0
+
+
+def test_only_the_pages_own_requests_are_served():
+    log, stopped = RunLog(Redactor()), []
+    with LiveServer(log, lambda: stopped.append(True)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        stop = f"{server.url}stop"
+        refused = [
+            requests.get(f"http://{server.host}/"),
+            requests.get(f"http://{server.host}/guess/events/0"),
+            requests.get(server.url, headers={"Host": "example.invalid"}),
+            requests.post(stop, json={}, headers={"Origin": "https://example.invalid"}),
+            requests.post(stop, data="{}", headers={"Content-Type": "text/plain"}),
+            requests.post(f"{server.url}note", json={"role": "contract", "text": 1}),
+            requests.get(stop),
+        ]
+        assert [answer.status_code for answer in refused] == [403, 403, 403, 403, 400, 400, 404] and not stopped
+        assert requests.post(stop, json={}).ok and stopped and server.server_address[0] == "127.0.0.1"
+        server.shutdown()
