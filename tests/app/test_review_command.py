@@ -147,7 +147,7 @@ def test_the_text_report_shows_the_code(decisis, model, shop):
 
     assert result.out.split("\ncommit ")[0].split("\n") == [
         "blocker An empty cart divides by zero",
-        "  cart.py:7  correctness",
+        "  cart.py:7  correctness · id 490a3e82e7ca",
         "      7 │     return total(items) / count",
         "  Fails for [bold]none[/bold].\ufffd[2J",
         "  Possible fix:",

@@ -18,6 +18,8 @@ class _TextLoader(yaml.CBaseLoader):
     """Leaves every scalar a string, so `learn: off` and `language: no` mean what they say."""
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        if node.tag.startswith("!"):  # YAML takes the pattern `!keep.py` for a tag, and the value for empty.
+            raise ValueError(f"`{node.tag}` on line {node.start_mark.line + 1} needs quotes")
         return node.value if isinstance(node, yaml.ScalarNode) else super().construct_object(node, deep)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
@@ -28,11 +30,6 @@ class _TextLoader(yaml.CBaseLoader):
                 raise ValueError(f"`{key.value}` is given twice (line {key.start_mark.line + 1})")
             seen.add(name)
         return super().construct_mapping(node, deep)
-
-    def construct_scalar(self, node: Any) -> Any:
-        if node.tag.startswith("!"):  # YAML takes the pattern `!keep.py` for a tag, and the value for empty.
-            raise ValueError(f"`{node.tag}` on line {node.start_mark.line + 1} needs quotes")
-        return super().construct_scalar(node)
 
 
 def parse_mapping(text: str) -> dict[str, Any]:
