@@ -30,7 +30,10 @@ def sealed_environment(monkeypatch, tmp_path):
         "NO_GCE_CHECK": "true",
         "GITHUB_API_URL": NOWHERE,
         "GITHUB_GRAPHQL_URL": f"{NOWHERE}/graphql",
+        "SSL_CERT_DIR": str(tmp_path / "home"),  # No test speaks TLS, and loading every certificate is slow.
         "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_TEMPLATE_DIR": "",
+        "GIT_TEST_FSYNC": "0",
         "GIT_CEILING_DIRECTORIES": str(tmp_path.parent),
         "GIT_AUTHOR_NAME": "Test",
         "GIT_AUTHOR_EMAIL": "test@example.invalid",

@@ -33,7 +33,8 @@ runs: {using: composite, steps: [{run: 'echo "uploads $(head -1 "${{ inputs.path
 
 
 def run(*command, cwd=None, **env):
-    done = subprocess.run(command, cwd=cwd, env=os.environ | INDEX_ACCESS | env, capture_output=True, text=True)
+    unsealed = {name: value for name, value in os.environ.items() if name != "SSL_CERT_DIR"}
+    done = subprocess.run(command, cwd=cwd, env=unsealed | INDEX_ACCESS | env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
