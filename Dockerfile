@@ -16,7 +16,7 @@ RUN python3 -m venv /opt/decisis \
     && /opt/decisis/bin/pip install --no-cache-dir --require-hashes \
         -r /tmp/decisis/requirements.txt -r "/tmp/decisis/requirements${PROVIDER:+-$PROVIDER}.txt"
 
-COPY pyproject.toml README.md /tmp/decisis/
+COPY pyproject.toml README.md LICENSE /tmp/decisis/
 COPY prompts /tmp/decisis/prompts
 COPY skills /tmp/decisis/skills
 COPY src /tmp/decisis/src

@@ -3,7 +3,7 @@ name: decisis
 on:
   pull_request:
     types: [opened, synchronize, reopened, ready_for_review]
-  issue_comment:
+  issue_comment: # zizmor: ignore[dangerous-triggers] a command needs write access, and a fork's code is only read
     types: [created]
   pull_request_review_comment:
     types: [created]
