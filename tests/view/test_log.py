@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -9,9 +11,13 @@ import pytest
 import requests
 
 from decisis.adapters.run_log import KEPT_RUNS, RunLog
+from decisis.app.environment import Environment
+from decisis.app.local import review_local
+from decisis.app.run import Run
 from decisis.domain.redaction import Redactor
 from decisis.view.server import LiveServer
 from tests.fakes.anthropic import call
+from tests.repo import Repo
 from tests.shop import concern, raises
 
 
@@ -86,3 +92,43 @@ def test_only_the_pages_own_requests_are_served():
         assert [answer.status_code for answer in refused] == [403, 403, 403, 403, 400, 400, 404] and not stopped
         assert requests.post(stop, json={}).ok and stopped and server.server_address[0] == "127.0.0.1"
         server.shutdown()
+
+
+def test_a_stop_that_comes_before_the_review_spares_the_model(shop, model):
+    run = Run(Environment.read(), {})
+    run.stop()
+
+    assert (review_local(run, shop.path, None, None).outcome, model.requests) == ("partial", [])
+
+
+def test_no_part_of_a_secret_is_left_in_the_diffs_rows(review, shop):
+    token, row = "madeup-token-0123456789abcdef", "MADEUP0123456789" * 4
+    shop.write({"k.py": f"KEY = '''-----BEGIN RSA PRIVATE KEY-----\n{row}\n'''\n#{' x' * 191} {token}\n"})
+
+    review(GITHUB_TOKEN=token)
+
+    [log] = runs().glob("*.jsonl")
+    assert "BEGIN RSA" in log.read_text() and "madeup" not in log.read_text().lower()
+
+
+def test_view_opens_neither_another_repositorys_run_nor_a_damaged_one(review, decisis, shop):
+    inner = Repo.create(shop.path / "inner")
+    review()
+    (runs() / "9.jsonl").write_text('{"kind": "start", "version": 1}\n{"folder": 1}\n')
+
+    assert [decisis("view", "-C", repo.path).code for repo in (shop, inner)] == [0, 2]
+
+
+@pytest.mark.thorough
+def test_a_watched_run_that_is_misconfigured_tells_its_page_and_the_browser_stays_off_stdout(shop, tmp_path):
+    browser = tmp_path / "browser.py"
+    browser.write_text(
+        "import sys, pathlib, urllib.request\nprint('Opening', flush=True)\nseen = b''\n"
+        "while b'\"end\"' not in seen:\n    seen = urllib.request.urlopen(sys.argv[1] + 'events/0').read()\n"
+        "    pathlib.Path(__file__).with_name('seen').write_bytes(seen)\n"
+    )
+    command = [sys.executable, "-m", "decisis", "review", "--watch", "-C", shop.path, "--base", "nope"]
+
+    done = subprocess.run(command, env=os.environ | {"BROWSER": f"{sys.executable} {browser} %s"}, capture_output=True)
+
+    assert (done.returncode, done.stdout) == (2, b"") and "`nope` is not a branch" in (tmp_path / "seen").read_text()

@@ -136,3 +136,31 @@ def test_the_library_shows_sources_records_and_the_share_fixed(page, decisis, sh
     text = page.locator(".skill").inner_text()
     assert MARKUP in text and "2 uses · 4 accepted, 1 rejected" in text
     assert page.get_by_role("link").get_attribute("href") == "https://example.invalid/pull/4"
+
+
+def test_a_concern_in_a_file_too_long_to_show_stays_with_its_file(page, review, decisis, shop):
+    shop.write({"long.py": "missing()\n" + "\n" * 5_000})
+    review()
+
+    page.goto(Path(decisis("view").out.strip()).as_uri())
+
+    assert "missing" in page.locator(".file", has_text="Too long").locator(".concern").inner_text()
+
+
+def test_a_late_note_is_marked_and_a_damaged_line_spoils_nothing_else(page, decisis, model, shop):
+    noted = threading.Event()
+    model.script("contract", lambda request: (noted.wait(60), raises(concern()))[1])
+    with watching(page, shop):
+        lane = page.locator("[data-role=contract]")
+        page.locator("[data-role=performance][data-state=done]").wait_for()
+        lane.get_by_role("textbox").fill("Wait")
+        lane.get_by_role("button").click()
+        lane.get_by_text("not read yet").wait_for()
+        noted.set()
+        lane.get_by_text("too late").wait_for()
+    [log] = Path(os.environ["HOME"], ".cache/decisis/runs").glob("*.jsonl")
+    log.write_text(log.read_text().replace("\n", '\n{"kind": "call", "role": "contract"}\n', 1))
+
+    page.goto(Path(decisis("view").out.strip()).as_uri())
+
+    assert "1 concern" in page.locator("h1").inner_text() and "damaged" in page.locator(".notice").inner_text()

@@ -84,9 +84,9 @@ def read_run(file: os.PathLike[str]) -> list[Event]:
         events = [json.loads(line) for line in lines if line.strip()]
         with contextlib.suppress(ValueError):
             events.append(json.loads(last))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"{file} cannot be read as the log of a run: {error}.") from error
-    if not events or not all(isinstance(event, dict) for event in events) or events[0].get("kind") != "start":
+    if not events or not all(isinstance(e, dict) and "kind" in e for e in events) or events[0]["kind"] != "start":
         raise UsageError(f"{file} is not the log of a run. `decisis view --list` shows those that there are.")
     if events[0].get("version") != VERSION:
         raise UsageError(f"{file} was written by a later decisis. Upgrade to open it.")

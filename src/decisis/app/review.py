@@ -32,6 +32,7 @@ def _review(run: Run, folder: Path, base: str | None, head: str | None, pr: str 
     except DecisisError as error:
         report = run.failure(error)
     except KeyboardInterrupt:
+        run.stop()
         report = Report(outcome="partial", reasons=(INTERRUPTED,), mode=run.mode)
     run.log_report(report)
     run.terminal.report(report, form)

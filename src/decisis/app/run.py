@@ -53,7 +53,7 @@ class Run:
     redact: Redactor = field(init=False)
     terminal: Terminal = field(init=False)
     log: RunLog = field(init=False)
-    _wake: Callable[[], object] = field(default=lambda: None, init=False)
+    _wake: Callable[[], object] = field(default_factory=lambda: lambda: None, init=False)
 
     def __post_init__(self) -> None:
         self.redact = self.env.redactor()
@@ -89,7 +89,8 @@ class Run:
         subject = replace(subject, findings=self.findings)
         report = self.with_model(workspace, lambda ports: review_change(subject, ports, self.config))
         if self.keeps_log:
-            self.log.record("", "diff", files=diff_facts(workspace.change(report.base, report.head), report))
+            change = workspace.change(report.base, report.head)
+            self.log.record("", "diff", files=diff_facts(change, report, self.redact))
         if report.mode == "model":
             return report
         return report.with_notices(f"This review is static: no model read the change. {self._how_to_get_the_rest()}")

@@ -1,9 +1,9 @@
 """The `view` command, and the page that `review --watch` opens."""
 
 import os
+import subprocess
 import sys
 import threading
-import webbrowser
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -16,13 +16,14 @@ from decisis.app.local import work_tree
 from decisis.app.records import local_entries
 from decisis.app.run import Run
 from decisis.app.settings import load_config
-from decisis.domain.errors import UsageError
+from decisis.domain.errors import DecisisError, UsageError
 from decisis.render.terminal import styled
 from decisis.skills.library import load_skills
 from decisis.view.facts import library_facts
 from decisis.view.page import build_page
 from decisis.view.server import LiveServer
 
+_DAMAGED = {"headline": "damaged"}
 _LINGER_SECONDS = 10  # For a browser that is slower to start than a short run is to end.
 
 
@@ -30,14 +31,17 @@ _LINGER_SECONDS = 10  # For a browser that is slower to start than a short run i
 def watched(run: Run) -> Iterator[None]:
     with LiveServer(run.log, run.stop) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        run.terminal.say(f"Watch the review at {server.url}")
-        _open(server.url)
         try:
+            run.terminal.say(f"Watch the review at {server.url}")
+            _open(server.url)
             yield
+        except (DecisisError, OSError) as error:
+            run.log_report(run.failure(DecisisError(error)))
+            raise
+        finally:
             run.log.record("", "end")
             with suppress(KeyboardInterrupt):
-                server.end_was_shown.wait(_LINGER_SECONDS)
-        finally:
+                server.end_was_shown.wait(1 if run.interrupted else _LINGER_SECONDS)
             server.shutdown()
 
 
@@ -61,10 +65,13 @@ def view_command(folder: Path, name: str | None, *, skills: bool, listing: bool,
 
 
 def _find(name: str | None, runs: list[Path], folder: Path) -> Path:
-    if name is None and runs:
-        return next((run for run in runs if folder.resolve().is_relative_to(_facts(run).get("folder", "?"))), runs[0])
     if name is None:
-        raise UsageError("No run has been logged yet. Run `decisis review` first.")
+        with suppress(UsageError):  # Outside a repository, any run will do.
+            root = str(find_clone(folder).folder.resolve())
+            runs = [run for run in runs if _facts(run).get("folder", root) == root]
+        if latest := next((run for run in runs if _facts(run) != _DAMAGED), None):
+            return latest
+        raise UsageError("No run has been logged here yet. Run `decisis review`, or see `decisis view --list`.")
     if found := Path(name) if Path(name).is_file() else next((run for run in runs if run.stem == name), None):
         return found
     raise UsageError(f"There is no run or file `{name}`. See `decisis view --list`.")
@@ -74,7 +81,7 @@ def _facts(run: Path) -> dict[str, str]:
     try:
         return {key: event[key] for event in read_run(run) for key in ("folder", "headline") if key in event}
     except UsageError:
-        return {"headline": "damaged"}
+        return _DAMAGED
 
 
 def _described(run: Path) -> str:
@@ -93,8 +100,8 @@ def _library(folder: Path, env: Environment, terminal: Terminal) -> dict[str, ob
 
 
 def _open(url: str) -> None:
-    """Only for a person, and in a thread: some browsers do not return until they are closed."""
+    """Only for a person. The browser gets neither the report's stdout nor a Ctrl-C, and need not return."""
     if sys.stderr.isatty() or "BROWSER" in os.environ:
-        opening = threading.Thread(target=webbrowser.open, args=(url,), daemon=True)
-        opening.start()
-        opening.join(2)
+        command, nothing = [sys.executable, "-I", "-m", "webbrowser", url], subprocess.DEVNULL
+        opening = subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True)
+        threading.Thread(target=opening.wait, daemon=True).start()

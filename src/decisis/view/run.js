@@ -21,7 +21,7 @@ status.setAttribute("aria-live", "polite");
 document.body.append(h("header", h("div", h("p.brand", "decisis"), status, meta), stop), h("main", totals, board, results));
 
 function post(route, body) {
-  return fetch(route, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+  return fetch(route, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) }).catch(() => ({ ok: false }));
 }
 
 stop.onclick = () => {
@@ -56,6 +56,10 @@ function feed(event, node) {
   list.append(node);
   if (follows) list.scrollTop = list.scrollHeight;
   return node;
+}
+
+function mark(lane, fate) {
+  lane.unread.splice(0).forEach((label) => set(label, { textContent: ` · ${fate}` }));
 }
 
 function showTotals(usages) {
@@ -101,7 +105,8 @@ function fileView(file, waiting) {
       return [h(`div.row.${kind}`, h("span.number", head ?? base), h("span.code", sign + text)), cards];
     }),
   ]);
-  const view = fold("file", [file.path, h("span.muted", ` ${file.status}`)], file.hunks ? rows : h("p.muted", "Too long to show."));
+  const withoutRows = () => [h("p.muted", "Too long to show."), own.filter((concern) => waiting.delete(concern)).map(card)];
+  const view = fold("file", [file.path, h("span.muted", ` ${file.status}`)], file.hunks ? rows : withoutRows());
   return set(view, { open: own.length > 0 });
 }
 
@@ -119,6 +124,7 @@ const handlers = {
     lane.node.dataset.state = event.state;
     lane.state.textContent = event.detail;
     lane.form.hidden = !DATA.live || event.state !== "working";
+    if (event.state !== "working") mark(lane, "too late, not read");
   },
   said: (event) => feed(event, h("p.said", event.text)),
   call(event) {
@@ -132,11 +138,12 @@ const handlers = {
     node?.append(h("pre", event.text));
   },
   note(event) {
-    const mark = h("span.muted", " · not read yet");
-    laneOf(event.role).unread.push(mark);
-    feed(event, h("p.note", event.text, mark));
+    const [lane, label] = [laneOf(event.role), h("span.muted", " · not read yet")];
+    lane.unread.push(label);
+    feed(event, h("p.note", event.text, label));
+    if (lane.node.dataset.state !== "working") mark(lane, "too late, not read");
   },
-  "notes read": (event) => laneOf(event.role).unread.splice(0).forEach((mark) => set(mark, { textContent: " · read" })),
+  "notes read": (event) => mark(laneOf(event.role), "read"),
   usage(event) {
     laneOf(event.role).usage = event.usage;
     showTotals([...lanes.values()].flatMap((lane) => lane.usage ?? []));
@@ -165,10 +172,21 @@ const handlers = {
   end: () => finish("The run ended without a report."),
 };
 
+function show(event) {
+  try {
+    handlers[event.kind]?.(event);
+  } catch {
+    board.before(h("p.notice", `A damaged \`${event.kind}\` line of the log was left out.`));
+  }
+}
+
 function finish(otherwise) {
   ended = true;
   stop.hidden = true;
-  lanes.forEach((lane) => set(lane.form, { hidden: true }));
+  lanes.forEach((lane) => {
+    lane.form.hidden = true;
+    mark(lane, "too late, not read");
+  });
   if (!status.className) set(status, { textContent: otherwise, className: "partial" });
 }
 
@@ -176,11 +194,11 @@ async function follow() {
   for (let seen = 0; !ended; ) {
     const events = await (await fetch(`events/${seen}`)).json();
     seen += events.length;
-    events.forEach((event) => handlers[event.kind]?.(event));
+    events.forEach(show);
   }
 }
 
 showTotals([]);
-DATA.events.forEach((event) => handlers[event.kind]?.(event));
+DATA.events.forEach(show);
 if (DATA.live) follow().catch(() => finish("The run is no longer there. `decisis view` opens its log."));
 else finish("This log has no report.");
