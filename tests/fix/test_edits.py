@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import pytest
 
 from decisis.domain.config import Config
-from decisis.fix.edits import BadEditError, Edit, apply_edits
+from decisis.fix.edits import BadEditError, Edit, apply_edits, rule_files
 
 FILES = {"a.py": b"\xef\xbb\xbf# caf\xe9\r\nx = 1\r\ny = 2\r\nx = 1", "lib/b.py": b""}
 TREE = {**dict.fromkeys(FILES, "file"), "link": "symlink", "kit": "submodule"}
@@ -43,3 +45,22 @@ def test_every_byte_outside_the_edit_stays():
 def test_an_edit_must_say_exactly_what_it_replaces(path, old, new, why):
     with pytest.raises(BadEditError, match=why):
         edited(path, old, new)
+
+
+def test_a_file_with_mixed_line_ends_can_be_edited_in_either_part():
+    edits = [Edit(path="m", old="a\nb", new="A\nB"), Edit(path="m", old="c\nd", new="C\nD")]
+
+    assert apply_edits(edits, {"m": "file"}, lambda _: b"a\r\nb\r\nc\nd\n", CONFIG) == {"m": b"A\r\nB\r\nC\nD\n"}
+
+
+def test_rules_under_other_names_are_protected_too(repo):
+    hidden = {"notes/bot.md": "See @style.md", "notes/style.md": "Be kind.", "kit/s/SKILL.md": "Flag it."}
+    hidden["docs/decision-records/0001-cents.md"] = "# Cents\n"
+    links = {"CLAUDE.md": Path("notes/bot.md"), "Team/skills": Path("../kit")}
+    commit = repo.commit(hidden | links | {"notes/other.md": "Free."})
+
+    rules = rule_files(repo.workspace(), commit, CONFIG)
+
+    assert rules >= set(hidden) and "notes/other.md" not in rules
+    with pytest.raises(BadEditError, match="rules"):
+        apply_edits([Edit(path="notes/style.md", old="", new="x")], TREE, FILES.get, CONFIG, rules)

@@ -1,6 +1,7 @@
 """`decisis fix` on a small project whose tests really run."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from decisis.adapters.suite import Suite
-from tests.fakes.anthropic import call
+from tests.fakes.anthropic import call, error
 from tests.shop import agreeable, concern, on_main, raises
 
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q"
@@ -187,3 +188,75 @@ def test_a_forks_code_is_never_run(project, action, model, hub, shop, tmp_path):
     action.on(*fork.comment_event(fork.comment("bob", "/decisis fix")))
 
     assert "only for" in fork.comments[-1]["body"] and not Path(tmp_path / "ran").exists()
+
+
+def test_a_command_that_cannot_start_costs_no_fixer_and_another_head_is_not_applied(project, fix, model):
+    project(".venv/bin/pytest")
+
+    wrong, elsewhere = fix(), fix("--apply", "--head", "main")
+
+    assert (wrong.code, model.of("fixer 1")) == (2, []) and "not found" in wrong.err
+    assert elsewhere.code == 2 and "not checked out" in elsewhere.err
+
+
+def test_a_patch_that_weakens_the_tests_comes_last_and_is_named(project, fix, model):
+    project("! grep -q WRONG cart.py || ! grep -q assert test_cart.py", attempts=2)
+    edits = [
+        {"path": "cart.py", "old": "/ count", "new": "# WRONG"},
+        {"path": "test_cart.py", "old": "assert", "new": ""},
+    ]
+    model.script("fixer 1", call("submit_patch", edits=edits, tests=[], summary="Weaken"))
+    model.script("fixer 2", patch(GUARD + "\n" * 9))
+    model.script("inspector", finding(False))
+
+    result = fix("--format", "json")
+
+    assert ["asserted the defect" in request.text for request in model.of("inspector")] == [False, True]
+    assert result.json["needs_test_edits"] and "edits existing tests" in result.err
+
+
+def test_a_concern_of_an_unfinished_review_is_found_by_id_and_a_failure_is_no_wrong_id(project, fix, review, model):
+    project("false")
+    refused = error(401, "authentication_error", "bad key")
+    model.default = lambda request: refused
+    [found] = review().json["concerns"]
+    model.script("fixer 1", patch(GUARD))
+
+    named = fix(found["id"])
+    assert len(model.of("correctness")) == 1 and "tests fail with its last patch. The Anthropic API" in named.err
+    unknown = fix("abc")
+    assert unknown.code == 3 and "did not finish" in unknown.err and "bad key" in unknown.err
+
+
+def test_tests_can_be_signalled_like_any_process(tmp_path):
+    assert not Suite("kill $$; true", 10, os.environ).run(tmp_path, tmp_path / "home").passed
+
+
+def test_tests_end_when_decisis_is_killed(tmp_path):
+    os.mkfifo(tmp_path / "alive")
+    code = (
+        "import os, pathlib, decisis.adapters.suite as s; here = pathlib.Path();"
+        "s.Suite('sleep 30 > alive', 60, os.environ).run(here, here / 'home')"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as process, (tmp_path / "alive").open() as alive:
+        process.kill()
+
+        assert select.select([alive], [], [], 10)[0] and alive.read() == ""
+
+
+@pytest.mark.thorough
+def test_on_github_a_failure_fails_the_job_and_a_rerun_goes_on_from_there(project, action, model, hub, shop):
+    project("true")
+    hub.people["bob"], hub.permissions["contents"], hub.actions_may_open_pulls = "write", "write", False
+    pull = hub.open_pull(7, shop.head)
+    pull.branch = "topic"
+    action(pull)
+    model.script("fixer 1", error(401, "authentication_error", "bad key"), patch(GUARD))
+    event = pull.comment_event(pull.comment("bob", "/decisis fix"))
+
+    for cause in ("bad key", "Allow GitHub Actions"):
+        result = action.on(*event)
+        assert (result.code, result.outputs["outcome"]) == (3, "failed") and cause in pull.comments[-1]["body"]
+    hub.actions_may_open_pulls = True
+
+    assert (action.on(*event).code, len(hub.pulls), len(model.of("fixer 1"))) == (0, 2, 2)

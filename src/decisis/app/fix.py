@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from decisis.adapters.git_clone import find_clone
+from decisis.adapters.git_clone import find_clone, resolve
 from decisis.adapters.git_process import GitError
 from decisis.adapters.git_workshop import GitWorkshop
 from decisis.adapters.git_workspace import GitWorkspace
@@ -24,19 +24,25 @@ from decisis.render.inert import printable
 from decisis.review.subject import Subject
 
 _RECENT_RUNS = 10
+_WHOLE = ("complete", "skipped")
 
 
 def fix_command(
     run: Run, folder: Path, name: str | None, *, base: str | None, head: str | None, apply: bool, form: str
 ) -> int:
     run.check_options()
+    if apply and head and resolve(clone := find_clone(folder), head) != resolve(clone, "HEAD"):
+        raise UsageError(f"--apply writes to the work tree, where `{head}` is not checked out. Check it out first.")
     try:
         with local_change(folder, base, head) as (workspace, subject):
             run.configure(workspace, subject.rules)
             require_fixing(run)
-            report = _recent_report(run, subject) or run.review(subject, workspace)
+            report = _recent_report(run, subject, name) or run.review(subject, workspace)
             run.log_report(report)
-            if not (concern := choose_concern(report.concerns, name)):
+            if run.interrupted:
+                raise KeyboardInterrupt
+            may_have_missed = report.outcome not in _WHOLE and name not in {each.id for each in report.concerns}
+            if (name and may_have_missed) or not (concern := choose_concern(report.concerns, name)):
                 return _nothing_to_fix(run, report, form)
             repair, patch = attempt_repair(run, workspace, subject, concern)
     except KeyboardInterrupt:
@@ -78,22 +84,27 @@ def attempt_repair(run: Run, workspace: GitWorkspace, subject: Subject, concern:
     return repair, workshop.diff(subject.head, repair.patch.commit) if repair.patch else b""
 
 
-def _recent_report(run: Run, subject: Subject) -> Report | None:
-    """That of a whole review of this very change, which then need not be paid for again."""
-    wanted = ("complete", "model", subject.base, subject.head, run.config.digest)
+def _recent_report(run: Run, subject: Subject, name: str | None) -> Report | None:
+    """One of this very change that has the named concern, or else is whole. It need not be paid for again."""
     for file in past_runs(run.env.runs)[:_RECENT_RUNS]:
         try:
-            reports = [Report.model_validate(event["report"]) for event in read_run(file) if event["kind"] == "report"]
+            reports = [Report.model_validate(e.get("report")) for e in read_run(file) if e["kind"] == "report"]
         except (UsageError, ValidationError):
             continue
-        if reports and ((last := reports[-1]).outcome, last.mode, last.base, last.head, last.settings) == wanted:
-            return last
+        for report in reports:
+            is_whole = (report.outcome, report.mode, report.settings) == ("complete", "model", run.config.digest)
+            serves = is_whole or name in {concern.id for concern in report.concerns}
+            if serves and (report.base, report.head) == (subject.base, subject.head):
+                return report
     return None
 
 
 def _nothing_to_fix(run: Run, report: Report, form: str) -> int:
-    is_whole = report.outcome in ("complete", "skipped")
-    reasons = ["The review has no confirmed concern, so there is nothing to fix.", *report.reasons]
+    is_whole = report.outcome in _WHOLE
+    why = "The review has no confirmed concern" if is_whole else "The review did not finish"
+    reasons = [f"{why}, so nothing was fixed.", *report.reasons]
+    if unverified := [concern.id for concern in report.concerns if concern.verdict == "unverified"]:
+        reasons.append(f"To fix an unverified concern, name it: {', '.join(unverified)}.")
     if form == "json":
         run.terminal.json({"outcome": "skipped" if is_whole else "failed", "reasons": reasons, "patch": None})
     run.terminal.say(" ".join(reasons))
@@ -120,6 +131,7 @@ def _print(run: Run, repair: Repair, patch: bytes, *, applied: bool, form: str) 
     if form == "json":
         facts = {"outcome": repair.outcome, "reasons": repair.reasons, "concern": repair.concern.id, "applied": applied}
         proved = {"patch": text or None, "has_test": bool(repair.patch and repair.patch.has_proof)}
+        proved["needs_test_edits"] = bool(repair.patch and repair.patch.needs_test_edits)
         run.terminal.json(run.redact.strings(facts) | proved | {"usage": repair.usage.model_dump()})
     elif not applied:
         sys.stdout.flush()

@@ -9,7 +9,7 @@ from decisis.app.fix import attempt_repair, choose_concern, require_fixing
 from decisis.app.hosting import github_client
 from decisis.app.pull import Visit
 from decisis.domain.concern import Concern
-from decisis.domain.errors import DecisisError, RefusedPullError, UsageError
+from decisis.domain.errors import RefusedPullError, UsageError
 from decisis.domain.pulls import BOT_BRANCHES
 from decisis.domain.usage import Usage
 from decisis.fix.wording import headline, proof
@@ -21,6 +21,7 @@ from decisis.review.record import Record
 class Offer:
     text: str  # Markdown, for the answer.
     usage: Usage | None = None
+    failure: str = ""  # Plain text. A rerun of the job then tries again.
 
 
 def fix_pull(visit: Visit, record: Record, name: str | None) -> Offer:
@@ -37,26 +38,30 @@ def fix_pull(visit: Visit, record: Record, name: str | None) -> Offer:
     branch = f"{BOT_BRANCHES}fix-{pull.number}-{concern.id}-{pull.head[:7]}"
     if earlier := host.find_pull(branch):
         return Offer(f"A patch for this concern is in {earlier.url}")
-    repair, _ = attempt_repair(run, visit.workspace, subject, concern)
-    said = "\n\n".join(map(inert.inline, map(run.redact, (headline(repair), *proof(repair)))))
-    if not repair.patch:
-        return Offer(said, repair.usage)
     # A title or a commit message from a model could close an issue or call on someone.
     title = f"Fix concern {concern.id} of pull request {pull.number}"
-    with Draft(visit.remote.git, pull.head) as draft:
-        draft.run("read-tree", repair.patch.commit)
-        commit = draft.commit(title)
     compare = f"{pull.repo_url}/compare/{pull.head}...{branch}"
-    if not branches.push(commit, branch, None):
-        return Offer(f"The branch for this fix exists already, and was left as it is: {compare}", repair.usage)
+    said, usage = "An earlier run left this branch, but could not open a pull request for it.", None
+    if not branches.tip(branch):
+        repair, _ = attempt_repair(run, visit.workspace, subject, concern)
+        lines = [run.redact(line) for line in (headline(repair), *proof(repair))]
+        said, usage = "\n\n".join(map(inert.inline, lines)), repair.usage
+        if not repair.patch:
+            return Offer(said, usage, " ".join(lines))
+        with Draft(visit.remote.git, pull.head) as draft:
+            draft.run("read-tree", repair.patch.commit)
+            commit = draft.commit(title)
+        if not branches.push(commit, branch, None):
+            return Offer(f"Another run has just pushed a patch for this concern: {compare}", usage)
     body = f"Fixes a concern in {pull.url}: {inert.inline(concern.title)}\n\n{said}\n\nRead it before you merge it."
     try:
-        return Offer(f"Proposed in {host.open_pull(branch, pull.head_branch, title, body).url}", repair.usage)
-    except RefusedPullError as error:
-        raise DecisisError(
+        return Offer(f"Proposed in {host.open_pull(branch, pull.head_branch, title, body).url}", usage)
+    except RefusedPullError:
+        refused = (
             f'The patch is at {compare}. For a pull request, turn on "Allow GitHub Actions to create and approve pull '
-            'requests" (Settings, Actions, General).'
-        ) from error
+            'requests" (Settings, Actions, General), and comment again.'
+        )
+        return Offer(f"{said}\n\n{refused}", usage, refused)
 
 
 def _concern(visit: Visit, record: Record, name: str | None) -> Concern:

@@ -89,8 +89,9 @@ class Talk:
         except DecisisError as error:
             self._answer("fix", inert.inline(str(error)), final=False)
             raise
-        self._answer("fix", offer.text)
-        return self._done("Answered `/decisis fix`.", offer.usage)
+        self._answer("fix", offer.text, final=not offer.failure)
+        done = self._done("Answered `/decisis fix`.", offer.usage)
+        return done.failing(offer.failure) if offer.failure else done
 
     def _remember(self, text: str) -> Report:
         visit = self.visit

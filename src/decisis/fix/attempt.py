@@ -1,7 +1,9 @@
 """Takes one fixer's patches: applies each, tests it, and says what failed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from pydantic import Field, ValidationError
@@ -13,7 +15,9 @@ from decisis.domain.workspace import Workspace
 from decisis.fix.edits import BadEditError, Edit, apply_edits
 from decisis.fix.workshop import Workshop
 from decisis.review.answers import Answer
+from decisis.symbols.languages import is_test
 
+_SUBMISSIONS = 3  # A role's conversation ends after as many refused answers.
 _AGAIN = "Submit the whole patch again. It is applied to the head, not on top of the last one."
 
 
@@ -31,6 +35,7 @@ class Candidate:
     summary: str
     size: int  # The lines that it changes, without its tests.
     has_proof: bool  # Its test fails without the fix, where the other tests pass.
+    needs_test_edits: bool  # The tests, as they were, fail with the fix. It may have weakened them.
 
 
 @dataclass
@@ -40,11 +45,17 @@ class Attempt:
     workshop: Workshop
     config: Config
     head_passes: bool
+    concern_path: str
+    rules: Collection[str]
     candidates: list[Candidate] = field(default_factory=list)
     submissions: int = 0
     problem: str = "No patch was submitted."
 
     tool = ToolSpec("submit_patch", "Submit a patch. It is tested, and a failure comes back to you.", Patch, True)
+
+    @property
+    def is_spent(self) -> bool:
+        return self.submissions >= _SUBMISSIONS
 
     def receive(self, answer: Mapping[str, Any]) -> str | None:
         self.submissions += 1
@@ -65,17 +76,25 @@ class Attempt:
         size = sum(len(file.added) + len(file.removed) for file in self.workspace.change(self.head, fix).files)
         if not size:
             raise BadEditError("The edits change nothing.")
-        tests_alone = self._commit(patch.tests) if patch.tests and self.head_passes else None
+        tests_alone = self._part(patch.tests) if patch.tests and self.head_passes else None
         if not (run := self.workshop.test(whole)).passed:
             self.problem = "The tests fail with its last patch."
             return f"The tests fail with this patch. {_AGAIN}\n\n{run.output}"
         has_proof = bool(tests_alone and not self.workshop.test(tests_alone).passed)
-        self.candidates.append(Candidate(whole, summary, size, has_proof))
+        code = self._part([edit for edit in patch.edits if edit.path == self.concern_path or not is_test(edit.path)])
+        needs_test_edits = not (code and self.workshop.test(code).passed)
+        self.candidates.append(Candidate(whole, summary, size, has_proof, needs_test_edits))
         if tests_alone and not has_proof:
             return f"The tests pass, but so they do with your test alone: it does not show the defect. {_AGAIN}"
         return None
 
+    def _part(self, edits: Sequence[Edit]) -> str | None:
+        """None if these edits do not fit without the others."""
+        with suppress(BadEditError):
+            return self._commit(edits)
+        return None
+
     def _commit(self, edits: Sequence[Edit]) -> str:
         tree = self.workspace.files(self.head)
-        files = apply_edits(edits, tree, lambda path: self.workshop.content(self.head, path), self.config)
+        files = apply_edits(edits, tree, partial(self.workshop.content, self.head), self.config, self.rules)
         return self.workshop.commit(self.head, files, "Fix a concern from the review")

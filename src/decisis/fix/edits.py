@@ -1,23 +1,27 @@
 """Turns the fixer's edits into files, and keeps it from the files that it must never touch."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from pydantic import Field
 
+from decisis.context.decisions import load_decisions
+from decisis.context.imports import imported_files
+from decisis.context.tree import Tree
 from decisis.domain.change import EntryKind
 from decisis.domain.config import Config
 from decisis.domain.notebooks import is_notebook
 from decisis.domain.patterns import path_matcher
 from decisis.domain.redaction import MASK
+from decisis.domain.workspace import Workspace
 from decisis.review.answers import Answer
 
 # Workflows, and whatever steers decisis, git or a coding agent. In lower case, as some file systems see it.
 _is_off_limits = path_matcher(
     (
         *(".git*", ".decisis", ".claude", ".cursor*", ".coderabbit*", ".gemini", ".circleci", ".husky", ".mcp.json"),
-        *("action.yml", "action.yaml", ".pre-commit-config.yaml", "codeowners", "adr/", "adrs/", "decisions/"),
+        *("action.yml", "action.yaml", ".pre-commit-config.yaml", "codeowners", ".adr*", "adr/", "adrs/", "decisions/"),
         *("agents.md", "claude.md", "gemini.md", "review.md", "decisions.md", "best_practices.md"),
     )
 )
@@ -34,22 +38,42 @@ class BadEditError(Exception):
     """Its message goes back to the fixer."""
 
 
+def rule_files(workspace: Workspace, commit: str, config: Config) -> set[str]:
+    """The rules that their own paths do not give away: decisions, and what a rule links to or imports."""
+    tree = Tree(workspace, commit)
+    named = [path for path in tree.files if _is_named_as_rule(path, config)]
+    named += [decision.path for decision in load_decisions(workspace, commit)[0]]
+    linked = [inner for path in named if tree.files.get(path) == "symlink" for inner in tree.under(path)]
+    found = {tree.resolve(path) or path for path in (*named, *linked)}
+    texts = {path: tree.read(path) for path in named if path.lower().endswith(("claude.md", "agents.md", "gemini.md"))}
+    imported = (other for path, text in texts.items() for other in imported_files(tree, path, text))
+    return found | {path for path in imported if path.lower().endswith(".md")}
+
+
+def _is_named_as_rule(path: str, config: Config) -> bool:
+    return _is_off_limits(path.lower()) or f"{path.lower()}/".startswith(f"{config.skills_dir.lower()}/")
+
+
 def apply_edits(
-    edits: Sequence[Edit], tree: Mapping[str, EntryKind], content: Callable[[str], bytes | None], config: Config
+    edits: Sequence[Edit],
+    tree: Mapping[str, EntryKind],
+    content: Callable[[str], bytes | None],
+    config: Config,
+    rules: Collection[str] = (),
 ) -> dict[str, bytes]:
     """The edited files. Outside the replaced text, every byte stays as it was."""
     files: dict[str, bytes] = {}
     for edit in edits:
         path = edit.path.removeprefix("./")
-        _require_editable(path, {**tree, **dict.fromkeys(files, "file")}, config)
+        _require_editable(path, {**tree, **dict.fromkeys(files, "file")}, config, rules)
         files[path] = _edited(files[path] if path in files else content(path), edit)
     return files
 
 
-def _require_editable(path: str, tree: Mapping[str, EntryKind], config: Config) -> None:
+def _require_editable(path: str, tree: Mapping[str, EntryKind], config: Config, rules: Collection[str]) -> None:
     if not all(map(_PLAIN_PART.fullmatch, path.split("/"))):
         raise BadEditError(f"{path!r} is not a plain path from the repository's root.")
-    if _is_off_limits(path.lower()) or f"{path.lower()}/".startswith(f"{config.skills_dir.lower()}/"):
+    if _is_named_as_rule(path, config) or path in rules:
         raise BadEditError(f"{path} is a workflow, or one of the rules for reviews and agents. It may not be edited.")
     if path_matcher(config.ignore)(path) or is_notebook(path):
         raise BadEditError(f"{path} is excluded by the config, or is a notebook. It may not be edited.")
@@ -61,10 +85,16 @@ def _require_editable(path: str, tree: Mapping[str, EntryKind], config: Config) 
 def _edited(before: bytes | None, edit: Edit) -> bytes:
     if MASK in edit.new:
         raise BadEditError(f"{edit.path}: {MASK} stands for a hidden value. Leave that line out of the edit.")
-    line_end = "\r\n" if before and b"\r\n" in before else "\n"
-    old, new = (re.sub(r"\r?\n", line_end, text).encode(errors="replace") for text in (edit.old, edit.new))
+    old, new = (text.replace("\r\n", "\n").encode(errors="replace") for text in (edit.old, edit.new))
     if before is None and old:
         raise BadEditError(f"There is no file {edit.path}. To create it, leave `old` empty.")
-    if before and (not old or before.count(old) != 1):
-        raise BadEditError(f"In {edit.path}, `old` occurs {before.count(old) if old else 0} times. It must occur once.")
-    return before.replace(old, new) if before else new
+    if not before:
+        if old:
+            raise BadEditError(f"{edit.path} is empty. To fill it, leave `old` empty.")
+        return new
+    found = list(re.finditer(rb"\r?\n".join(map(re.escape, old.split(b"\n"))), before)) if old else []
+    if len(found) != 1:
+        raise BadEditError(f"In {edit.path}, `old` occurs {len(found)} times. It must occur once.")
+    start, end = found[0].span()
+    line_end = re.search(rb"\r?\n", before[start:]) or re.search(rb"\r?\n", before)
+    return before[:start] + new.replace(b"\n", line_end[0] if line_end else b"\n") + before[end:]

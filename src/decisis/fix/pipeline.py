@@ -16,12 +16,14 @@ from decisis.context.diff import diff_text
 from decisis.domain.change import Change
 from decisis.domain.concern import Concern
 from decisis.domain.config import Config
+from decisis.domain.errors import UsageError
 from decisis.domain.model import ToolSpec
 from decisis.domain.patterns import path_matcher
 from decisis.domain.progress import Step
 from decisis.domain.usage import Usage
 from decisis.domain.words import words
 from decisis.fix.attempt import Attempt, Candidate
+from decisis.fix.edits import rule_files
 from decisis.fix.workshop import Workshop
 from decisis.review.answers import Answer
 from decisis.review.consult import Question, consult
@@ -30,7 +32,11 @@ from decisis.review.subject import Ports, Subject
 
 _DIFF_CHARACTERS = 40_000
 _INSPECTORS_SHARE = 0.25  # Of `budget_usd`.
-_TEST_RUNS_AN_ATTEMPT = 6  # Three submissions, each tested with and without its fix.
+_TEST_RUNS_AN_ATTEMPT = 9  # Three submissions, each tested whole, without its fix and without its tests.
+_TESTS_EDITED = (
+    "The existing tests fail with this fix, and pass only because the patch also edits tests. "
+    "Reject it, unless those tests asserted the defect itself."
+)
 _ANGLES = (
     "Look first for the smallest edit at the lines that the concern names.",
     "Look first for the root cause, which may lie above or below the lines that the concern names.",
@@ -82,6 +88,7 @@ class _Fixing:
         files = [file for file in self._change.files if file.path == concern.path]
         knowledge = gather_knowledge(ports.workspace, subject.rules, files, ())
         facts = concern.model_dump(include={"path", "start_line", "code", "title", "body", "evidence", "suggestion"})
+        self._rules = rule_files(ports.workspace, subject.head, config) | {i.path for i in knowledge.instructions}
         self._prompts = knowledge.prompts
         self._material = [
             briefing.rules_text(knowledge.instructions, knowledge.decisions, words(f"{concern.title} {concern.body}")),
@@ -93,6 +100,12 @@ class _Fixing:
         repair, config = self._repair, self._config
         self._ports.progress(Step("tests", "working", "running them before any patch"))
         before = await asyncio.to_thread(self._workshop.test, self._subject.head)
+        ending = self._ports.redact(before.output)[-600:]
+        if not before.started:
+            raise UsageError(
+                "`test_command` cannot start. It runs in a fresh work tree, which has no ignored files such as a "
+                f"virtual environment, so it must find its programs through PATH. Its output ends: {ending}"
+            )
         self._ports.progress(Step("tests", "done", "they pass" if before.passed else "they fail before any patch"))
         state = "They pass at the head." if before.passed else f"They fail at the head:\n\n{before.output}"
         tests = block("data", f"{config.test_command}\n\n{state}", kind="the test command")
@@ -100,14 +113,15 @@ class _Fixing:
         attempts = await asyncio.gather(*(self._attempt(n, angle, tests, before.passed) for n, angle in angles))
         # Of one fixer's patches, a later one has mended what was wrong with the earlier.
         passing = [attempt.candidates[-1] for attempt in attempts if attempt.candidates]
-        await self._choose(sorted(dict.fromkeys(passing), key=lambda patch: (patch.size, not patch.has_proof)))
+        await self._choose(sorted(dict.fromkeys(passing), key=lambda p: (p.needs_test_edits, p.size, not p.has_proof)))
         if not repair.patch and not before.passed:
-            repair.reasons.append(f"`test_command` fails without a patch too. Its output ends: {before.output[-600:]}")
+            repair.reasons.append(f"`test_command` fails without a patch too. Its output ends: {ending}")
         return repair
 
     async def _attempt(self, number: int, angle: str, tests: str, head_passes: bool) -> Attempt:
         config = self._config
-        attempt = Attempt(self._subject.head, self._ports.workspace, self._workshop, config, head_passes)
+        head, path = self._subject.head, self._repair.concern.path
+        attempt = Attempt(head, self._ports.workspace, self._workshop, config, head_passes, path, self._rules)
         material, prompt = "\n\n".join((*self._material, tests)), f"{self._prompts['fixer']}\n\n{angle}"
         tools = self._tools(self._change)
         question = Question("fixer", f"fixer {number}", self._prompts["fixing"], material, prompt, attempt, tools)
@@ -116,8 +130,8 @@ class _Fixing:
         share = (1 - _INSPECTORS_SHARE) / config.fix_attempts
         ending = await self._ask(question, config.model_copy(update={"timeout_s": patience}), share)
         if not attempt.candidates:
-            by_itself = attempt.submissions and ending.state != "stopped"
-            self._repair.reasons.append(f"Attempt {number}: {attempt.problem if by_itself else ending.reason}")
+            said = (attempt.problem if attempt.submissions else "", "" if attempt.is_spent else ending.reason)
+            self._repair.reasons.append(f"Attempt {number}: {' '.join(filter(None, said))}")
         return attempt
 
     async def _choose(self, patches: Sequence[Candidate]) -> None:
@@ -126,9 +140,8 @@ class _Fixing:
             shown = block("data", "\n\n".join(map(diff_text, change.files)), kind="the patch")
             form = Form(SUBMIT_INSPECTION, Inspection, lambda answer: None)
             material = "\n\n".join((*self._material, shown))
-            question = Question(
-                "verifier", "inspector", self._prompts["fixing"], material, self._prompts["inspector"], form
-            )
+            prompt = self._prompts["inspector"] + (f"\n\n{_TESTS_EDITED}" if patch.needs_test_edits else "")
+            question = Question("verifier", "inspector", self._prompts["fixing"], material, prompt, form)
             ending = await self._ask(
                 replace(question, tools=self._tools(change)), self._config, _INSPECTORS_SHARE / len(patches)
             )

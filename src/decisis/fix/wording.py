@@ -16,6 +16,11 @@ def proof(repair: Repair) -> list[str]:
     test = "It adds a test that fails without it." if patch.has_proof else "No test shows the defect without it."
     return [
         f"The fix changes {counted(patch.size, 'line')}, and the tests pass. {test}",
+        *(
+            ["It also edits existing tests, which fail with it otherwise. Check those."]
+            if patch.needs_test_edits
+            else []
+        ),
         f"Verifier: {repair.note}",
         cost,
     ]

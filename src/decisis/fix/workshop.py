@@ -9,6 +9,7 @@ from typing import Protocol
 class SuiteRun:
     passed: bool
     output: str  # Its end, and how it ended.
+    started: bool = True  # False if the shell could not find or execute a program.
 
 
 class Workshop(Protocol):
