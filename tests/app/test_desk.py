@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from decisis.app.integrations import INTEGRATIONS
 from tests.shop import concern, on_main, raises, skill
 
 RULE = "id: no-floats\nlanguage: python\nrule: {pattern: float($X)}\nmessage: Prices are whole cents.\n"
@@ -94,6 +95,7 @@ def test_claude_code_hears_of_the_file_that_it_edited_and_never_of_an_error(taug
     taught.commit({})
     on_main(taught, {".decisis/config.yml": "ignroe: x\n"})
     assert hook(taught.path / "tax.py").code == 1
+    assert "SKIP=decisis" in decisis("hook", "pre-commit", "-C", taught.path).err
 
 
 def test_init_adds_to_what_is_there_and_only_once(decisis, repo):
@@ -130,3 +132,50 @@ def test_init_asks_a_person_and_tells_a_script(decisis, repo, monkeypatch):
     decisis("init", "-C", repo.path)
 
     assert (repo.path / ".mcp.json").exists() and not (repo.path / ".pre-commit-config.yaml").exists()
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "",
+        "# Soon\r\n",
+        "repos:  # none yet\nci: {}\n",
+        "repos: []\n",
+        "repos: [{repo: meta, hooks: [{id: identity}]}]",
+        "repos:\n#  - id: decisis\n- repo: meta\n  hooks:\n  - id: identity\n    exclude: |\n      a\n      #b\n",
+        "---\r\nx:\r\n- a\r\nrepos:\r\n  - repo: meta\r\n    hooks: [{id: a}]\r\n\r\n# CI\r\nci:\r\n     a: 1\r\n",
+    ],
+)
+def test_pre_commits_config_keeps_its_lines_and_gains_the_hook_once(tmp_path, saved):
+    integration = INTEGRATIONS["pre-commit"]
+    (tmp_path / integration.path).write_bytes(saved.encode())
+
+    text = integration.edited(tmp_path)
+
+    (tmp_path / integration.path).write_bytes(text.replace("id: decisis\n", "id: 'decisis'\n").encode())
+    assert yaml.safe_load(text)["repos"][-1]["hooks"][0]["stages"] == ["pre-commit"]
+    assert integration.edited(tmp_path) is None and text.count("\r\n") == text.count("\n") * ("\r" in saved)
+    assert "repos: [" in saved or set(saved.splitlines()) <= set(text.splitlines())
+
+
+def test_json_keeps_its_layout_and_a_mere_mention_is_no_setup(decisis, repo):
+    repo.write({".claude/settings.json": '{\r\n\t"permissions": {"allow": ["Bash(decisis hook)"]}\r\n}\r\n'})
+
+    decisis("init", "-C", repo.path, "--claude-hook")
+
+    assert b'\r\n\t\t"PostToolUse"' in (repo.path / ".claude/settings.json").read_bytes()
+
+
+def test_the_server_says_what_it_lacks(decisis, tmp_path, monkeypatch):
+    from mcp import Client
+
+    from decisis.app.mcp_server import build_server
+
+    async def ask():
+        async with Client(build_server(tmp_path)) as client:
+            return await client.call_tool("list_decisions", {})
+
+    assert "not a git repository" in asyncio.run(ask()).content[0].text
+    monkeypatch.delitem(sys.modules, "decisis.app.mcp_server")
+    monkeypatch.delattr("mcp.server.MCPServer")
+    assert "extra `mcp`" in decisis("mcp").err

@@ -1,7 +1,6 @@
 """The commands for where code is written: fix, view, mcp, hook and init."""
 
 from enum import StrEnum
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -51,9 +50,10 @@ def view(
 
 def mcp(folder: Folder = Path()) -> None:
     """Serve the review, the skills and the decisions to a coding agent, over stdio."""
-    if not find_spec("mcp"):
-        raise UsageError("This needs the extra `mcp`. In decisis's clone, run: pip install '.[mcp]'")
-    from decisis.app.mcp_server import build_server
+    try:
+        from decisis.app.mcp_server import build_server
+    except ImportError as error:  # Also where another program has installed an older SDK.
+        raise UsageError("This needs the extra `mcp`. In decisis's clone, run: pip install '.[mcp]'") from error
 
     build_server(folder).run()
 

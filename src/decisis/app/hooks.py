@@ -25,8 +25,11 @@ def before_commit(run: Run, folder: Path) -> int:
         if not commit_of(clone, "HEAD") or commit_of(clone, "MERGE_HEAD"):
             run.terminal.say("Skipped: a first commit or a merge is not one person's change to existing code.")
             return 0
-        with staged_commit(clone) as (git, commit):
-            report = _review(run, clone, GitWorkspace(git), commit)
+        try:
+            with staged_commit(clone) as (git, commit):
+                report = _review(run, clone, GitWorkspace(git), commit)
+        except UsageError as error:
+            raise UsageError(f"On the default branch: {error} To commit the remedy, set SKIP=decisis.") from error
     run.terminal.report(report, "text")
     return 1 if report.concerns else 0
 

@@ -4,13 +4,14 @@ import json
 import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import typer
 
 from decisis.adapters.git_clone import default_branch, find_clone
 from decisis.adapters.git_process import Git
-from decisis.app.integrations import INTEGRATIONS
+from decisis.app.integrations import INTEGRATIONS, Integration
 from decisis.domain.errors import UsageError
 
 WORKFLOW = ".github/workflows/decisis.yml"
@@ -21,24 +22,27 @@ _REFERENCE = re.compile(r"[\w.-]+(/[\w.-]+)+@[\w./+-]+", re.ASCII)
 def init_command(folder: Path, reference: str | None, chosen: Mapping[str, bool], *, force: bool) -> str:
     """Returns what was written, and what is left for the user to do."""
     root = find_clone(folder).folder
-    edits = {name: text for name, each in INTEGRATIONS.items() if chosen[name] and (text := each.edited(root))}
+    asks = not any(chosen.values()) and sys.stdin.isatty() and sys.stdout.isatty()
+    wanted = [name for name, each in INTEGRATIONS.items() if chosen[name] or (asks and _is_wanted(each, root))]
+    edits = {name: text for name in wanted if (text := INTEGRATIONS[name].edited(root))}
     # Someone who comes back for a hook may have edited the workflow since.
-    keeps_workflow = any(chosen.values()) and (root / WORKFLOW).exists() and not (force or reference)
+    keeps_workflow = wanted and (root / WORKFLOW).exists() and not (force or reference)
     said = [] if keeps_workflow else [_write_workflow(folder, reference, force=force)]
-    if not any(chosen.values()):
-        if sys.stdin.isatty() and sys.stdout.isatty():
-            offered = ((name, each) for name, each in INTEGRATIONS.items() if not each.is_in(root))
-            edits = {
-                name: text for name, each in offered if typer.confirm(each.question) and (text := each.edited(root))
-            }
-        else:
-            said.append("For an MCP server and hooks, run `decisis init` with --mcp, --pre-commit or --claude-hook.")
+    if not (wanted or asks):
+        said.append("For an MCP server and hooks, run `decisis init` with --mcp, --pre-commit or --claude-hook.")
     for name, text in edits.items():
         target = root / INTEGRATIONS[name].path
         target.parent.mkdir(exist_ok=True)
-        target.write_text(text, "utf-8")
+        target.write_text(text, "utf-8", newline="")
         said.append(f"Added decisis to {INTEGRATIONS[name].path}. {INTEGRATIONS[name].next_step}".strip())
     return "\n".join(said) or "That is set up already."
+
+
+def _is_wanted(integration: Integration, root: Path) -> bool:
+    with suppress(UsageError):  # A damaged file matters only if the answer is yes.
+        if integration.edited(root) is None:
+            return False
+    return typer.confirm(integration.question)
 
 
 def _write_workflow(folder: Path, reference: str | None, *, force: bool) -> str:

@@ -1,101 +1,120 @@
 """Adds decisis to a repository's MCP servers and hooks. What those files hold already is kept."""
 
-import io
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.util import load_yaml_guess_indent
+import yaml
 
 from decisis.domain.errors import UsageError
 
-_PRE_COMMIT = {
-    "id": "decisis",
-    "name": "decisis",
-    "entry": "decisis hook pre-commit",
-    "language": "system",
-    "pass_filenames": False,
-    "always_run": True,
-}
+_BOM = "\ufeff"
+_PRE_COMMIT = """\
+- repo: local
+  hooks:
+    - id: decisis
+      name: decisis
+      entry: decisis hook pre-commit
+      language: system
+      pass_filenames: false
+      always_run: true
+      stages: [pre-commit]
+"""
 
 
-def _add_server(settings: Any) -> None:
-    settings.setdefault("mcpServers", {})["decisis"] = {"command": "decisis", "args": ["mcp"]}
+def _with_server(text: str) -> str | None:
+    settings = json.loads(text.strip() or "{}")
+    if "decisis" in (servers := settings.setdefault("mcpServers", {})):
+        return None
+    servers["decisis"] = {"command": "decisis", "args": ["mcp"]}
+    return _indented_like(text, settings)
 
 
-def _add_claude_hook(settings: Any) -> None:
-    hook = {"matcher": "Edit|Write", "hooks": [{"type": "command", "command": "decisis hook", "timeout": 60}]}
-    settings.setdefault("hooks", {}).setdefault("PostToolUse", []).append(hook)
+def _with_claude_hook(text: str) -> str | None:
+    settings = json.loads(text.strip() or "{}")
+    groups = settings.setdefault("hooks", {}).setdefault("PostToolUse", [])
+    if any("decisis hook" in hook.get("command", "") for group in groups for hook in group.get("hooks", ())):
+        return None
+    groups.append({"matcher": "Edit|Write", "hooks": [{"type": "command", "command": "decisis hook", "timeout": 60}]})
+    return _indented_like(text, settings)
 
 
-def _add_pre_commit(settings: Any) -> None:
-    settings.setdefault("repos", []).append({"repo": "local", "hooks": [dict(_PRE_COMMIT)]})
+def _indented_like(text: str, settings: Any) -> str:
+    first = re.search(r'(?m)^[ \t]+(?=")', text)
+    return json.dumps(settings, indent=first[0] if first else 2, ensure_ascii=False) + "\n"
+
+
+def _with_pre_commit(text: str) -> str | None:
+    settings = yaml.safe_load(text) or {}
+    repos = settings.get("repos") or []
+    if any(hook.get("id") == "decisis" for repo in repos for hook in repo.get("hooks", ())):
+        return None
+    edited = _with_last_repo(f"{text.removesuffix(chr(10))}\n" if text else "")
+    if yaml.safe_load(edited) != settings | {"repos": [*repos, *yaml.safe_load(_PRE_COMMIT)]}:
+        raise ValueError("`repos` is not a plain list")
+    return edited
+
+
+def _with_last_repo(text: str) -> str:
+    """Inserts text, because writing the parsed file back would lay out its other lines anew."""
+    root = yaml.compose(text)
+    repos = next((value for key, value in (root.value if root else ()) if key.value == "repos"), None)
+    if repos is None:
+        return f"{text}repos:\n{indent(_PRE_COMMIT, '  ')}"
+    if not repos.value:
+        rest_of_line, _, rest = text[repos.end_mark.index :].partition("\n")
+        return f"{text[: repos.start_mark.index].rstrip(' ')}{rest_of_line}\n{indent(_PRE_COMMIT, '  ')}{rest}"
+    if repos.flow_style:
+        end = repos.value[-1].end_mark.index
+        return f"{text[:end]}, {json.dumps(yaml.safe_load(_PRE_COMMIT)[0])}{text[end:]}"
+    lines, last = text.split("\n"), repos.end_mark.line
+    while lines[last - 1].startswith("#") or not lines[last - 1].strip():  # These belong to what follows.
+        last -= 1
+    dash = re.compile(r"(?m)^ *(?=-)").search(text, text.rfind("\n", 0, repos.start_mark.index) + 1)
+    return "\n".join([*lines[:last], indent(_PRE_COMMIT.rstrip(), dash[0] if dash else ""), *lines[last:]])
 
 
 @dataclass(frozen=True, slots=True)
 class Integration:
     question: str
     path: str
-    sign: str  # In a file that has it already.
-    add: Callable[[Any], None]
+    add: Callable[[str], str | None]
     next_step: str = ""
 
-    def is_in(self, root: Path) -> bool:
-        return (root / self.path).exists() and self.sign.encode() in (root / self.path).read_bytes()
-
     def edited(self, root: Path) -> str | None:
-        """The file's new text, or None if there is nothing to add."""
+        """The file's new text, with the line ends that it has, or None if there is nothing to add."""
         file = root / self.path
-        if self.is_in(root):
-            return None
         try:
-            text = file.read_text("utf-8-sig") if file.exists() else ""
-            return self._edited_json(text) if file.suffix == ".json" else self._edited_yaml(text)
-        except (ValueError, YAMLError, AttributeError, TypeError) as error:
+            saved = file.read_bytes().decode() if file.exists() else ""
+            text = self.add(saved.removeprefix(_BOM).replace("\r\n", "\n"))
+        except (ValueError, yaml.YAMLError, AttributeError, TypeError) as error:
+            cause = "it lacks the usual structure." if isinstance(error, AttributeError | TypeError) else error
             raise UsageError(
-                f"{self.path} cannot be extended, so nothing was written. Mend it first: {error}"
+                f"{self.path} cannot be extended, so nothing was written. Mend it first: {cause}"
             ) from error
-
-    def _edited_json(self, text: str) -> str:
-        self.add(settings := json.loads(text.strip() or "{}"))
-        return json.dumps(settings, indent=2, ensure_ascii=False) + "\n"
-
-    def _edited_yaml(self, text: str) -> str:
-        yaml, out = YAML(), io.StringIO()
-        yaml.preserve_quotes, yaml.width = True, 4096
-        settings, indent, offset = load_yaml_guess_indent(text, yaml=yaml)
-        if settings is None:
-            settings = {}
-            out.write(f"{text.rstrip()}\n".lstrip())
-        yaml.indent(sequence=indent or 4, offset=2 if offset is None else offset)
-        self.add(settings)
-        yaml.dump(settings, out)
-        return out.getvalue()
+        return text.replace("\n", "\r\n") if text and "\r\n" in saved else text
 
 
 INTEGRATIONS = {
     "mcp": Integration(
         "Offer the review and the skills to coding agents, as an MCP server?",
         ".mcp.json",
-        '"decisis"',
-        _add_server,
+        _with_server,
         "Install decisis with its extra `mcp`.",
     ),
     "pre-commit": Integration(
         "Run the static review before each commit, with pre-commit?",
         ".pre-commit-config.yaml",
-        "id: decisis",
-        _add_pre_commit,
+        _with_pre_commit,
         "Run `pre-commit install`.",
     ),
     "claude-hook": Integration(
         "Run the static review after each edit by Claude Code?",
         ".claude/settings.json",
-        "decisis hook",
-        _add_claude_hook,
+        _with_claude_hook,
     ),
 }

@@ -28,18 +28,20 @@ _READS = ToolAnnotations(read_only_hint=True)
 
 
 def build_server(folder: Path) -> MCPServer:
-    root, env = find_clone(folder).folder.resolve(), Environment.read()
+    env = Environment.read()
     redact = env.redactor()
     server = MCPServer(
         "decisis",
         instructions="This team's review knowledge. Ask for the skills before you edit files, and review when done.",
+        log_level="WARNING",
     )
 
     @contextmanager
-    def explained() -> Iterator[None]:
+    def repository() -> Iterator[Path]:
+        """Found anew for each call: a client shows a tool's error, but not why a server did not start."""
         try:
-            yield
-        except DecisisError as error:
+            yield find_clone(folder).folder.resolve()
+        except (DecisisError, OSError) as error:
             raise ToolError(redact(str(error))) from error
 
     @server.tool(annotations=_READS)
@@ -49,7 +51,7 @@ def build_server(folder: Path) -> MCPServer:
         By default only the free static checks and the team's rules run. `use_model` adds three reviewers and a
         verifier, which takes minutes and costs money. Only the outcome `complete` means that everything was read.
         """
-        with explained():
+        with repository() as root:
             run = Run(env, {"model": None if use_model else "none"}, is_log=True)
             run.check_options()
             report = review_local(run, root, base, head)
@@ -59,7 +61,7 @@ def build_server(folder: Path) -> MCPServer:
     @server.tool(annotations=_READS)
     def skills_for_files(paths: list[str]) -> dict[str, Any]:
         """The review skills that apply to these files, best first. The files need not exist yet."""
-        with explained(), work_tree(root) as (workspace, commit):
+        with repository() as root, work_tree(root) as (workspace, commit):
             files = [_as_added(workspace, commit, _relative(path, root)) for path in paths]
             folder = load_config(workspace, commit, env.variables, {}).skills_dir
             skills, notices = find_skills(skill_index(workspace, env), commit, folder, files, {})
@@ -69,7 +71,7 @@ def build_server(folder: Path) -> MCPServer:
     @server.tool(annotations=_READS)
     def show_skill(name: str) -> dict[str, Any]:
         """One skill's text, scope, source and rule."""
-        with explained(), work_tree(root) as (workspace, commit):
+        with repository() as root, work_tree(root) as (workspace, commit):
             skills, _ = load_skills(workspace, commit, load_config(workspace, commit, env.variables, {}).skills_dir)
             if name not in skills:
                 raise UsageError(f"There is no skill named `{name}`. Take a name from skills_for_files.")
@@ -78,7 +80,7 @@ def build_server(folder: Path) -> MCPServer:
     @server.tool(annotations=_READS)
     def list_decisions() -> dict[str, Any]:
         """The team's recorded decisions and ADRs that are in force."""
-        with explained(), work_tree(root) as (workspace, commit):
+        with repository() as root, work_tree(root) as (workspace, commit):
             decisions, notices = load_decisions(workspace, commit)
         return {"decisions": redact.strings(list(map(asdict, decisions))), "notices": notices}
 
