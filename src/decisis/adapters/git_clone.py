@@ -52,14 +52,10 @@ def default_branch(git: Git) -> str:
     raise UsageError("The default branch could not be found in this clone. Name it with --base.")
 
 
-def is_shallow(git: Git) -> bool:
-    return git.text("rev-parse", "--is-shallow-repository") == "true"
-
-
 def merge_base(git: Git, base: str, head: str) -> str:
     if found := git.text("merge-base", base, head, ok=(0, 1)):
         return found
-    if is_shallow(git):
+    if git.is_shallow:
         raise DecisisError(
             "This clone is too shallow to hold the merge base. Run `git fetch --unshallow`, then try again."
         )

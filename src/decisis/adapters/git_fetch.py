@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from decisis.adapters.git_clone import commit_of, is_shallow, merge_base
+from decisis.adapters.git_clone import commit_of, merge_base
 from decisis.adapters.git_process import Git, GitError
 from decisis.domain.errors import DecisisError
 from decisis.domain.pulls import PullRequest
@@ -25,16 +25,17 @@ class Remote:
         return self.git.text(verb, *options, "--", self.location, *args, env=self.credentials())
 
     def tip(self, branch: str) -> str | None:
-        return self.commit_at(f"refs/heads/{branch}")
+        # Without the option, the server lists the refs of every pull request there has been.
+        return self.commit_at(f"refs/heads/{branch}", "--heads")
 
-    def commit_at(self, ref: str) -> str | None:
-        rows = (row.split("\t") for row in self.run("ls-remote", ref).splitlines())
+    def commit_at(self, ref: str, *options: str) -> str | None:
+        rows = (row.split("\t") for row in self.run("ls-remote", ref, options=options).splitlines())
         return next((commit for commit, name in rows if name == ref), None)
 
     def fetch(self, *names: str, depth: str | None = None) -> None:
         """In a full clone a depth would cut the user's history, so it applies only to a shallow one."""
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
-        shallow = (depth or f"--depth={_DEPTH}",) if is_shallow(self.git) else ()
+        shallow = (depth or f"--depth={_DEPTH}",) if self.git.is_shallow else ()
         self.run("fetch", *names, options=(*options, *shallow))
 
     def credentials(self) -> dict[str, str]:
@@ -78,12 +79,12 @@ def fetch_pull(remote: Remote, pull: PullRequest, ask_merge_base: Callable[[str,
     except GitError:
         tip = pull.base  # A clone that already has the commits needs no access to the remote.
     try:
-        if not commit_of(git, pull.head):
-            remote.fetch(f"refs/pull/{pull.number}/head")
-        # The head is asked for by id when its ref has moved on since the pull request was read.
-        if wanted := [commit for commit in (pull.head, tip) if is_shallow(git) or not commit_of(git, commit)]:
-            remote.fetch(*wanted)
-        if not is_shallow(git):
+        head = commit_of(git, pull.head)
+        if git.is_shallow or not (head and commit_of(git, tip)):
+            remote.fetch(head or f"refs/pull/{pull.number}/head", tip)
+        if not commit_of(git, pull.head):  # Its ref has moved on since the pull request was read.
+            remote.fetch(pull.head)
+        if not git.is_shallow:
             return merge_base(git, tip, pull.head), tip
         # A cut history can hide the true merge base, or show an older one.
         try:

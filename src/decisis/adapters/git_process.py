@@ -5,6 +5,7 @@ import os
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from decisis.domain.errors import DecisisError, UsageError
@@ -75,6 +76,14 @@ class Git:
 
     def text(self, *args: str, ok: tuple[int, ...] = (0,), env: Mapping[str, str] | None = None) -> str:
         return self.run(*args, ok=ok, env=env).decode(errors="replace").strip()
+
+    @property
+    def is_shallow(self) -> bool:
+        return self._shallow_file.exists()
+
+    @cached_property
+    def _shallow_file(self) -> Path:
+        return self.folder / os.fsdecode(self.run("rev-parse", "--git-path", "shallow").removesuffix(b"\n"))
 
     def blob(self, oid: str) -> bytes | None:
         """An object's content, or None when this clone lacks it."""

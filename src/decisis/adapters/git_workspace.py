@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
 
 from decisis.adapters.git_diff import PLAIN_DIFF, is_binary, max_bytes, notebook_cells, read_change
 from decisis.adapters.git_process import Git
@@ -24,9 +25,11 @@ class GitWorkspace:
         self.git = git
         self.folder = git.folder
         self._listings: dict[tuple[str, str], _Listing] = {}
+        # The pipeline, the run's log and the posted review all ask for the same one.
+        self._whole_change = lru_cache(1)(partial(read_change, git, only=None))
 
     def change(self, base: str, head: str, only: Callable[[str], bool] | None = None) -> Change:
-        return read_change(self.git, base, head, only)
+        return read_change(self.git, base, head, only) if only else self._whole_change(base, head)
 
     def files(self, commit: str) -> Mapping[str, EntryKind]:
         return self._tree(commit)[0]
@@ -97,7 +100,7 @@ class GitWorkspace:
             "--",
             timeout=_SEARCH_SECONDS,
         ).decode(errors="replace")
-        if self.git.text("rev-parse", "--is-shallow-repository") == "true":
+        if self.git.is_shallow:
             return f"This clone is shallow: the oldest commit shown may not be the origin of its lines.\n\n{log}"
         return log
 

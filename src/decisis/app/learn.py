@@ -8,7 +8,7 @@ from typing import cast
 
 from decisis.adapters.git_blame import GitBlame
 from decisis.adapters.git_branches import GitBranches
-from decisis.adapters.git_clone import find_clone, is_shallow, resolve
+from decisis.adapters.git_clone import find_clone, resolve
 from decisis.adapters.git_fetch import Remote
 from decisis.adapters.git_history import GitHistory
 from decisis.adapters.git_workspace import GitWorkspace
@@ -130,7 +130,7 @@ def _school(run: Run, remote: Remote, find_tip: Callable[[GitBranches], str | No
         if not (tip := find_tip(branches)):
             raise DecisisError("The default branch is not on the remote. Check the clone's `origin`.")
         run.configure(workspace, tip)
-        if is_shallow(git) and remote.location != "." and run.config.learn != "off":
+        if git.is_shallow and remote.location != "." and run.config.learn != "off":
             remote.fetch(tip, depth="--unshallow")  # Blame needs the history.
         yield School(workspace, GitHistory(git), GitBlame(git), branches, None, run.config, "HEAD", tip)
 

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from decisis.adapters.git_blame import GitBlame
-from decisis.adapters.git_clone import find_clone, is_shallow, resolve
+from decisis.adapters.git_clone import find_clone, resolve
 from decisis.adapters.git_history import GitHistory
 from decisis.adapters.git_workspace import GitWorkspace
 from decisis.app.records import local_entries
@@ -23,7 +23,7 @@ def mine_command(run: Run, folder: Path, limit: int, output: Path | None) -> Non
     with closing(find_clone(folder)) as git:
         tools = GitWorkspace(git), GitHistory(git), GitBlame(git)
         entries, notices = local_entries(git)
-        if is_shallow(git):
+        if git.is_shallow:
             notices.append("This clone is shallow, so old bugs cannot be traced. Run `git fetch --unshallow`.")
         quarry = Quarry(case_repo(folder, run.env), resolve(git, "HEAD"), *tools, lambda step: say(step, "dim"))
         cases = quarry.cases(limit, entries)
