@@ -121,7 +121,8 @@ runs:
         INPUT_FINDINGS: ${{ inputs.findings }}
         INPUT_LEARN: ${{ inputs.learn }}
         INPUT_LEARN_BUDGET_USD: ${{ inputs.learn-budget-usd }}
-      run: exec "$RUNNER_TEMP/decisis-venv/bin/python" -I -m decisis action
+      # -B, because no later run would read the bytecode of some 5,000 modules.
+      run: exec "$RUNNER_TEMP/decisis-venv/bin/python" -B -I -m decisis action
 
     - if: ${{ !cancelled() && inputs.upload-page == 'true' && steps.decisis.outputs.page }}
       uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0

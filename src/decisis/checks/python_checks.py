@@ -33,6 +33,7 @@ def _without_cycle_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        gc.collect(0)  # The scopes around the trees do hold some, and keep the trees in memory.
         if was_enabled:
             gc.enable()
 

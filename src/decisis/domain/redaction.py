@@ -13,7 +13,8 @@ _ISSUED = re.compile(
     r"|(?:AKIA|ASIA)[A-Z0-9]{16}|xox[abprs]-[\w-]{16,}|AIza[\w-]{35}|[rs]k_live_\w{16,}"
     r"|ya29\.[\w.-]{20,}[\w-]|(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/=]{60,}|eyJ[\w-]{10,500}\.eyJ[\w-]{10,}(?:\.[\w-]+)?)"
 )
-_NAME = r"(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)"
+# The look-ahead only spares trying each name at every position.
+_NAME = r"(?=[apst])(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)"
 _ASSIGNED = re.compile(
     rf"""{_NAME}["']?(?:[ \t]*:[ \t]*\w{{1,20}}(?=[ \t]*=))?[ \t]*(?::=|[:=])[ \t]*"""
     r"""(?:["']([^"'\s]{16,200})["']|([\w+/=.-]{16,200})(?=[ \t]*(?:#.*)?\r?$))""",

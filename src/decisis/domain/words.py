@@ -31,6 +31,7 @@ def _words_of_token(token: str) -> frozenset[str]:
     return frozenset().union(*map(_words_of_run, _RUN.findall(token)))
 
 
+@lru_cache(maxsize=100_000)
 def _words_of_run(run: str) -> frozenset[str]:
     if _IS_UNSPACED.match(run):  # Korean, Japanese, Chinese, Thai: pairs of letters stand in for words.
         return frozenset(run[at : at + 2] for at in range(max(len(run) - 1, 1)))

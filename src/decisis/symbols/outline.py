@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from decisis.symbols.languages import Language, Role
 from decisis.symbols.source import Source, descendants, field_text, line_of, lines_of
@@ -39,8 +40,17 @@ class Definition:
         return self.qualified.rpartition(".")[0]
 
 
-def outline(source: Source) -> list[Definition]:
+_OUTLINES: WeakKeyDictionary[Source, Sequence[Definition]] = WeakKeyDictionary()
+
+
+def outline(source: Source) -> Sequence[Definition]:
     """Outer definitions come before those inside them."""
+    if source not in _OUTLINES:
+        _OUTLINES[source] = _outline(source)
+    return _OUTLINES[source]
+
+
+def _outline(source: Source) -> list[Definition]:
     found = []
     around: list[tuple[tuple[int, int], Definition]] = []
     for node in descendants(source.root, source.language.definitions):

@@ -32,7 +32,7 @@ def find_references(name: str, commit: str, workspace: Workspace, is_ignored: Ca
     paths.sort(key=lambda path: (not language_of(path), is_test(path), path in strangers, path))
     sections: dict[str, list[Use]] = {kind: [] for kind in _SECTIONS}
     for index, path in enumerate(paths):
-        if source := sources.parse(path) if index < MAX_FILES else None:
+        if source := sources.parse_once(path) if index < MAX_FILES else None:
             for use in uses_in(source, [word]):
                 sections[use.kind].append(use)
         else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
@@ -29,7 +29,10 @@ class Source:
     text: str
     lines: list[str]
     root: SgNode
-    is_well_formed: bool
+
+    @cached_property
+    def is_well_formed(self) -> bool:
+        return self.root.find(kind="ERROR") is None
 
     def line(self, number: int) -> str:
         return self.lines[min(number, len(self.lines)) - 1].rstrip("\r")
@@ -46,7 +49,7 @@ class Sources:
         self.workspace = workspace
         self.commit = commit
         self.is_ignored = is_ignored
-        self.parse = lru_cache(KEPT_TREES)(self._parse)
+        self.parse = lru_cache(KEPT_TREES)(self.parse_once)
 
     def text(self, path: str) -> str | None:
         if self.is_ignored(path) or self.workspace.files(self.commit).get(path) != "file":
@@ -56,8 +59,8 @@ class Sources:
         except UnreadableError:
             return None
 
-    def _parse(self, path: str) -> Source | None:
-        """None for a file that is unreadable, minified or huge."""
+    def parse_once(self, path: str) -> Source | None:
+        """Unlike `parse`, it keeps no tree. None for a file that is unreadable, minified or huge."""
         language = language_of(path)
         text = self.text(path) if language else None
         if language is None or text is None or len(text) > MAX_CHARACTERS:
@@ -73,7 +76,7 @@ class Sources:
             for pattern, replacement in language.repairs:
                 repaired = re.sub(pattern, replacement, repaired)
             root = SgRoot(repaired, language.grammar).root()
-        return Source(path, language, text, lines, root, root.find(kind="ERROR") is None)
+        return Source(path, language, text, lines, root)
 
 
 def descendants(node: SgNode, kinds: Iterable[str], regex: str | None = None) -> list[SgNode]:

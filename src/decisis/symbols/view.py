@@ -36,7 +36,7 @@ def symbol_view(
     changed: list[str] = []
     around: list[str] = []
     for file in sorted(known, key=lambda file: is_test(file.path))[:MAX_FILES]:
-        old = None if file.status == "added" else base.parse(file.base_path)
+        old = None if file.status == "added" else base.parse_once(file.base_path)
         new = None if file.status == "deleted" else head.parse(file.path)
         if new:
             around += enclosing(file, new)
@@ -44,9 +44,9 @@ def symbol_view(
         if comparable and (found := list(edits_of(file, old, new))):
             edits += found
             changed.append("\n".join([f"{file.path}:", *_summary(found)]))
-    return SymbolView(
-        within_budget(changed, MAX_CHANGED), within_budget(around, MAX_ENCLOSING, "\n\n"), callers(edits, head)
-    )
+    uses = callers(edits, head)
+    head.parse.cache_clear()  # The garbage collector cannot see how large the trees are, and would take its time.
+    return SymbolView(within_budget(changed, MAX_CHANGED), within_budget(around, MAX_ENCLOSING, "\n\n"), uses)
 
 
 def _summary(edits: list[Edit]) -> Iterator[str]:
