@@ -29,7 +29,7 @@ class Config(Frozen):
     roles: dict[Role, RoleSettings] = Field(default_factory=dict)
     budget_usd: Limit = 5
     timeout_s: Limit = 1200
-    max_turns: PositiveInt = 30
+    max_turns: PositiveInt = 20
     concurrency: PositiveInt = 9
     ignore: tuple[str, ...] = ()
     max_comments: NonNegativeInt = 10
