@@ -15,7 +15,7 @@ jobs:
       contents: read
     strategy:
       matrix:
-        python: ["3.11", "3.15"]
+        python: ["3.11", "3.14"]
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:

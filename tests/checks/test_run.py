@@ -1,3 +1,4 @@
+import sys
 import warnings
 
 import pytest
@@ -14,8 +15,17 @@ def test_only_python_files_count_as_read(check):
 
 @pytest.mark.parametrize(
     "content",
-    ["total = t'new'\n", b"x = 1\0\n", "#" * 9000 + "\n\0", "x = " + "1 + " * 50_000 + "1", "-" * 50_000 + "1"],
-    ids=["newer syntax", "binary", "late NUL", "long sum", "deep nesting"],
+    [
+        pytest.param(
+            "total = t'new'\n",
+            id="newer syntax",
+            marks=pytest.mark.skipif(sys.version_info >= (3, 14), reason="This Python knows template strings."),
+        ),
+        pytest.param(b"x = 1\0\n", id="binary"),
+        pytest.param("#" * 9000 + "\n\0", id="late NUL"),
+        pytest.param("x = " + "1 + " * 50_000 + "1", id="long sum"),
+        pytest.param("-" * 50_000 + "1", id="deep nesting"),
+    ],
 )
 def test_unparsable_file_is_named_and_nothing_is_concluded_from_it(check, content):
     result = check(SHOP, {CART: content})
