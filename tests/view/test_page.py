@@ -138,9 +138,9 @@ def test_the_library_shows_sources_records_and_the_share_fixed(page, decisis, sh
     assert page.get_by_role("link").get_attribute("href") == "https://example.invalid/pull/4"
 
 
-def test_a_concern_in_a_file_too_long_to_show_stays_with_its_file(page, review, decisis, shop):
+def test_a_concern_in_a_file_too_long_to_show_stays_with_its_file(page, decisis, shop):
     shop.write({"long.py": "missing()\n" + "\n" * 5_000})
-    review()
+    subprocess.run([sys.executable, "-m", "decisis", "review", "-C", shop.path], check=True)
 
     page.goto(Path(decisis("view").out.strip()).as_uri())
 
