@@ -182,7 +182,8 @@ def test_every_format_says_static_and_says_failed(review, model, shop, form):
 
 
 @pytest.mark.parametrize("args", [["--help"], ["review"]])
-def test_sdks_are_imported_only_when_used(shop, args):
+def test_sdks_are_imported_only_when_used(shop, model, monkeypatch, args):
+    monkeypatch.setenv("DECISIS_IGNORE", "*.py")  # There is a key, but nothing to ask the model.
     done = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "decisis", *args], cwd=shop.path, capture_output=True, text=True
     )

@@ -1,4 +1,7 @@
-"""What action.yml runs: one GitHub event in, a review or a learning run out."""
+"""What action.yml runs: one GitHub event in, a review or a learning run out.
+
+Most events ask for a review, so learning and comment commands are imported when they are needed.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,16 +10,12 @@ from decisis.adapters.github_threads import GitHubThreads
 from decisis.app import job
 from decisis.app.events import Activity, read_activity
 from decisis.app.hosting import github_client, parse_address, repository_slug
-from decisis.app.learn import learn_from_pull, learn_on_github
 from decisis.app.pull import Call, review_pull, visiting
 from decisis.app.run import INTERRUPTED, Run
-from decisis.app.talk import Talk
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.pulls import BOT_BRANCHES, PullRequest
 from decisis.domain.report import Report
-from decisis.learn import sources
-from decisis.learn.pipeline import Learning, Options
-from decisis.learn.school import School
+from decisis.learn.result import Learning
 from decisis.render.markdown import Links
 
 _DEPENDABOT = "dependabot[bot]"
@@ -44,6 +43,8 @@ def run_action(run: Run, folder: Path) -> int:
             pull = host.get(address.number)
             learns, links = learns or (activity.task == "either" and bool(pull.merged_at)), Links(pull.repo_url)
             if learns:
+                from decisis.app.learn import learn_from_pull
+
                 result = learn_from_pull(run, folder, address.slug, pull)
             else:
                 result = _attend(run, folder, host, pull, activity)
@@ -77,11 +78,18 @@ def _attend(run: Run, folder: Path, host: GitHubThreads, pull: PullRequest, acti
         return _skipped(run, f"{withheld} Give commands in its conversation, not in a review thread.")
     with visiting(run, folder, host, pull) as visit:
         if activity.remark:
+            from decisis.app.talk import Talk
+
             return Talk(visit, folder, activity.remark).attend()
         return review_pull(visit, Call(may_post, automatic))
 
 
 def _learn(run: Run, folder: Path, activity: Activity) -> Learning:
+    from decisis.app.learn import learn_on_github
+    from decisis.learn import sources
+    from decisis.learn.pipeline import Options
+    from decisis.learn.school import School
+
     by_dependabot = activity.pushed and run.env.variables.get("GITHUB_ACTOR") == _DEPENDABOT
     if by_dependabot and not replace(run.env, secrets_withheld=True).has_model:
         return Learning("skipped", ["Dependabot's runs get no secrets. The schedule will catch up."])

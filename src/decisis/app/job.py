@@ -8,7 +8,7 @@ from pathlib import Path
 from decisis.app.run import Run
 from decisis.domain.report import Report
 from decisis.learn import output
-from decisis.learn.pipeline import Learning
+from decisis.learn.result import Learning
 from decisis.render import annotations, inert, markdown, phrases
 from decisis.render.terminal import styled, terminal_report
 from decisis.view.page import build_page

@@ -20,7 +20,8 @@ from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.pulls import PullRequest
 from decisis.domain.shard import Shard
 from decisis.learn import output, sources
-from decisis.learn.pipeline import Learning, Options, learn
+from decisis.learn.pipeline import Options, learn
+from decisis.learn.result import Learning
 from decisis.learn.school import School
 from decisis.render.terminal import styled
 

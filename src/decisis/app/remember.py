@@ -9,7 +9,7 @@ from decisis.app.run import INTERRUPTED, Run
 from decisis.domain.errors import DecisisError
 from decisis.domain.pulls import PullRequest, Remark
 from decisis.learn.instruction import follow
-from decisis.learn.pipeline import Learning
+from decisis.learn.result import Learning
 
 
 def remember(run: Run, folder: Path, slug: str, pull: PullRequest, remark: Remark, text: str) -> Learning:

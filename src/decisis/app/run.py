@@ -8,14 +8,14 @@ from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from decisis.adapters.git_workspace import GitWorkspace
 from decisis.adapters.run_log import RunLog
 from decisis.adapters.skill_index import SkillIndex
 from decisis.app.console import Terminal
 from decisis.app.environment import Environment
-from decisis.app.model import connect, priced
+from decisis.app.model import LazyModel, priced
 from decisis.app.settings import build_config, load_config
 from decisis.context.findings import parse_findings
 from decisis.domain.config import Config
@@ -26,9 +26,6 @@ from decisis.domain.report import Finding, Mode, Report
 from decisis.review.pipeline import review_change
 from decisis.review.subject import Ports, Subject
 from decisis.view.facts import diff_facts, report_facts
-
-if TYPE_CHECKING:
-    from decisis.adapters.claude import Claude
 
 T = TypeVar("T")
 
@@ -151,8 +148,8 @@ class Run:
                 if model:
                     runner.run(model.close())
 
-    def _model(self) -> "Claude | None":
-        return connect(self.config, self.env.access, self.redact) if self.mode == "model" else None
+    def _model(self) -> LazyModel | None:
+        return LazyModel(self.config, self.env.access, self.redact) if self.mode == "model" else None
 
 
 def skill_index(workspace: GitWorkspace, env: Environment) -> SkillIndex:

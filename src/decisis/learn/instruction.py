@@ -12,9 +12,9 @@ from decisis.learn.deliver import MAX_OPEN, Delivery
 from decisis.learn.edits import TEXT_CHARACTERS, apply_edit, states
 from decisis.learn.inertness import active_content
 from decisis.learn.ledger import Ledger
-from decisis.learn.pipeline import Learning
 from decisis.learn.proof import Proof
 from decisis.learn.records import Check, Edit, Entry, Proposal, Signal
+from decisis.learn.result import Learning
 from decisis.learn.school import School
 from decisis.learn.scribe import as_decision, file_words
 from decisis.learn.shelf import BadEditError, Shelf

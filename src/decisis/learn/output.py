@@ -4,8 +4,8 @@ from collections import Counter
 
 from decisis.domain.words import counted
 from decisis.learn import letter
-from decisis.learn.pipeline import Learning
 from decisis.learn.records import Signal
+from decisis.learn.result import Learning
 from decisis.render import phrases
 
 

@@ -1,17 +1,16 @@
 """Learning, from end to end: collect signals, record outcomes, propose, prove by replay, deliver."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from decisis.context.prompts import Prompts
 from decisis.domain.errors import DecisisError
-from decisis.domain.report import Outcome
 from decisis.domain.usage import DEAREST, Usage, price_of
 from decisis.domain.words import counted
 from decisis.learn.counsel import Counsel, OutOfBudgetError, UnfinishedError
 from decisis.learn.deliver import Delivery
 from decisis.learn.ledger import Ledger
-from decisis.learn.records import Entry, Proposal, Signal
+from decisis.learn.result import Learning
 from decisis.learn.retire import retirements
 from decisis.learn.school import School
 from decisis.learn.signals import Collected, collect
@@ -33,30 +32,6 @@ class Options:
     catch_up: bool = False  # Also take up what earlier runs left unfinished.
     insist: bool = False  # Try again what has failed several times.
     is_shard: bool = False  # Only fill the ledger. A run over the whole history delivers.
-
-
-@dataclass
-class Learning:
-    """The result of a run."""
-
-    outcome: Outcome = "complete"
-    reasons: list[str] = field(default_factory=list)
-    signals: list[Signal] = field(default_factory=list)
-    proposals: list[Proposal] = field(default_factory=list)
-    pull_requests: list[str] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
-    usage: Usage = field(default_factory=Usage)
-    over_budget: bool = False
-
-    def add(self, entry: Entry) -> None:
-        self.signals += entry.signals
-        self.proposals += entry.proposals
-
-    def fall_short(self, reason: str, *, budget: bool = False) -> None:
-        self.over_budget = budget and (self.over_budget or not self.reasons)
-        self.outcome = "partial"
-        if reason not in self.reasons:
-            self.reasons.append(reason)
 
 
 async def learn(
