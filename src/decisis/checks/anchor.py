@@ -71,7 +71,7 @@ def at_lost_name(code: Comparison, trails: Sequence[list[Site]]) -> Anchor | Non
             return _at_removed(code, file, site.binding.line)
     for site, file in changed:
         for line in file.lines:
-            if None in (line.base, line.head) and site.name in re.findall(r"\w+", line.text):
+            if line.is_changed and site.name in re.findall(r"\w+", line.text):
                 return at_head(code, file.path, line.head) if line.head else _at_removed(code, file, line.base or 1)
     return _first_change(code, changed[0][1]) if changed else None
 
@@ -97,5 +97,5 @@ def _first_change(code: Comparison, file: FileChange) -> Anchor:
 
 
 def _at_removed(code: Comparison, file: FileChange, base_line: int) -> Anchor:
-    line = base_line if file.status == "deleted" else file.head_line_near(base_line)
+    line, _ = file.shown_at(base_line, base_line)
     return Anchor(file.path, line, quote(code, "base", file.base_path, base_line).quote, base_line)

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from decisis.domain.errors import UnreadableError
-from decisis.domain.workspace import Workspace
+from decisis.domain.workspace import Workspace, read_or_empty
 
 _LINE = re.compile(r'^[ \t]*(?:"([^"\n]+)"|([^\s#]\S*))[ \t]+(.*linguist-.*)', re.MULTILINE)
 
@@ -30,11 +29,7 @@ class LinguistAttributes:
 
     def _read(self, file: str) -> list[_Rule]:
         if file not in self._rules:
-            try:
-                text = self._workspace.read(self._commit, file)
-            except UnreadableError:
-                text = ""
-            lines = _LINE.findall(text)
+            lines = _LINE.findall(read_or_empty(self._workspace, self._commit, file))
             self._rules[file] = [(_parts(quoted or bare), rest.split()) for quoted, bare, rest in lines]
         return self._rules[file]
 

@@ -11,3 +11,7 @@ def block(tag: str, text: str, **attributes: str) -> str:
     pairs = pairs.replace("<", r"\u003c").replace(">", r"\u003e")
     name = f"{tag}-{hashlib.sha256((pairs + text).encode(errors='replace')).hexdigest()[:16]}"
     return f"<{name}{pairs}>\n{text}\n</{name}>"
+
+
+def json_block(value: object, **attributes: str) -> str:
+    return block("data", json.dumps(value, indent=1, ensure_ascii=False), **attributes)

@@ -1,5 +1,6 @@
 """A change: the files that differ between two commits, and their hunks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,6 +24,10 @@ class DiffLine:
 
     def number(self, side: Side) -> int | None:
         return self.head if side == "head" else self.base
+
+    @property
+    def is_changed(self) -> bool:
+        return self.base is None or self.head is None
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +70,13 @@ class FileChange:
                     return next((other.head for other in around if other.head), 1)
         return 1
 
+    def shown_at(self, start: int, end: int) -> tuple[int, int]:
+        """Where a concern about these removed lines is shown. A deleted file has no head, so they keep their place."""
+        if self.status == "deleted":
+            return start, end
+        near = self.head_line_near(start)
+        return near, near
+
 
 @dataclass(frozen=True, slots=True)
 class Change:
@@ -79,3 +91,8 @@ class Change:
         """The changed file with this path, or the one that was renamed from it."""
         same = (file for file in self.files if file.path == path)
         return next(same, None) or next((file for file in self.files if file.base_path == path), None)
+
+
+def changed_paths(files: Iterable[FileChange]) -> list[str]:
+    """A renamed file counts under both its names."""
+    return list(dict.fromkeys(path for file in files for path in (file.path, file.base_path)))

@@ -1,6 +1,6 @@
 """A concern: one problem in a change, with the code that shows it."""
 
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 from pydantic import Field, PositiveInt
 
@@ -26,6 +26,8 @@ Verdict = Literal[
 
 LENSES: tuple[Lens, ...] = get_args(Lens)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+REPORTED: tuple[Verdict, ...] = ("confirmed", "unverified")
+OPEN: tuple[Verdict, ...] = (*REPORTED, "unsure")
 DISPROVED: tuple[Verdict, ...] = ("refuted", "pre-existing", "unfounded")
 
 
@@ -63,3 +65,15 @@ class Concern(Frozen):
     verdict_note: str = ""
     earlier: bool = False  # An earlier run on this pull request raised it.
     said_at: str = ""  # The URL of a comment in which a person has made the same point.
+
+    @property
+    def quoted_lines(self) -> tuple[int, int]:
+        """The first and last line of `code`, on the side where it stands."""
+        return self.base_lines or (self.start_line, self.end_line)
+
+    @property
+    def cited_paths(self) -> set[str]:
+        return {self.path, *(item.path for item in self.evidence)}
+
+    def with_verdict(self, verdict: Verdict) -> Self:
+        return self.model_copy(update={"verdict": verdict})

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import ConfigDict, Field
 
 from decisis.domain.base import Frozen
-from decisis.domain.concern import Concern
+from decisis.domain.concern import Concern, Verdict
 from decisis.domain.usage import Usage
 
 Outcome = Literal["complete", "partial", "skipped", "failed"]
@@ -58,6 +58,14 @@ class Report(Frozen):
     settings: str = ""  # Config.digest
     reading: Reading | None = None
     over_budget: bool = False  # Partial for no other reason than `budget_usd` or `max_turns`.
+
+    @property
+    def unread_files(self) -> list[FileStatus]:
+        """Those that should have been read come before the ignored ones."""
+        return [file for status in ("unreviewed", "ignored") for file in self.files if file.status == status]
+
+    def dropped_as(self, verdict: Verdict) -> list[Concern]:
+        return [concern for concern in self.dropped if concern.verdict == verdict]
 
     def with_notices(self, *notices: str) -> Self:
         return self.model_copy(update={"notices": (*self.notices, *notices)})

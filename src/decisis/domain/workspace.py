@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from decisis.domain.change import Change, EntryKind
+from decisis.domain.errors import UnreadableError
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,3 +34,11 @@ class Workspace(Protocol):
 
     def messages(self, base: str, head: str) -> list[str]:
         """The messages of the change's commits, oldest first."""
+
+
+def read_or_empty(workspace: Workspace, commit: str, path: str) -> str:
+    """Empty where the file is absent, binary or too large."""
+    try:
+        return workspace.read(commit, path)
+    except UnreadableError:
+        return ""

@@ -1,13 +1,12 @@
 """Asks a model which of a review's concerns are about a case's known defects."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pydantic import Field
 
 from decisis.agent.form import Form
-from decisis.context.blocks import block
+from decisis.context.blocks import json_block
 from decisis.domain.config import Config
 from decisis.domain.errors import DecisisError
 from decisis.domain.model import ToolSpec
@@ -68,8 +67,7 @@ class Judge:
 
         form = Form(SUBMIT_PAIRS, Pairs, check)
         material = "\n\n".join(
-            block("data", json.dumps(listing, indent=1, ensure_ascii=False), kind=kind)
-            for kind, listing in (("known defects", defects), ("concerns", concerns))
+            json_block(listing, kind=kind) for kind, listing in (("known defects", defects), ("concerns", concerns))
         )
         asked = Question("judge", "matcher", self.prompts["measuring"], material, self.prompts["matcher"], form)
         ending, usage = await consult(asked, ports, self.config, self.config.budget_usd)

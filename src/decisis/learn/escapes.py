@@ -109,5 +109,5 @@ def _places(commit: Commit, workspace: Workspace, blame: Blame) -> Iterator[Esca
         if file.status == "deleted":
             continue
         hunk = max(file.hunks, key=lambda hunk: len(hunk.lines))
-        first = next(line for line in hunk.lines if not (line.base and line.head))
+        first = next(line for line in hunk.lines if line.is_changed)
         yield Escape(commit.sha, file.path, first.head or file.head_line_near(first.base or 1))

@@ -1,13 +1,12 @@
 """Self-evaluation: what became of each comment. The model reads the evidence; code holds it to that evidence."""
 
-import json
 from collections.abc import Callable, Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from decisis.agent.form import Form
-from decisis.context.blocks import block
+from decisis.context.blocks import block, json_block
 from decisis.domain.config import AnyCase
 from decisis.domain.model import ToolSpec
 from decisis.learn.counsel import Counsel
@@ -75,6 +74,6 @@ def _material(threads: dict[str, Thread], is_ignored: Callable[[str], bool]) -> 
         comments.append({"id": key, "by": who, "at": commit, **where, "text": signal.text, "replies": thread.replies})
         if commit not in diffs and len(diffs) < _DIFFS:
             diffs[commit] = diff_around((file for file in thread.later if not is_ignored(file.path)), signal.path)
-    parts = [block("data", json.dumps(comments, indent=1, ensure_ascii=False), kind="comments")]
+    parts = [json_block(comments, kind="comments")]
     parts += [block("data", text, kind=f"what changed from {commit} to the merge") for commit, text in diffs.items()]
     return "\n\n".join(parts)

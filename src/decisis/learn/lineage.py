@@ -7,9 +7,8 @@ from functools import cache
 
 from decisis.domain.blame import Blame, Origin
 from decisis.domain.change import split_lines
-from decisis.domain.errors import UnreadableError
 from decisis.domain.history import Commit, History
-from decisis.domain.workspace import Workspace
+from decisis.domain.workspace import Workspace, read_or_empty
 from decisis.learn.cosmetic import Comparison
 
 _MAX_STEPS = 8
@@ -19,10 +18,14 @@ class Lineage:
     def __init__(self, tip: str, workspace: Workspace, history: History, blame: Blame) -> None:
         self._workspace, self._blame = workspace, blame
         self.commit = cache(history.commit)
-        self._ignored = set(re.findall(r"(?m)^\s*([0-9a-f]{40,})", self._read(tip, ".git-blame-ignore-revs")))
+        self._ignored = set(
+            re.findall(r"(?m)^\s*([0-9a-f]{40,})", read_or_empty(self._workspace, tip, ".git-blame-ignore-revs"))
+        )
 
     def compare(self, before: str, old_path: str, after: str, path: str) -> Comparison:
-        return Comparison(path, self._read(before, old_path), self._read(after, path))
+        return Comparison(
+            path, read_or_empty(self._workspace, before, old_path), read_or_empty(self._workspace, after, path)
+        )
 
     def origins(
         self, commit: str, path: str, lines: Collection[int], *, placing: bool, steps: int = _MAX_STEPS
@@ -60,15 +63,9 @@ class Lineage:
         for line, source in self._blame.sources(commit.sha, path, lines).items():
             within = source.path == parent_path
             old, new = (
-                ["".join(row.split()) for row in split_lines(self._read(*version))]
+                ["".join(row.split()) for row in split_lines(read_or_empty(self._workspace, *version))]
                 for version in ((commit.parents[0], source.path), (commit.sha, path if within else source.path))
             )
             if source.line <= len(old) and new.count(text := old[source.line - 1]) - within < old.count(text):
                 moved[line] = source
         return moved
-
-    def _read(self, commit: str, path: str) -> str:
-        try:
-            return self._workspace.read(commit, path)
-        except UnreadableError:
-            return ""

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterat
 from dataclasses import replace
 
 from decisis.context.diff import is_test_or_docs
+from decisis.domain.change import changed_paths
 from decisis.domain.concern import LENSES
 from decisis.domain.patterns import path_matcher
 from decisis.domain.words import counted
@@ -145,7 +146,7 @@ class Proof:
         if self._signal.kind != "escaped":
             return fix
         files = self._school.workspace.change(fix.base, fix.head).files
-        paths = [path for file in files for path in {file.path, file.base_path} if not is_test_or_docs(path)]
+        paths = [path for path in changed_paths(files) if not is_test_or_docs(path)]
         head = self._school.history.with_fix(seen.head, fix.base, fix.head, paths)
         return Range(base=seen.base, head=head) if head else fix
 

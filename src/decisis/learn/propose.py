@@ -1,6 +1,5 @@
 """Asks the learner for lessons, and admits only those that code can apply."""
 
-import json
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -9,7 +8,7 @@ from pydantic import Field
 from decisis.agent.form import Form
 from decisis.agent.tools import Toolbox
 from decisis.context import briefing
-from decisis.context.blocks import block
+from decisis.context.blocks import block, json_block
 from decisis.context.instructions import load_instructions
 from decisis.domain.change import Change
 from decisis.domain.concern import Lens
@@ -179,7 +178,7 @@ def _material(signals: dict[str, Signal], earlier: Sequence[Entry], shelf: Shelf
     for key, signal in signals.items():
         facts = signal.model_dump(include={"kind", "path", "line", "text", "reason", "lenses", "skills"})
         facts = {name: value for name, value in facts.items() if value}
-        parts.append(block("data", json.dumps(facts, indent=1, ensure_ascii=False), signal=key))
+        parts.append(json_block(facts, signal=key))
         assert signal.seen
         spans = {"the change as it was": (signal.seen.base, signal.seen.head)}
         if signal.mended:

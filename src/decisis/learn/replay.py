@@ -1,13 +1,12 @@
 """Reviews a past change again, through the one pipeline, and tells whether a known concern came up."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import Field
 
 from decisis.agent.form import Form
-from decisis.context.blocks import block
+from decisis.context.blocks import json_block
 from decisis.domain.concern import Concern, Lens
 from decisis.domain.model import ToolSpec
 from decisis.learn.counsel import Counsel
@@ -47,8 +46,7 @@ class Replay:
             for key, concern in concerns.items()
         ]
         material = "\n\n".join(
-            block("data", json.dumps(value, indent=1, ensure_ascii=False), kind=kind)
-            for kind, value in (("the known matter", matter), ("concerns", listed))
+            json_block(value, kind=kind) for kind, value in (("the known matter", matter), ("concerns", listed))
         )
 
         def check(answer: Matches) -> str | None:

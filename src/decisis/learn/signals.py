@@ -210,6 +210,6 @@ def _touches(later: Sequence[FileChange], path: str, start: int, end: int) -> bo
         at = hunk.span("base").start
         for line in hunk.lines:
             at = line.base or at
-            if (line.base is None or line.head is None) and start - _NEAR <= at <= end + _NEAR:
+            if line.is_changed and start - _NEAR <= at <= end + _NEAR:
                 return True
     return False

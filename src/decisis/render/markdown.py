@@ -43,10 +43,9 @@ def review_body(report: Report, inline: int) -> str:
 def summary(report: Report, links: Links, *, inline: Collection[str] = (), limit: int = 1_000_000) -> str:
     """Within `limit` characters. The least severe entries shrink to one line first, and then go."""
     head = [f"### decisis · {phrases.headline(report)}", *_quoted(report.reasons)]
-    fixed = [f"Fixed: {concern.title}" for concern in report.dropped if concern.verdict == "fixed"]
+    fixed = [f"Fixed: {concern.title}" for concern in report.dropped_as("fixed")]
     foot = [*_quoted(fixed), *_quoted(report.notices), f"<sub>{inert.inline(_footer(report))}</sub>"]
-    old = [concern for concern in report.dropped if concern.verdict == "pre-existing"]
-    entries = [*report.concerns, *report.questions, *old]
+    entries = [*report.concerns, *report.questions, *report.dropped_as("pre-existing")]
     room = limit - sum(len(part) + 2 for part in (*head, *foot)) - 200
     shown: list[str] = []
     for concern in entries:
@@ -127,7 +126,7 @@ def _evidence(evidence: Sequence[Evidence], base: str, head: str, links: Links) 
 
 
 def _files(report: Report) -> str:
-    unread = sorted((f for f in report.files if f.status != "reviewed"), key=lambda f: f.status == "ignored")
+    unread = report.unread_files
     rows = [f"- {inert.code_span(f.path)} {f.status}: {inert.inline(f.reason or '')}" for f in unread[:_LISTED_FILES]]
     if len(unread) > len(rows):
         rows.append(f"- and {len(unread) - len(rows)} more")

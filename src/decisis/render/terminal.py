@@ -20,13 +20,13 @@ _LISTED_FILES = 20
 
 def terminal_report(report: Report) -> Group:
     parts = [part for concern in (*report.concerns, *report.questions) for part in _concern(concern)]
-    old = (concern for concern in report.dropped if concern.verdict == "pre-existing")
+    old = report.dropped_as("pre-existing")
     parts += [styled(f"pre-existing {phrases.place(concern)}  {concern.title}", "dim") for concern in old]
     parts += [styled(f"{f.tool} {f.path}:{f.start_line}  {f.message}", "dim") for f in report.findings[:_LISTED_FILES]]
     colour = "yellow" if report.outcome == "complete" and report.concerns else _OUTCOMES[report.outcome]
     parts.append(styled(phrases.headline(report), f"bold {colour}"))
     parts += [styled(reason) for reason in report.reasons]
-    unread = sorted((f for f in report.files if f.status != "reviewed"), key=lambda f: f.status == "ignored")
+    unread = report.unread_files
     parts += [_nested(styled(f"{f.status}: {f.path} ({f.reason})", "dim")) for f in unread[:_LISTED_FILES]]
     if len(unread) > _LISTED_FILES:
         parts.append(_nested(styled(f"and {len(unread) - _LISTED_FILES} more; see `--format json`", "dim")))
@@ -46,8 +46,7 @@ def _concern(concern: Concern) -> Iterator[RenderableType]:
     yield Text.assemble((label, f"bold {_COLOURS[label]}"), " ", styled(concern.title, "bold"))
     yield _nested(Text.assemble(styled(phrases.place(concern), "underline"), "  ", _origin(concern)))
     if concern.code:
-        first = concern.base_lines[0] if concern.base_lines else concern.start_line
-        lines = enumerate(concern.code.split("\n")[:_EXCERPT_LINES], first)
+        lines = enumerate(concern.code.split("\n")[:_EXCERPT_LINES], concern.quoted_lines[0])
         yield from (_code(f"{n:>5} {'-' if concern.base_lines else '│'} ", line) for n, line in lines)
     yield _nested(styled(concern.body))
     if concern.verdict == "unsure" and concern.verdict_note:

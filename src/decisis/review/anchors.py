@@ -13,7 +13,7 @@ def find_anchor(concern: Concern, hunks: Sequence[Hunk]) -> Anchor | None:
     if concern.ambiguous or is_escaped(concern.path):  # JSON cannot name a path that is not UTF-8.
         return None
     side: Side = "base" if concern.base_lines else "head"
-    first, last = concern.base_lines or (concern.start_line, concern.end_line)
+    first, last = concern.quoted_lines
     inside = [[n for n in _commentable(hunk, side) if first <= n <= last] for hunk in hunks]
     best = max(inside, key=len, default=[])
     return Anchor(concern.path, side, best[0], best[-1]) if best else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache
 
-from decisis.domain.change import Change, FileChange, split_lines
+from decisis.domain.change import Change, FileChange, changed_paths, split_lines
 from decisis.domain.concern import Concern
 from decisis.domain.errors import DecisisError
 from decisis.domain.redaction import Redactor
@@ -24,7 +24,7 @@ class Carried:
 
 
 def carry_over(concerns: Sequence[Concern], change: Change, workspace: Workspace, redact: Redactor) -> list[Carried]:
-    paths = {path for file in change.files for path in (file.path, file.base_path)} | {c.path for c in concerns}
+    paths = {*changed_paths(change.files), *(concern.path for concern in concerns)}
 
     @cache
     def since(commit: str) -> dict[str, FileChange] | None:
@@ -51,7 +51,7 @@ def carry_over(concerns: Sequence[Concern], change: Change, workspace: Workspace
             carried = _on_removed_lines(concern, change, lines)
         elif edits is not None and concern.verdict != "dismissed" and concern.path not in workspace.files(change.head):
             # Its file is gone, so a verifier would have no code to refute it with.
-            carried = Carried(concern.model_copy(update={"verdict": "fixed"}), False)
+            carried = Carried(concern.with_verdict("fixed"), False)
         elif edits is not None and edit is None:
             carried = Carried(concern, True)
         else:
@@ -83,7 +83,7 @@ def _on_removed_lines(concern: Concern, change: Change, lines: Callable[[str, st
     spans = [span for span in find_quote(concern.code, lines(change.base, file.base_path)) if span.touches(removed)]
     if not (span := min(spans, key=lambda span: span.distance(was), default=None)):
         return Carried(concern, False)
-    start, end = (span.start, span.end) if file.status == "deleted" else (file.head_line_near(span.start),) * 2
+    start, end = file.shown_at(span.start, span.end)
     place = {"start_line": start, "end_line": end, "base_lines": (span.start, span.end)}
     return Carried(concern.model_copy(update=place), True)
 

@@ -79,7 +79,7 @@ class ConcernSheet:
         )
         place = self._locator.place(raised.path, raised.quote, raised.line)
         if place is None:
-            self._unlocated[concern.title] = concern.model_copy(update={"verdict": "unlocated"})
+            self._unlocated[concern.title] = concern.with_verdict("unlocated")
             return False
         concern = concern.model_copy(update=self._placement(raised, place))
         self._unlocated.pop(concern.title, None)
@@ -92,17 +92,7 @@ class ConcernSheet:
         fields = {"path": place.path, "code": code, "ambiguous": place.ambiguous}
         file = self._locator.change.file(place.path)
         if file and place.side == "base":
-            lines = (start, end) if file.status == "deleted" else (file.head_line_near(start),) * 2
-            return fields | {
-                "path": file.path,
-                "start_line": lines[0],
-                "end_line": lines[1],
-                "base_lines": (start, end),
-            }
+            first, last = file.shown_at(start, end)
+            return fields | {"path": file.path, "start_line": first, "end_line": last, "base_lines": (start, end)}
         suggestion, committable = prepare_suggestion(raised, place)
-        return fields | {
-            "start_line": start,
-            "end_line": end,
-            "suggestion": suggestion,
-            "committable": committable,
-        }
+        return fields | {"start_line": start, "end_line": end, "suggestion": suggestion, "committable": committable}

@@ -7,12 +7,11 @@ from decisis.checks.result import CheckResult
 from decisis.context.decisions import load_decisions
 from decisis.context.instructions import load_instructions
 from decisis.context.prompts import Prompts
-from decisis.domain.change import Change, FileChange
+from decisis.domain.change import Change, FileChange, changed_paths
 from decisis.domain.knowledge import Decision, Instruction, Skill
 from decisis.domain.pulls import Note
 from decisis.domain.report import Finding
 from decisis.domain.workspace import Workspace
-from decisis.skills.select import changed_paths
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,7 +23,7 @@ M = TypeVar("M", bound=BaseModel)
 
 def summary_marker(report: Report, inline: Collection[str] = ()) -> str:
     """Holds as much of the report as fits, for the next review. Those `inline` have their words in their threads."""
-    fixed = tuple(_outline(concern) for concern in report.dropped if concern.verdict == "fixed")
+    fixed = tuple(map(_outline, report.dropped_as("fixed")))
     slim = report.model_copy(update={"dropped": fixed, "findings": (), "notices": ()})
     cuts: tuple[dict[str, object], ...] = (
         {},

@@ -34,7 +34,7 @@ def apart_from(concerns: Sequence[Concern], findings: Sequence[Finding]) -> tupl
         return likeness(concern, concern.model_copy(update=said)) >= _OBVIOUS
 
     old = [concern for concern in concerns if any(repeats(concern, finding) for finding in findings)]
-    return [c for c in concerns if c not in old], [c.model_copy(update={"verdict": "repeated"}) for c in old]
+    return [c for c in concerns if c not in old], [c.with_verdict("repeated") for c in old]
 
 
 def combine(accounts: Sequence[Concern]) -> Concern:
@@ -67,7 +67,7 @@ def join_parts(parts: Sequence[Sequence[Concern]]) -> list[Concern]:
 
 def other_accounts(groups: Sequence[Accounts]) -> list[Concern]:
     """Kept in the report, because a merge can be wrong."""
-    return [other.model_copy(update={"verdict": "duplicate"}) for accounts in groups for other in accounts[1:]]
+    return [other.with_verdict("duplicate") for accounts in groups for other in accounts[1:]]
 
 
 def _authority(concern: Concern) -> tuple[bool, bool, int]:

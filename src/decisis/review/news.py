@@ -7,7 +7,7 @@ from itertools import groupby
 
 from decisis.context.briefing import NOTE_CHARACTERS
 from decisis.context.diff import diff_text
-from decisis.domain.change import Change, DiffLine, FileChange, Hunk
+from decisis.domain.change import Change, DiffLine, FileChange, Hunk, changed_paths
 from decisis.domain.report import Reading
 from decisis.domain.workspace import Workspace
 
@@ -24,7 +24,7 @@ class News:
 
     @property
     def paths(self) -> set[str]:
-        return {path for file in (*self.files, *self.undone) for path in (file.path, file.base_path)}
+        return set(changed_paths([*self.files, *self.undone]))
 
     @property
     def undone_text(self) -> str:
@@ -46,7 +46,7 @@ def find_news(
         return News([file for file in wanted if file.path in reading.unread])
     earlier = workspace.change(reading.base, reading.head)
     before, now = {file.path: file for file in reviewable(earlier)}, {file.path for file in change.files}
-    ours = {path for file in (*earlier.files, *change.files) for path in (file.path, file.base_path)}.__contains__
+    ours = set(changed_paths([*earlier.files, *change.files])).__contains__
     pushed = {file.path: file for file in workspace.change(reading.head, change.head, ours).files}
     upstream = {file.path: file for file in workspace.change(reading.base, change.base, ours).files}
     files, undone = [], []
@@ -77,13 +77,13 @@ def _compared(
         return _around(file, fresh) if fresh else None, None
     # Of equal rows, counting cannot tell which is the author's and which the base's.
     rows, added = set(map(_row, own)), file.added
-    maybe_own = (line for line in push.lines if _is_changed(line) and _row(line) in rows)
+    maybe_own = (line for line in push.lines if line.is_changed and _row(line) in rows)
     spots = {line.head or push.head_line_near(line.base or 0) for line in maybe_own}
     rest = [line for line in push.lines if line.head not in added]
     back = set(map(_row, _unexplained(rest, upstream)))
     return (
         _around(file, fresh | {line for line in file.lines if line.head in spots}),
-        _around(push, {line for line in rest if _is_changed(line) and _row(line) in back}) if back else None,
+        _around(push, {line for line in rest if line.is_changed and _row(line) in back}) if back else None,
     )
 
 
@@ -100,22 +100,19 @@ def _patch(file: FileChange) -> list[tuple[bool, bool, str]]:
     return [(line.base is None, line.head is None, line.text) for line in file.lines]
 
 
-def _is_changed(line: DiffLine) -> bool:
-    return line.base is None or line.head is None
-
-
 def _row(line: DiffLine) -> tuple[bool, str]:
     return line.base is None, line.text
 
 
 def _unexplained(lines: Iterable[DiffLine], other: FileChange | None) -> set[DiffLine]:
     """The changed lines beyond those that `other` has too."""
-    known = Counter(map(_row, filter(_is_changed, other.lines if other else ())))
+    known = Counter(_row(line) for line in other.lines if line.is_changed) if other else Counter()
     left = set()
-    for line in filter(_is_changed, lines):
-        known[_row(line)] -= 1
-        if known[_row(line)] < 0:
-            left.add(line)
+    for line in lines:
+        if line.is_changed:
+            known[_row(line)] -= 1
+            if known[_row(line)] < 0:
+                left.add(line)
     return left
 
 

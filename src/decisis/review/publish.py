@@ -53,13 +53,13 @@ def says_nothing_new(report: Report, record: Record) -> bool:
     def gist(each: Report) -> tuple[object, ...]:
         return each.outcome, each.base, each.head, each.settings, {c.id for c in (*each.concerns, *each.questions)}
 
-    has_work = report.usage.requests or any(concern.verdict == "fixed" for concern in report.dropped)
+    has_work = report.usage.requests or report.dropped_as("fixed")
     return bool(record.report and report.outcome != "failed" and not has_work and gist(report) == gist(record.report))
 
 
 def close_thread(posted: Posted, verdict: Verdict, why: str, host: Threads) -> None:
     """An edit, which notifies nobody and does no harm when it happens twice."""
-    marker = markers.concern_marker(posted.concern.model_copy(update={"verdict": verdict}))
+    marker = markers.concern_marker(posted.concern.with_verdict(verdict))
     text = posted.comment.body.partition("\n")[2]
     host.edit_inline(posted.comment, f"{marker}\n{markers.CLOSED}{inert.inline(why)}\n\n{text}")
     if posted.thread and not posted.thread.resolved_by:

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from decisis.domain.concern import SEVERITIES, Concern, Severity, reaches
+from decisis.domain.concern import REPORTED, SEVERITIES, Concern, Severity, reaches
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ def rank_concerns(concerns: Sequence[Concern], min_severity: Severity, head: str
     reported, questions, dropped = [], [], []
     for concern in sorted(concerns, key=_order):
         wanted = reaches(concern.severity, min_severity)
-        if wanted and concern.verdict in ("confirmed", "unverified"):
+        if wanted and concern.verdict in REPORTED:
             reported.append(concern)
         elif wanted and concern.verdict == "unsure":
             questions.append(concern)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from decisis.domain.concern import DISPROVED, Concern
+from decisis.domain.concern import DISPROVED, REPORTED, Concern
 from decisis.domain.errors import DecisisError
 from decisis.domain.pulls import Remark, Thread, Threads
 from decisis.domain.report import Report
@@ -61,7 +61,7 @@ class Record:
         """For a run that reviewed nothing: what was open stays open, and what was read stays read."""
         earlier = [concern.model_copy(update={"earlier": True}) for concern in self.concerns]
         kept = {
-            "concerns": tuple(c for c in earlier if c.verdict in ("confirmed", "unverified")),
+            "concerns": tuple(c for c in earlier if c.verdict in REPORTED),
             "questions": tuple(c for c in earlier if c.verdict == "unsure"),
             "dropped": tuple(c for c in earlier if c.verdict == "fixed"),
             "reading": self.report and self.report.reading,
@@ -87,7 +87,6 @@ def read_record(host: Threads, number: int) -> Record:
         threads, dismissed = {}, set()
         notices.append(f"Resolved threads could not be told from open ones, so all count as open. {error}")
     posted = {
-        c.id: Posted(r, c.model_copy(update={"verdict": "dismissed"}) if r.id in dismissed else c, threads.get(r.id))
-        for r, c in marked
+        c.id: Posted(r, c.with_verdict("dismissed") if r.id in dismissed else c, threads.get(r.id)) for r, c in marked
     }
     return Record(remarks, summary, markers.read_summary(summary.body) if summary else None, posted, notices)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from decisis.domain.concern import DISPROVED, SEVERITIES, Concern, reaches
+from decisis.domain.concern import DISPROVED, OPEN, SEVERITIES, Concern, reaches
 from decisis.domain.pulls import Remark
 from decisis.domain.words import overlap, words
 from decisis.review.carry import Carried
@@ -22,10 +22,10 @@ def reconcile(
     def after_silence(each: Carried) -> Concern:
         old = each.concern
         if old.source == "check":
-            is_fixed = {old.path, *(item.path for item in old.evidence)}.isdisjoint(unchecked)
+            is_fixed = old.cited_paths.isdisjoint(unchecked)
         else:
             is_fixed = not each.stands and old.path in reread
-        return old.model_copy(update={"verdict": "fixed"}) if is_fixed else old
+        return old.with_verdict("fixed") if is_fixed else old
 
     retried = {concern.id: concern for concern in judged if concern.earlier}
     fresh = [concern for concern in judged if not concern.earlier]
@@ -75,7 +75,7 @@ def _match(fresh: Sequence[Concern], carried: Sequence[Carried]) -> dict[int, in
 
 def _is_repeat(new: Concern, carried: Carried) -> bool:
     old = carried.concern
-    if new.verdict not in ("confirmed", "unverified", "unsure") or new.path != old.path or old.verdict == "fixed":
+    if new.verdict not in OPEN or new.path != old.path or old.verdict == "fixed":
         return False
     if old.verdict == "dismissed" and not carried.stands:
         return False
@@ -101,5 +101,5 @@ def _sequel(carried: Carried, repeat: Concern | None, retried: Concern | None) -
         return retried
     if retried and retried.verdict in DISPROVED:
         is_fixed = (old.verdict, retried.verdict) == ("confirmed", "refuted") and not carried.same_head
-        return retried.model_copy(update={"verdict": "fixed"}) if is_fixed else retried
+        return retried.with_verdict("fixed") if is_fixed else retried
     return None

@@ -1,6 +1,5 @@
 """Answers a person's reply in one of the bot's threads, from the code."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ from pydantic import Field
 from decisis.agent.form import Form
 from decisis.agent.tools import Toolbox
 from decisis.context import briefing
-from decisis.context.blocks import block
+from decisis.context.blocks import block, json_block
 from decisis.context.diff import diff_text
 from decisis.domain.concern import Concern, Evidence
 from decisis.domain.config import Config
@@ -76,8 +75,8 @@ async def respond(
     material = (
         briefing.rules_text(knowledge.instructions, knowledge.decisions, words(f"{concern.title} {concern.body}")),
         block("data", "\n".join(map(diff_text, files))[:_DIFF_CHARACTERS], kind="diff of the file"),
-        block("data", json.dumps(facts, indent=1, ensure_ascii=False), kind="your concern, as it was posted"),
-        block("data", json.dumps(messages, indent=1, ensure_ascii=False), kind="the thread"),
+        json_block(facts, kind="your concern, as it was posted"),
+        json_block(messages, kind="the thread"),
     )
     form = Form(SUBMIT_REPLY, Rejoinder, check)
     tools = toolbox.reading

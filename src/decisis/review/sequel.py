@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from decisis.domain.change import Change
-from decisis.domain.concern import Concern
+from decisis.domain.concern import OPEN, Concern
 from decisis.domain.config import Config
 from decisis.domain.pulls import Note
 from decisis.domain.report import FileStatus, Reading
@@ -47,16 +47,14 @@ def to_retry(carried: Sequence[Carried], news: News) -> list[Concern]:
         concern
         for each in carried
         if (concern := each.concern).source == "model" and concern.verdict not in ("fixed", "dismissed")
-        if not each.stands
-        or concern.verdict == "unverified"
-        or not touched.isdisjoint((concern.path, *(item.path for item in concern.evidence)))
+        if not each.stands or concern.verdict == "unverified" or not touched.isdisjoint(concern.cited_paths)
     ]
 
 
 def with_nothing_to_review(carried: Sequence[Carried], change: Change) -> list[Concern]:
     """A concern is fixed if its file has left the change. One that is only set aside has not been looked at."""
     still_open = (each.concern for each in carried if each.concern.verdict != "dismissed")
-    return [c if change.file(c.path) else c.model_copy(update={"verdict": "fixed"}) for c in still_open]
+    return [c if change.file(c.path) else c.with_verdict("fixed") for c in still_open]
 
 
 def without_late_nits(concerns: Sequence[Concern], earlier: Reading | None, news: News) -> list[Concern]:
@@ -64,10 +62,10 @@ def without_late_nits(concerns: Sequence[Concern], earlier: Reading | None, news
 
     def is_late(concern: Concern) -> bool:
         is_new_nit = concern.severity == "nit" and concern.source == "model" and not concern.earlier
-        is_kept = concern.verdict in ("confirmed", "unverified", "unsure")
+        is_kept = concern.verdict in OPEN
         return is_new_nit and is_kept and not news.shows(concern.path, concern.start_line)
 
-    return [c.model_copy(update={"verdict": "late"}) if earlier and is_late(c) else c for c in concerns]
+    return [c.with_verdict("late") if earlier and is_late(c) else c for c in concerns]
 
 
 def reread(news: News, sittings: Sequence[Sitting]) -> set[str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from decisis.agent.purse import Purse
 from decisis.checks.result import CheckResult
 from decisis.context import briefing
-from decisis.domain.change import FileChange
+from decisis.domain.change import FileChange, changed_paths
 from decisis.domain.concern import LENSES, Concern
 from decisis.domain.patterns import path_matcher
 from decisis.domain.pulls import Note
@@ -16,7 +16,7 @@ from decisis.review.news import News
 from decisis.review.outcome import INTERRUPTED, OVER_BUDGET, OVER_TIME, Sitting
 from decisis.review.panel import Brief, Panel
 from decisis.review.parts import split_into_parts
-from decisis.skills.select import change_words, changed_paths, in_scope
+from decisis.skills.select import change_words, in_scope
 from decisis.symbols.view import symbol_view
 
 PART_TOKENS = 50_000

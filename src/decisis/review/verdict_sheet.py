@@ -1,13 +1,12 @@
 """Puts concerns before the verifier, and applies its verdicts to them."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import ValidationError
 
 from decisis.agent.task import explain
-from decisis.context.blocks import block
+from decisis.context.blocks import json_block
 from decisis.domain.concern import Concern
 from decisis.domain.pulls import Remark
 from decisis.review.answers import SUBMIT_VERDICTS, Ruling
@@ -24,10 +23,7 @@ class VerdictSheet:
     def __init__(self, groups: Sequence[Accounts], locator: Locator, remarks: Sequence[Remark]) -> None:
         self._groups = {f"c{number}": accounts for number, accounts in enumerate(groups, 1)}
         self._locator = locator
-        self._concerns = {
-            key: combine(accounts).model_copy(update={"verdict": "unverified"})
-            for key, accounts in self._groups.items()
-        }
+        self._concerns = {key: combine(accounts).with_verdict("unverified") for key, accounts in self._groups.items()}
         paths = {concern.path for concern in self._concerns.values()}
         near = [remark for remark in remarks if not remark.anchor or remark.anchor.path in paths]
         self._remarks = {f"p{number}": remark for number, remark in enumerate(near[-_REMARKS:], 1)}
@@ -41,9 +37,7 @@ class VerdictSheet:
             for key, remark in self._remarks.items()
         ]
         lists = (("people's comments on the pull request", said), ("concerns to verify", entries))
-        return "\n\n".join(
-            block("data", json.dumps(items, indent=1, ensure_ascii=False), kind=kind) for kind, items in lists if items
-        )
+        return "\n\n".join(json_block(items, kind=kind) for kind, items in lists if items)
 
     def receive(self, answer: Mapping[str, Any]) -> str | None:
         items = answer.get("verdicts")
@@ -101,7 +95,7 @@ class VerdictSheet:
 
 def _entry(key: str, accounts: Accounts) -> dict[str, object]:
     concern = combine(accounts)
-    first, last = concern.base_lines or (concern.start_line, concern.end_line)
+    first, last = concern.quoted_lines
     entry = {
         "id": key,
         "path": concern.path,

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from decisis.domain.change import FileChange
+from decisis.domain.change import FileChange, changed_paths
 from decisis.domain.concern import Lens
 from decisis.domain.knowledge import Skill, SkillStore
 from decisis.domain.patterns import path_matcher
@@ -33,10 +33,6 @@ def find_skills(
     skills, twins = by_name(found.skills)
     wanted = [skill for skill in skills.values() if skill.file or found.with_built_in]
     return rank_skills(wanted, files, success, found.rarity), [*found.notices, *twins]
-
-
-def changed_paths(files: Iterable[FileChange]) -> list[str]:
-    return list(dict.fromkeys(path for file in files for path in (file.path, file.base_path)))
 
 
 def in_scope(skills: Iterable[Skill], paths: Sequence[str]) -> list[Skill]:

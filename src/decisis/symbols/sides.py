@@ -88,7 +88,7 @@ class Sides:
         if file.status != "deleted" and not file.removed:
             return self.at_head(file.path, min(file.added, key=lambda line: abs(line - base_line), default=1))
         removed = min(file.removed, key=lambda line: abs(line - base_line), default=1)
-        line = removed if file.status == "deleted" else file.head_line_near(removed)
+        line, _ = file.shown_at(removed, removed)
         return Place(file.path, line, self.quote("base", base_path, removed).quote, removed)
 
     def first_loss(self, sites: Iterable[tuple[str, int]]) -> Place | None:

@@ -8,13 +8,13 @@ from decisis.checks.go.packages import Packages
 from decisis.checks.go.shifts import find_shifts
 from decisis.checks.go.stale_uses import find_stale_uses, report_stale_uses
 from decisis.checks.result import CheckResult
-from decisis.domain.change import Change
+from decisis.domain.change import Change, changed_paths
 from decisis.domain.workspace import Workspace
 from decisis.symbols.sides import Sides
 
 
 def check_go(change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> CheckResult:
-    if not any(path.endswith(".go") for file in change.files for path in (file.path, file.base_path)):
+    if not any(path.endswith(".go") for path in changed_paths(change.files)):
         return CheckResult()
     code = Sides(change, workspace, is_ignored, "go")
     base, head = Packages(code.base), Packages(code.head)

@@ -10,7 +10,7 @@ from decisis.checks.python.edits import edited_names, edits_only_bodies
 from decisis.checks.python.layout import Layout, ancestors, shapes_layout, stem_of
 from decisis.checks.python.resolver import Resolver
 from decisis.checks.python.snapshot import Site, Snapshot
-from decisis.domain.change import Change, FileChange
+from decisis.domain.change import Change, FileChange, changed_paths
 from decisis.domain.workspace import Match, Workspace
 
 # A line of an import statement, which may be a bare list of names within brackets.
@@ -23,7 +23,7 @@ _WORDS_PER_SEARCH = 300
 
 class Comparison:
     def __init__(self, change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> None:
-        changed = {path for file in change.files for path in (file.path, file.base_path)}
+        changed = set(changed_paths(change.files))
         self.head = Snapshot(workspace, change.head, Layout(workspace, change.head))
         layout = Layout(workspace, change.base) if any(map(shapes_layout, change.files)) else self.head.layout
         self.base = Snapshot(workspace, change.base, layout, lambda path: None if path in changed else self.head)

@@ -48,7 +48,7 @@ def edits_only_bodies(file: FileChange, module: Module | None) -> bool:
                 first.lineno - (line.head is None) <= position <= end and indent >= first.col_offset
                 for first, end in bodies
             )
-            if None in (line.base, line.head) and line.text.strip() and not any(is_inside):
+            if line.is_changed and line.text.strip() and not any(is_inside):
                 if not (assignment := _CALL_ASSIGNED.match(line.text)):
                     return False
                 (added if line.head else removed).append(assignment[0])

@@ -13,8 +13,7 @@ from posixpath import basename, dirname, join
 
 from decisis.checks.python.project import PROJECT_FILES, Project, identifiers, read_project
 from decisis.domain.change import FileChange
-from decisis.domain.errors import UnreadableError
-from decisis.domain.workspace import Workspace
+from decisis.domain.workspace import Workspace, read_or_empty
 
 _SOURCE_FOLDERS = {"src", "lib", "python", "source", "packages", "libs"}
 _REQUIREMENT_LISTS = "*requirements*.txt"
@@ -199,7 +198,4 @@ class Layout:
         return False
 
     def _text(self, path: str) -> str:
-        try:
-            return self._workspace.read(self._commit, path)
-        except UnreadableError:
-            return ""
+        return read_or_empty(self._workspace, self._commit, path)

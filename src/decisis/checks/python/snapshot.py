@@ -12,7 +12,7 @@ from decisis.checks.python.imports import Import
 from decisis.checks.python.layout import Layout, ancestors
 from decisis.checks.python.module import Binding, Module
 from decisis.domain.errors import UnreadableError
-from decisis.domain.workspace import Workspace
+from decisis.domain.workspace import Workspace, read_or_empty
 
 _IMPLICIT = {
     "__name__",
@@ -73,10 +73,7 @@ class Snapshot:
         if module := self._modules.get(path):
             return module.text
         if path not in self._texts:
-            try:
-                self._texts[path] = self.workspace.read(self.commit, path)
-            except UnreadableError:
-                self._texts[path] = ""
+            self._texts[path] = read_or_empty(self.workspace, self.commit, path)
         return self._texts[path]
 
     def exists(self, stem: str) -> bool | None:

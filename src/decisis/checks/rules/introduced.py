@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from decisis.checks.rules.engine import Engine, Hit
 from decisis.checks.rules.format import Rule
 from decisis.domain.change import Change, FileChange
-from decisis.domain.errors import UnreadableError
-from decisis.domain.workspace import Workspace
+from decisis.domain.workspace import Workspace, read_or_empty
 
 
 def introduced(
@@ -15,11 +14,11 @@ def introduced(
 ) -> list[tuple[FileChange, Hit]]:
     """Not those that were only moved or reformatted, nor an old one of which some lines were edited."""
     files = [f for f in change.files if f.content == "text" and f.hunks and rule.covers(f.path) and in_scope(f.path)]
-    after = engine.find(rule, [_text(workspace, change.head, file.path) for file in files])
+    after = engine.find(rule, [read_or_empty(workspace, change.head, file.path) for file in files])
     if not any(after):
         return []
     before = engine.find(
-        rule, ["" if f.status == "added" else _text(workspace, change.base, f.base_path) for f in files]
+        rule, ["" if f.status == "added" else read_or_empty(workspace, change.base, f.base_path) for f in files]
     )
     gone: Counter[str] = Counter()
     fresh = []
@@ -28,14 +27,6 @@ def introduced(
         gone.update(map(_shape, left))
         fresh += [(file, hit) for hit in arrived]
     return list(_not_moved(fresh, gone))
-
-
-def _text(workspace: Workspace, commit: str, path: str) -> str:
-    """Empty where the file is absent, binary or too large."""
-    try:
-        return workspace.read(commit, path)
-    except UnreadableError:
-        return ""
 
 
 def _unpaired(file: FileChange, old: Sequence[Hit], new: Sequence[Hit]) -> tuple[list[Hit], list[Hit]]:
