@@ -1,4 +1,4 @@
-"""The PullRequests of one repository on GitHub."""
+"""One repository's pull requests on GitHub: reading them, and posting on them."""
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -42,6 +42,7 @@ class GitHubPulls:
         return as_pull(self._client.get(f"{self._root}/pulls/{number}"))
 
     def background(self, pull: PullRequest) -> tuple[list[Note], list[str]]:
+        """Linked issues and failing checks, and a notice if they could not be read."""
         owner, name = self.slug.split("/")
         try:
             data, errors = self._client.query(_BACKGROUND, owner=owner, name=name, number=pull.number)

@@ -1,4 +1,4 @@
-"""The Threads of one repository on GitHub: answers, reactions, and the state of review threads."""
+"""The PullRequests of one repository on GitHub. It adds answers, reactions and the state of review threads."""
 
 import contextlib
 from typing import Any

@@ -44,10 +44,10 @@ def rules_text(instructions: Sequence[Instruction], decisions: Sequence[Decision
     return "\n\n".join(["# The team's rules, from the base", *parts])
 
 
-def preface(part: str, focus: str, *, is_sequel: bool) -> list[str]:
+def preface(part: str, focus: str, *, is_rereview: bool) -> list[str]:
     """What sets this reading apart from that of a whole change."""
     parts = []
-    if is_sequel:
+    if is_rereview:
         parts.append(
             "This pull request was reviewed before. The diff has only the rows around what is new since then, so look "
             "for what that breaks. The rest of the change is there to read, at the head and the base."

@@ -29,7 +29,7 @@ _CONTEXT_CHARACTERS = 1_000
 _ENCODED_DATA = re.compile(r"(?<![\w+/=-])[\w+/=-]{2000,}", re.ASCII)
 
 
-def part_ignored_moves(change: Change, is_ignored: Callable[[str], bool], workspace: Workspace) -> Change:
+def split_ignored_moves(change: Change, is_ignored: Callable[[str], bool], workspace: Workspace) -> Change:
     """A file that moves to where it is ignored is still gone from where it was."""
     files = []
     for file in change.files:

@@ -1,7 +1,7 @@
 """Decides which changed files are reviewed. Nothing that the head says can set aside a file that the base has."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
 from decisis.context.attributes import LinguistAttributes
@@ -48,21 +48,24 @@ def triage(change: Change, is_ignored: Callable[[str], bool], workspace: Workspa
         """Both sides must agree, so neither a move nor a new header takes a file out of review."""
         sides = [(change.head, file.path)] if file.status != "deleted" else []
         sides += [(change.base, file.base_path)] if file.status != "added" else []
-        reason = None
-        for commit, path in reversed(sides):
-            if not (reason := _origin(workspace, commit, path, attributes)):
-                break
-        return reason
+        reasons = (_origin(workspace, commit, path, attributes) for commit, path in sides)
+        reason = next(reasons)
+        return reason if reason and all(reasons) else None
 
     def status(file: FileChange) -> FileStatus:
-        reason = "matches `ignore`" if is_ignored(file.path) else _NO_TEXT.get(file.content) or machine_made(file)
-        if reason or (reason := _only_outputs(file)):
+        if is_ignored(file.path):
+            return FileStatus(path=file.path, status="ignored", reason="matches `ignore`")
+        if reason := _NO_TEXT.get(file.content) or machine_made(file) or _only_outputs(file):
             return FileStatus(path=file.path, status="ignored", reason=reason)
         if file.content in _UNREADABLE:
             return FileStatus(path=file.path, status="unreviewed", reason=_UNREADABLE[file.content])
         return FileStatus(path=file.path, status="reviewed")
 
     return [status(file) for file in change.files]
+
+
+def to_review(change: Change, statuses: Sequence[FileStatus]) -> list[FileChange]:
+    return [file for file, status in zip(change.files, statuses, strict=True) if status.status == "reviewed"]
 
 
 def _only_outputs(file: FileChange) -> str | None:

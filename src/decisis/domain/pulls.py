@@ -86,14 +86,7 @@ class Thread:
 
 
 class PullRequests(Protocol):
-    """Writes are safe against lost answers."""
-
-    def get(self, number: int) -> PullRequest: ...
-
-    def background(self, pull: PullRequest) -> tuple[list[Note], list[str]]:
-        """Linked issues and failing checks, and a notice for each that could not be read."""
-
-    def merge_base(self, base: str, head: str) -> str: ...
+    """What a review needs of the code host. Writes are safe against lost answers."""
 
     def hunks(self, pull: PullRequest) -> Mapping[str, tuple[Hunk, ...]]:
         """The host's own hunks, for the files where it has them for this head."""
@@ -107,10 +100,6 @@ class PullRequests(Protocol):
         """`body` must differ from that of every earlier review. Raises RejectedReviewError."""
 
     def put_comment(self, number: int, body: str, replacing: Remark | None) -> None: ...
-
-
-class Threads(PullRequests, Protocol):
-    """What living with a pull request needs beyond one review."""
 
     def threads(self, number: int) -> dict[int, Thread]:
         """By the id of the first comment."""

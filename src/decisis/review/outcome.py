@@ -18,7 +18,7 @@ INTERRUPTED = "the run was interrupted"
 
 
 @dataclass(frozen=True, slots=True)
-class Sitting:
+class PartResult:
     """What became of one part of the change."""
 
     paths: frozenset[str]
@@ -26,7 +26,7 @@ class Sitting:
     endings: Mapping[Role, Ending] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     skills: Collection[str] = ()
-    cut: str | None = None  # Why no panel sat.
+    cut: str | None = None  # Why no panel read it.
 
     @property
     def is_whole(self) -> bool:
@@ -44,21 +44,23 @@ class Sitting:
 
 
 @dataclass(frozen=True)
-class Account:
+class Coverage:
+    """The fields of a report that say how far the review came."""
+
     outcome: Outcome
     reasons: tuple[str, ...]
     files: tuple[FileStatus, ...]
     over_budget: bool = False
 
 
-def nothing_to_review(files: Sequence[FileStatus]) -> Account | None:
+def nothing_to_review(files: Sequence[FileStatus]) -> Coverage | None:
     if any(file.status != "ignored" for file in files):
         return None
     reason = "Every changed file is ignored." if files else "There are no changes to review."
-    return Account("skipped", (reason,), tuple(files))
+    return Coverage("skipped", (reason,), tuple(files))
 
 
-def static_account(files: Sequence[FileStatus], checked: CheckResult) -> Account:
+def static_coverage(files: Sequence[FileStatus], checked: CheckResult) -> Coverage:
     def status(file: FileStatus) -> FileStatus:
         if file.status != "reviewed" or file.path in checked.read:
             return file
@@ -66,25 +68,25 @@ def static_account(files: Sequence[FileStatus], checked: CheckResult) -> Account
             return FileStatus(path=file.path, status="unreviewed", reason=checked.unreadable[file.path])
         return FileStatus(path=file.path, status="ignored", reason="no static check covers this kind of file")
 
-    return account_for([status(file) for file in files], ())
+    return coverage([status(file) for file in files], ())
 
 
-def account_for(files: Sequence[FileStatus], sittings: Sequence[Sitting]) -> Account:
-    lost = {path: why for sitting in sittings if (why := sitting.why_unread) for path in sitting.paths}
+def coverage(files: Sequence[FileStatus], results: Sequence[PartResult]) -> Coverage:
+    lost = {path: why for result in results if (why := result.why_unread) for path in result.paths}
     files = [FileStatus(path=f.path, status="unreviewed", reason=lost[f.path]) if f.path in lost else f for f in files]
     unread = [file for file in files if file.status == "unreviewed"]
-    unfinished = [(role, e) for sitting in sittings for role, e in sitting.endings.items() if e.state != "finished"]
+    unfinished = [(role, e) for result in results for role, e in result.endings.items() if e.state != "finished"]
     # A part without files holds only what a push took back.
-    undone = [f"What the push took back went unreviewed: {s.cut}." for s in sittings if s.cut and not s.paths]
+    undone = [f"What the push took back went unreviewed: {r.cut}." for r in results if r.cut and not r.paths]
     explained = (file for file in unread if file.reason != _NO_REVIEWER)
     reasons = (*_role_reasons(unfinished), *_file_reasons(list(explained)), *undone)
     if not reasons:
-        return Account("complete", (), tuple(files))
+        return Coverage("complete", (), tuple(files))
     over_budget = all(e.over_budget for _, e in unfinished) and all(f.reason == OVER_BUDGET for f in unread)
-    over_budget &= all(sitting.cut in (None, OVER_BUDGET) for sitting in sittings)
-    reviewers = [ending for sitting in sittings for ending in sitting.reviewers]
+    over_budget &= all(result.cut in (None, OVER_BUDGET) for result in results)
+    reviewers = [ending for result in results for ending in result.reviewers]
     failed = bool(reviewers) and not over_budget and all(ending.state == "failed" for ending in reviewers)
-    return Account("failed" if failed else "partial", reasons, tuple(files), over_budget)
+    return Coverage("failed" if failed else "partial", reasons, tuple(files), over_budget)
 
 
 def _role_reasons(unfinished: Sequence[tuple[Role, Ending]]) -> list[str]:
@@ -96,9 +98,15 @@ def _role_reasons(unfinished: Sequence[tuple[Role, Ending]]) -> list[str]:
 
 
 def _named(roles: Sequence[Role]) -> str:
-    *most, last = [str(role) for role in roles if role != "verifier"] or [""]
-    reviewers = f"{', '.join(most)} and {last} reviewers" if most else last and f"{last} reviewer"
-    return " and the ".join(filter(None, (reviewers, "verifier" if "verifier" in roles else "")))
+    lenses = [role for role in roles if role != "verifier"]
+    named = []
+    if len(lenses) > 1:
+        named.append(f"{', '.join(lenses[:-1])} and {lenses[-1]} reviewers")
+    elif lenses:
+        named.append(f"{lenses[0]} reviewer")
+    if "verifier" in roles:
+        named.append("verifier")
+    return " and the ".join(named)
 
 
 def _file_reasons(unread: Sequence[FileStatus]) -> list[str]:

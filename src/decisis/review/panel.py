@@ -95,17 +95,17 @@ class Panel:
         ample = max(share.times_needed(self._tokens, 3, 2 * ANSWER_TOKENS) for share in of_a_dollar)
         return ample, max(share.times_needed(self._tokens, 1, ANSWER_TOKENS // 8) for share in of_a_dollar)
 
-    async def sit(self, dollars: float, checked: Sequence[Concern], retried: Sequence[Concern]) -> list[Concern]:
+    async def review(self, dollars: float, checked: Sequence[Concern], retried: Sequence[Concern]) -> list[Concern]:
         """All concerns with their verdicts: the reviewers', the checks', and the earlier ones that are `retried`."""
         subject = self._brief.subject
         lenses = LENSES[:1] if subject.generalist else subject.lenses
-        sheets = await asyncio.gather(*(self._review(lens, dollars) for lens in lenses))
+        sheets = await asyncio.gather(*(self._run_reviewer(lens, dollars) for lens in lenses))
         raised, repeated = apart_from([c for sheet in sheets for c in sheet.concerns], subject.findings)
         groups = group_concerns([*checked, *raised], verified=self._brief.config.verify)
         judged = await self._verify([*groups, *((concern,) for concern in retried)], dollars - self.spent)
         return [*judged, *(c for sheet in sheets for c in sheet.discarded), *repeated, *other_accounts(groups)]
 
-    async def _review(self, lens: Lens, dollars: float) -> ConcernSheet:
+    async def _run_reviewer(self, lens: Lens, dollars: float) -> ConcernSheet:
         knowledge, generalist = self._brief.knowledge, self._brief.subject.generalist
         selections = [select_skills(self._skills, each) for each in (LENSES if generalist else (lens,))]
         given = list(dict.fromkeys(skill for selection in selections for skill in selection.given))
@@ -133,7 +133,7 @@ class Panel:
         cited = dict.fromkeys(name for accounts in doubted for name in combine(accounts).skills)
         skills = briefing.skills_text([known[name] for name in cited if name in known])
         allowance = Allowance(dollars, config.model_for("verifier"), config.prices)
-        await self._run("verifier", "verifier", (skills, sheet.docket()), sheet, allowance)
+        await self._run("verifier", "verifier", (skills, sheet.listing()), sheet, allowance)
         concerns = sheet.concerns
         self._conclude("verifier", "verifier", f"{sum(c.verdict == 'confirmed' for c in concerns)} confirmed")
         return settled + concerns

@@ -7,7 +7,7 @@ from decisis.domain.change import Hunk
 from decisis.domain.concern import DISPROVED, Concern, Verdict
 from decisis.domain.config import Config
 from decisis.domain.errors import DecisisError, RejectedReviewError
-from decisis.domain.pulls import InlineComment, PullRequest, Threads
+from decisis.domain.pulls import InlineComment, PullRequest, PullRequests
 from decisis.domain.report import Report
 from decisis.domain.workspace import Workspace
 from decisis.render import inert, phrases
@@ -21,7 +21,7 @@ MAX_INLINE = 40  # GitHub cuts off a request that takes over ten seconds.
 
 
 def publish(
-    report: Report, pull: PullRequest, record: Record, host: Threads, workspace: Workspace, config: Config
+    report: Report, pull: PullRequest, record: Record, host: PullRequests, workspace: Workspace, config: Config
 ) -> Report:
     """The summary goes last, because it marks the head as reviewed. Whatever is not inline is in it."""
     # In other words it may be another defect, so then the summary keeps its text.
@@ -57,7 +57,7 @@ def says_nothing_new(report: Report, record: Record) -> bool:
     return bool(record.report and report.outcome != "failed" and not has_work and gist(report) == gist(record.report))
 
 
-def close_thread(posted: Posted, verdict: Verdict, why: str, host: Threads) -> None:
+def close_thread(posted: Posted, verdict: Verdict, why: str, host: PullRequests) -> None:
     """An edit, which notifies nobody and does no harm when it happens twice."""
     marker = markers.concern_marker(posted.concern.with_verdict(verdict))
     text = posted.comment.body.partition("\n")[2]
@@ -66,7 +66,7 @@ def close_thread(posted: Posted, verdict: Verdict, why: str, host: Threads) -> N
         host.resolve(posted.thread)
 
 
-def report_check(report: Report, pull: PullRequest, host: Threads, config: Config) -> Report:
+def report_check(report: Report, pull: PullRequest, host: PullRequests, config: Config) -> Report:
     """The check fails when the job would, and is a success only for a whole review."""
     conclusions = {"complete": "success", "skipped": "skipped", "partial": "failure", "failed": "failure"}
     conclusion = "neutral" if report.over_budget else conclusions[report.outcome]
@@ -91,7 +91,7 @@ def _unposted(report: Report, record: Record, config: Config) -> list[Concern]:
 
 
 def _post_review(
-    concerns: Sequence[Concern], report: Report, pull: PullRequest, host: Threads, workspace: Workspace, limit: int
+    concerns: Sequence[Concern], report: Report, pull: PullRequest, host: PullRequests, workspace: Workspace, limit: int
 ) -> set[str]:
     """The ids of those that went inline. GitHub's own hunks are asked for only if it refuses git's."""
 

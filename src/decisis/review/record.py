@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from decisis.domain.concern import DISPROVED, REPORTED, Concern
 from decisis.domain.errors import DecisisError
-from decisis.domain.pulls import Remark, Thread, Threads
+from decisis.domain.pulls import PullRequests, Remark, Thread
 from decisis.domain.report import Report
 from decisis.review import markers
 from decisis.review.commands import is_command
@@ -72,7 +72,7 @@ class Record:
         return [found for remark in self.remarks if remark.is_own and (found := markers.read_answer(remark.body))]
 
 
-def read_record(host: Threads, number: int) -> Record:
+def read_record(host: PullRequests, number: int) -> Record:
     remarks = sorted(host.discussion(number), key=lambda remark: remark.at)
     own = [remark for remark in remarks if remark.is_own]
     summary = next((remark for remark in own if markers.is_summary(remark.body)), None)

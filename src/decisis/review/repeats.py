@@ -31,7 +31,7 @@ def reconcile(
     fresh = [concern for concern in judged if not concern.earlier]
     repeats = _match(fresh, carried)
     earlier = [
-        _sequel(old, fresh[repeats[index]] if index in repeats else None, retried.get(old.concern.id))
+        _updated(old, fresh[repeats[index]] if index in repeats else None, retried.get(old.concern.id))
         or after_silence(old)
         for index, old in enumerate(carried)
         if old.stands or old.concern.verdict != "dismissed"
@@ -87,7 +87,7 @@ def _is_repeat(new: Concern, carried: Carried) -> bool:
     return carried.stands and meets and beyond.isdisjoint(carried.added) and reaches(old.severity, new.severity)
 
 
-def _sequel(carried: Carried, repeat: Concern | None, retried: Concern | None) -> Concern | None:
+def _updated(carried: Carried, repeat: Concern | None, retried: Concern | None) -> Concern | None:
     """None if this run has said nothing of it."""
     old = carried.concern
     if old.verdict in ("fixed", "dismissed"):

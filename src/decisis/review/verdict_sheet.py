@@ -30,7 +30,7 @@ class VerdictSheet:
         self._duplicates: dict[str, str] = {}
         self._asked_for_proof = False
 
-    def docket(self) -> str:
+    def listing(self) -> str:
         entries = [_entry(key, accounts) for key, accounts in self._groups.items()]
         said = [
             {"id": key, "path": remark.anchor and remark.anchor.path, "text": remark.body[:_REMARK_CHARACTERS]}

@@ -9,10 +9,10 @@ from decisis.domain.pulls import Note
 from decisis.domain.report import FileStatus, Reading
 from decisis.review.carry import Carried
 from decisis.review.news import News
-from decisis.review.outcome import Account, Sitting
+from decisis.review.outcome import Coverage, PartResult
 
 
-def scope(earlier: Reading | None, change: Change, news: News) -> list[str]:
+def scope_notices(earlier: Reading | None, change: Change, news: News) -> list[str]:
     """A notice on how much the reviewers read this time."""
     if earlier is None:
         return []
@@ -28,7 +28,7 @@ def not_shown(files: Sequence[FileStatus], news: News) -> dict[str, str]:
     return {file.path: file.reason or "reviewed earlier" for file in files if file.path not in shown}
 
 
-def notes(carried: Sequence[Carried], news: News) -> list[Note]:
+def notes_for_reviewers(carried: Sequence[Carried], news: News) -> list[Note]:
     """A concern whose code was edited is left out: if the edit did not help, a reviewer should say so."""
     standing = [each.concern for each in carried if each.stands and each.concern.verdict != "fixed"]
     lines = (
@@ -42,13 +42,14 @@ def notes(carried: Sequence[Carried], news: News) -> list[Note]:
 
 def to_retry(carried: Sequence[Carried], news: News) -> list[Concern]:
     """The open concerns that this push may have fixed, and those that no verifier has seen."""
-    touched = news.paths
-    return [
-        concern
-        for each in carried
-        if (concern := each.concern).source == "model" and concern.verdict not in ("fixed", "dismissed")
-        if not each.stands or concern.verdict == "unverified" or not touched.isdisjoint(concern.cited_paths)
-    ]
+    touched, retried = news.paths, []
+    for each in carried:
+        concern = each.concern
+        is_open = concern.source == "model" and concern.verdict not in ("fixed", "dismissed")
+        may_be_fixed = not each.stands or not touched.isdisjoint(concern.cited_paths)
+        if is_open and (may_be_fixed or concern.verdict == "unverified"):
+            retried.append(concern)
+    return retried
 
 
 def with_nothing_to_review(carried: Sequence[Carried], change: Change) -> list[Concern]:
@@ -68,17 +69,17 @@ def without_late_nits(concerns: Sequence[Concern], earlier: Reading | None, news
     return [c.with_verdict("late") if earlier and is_late(c) else c for c in concerns]
 
 
-def reread(news: News, sittings: Sequence[Sitting]) -> set[str]:
-    hurried = {path for sitting in sittings if not sitting.is_whole for path in sitting.paths}
-    return news.paths - hurried if any(sitting.is_whole for sitting in sittings) else set()
+def reread_paths(news: News, results: Sequence[PartResult]) -> set[str]:
+    hurried = {path for result in results if not result.is_whole for path in result.paths}
+    return news.paths - hurried if any(result.is_whole for result in results) else set()
 
 
-def reading(
-    change: Change, account: Account, sittings: Sequence[Sitting], earlier: Reading | None, config: Config
+def next_reading(
+    change: Change, coverage: Coverage, results: Sequence[PartResult], earlier: Reading | None, config: Config
 ) -> Reading | None:
     """A file counts as read only when every role finished with it."""
-    if not any(sitting.is_whole for sitting in sittings):
+    if not any(result.is_whole for result in results):
         return earlier
-    unread = {path for sitting in sittings if not sitting.is_whole for path in sitting.paths}
-    unread |= {file.path for file in account.files if file.status == "unreviewed"}
+    unread = {path for result in results if not result.is_whole for path in result.paths}
+    unread |= {file.path for file in coverage.files if file.status == "unreviewed"}
     return Reading(base=change.base, head=change.head, settings=config.digest, unread=tuple(sorted(unread)))

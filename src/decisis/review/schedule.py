@@ -13,7 +13,7 @@ from decisis.domain.concern import LENSES, Concern
 from decisis.domain.patterns import path_matcher
 from decisis.domain.pulls import Note
 from decisis.review.news import News
-from decisis.review.outcome import INTERRUPTED, OVER_BUDGET, OVER_TIME, Sitting
+from decisis.review.outcome import INTERRUPTED, OVER_BUDGET, OVER_TIME, PartResult
 from decisis.review.panel import Brief, Panel
 from decisis.review.parts import split_into_parts
 from decisis.skills.select import change_words, in_scope
@@ -24,7 +24,7 @@ _SMALLEST_PART_TOKENS = 2_000
 
 
 @dataclass(frozen=True, slots=True)
-class Docket:
+class Workload:
     """What is to be read and judged."""
 
     news: News
@@ -34,42 +34,42 @@ class Docket:
     retried: Sequence[Concern]  # Of earlier runs, for the verifier.
 
 
-async def hold_sittings(brief: Brief, docket: Docket) -> list[Sitting]:
+async def review_parts(brief: Brief, work: Workload) -> list[PartResult]:
     """Parts start in order, so that what a limit cuts is the least risky."""
     config, knowledge = brief.config, brief.knowledge
     affordable = min(brief.reviewer_allowance(lens, config.budget_usd).opening_tokens() for lens in LENSES)
     room = max(min(PART_TOKENS, affordable), _SMALLEST_PART_TOKENS)
-    parts = split_into_parts(docket.news.files, room, {concern.path for concern in docket.checked.concerns}) or [[]]
+    parts = split_into_parts(work.news.files, room, {concern.path for concern in work.checked.concerns}) or [[]]
     home = {file.path: number for number, part in reversed(list(enumerate(parts))) for file in part}
     system = (
         briefing.system_text(knowledge.prompts["shared"], brief.ports.today, config.language),
-        briefing.rules_text(knowledge.instructions, knowledge.decisions, change_words(docket.news.files)),
+        briefing.rules_text(knowledge.instructions, knowledge.decisions, change_words(work.news.files)),
     )
     purse, seats = Purse(config.budget_usd), asyncio.Semaphore(max(config.concurrency // len(LENSES), 1))
 
-    async def sit(panel: Panel, sitting: Sitting, loan: float, retried: Sequence[Concern]) -> Sitting:
+    async def review(panel: Panel, result: PartResult, loan: float, retried: Sequence[Concern]) -> PartResult:
         try:
-            concerns = await panel.sit(loan, sitting.concerns, retried)
+            concerns = await panel.review(loan, result.concerns, retried)
         finally:
             purse.repay(loan - panel.spent)
             seats.release()
-        return replace(sitting, concerns=concerns, endings=panel.endings, usage=panel.usage, skills=panel.skills)
+        return replace(result, concerns=concerns, endings=panel.endings, usage=panel.usage, skills=panel.skills)
 
     cut, running = [], []
     for number, part in enumerate(parts):
         await seats.acquire()
-        checked = [concern for concern in docket.checked.concerns if home.get(concern.path, 0) == number]
-        sitting = Sitting(frozenset(file.path for file in part), checked)
+        checked = [concern for concern in work.checked.concerns if home.get(concern.path, 0) == number]
+        result = PartResult(frozenset(file.path for file in part), checked)
         if not (obstacle := _obstacle(brief)):
             label = f"{number + 1}/{len(parts)}" if len(parts) > 1 else ""
-            panel = await asyncio.to_thread(_convene, brief, docket, part, label, system)
+            panel = await asyncio.to_thread(_panel_for, brief, work, part, label, system)
             loan = await purse.lend(*panel.needs(), claimants=len(parts) - number)
             if loan is not None:
-                retried = [concern for concern in docket.retried if home.get(concern.path, 0) == number]
-                running.append(asyncio.create_task(sit(panel, sitting, loan, retried)))
+                retried = [concern for concern in work.retried if home.get(concern.path, 0) == number]
+                running.append(asyncio.create_task(review(panel, result, loan, retried)))
                 continue
         seats.release()
-        cut.append(replace(sitting, cut=obstacle or OVER_BUDGET))
+        cut.append(replace(result, cut=obstacle or OVER_BUDGET))
     return [*await asyncio.gather(*running), *cut]
 
 
@@ -79,13 +79,13 @@ def _obstacle(brief: Brief) -> str | None:
     return OVER_TIME if time.monotonic() >= brief.reviewers_deadline else None
 
 
-def _convene(brief: Brief, docket: Docket, part: Sequence[FileChange], label: str, system: Sequence[str]) -> Panel:
+def _panel_for(brief: Brief, work: Workload, part: Sequence[FileChange], label: str, system: Sequence[str]) -> Panel:
     change, subject = brief.change, brief.subject
     symbols = symbol_view(change, part, brief.ports.workspace, path_matcher(brief.config.ignore))
-    elsewhere = {file.path for file in docket.news.files} - {file.path for file in part}
-    left_out = {**docket.left_out, **dict.fromkeys(elsewhere, "in another part")}
-    is_sequel = subject.past.reading is not None
-    preface = briefing.preface(label, subject.focus, is_sequel=is_sequel)
-    text = briefing.change_text(change, part, left_out, docket.notes, symbols, preface)
-    skills = in_scope(brief.knowledge.skills.values(), changed_paths(part or docket.news.undone))
+    elsewhere = {file.path for file in work.news.files} - {file.path for file in part}
+    left_out = {**work.left_out, **dict.fromkeys(elsewhere, "in another part")}
+    is_rereview = subject.past.reading is not None
+    preface = briefing.preface(label, subject.focus, is_rereview=is_rereview)
+    text = briefing.change_text(change, part, left_out, work.notes, symbols, preface)
+    skills = in_scope(brief.knowledge.skills.values(), changed_paths(part or work.news.undone))
     return Panel(brief, label, system, text, skills)
