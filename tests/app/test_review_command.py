@@ -190,7 +190,7 @@ def test_sdks_are_imported_only_when_used(shop, model, monkeypatch, args):
 
     imported = {line.rsplit("|", 1)[-1].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "typer" in imported
-    assert not {"anthropic", "github"} & imported
+    assert not {"anthropic", "requests"} & imported
 
 
 def test_a_missing_blob_does_not_stop_the_review(review, model, shop):

@@ -1,13 +1,13 @@
-"""Requests to GitHub through PyGithub: paging, retries, and errors that say what to do."""
+"""Requests to GitHub: paging, retries, and errors that say what to do."""
 
 import contextlib
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 import requests
-from github import Auth, Github, GithubException
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential
 
 from decisis.domain.errors import DecisisError
@@ -31,39 +31,34 @@ class GitHubError(DecisisError):
 
 class GitHubClient:
     def __init__(self, token: str | None, api_url: str, graphql_url: str | None) -> None:
-        # PyGithub's own retry repeats a POST up to ten times, whether or not it took effect.
-        self._requester = Github(
-            auth=Auth.Token(token) if token else None,
-            base_url=api_url,
-            retry=None,
-            timeout=30,
-            seconds_between_requests=None,
-            seconds_between_writes=None,
-            api_version="2022-11-28",
-        ).requester
-        self._graphql_url = graphql_url or self._requester.graphql_url
-        self._lock = threading.Lock()  # One client can hand a thread another's answer.
+        self._token = token
+        self._api_url = api_url
+        self._graphql_url = graphql_url or f"{api_url.removesuffix('/v3')}/graphql"
+        self._session = requests.Session()
+        self._session.auth = self._sign  # Set even without a token, or a password from ~/.netrc would be sent.
+        self._session.headers.update({"User-Agent": "decisis", "X-GitHub-Api-Version": "2022-11-28"})
+        self._lock = threading.Lock()  # A session is not safe to share between threads.
 
     def get(self, path: str, **parameters: object) -> Any:
-        return _retrying()(self._send, "GET", path, parameters=parameters)[1]
+        return _retrying()(self._send, "GET", self._api_url + path, params=parameters)[1]
 
     def pages(self, path: str, **parameters: object) -> Iterator[Any]:
         """The items of a list. Each page is requested when it is reached."""
         page, more = 1, True
         while more:
             query = {**parameters, "per_page": _PAGE, "page": page}
-            headers, found = _retrying()(self._send, "GET", path, parameters=query)
+            headers, found = _retrying()(self._send, "GET", self._api_url + path, params=query)
             yield from found
             page, more = page + 1, 'rel="next"' in headers.get("link", "")
 
     def query(self, text: str, **variables: object) -> tuple[dict[str, Any], list[str]]:
         """The data, which may have gaps, and the message of each error."""
-        _, answer = _retrying()(self._send, "POST", self._graphql_url, input={"query": text, "variables": variables})
+        _, answer = _retrying()(self._send, "POST", self._graphql_url, json={"query": text, "variables": variables})
         return answer.get("data") or {}, [error.get("message", "") for error in answer.get("errors") or ()]
 
     def update(self, verb: str, path: str, body: dict[str, Any]) -> Any:
         """A write that does no harm when it happens twice."""
-        return _retrying()(self._send, verb, path, input=body)[1]
+        return _retrying()(self._send, verb, self._api_url + path, json=body)[1]
 
     def create(self, path: str, body: dict[str, Any], find: Callable[[], Any]) -> Any:
         """A write that may have taken effect although it failed. `find` is asked before each repeat."""
@@ -74,7 +69,7 @@ class GitHubClient:
             if sent and (found := find()):
                 return found
             sent = True
-            return self._send("POST", path, input=body)[1]
+            return self._send("POST", self._api_url + path, json=body)[1]
 
         try:
             return _retrying()(attempt)
@@ -85,22 +80,39 @@ class GitHubClient:
                         return found
             raise
 
-    def _send(self, verb: str, path: str, **options: Any) -> tuple[dict[str, Any], Any]:
+    def _send(self, verb: str, url: str, **options: Any) -> tuple[Mapping[str, str], Any]:
+        response = self._request(verb, url, **options)
+        # A renamed repository. The token follows no redirect that leaves the API.
+        if response.status_code == 301 and response.headers.get("location", "").startswith(f"{self._api_url}/"):
+            response = self._request(verb, response.headers["location"], json=options.get("json"))
+        if response.is_redirect:
+            raise GitHubError("The repository has moved. Update the git remote, or pass the new URL.", 307)
+        if not response.ok:
+            raise _explain(response, verb)
+        try:
+            return response.headers, response.json() if response.content else None
+        except ValueError as error:
+            if response.text.startswith(("{", "[")):
+                raise self._broken_off() from error
+            raise GitHubError("GitHub's answer was not JSON. Check GITHUB_API_URL.", 200) from error
+
+    def _request(self, verb: str, url: str, **options: Any) -> requests.Response:
         try:
             with self._lock:
-                headers, data = self._requester.requestJsonAndCheck(verb, path, **options)
-        except GithubException as error:
-            raise _explain(error, verb) from error
+                return self._session.request(verb, url, timeout=30, allow_redirects=False, **options)
         except (requests.RequestException, ValueError) as error:
-            raise GitHubError(
-                f"GitHub at {self._requester.hostname} could not be reached, or broke off. "
-                "Check the network and GITHUB_API_URL, then run again."
-            ) from error
-        if "location" in headers and isinstance(data, dict) and data.keys() <= {"message", "url", "documentation_url"}:
-            raise GitHubError("The repository has moved. Update the git remote, or pass the new URL.", 307)
-        if isinstance(data, dict) and isinstance(data.get("data"), str):  # How PyGithub wraps a web page.
-            raise GitHubError("GitHub's answer was not JSON. Check GITHUB_API_URL.", 200)
-        return headers, data
+            raise self._broken_off() from error
+
+    def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        if self._token:
+            request.headers["Authorization"] = f"token {self._token}"
+        return request
+
+    def _broken_off(self) -> GitHubError:
+        return GitHubError(
+            f"GitHub at {urlsplit(self._api_url).hostname} could not be reached, or broke off. "
+            "Check the network and GITHUB_API_URL, then run again."
+        )
 
 
 def _retrying() -> Retrying:
@@ -116,9 +128,10 @@ def _retrying() -> Retrying:
     )
 
 
-def _explain(error: GithubException, verb: str) -> GitHubError:
-    status, headers = error.status, error.headers or {}
-    data = error.data if isinstance(error.data, dict) else {}
+def _explain(response: requests.Response, verb: str) -> GitHubError:
+    status, headers, data = response.status_code, response.headers, {}
+    with contextlib.suppress(ValueError):  # A proxy answers with a web page.
+        data = body if isinstance(body := response.json(), dict) else {}
     details = [item.get("message", item) if isinstance(item, dict) else item for item in data.get("errors") or ()]
     said = "; ".join(map(str, (data.get("message", "no details"), *details)))[:300].rstrip(".")
     if status == 429 or (status == 403 and ("retry-after" in headers or "rate limit" in said.lower())):
@@ -134,7 +147,7 @@ def _explain(error: GithubException, verb: str) -> GitHubError:
     return GitHubError(f"GitHub refused the request ({status}: {said}). {remedy}".strip(), status)
 
 
-def _rate_limit_wait(headers: dict[str, str]) -> float:
+def _rate_limit_wait(headers: Mapping[str, str]) -> float:
     if headers.get("retry-after", "").isdecimal():
         return float(headers["retry-after"])
     if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
@@ -142,7 +155,7 @@ def _rate_limit_wait(headers: dict[str, str]) -> float:
     return 60
 
 
-def _needed(headers: dict[str, str], verb: str) -> str:
+def _needed(headers: Mapping[str, str], verb: str) -> str:
     """GitHub lists alternatives. On a pull request, its own scope is the one to ask for."""
     accepted = [option.strip() for option in headers.get("x-accepted-github-permissions", "").split(";")]
     option = next((option for option in accepted if "pull_requests" in option), accepted[0])

@@ -40,7 +40,7 @@ def _review(run: Run, folder: Path, base: str | None, head: str | None, pr: str 
 
 
 def _review_pull(run: Run, folder: Path, reference: str, post: bool) -> Report:
-    # Imported here, because a local review has no use for PyGithub.
+    # Imported here, because a local review has no use for an HTTP client.
     from decisis.adapters.github_threads import GitHubThreads
     from decisis.app.hosting import github_client, parse_address
     from decisis.app.pull import Call, review_pull, visiting

@@ -19,7 +19,7 @@ from decisis.review.subject import Subject
 
 def case_repo(folder: Path, env: Environment) -> str:
     """What a case calls the repository that holds `folder`."""
-    from decisis.app.hosting import repository_slug  # It brings PyGithub along.
+    from decisis.app.hosting import repository_slug  # It brings an HTTP client along.
 
     root = find_clone(folder).folder.resolve()
     try:
