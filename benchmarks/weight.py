@@ -120,10 +120,18 @@ def start(ours: Program, runs: int) -> None:
 
 def waiting(ours: Program, origin: Path, spans: dict[str, Span]) -> None:
     chain = (REVIEWER_TURNS + VERIFIER_TURNS) * TURN_S
-    table(f"Wall time at {TURN_S} s a turn, one run each, without bytecode", "change", "wall, s", f"over {chain} s")
-    for size, span in spans.items():
-        wall = without_bytecode(ours).review(origin, *span, turn_s=TURN_S).cost.wall
-        row(size, wall, wall / chain)
+    title = f"Wall time at {TURN_S} s a turn, one run each, without bytecode"
+    table(title, "change", "concurrency", "wall, s", f"over {chain} s", "before the first request, s")
+    for size, concurrency in (*((size, "") for size in spans), ("large", "15")):
+        review = without_bytecode(ours).review(origin, *spans[size], turn_s=TURN_S, DECISIS_CONCURRENCY=concurrency)
+        cost = review.cost
+        row(
+            size,
+            concurrency or "default",
+            cost.wall,
+            cost.wall / chain,
+            review.model.requests[0].started - review.began,
+        )
 
 
 def multiplied(origin: Path, span: Span, times: int) -> Span:

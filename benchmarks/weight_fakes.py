@@ -126,6 +126,8 @@ class Hub(FakeGitHub):
                         request.status, request.response = error.status, error.body
                     return
         super()._carry_out(request)
+        if links := request.response_headers.get("Link"):
+            request.response_headers["Link"] = links.replace(f"{self.url}/repos", f"{self.api_url}/repos")
 
 
 def _commit(hub, request, ref):

@@ -42,6 +42,7 @@ class Cost:
 @dataclass(frozen=True)
 class Review:
     cost: Cost
+    began: float  # On the monotonic clock.
     hub: Hub
     model: Model
     report: dict | None  # Only decisis writes one.
@@ -139,13 +140,14 @@ class Program:
                 **self._settings(hub),
                 **variables,
             }
+            began = time.monotonic()
             cost = measure([self.python, *self.arguments], env, job / "work")
             if problems := hub.violations + model.violations:
                 raise SystemExit(f"The fakes refused {self.name}: {problems}")
             if "no longer handled" not in hub.posted_text():
                 raise SystemExit(f"{self.name} did not post the model's concern:\n{hub.posted_text()}")
             report = next((json.loads(file.read_text()) for file in job.glob("decisis-*/report.json")), None)
-            return Review(cost, hub, model, report)
+            return Review(cost, began, hub, model, report)
 
     def _install_script(self) -> str:
         raise NotImplementedError
