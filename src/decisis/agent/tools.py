@@ -94,12 +94,7 @@ class Toolbox:
         self.loaded_skills: set[str] = set()
         self.tools = (
             _tool("read", Read, self._read, "Read a file with line numbers. A long line is cut unless read alone."),
-            _tool(
-                "grep",
-                Grep,
-                self._grep,
-                "Search the repository's text files: callers, definitions, siblings.",
-            ),
+            _tool("grep", Grep, self._grep, "Search the repository's text files: callers, definitions, siblings."),
             _tool("find_references", FindReferences, self._references, "List where a name is defined and used."),
             _tool("glob", Glob, self._glob, "List the paths that match a pattern."),
             _tool("history", History, self._history, "Show the latest commits to a range of lines, and why."),

@@ -41,7 +41,8 @@ def run_action(run: Run, folder: Path) -> int:
             address = parse_address(activity.pull, folder, run.env)
             host = GitHubThreads(github_client(run.env), address.slug)
             pull = host.get(address.number)
-            learns, links = learns or (activity.task == "either" and bool(pull.merged_at)), Links(pull.repo_url)
+            links = Links(pull.repo_url)
+            learns |= activity.task == "either" and bool(pull.merged_at)
             if learns:
                 from decisis.app.learn import learn_from_pull
 
@@ -59,9 +60,12 @@ def run_action(run: Run, folder: Path) -> int:
     if isinstance(result, Report) and not learns:
         job.tell_review(run, result, links)
         return run.exit_code(result, forgive_budget=True)
-    result = Learning(result.outcome, list(result.reasons)) if isinstance(result, Report) else result
+    if isinstance(result, Report):  # A learning run that failed, or was interrupted, before it had a result.
+        result = Learning(result.outcome, list(result.reasons))
     job.tell_learning(run, result)
-    return 2 if run.misused else 0 if result.outcome in ("complete", "skipped") or result.over_budget else 3
+    if run.misused:
+        return 2
+    return 0 if result.outcome in ("complete", "skipped") or result.over_budget else 3
 
 
 def _attend(run: Run, folder: Path, host: GitHubThreads, pull: PullRequest, activity: Activity) -> Report:

@@ -27,7 +27,7 @@ from decisis.render.terminal import styled
 from decisis.skills.library import load_skills
 
 # `missing` is something that decisis can run without.
-Finding = tuple[Literal["ok", "missing", "wrong"], str]
+Diagnosis = tuple[Literal["ok", "missing", "wrong"], str]
 _COLOURS = {"ok": "green", "missing": "yellow", "wrong": "red"}
 _MODEL_ACCESS = re.compile(r"anthropic-api-key|ANTHROPIC_(API_KEY|AUTH_TOKEN|FEDERATION_RULE_ID)|(?i:provider:)")
 
@@ -35,13 +35,13 @@ _MODEL_ACCESS = re.compile(r"anthropic-api-key|ANTHROPIC_(API_KEY|AUTH_TOKEN|FED
 def examine(folder: Path) -> int:
     env = Environment.read()
     redact, wrong = env.redactor(), False
-    for state, message in _findings(folder, env, redact):
+    for state, message in _diagnoses(folder, env, redact):
         Terminal(redact).show(Text.assemble((f"{state:<8}", _COLOURS[state]), styled(redact(message))))
         wrong |= state == "wrong"
     return 2 if wrong else 0
 
 
-def _findings(folder: Path, env: Environment, redact: Redactor) -> Iterator[Finding]:
+def _diagnoses(folder: Path, env: Environment, redact: Redactor) -> Iterator[Diagnosis]:
     config = Config()
     try:
         env.check()
@@ -64,7 +64,7 @@ def _findings(folder: Path, env: Environment, redact: Redactor) -> Iterator[Find
             yield "wrong", str(error)
 
 
-def _stamps(stamps: dict[str, str], config: Config) -> Iterator[Finding]:
+def _stamps(stamps: dict[str, str], config: Config) -> Iterator[Diagnosis]:
     if not config.wants_model:
         return
     for name, stamp in stamps.items():
@@ -75,7 +75,7 @@ def _stamps(stamps: dict[str, str], config: Config) -> Iterator[Finding]:
     yield "ok", f"{counted(len(stamps), 'prompt')}, {never} of them never validated on a model"
 
 
-def _workflows(workspace: GitWorkspace, commit: str) -> Iterator[Finding]:
+def _workflows(workspace: GitWorkspace, commit: str) -> Iterator[Diagnosis]:
     found = False
     for path in workspace.files(commit):
         if not (path.startswith(".github/workflows/") and path.endswith((".yml", ".yaml"))):
@@ -87,9 +87,9 @@ def _workflows(workspace: GitWorkspace, commit: str) -> Iterator[Finding]:
             yield "wrong", f"{path} cannot be read: {error}."
             continue
         jobs = filter(_runs_decisis, _table(workflow.get("jobs")).values())
-        findings = [_job(path, job, job.get("permissions", workflow.get("permissions")), text) for job in jobs]
-        found |= bool(findings)
-        yield from dict.fromkeys(findings)
+        diagnoses = [_job(path, job, job.get("permissions", workflow.get("permissions")), text) for job in jobs]
+        found |= bool(diagnoses)
+        yield from dict.fromkeys(diagnoses)
     if not found:
         yield "missing", "No workflow runs decisis. `decisis init OWNER/REPO@REF` writes one."
 
@@ -103,29 +103,24 @@ def _runs_decisis(job: Any) -> bool:
     return any("decisis" in str(s.get("uses")).lower() or "anthropic-api-key" in _table(s.get("with")) for s in steps)
 
 
-def _job(path: str, job: dict[str, Any], permissions: Any, text: str) -> Finding:
+def _job(path: str, job: dict[str, Any], permissions: Any, text: str) -> Diagnosis:
+    def may_write(scope: str) -> bool:
+        return permissions == "write-all" or _table(permissions).get(scope) == "write"
+
     if has_placeholder(text):
         return "wrong", f"{path} does not say where the action lives. Run `decisis init --force OWNER/REPO@REF`."
-    if permissions != "write-all" and _table(permissions).get("pull-requests") != "write":
+    if not may_write("pull-requests"):
         return "wrong", f"{path} cannot post. Add `pull-requests: write` to the job's `permissions:`."
-    if (
-        "'learn'" in str(job.get("if"))
-        and permissions != "write-all"
-        and _table(permissions).get("contents") != "write"
-    ):
+    if "'learn'" in str(job.get("if")) and not may_write("contents"):
         return "wrong", f"{path} cannot store what it learns. Add `contents: write` to the job's `permissions:`."
     if not _MODEL_ACCESS.search(text):
         return "missing", f"{path} passes no `anthropic-api-key` and no `provider`, so it needs `model: none`."
-    if (
-        "ANTHROPIC_FEDERATION_RULE_ID" in text
-        and permissions != "write-all"
-        and _table(permissions).get("id-token") != "write"
-    ):
+    if "ANTHROPIC_FEDERATION_RULE_ID" in text and not may_write("id-token"):
         return "wrong", f"{path} cannot prove its identity. Add `id-token: write` to the job's `permissions:`."
     return "ok", f"workflow: {path} (the repository's secrets cannot be checked from here)"
 
 
-def _models(env: Environment, config: Config, redact: Redactor) -> Iterator[Finding]:
+def _models(env: Environment, config: Config, redact: Redactor) -> Iterator[Diagnosis]:
     if not config.wants_model:
         yield "ok", "`model: none`, so reviews are static"
     elif not env.has_model:
@@ -153,7 +148,7 @@ async def _probe(config: Config, access: Access, redact: Redactor, model: str) -
         await claude.close()
 
 
-def _github(folder: Path, env: Environment) -> Iterator[Finding]:
+def _github(folder: Path, env: Environment) -> Iterator[Diagnosis]:
     if not env.github_token:
         yield "missing", "GITHUB_TOKEN is not set. `review --pr` needs it to post, and for a private repository."
         return

@@ -53,14 +53,12 @@ def choose(event: str, payload: Mapping[str, Any], inputs: Mapping[str, str]) ->
 def _commented(event: str, payload: Mapping[str, Any]) -> Activity:
     issue, comment = payload.get("issue") or {}, payload.get("comment") or {}
     number = (issue if "pull_request" in issue else payload.get("pull_request") or {}).get("number")
-    remark = as_remark(comment, is_own=False) if number and comment.get("body") else None
+    if not number or not comment.get("body"):
+        return Activity("nothing", event)
+    remark = as_remark(comment, is_own=False)
     # With a person's token, the bot's own comments bear that person's name.
-    if (
-        remark
-        and not remark.by_bot
-        and not remark.body.startswith(MARKED)
-        and (remark.reply_to or is_command(remark.body))
-    ):
+    by_person = not remark.by_bot and not remark.body.startswith(MARKED)
+    if by_person and (remark.reply_to or is_command(remark.body)):
         return Activity("review", event, str(number), remark=remark)
     return Activity("nothing", event)
 

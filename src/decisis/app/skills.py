@@ -64,9 +64,8 @@ class Skills:
             "record": self._record_text(skill),
         }
         lines = [skill.name, skill.description, *(f"{key}: {value}" for key, value in facts.items() if value)]
-        return self._terminal.show(
-            styled("\n".join([*lines, "", skill.body, *filter(None, [skill.rules and f"\n{skill.rules}"])]))
-        )
+        rules = f"\n\n{skill.rules}" if skill.rules else ""
+        return self._terminal.show(styled("\n".join([*lines, "", skill.body + rules])))
 
     def check(self) -> int:
         skills = self._on_disk()
@@ -99,15 +98,7 @@ class Skills:
         if self._as_json:
             self._terminal.json([{"name": n, "passed": not f, "examples": c, "failures": f} for n, c, f in results])
         else:
-            rows = [
-                "\n  ".join(
-                    [
-                        f"{'FAIL' if failures else 'ok' if count else 'untested'} {n}: {counted(count, 'example')}",
-                        *failures,
-                    ]
-                )
-                for n, count, failures in results
-            ]
+            rows = (_test_row(*result) for result in results)
             self._terminal.show(styled("\n".join(rows) or "No rule to test."))
         return 1 if any(failures for _, _, failures in results) else 0
 
@@ -127,10 +118,8 @@ class Skills:
 
     def _described(self, skill: Skill) -> dict[str, object]:
         record = self._records.get(skill.name, Standing())
-        facts = {key: value for key, value in asdict(skill).items() if key not in ("body", "rules")} | {
-            "has_rules": bool(skill.rules)
-        }
-        return facts | asdict(record) | {"success_rate": record.success_rate}
+        facts = {key: value for key, value in asdict(skill).items() if key not in ("body", "rules")}
+        return {**facts, "has_rules": bool(skill.rules), **asdict(record), "success_rate": record.success_rate}
 
     def _record_text(self, skill: Skill) -> str:
         if not (record := self._records.get(skill.name)):
@@ -154,3 +143,9 @@ def _named(skills: dict[str, Skill], name: str) -> Skill:
     if name not in skills:
         raise UsageError(f"There is no skill named `{name}`. See `decisis skills list`.")
     return skills[name]
+
+
+def _test_row(name: str, count: int, failures: list[str]) -> str:
+    if failures:
+        return "\n  ".join([f"FAIL {name}: {counted(count, 'example')}", *failures])
+    return f"{'ok' if count else 'untested'} {name}: {counted(count, 'example')}"

@@ -24,7 +24,7 @@ class LinguistAttributes:
             for pattern, attributes in reversed(self._read("/".join([*parts[:depth], ".gitattributes"]))):
                 said = [word for word in attributes if word.lstrip("-!").partition("=")[0] == name]
                 if said and _matches(pattern, parts[depth:]):
-                    return None if said[-1][0] == "!" else said[-1][0] != "-" and not said[-1].endswith("=false")
+                    return _setting(said[-1])
         return None
 
     def _read(self, file: str) -> list[_Rule]:
@@ -32,6 +32,11 @@ class LinguistAttributes:
             lines = _LINE.findall(read_or_empty(self._workspace, self._commit, file))
             self._rules[file] = [(_parts(quoted or bare), rest.split()) for quoted, bare, rest in lines]
         return self._rules[file]
+
+
+def _setting(word: str) -> bool | None:
+    """`!name` takes back what was said. `-name` and `name=false` deny it."""
+    return None if word.startswith("!") else not (word.startswith("-") or word.endswith("=false"))
 
 
 def _parts(pattern: str) -> list[str]:

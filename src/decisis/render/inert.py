@@ -13,6 +13,8 @@ _URL = re.compile(r"((?:[a-z][a-z0-9+.-]{0,20}://|www\.)[^\s<>]*[^\s<>.,;:!?)])"
 _REFERENCE = re.compile(r"(@(?=\w)|#(?=\d)|GH-(?=\d))", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_START = re.compile(r"\A(?=[/#+=-]|\d+[.)])")
+# Other info strings make GitHub act: `suggestion`, `mermaid`, `math`.
+_LANGUAGES = {"python", "py", "go", "js", "javascript", "ts", "typescript", "json", "yaml", "sh", "sql", "diff"}
 
 
 def printable(text: str) -> str:
@@ -61,23 +63,6 @@ def prose(text: str) -> str:
             shown = language in _LANGUAGES
             blocks.append(code_block(token.content.removesuffix("\n"), language if shown else ""))
     return "\n\n".join(blocks)
-
-
-# Other info strings make GitHub act: `suggestion`, `mermaid`, `math`.
-_LANGUAGES = {
-    "python",
-    "py",
-    "go",
-    "js",
-    "javascript",
-    "ts",
-    "typescript",
-    "json",
-    "yaml",
-    "sh",
-    "sql",
-    "diff",
-}
 
 
 @cache

@@ -12,7 +12,7 @@ from decisis.domain.redaction import Redactor
 from decisis.domain.workspace import Workspace
 from decisis.review.locate import find_quote
 
-_HEIRS = 50  # How far from a removed line its rewritten form is looked for.
+_REWRITTEN_WITHIN = 50  # How far from a removed line its rewritten form is looked for.
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,9 @@ def carry_over(concerns: Sequence[Concern], change: Change, workspace: Workspace
 
     @cache
     def since(commit: str) -> dict[str, FileChange] | None:
-        """By earlier path. None when that commit is no longer to be had."""
+        """By earlier path. None when that commit is unknown, or no longer to be had."""
+        if not commit:
+            return None
         try:
             return {file.base_path: file for file in workspace.change(commit, change.head, paths.__contains__).files}
         except DecisisError:
@@ -43,7 +45,7 @@ def carry_over(concerns: Sequence[Concern], change: Change, workspace: Workspace
 
     def carry(concern: Concern) -> Carried:
         same_head = concern.commit == change.head
-        edits = {} if same_head else since(concern.commit) if concern.commit else None
+        edits = {} if same_head else since(concern.commit)
         edit = (edits or {}).get(concern.path)
         moved = {"earlier": True, "commit": change.head, "path": edit.path if edit else concern.path}
         concern = concern.model_copy(update=moved)
@@ -91,11 +93,12 @@ def _on_removed_lines(concern: Concern, change: Change, lines: Callable[[str, st
 def _followed(edit: FileChange, line: int) -> int:
     """Where a line went, or what took its place."""
     if line in edit.removed:
-        near, added, code = edit.head_line_near(line), edit.added, next(r.text for r in edit.lines if r.base == line)
-        heirs = {
-            row.text: row.head for row in edit.lines if row.head and row.head in added and 0 <= row.head - near < _HEIRS
-        }
-        return next((heirs[text] for text in get_close_matches(code, heirs, n=1)), None) or near
+        code = next(row.text for row in edit.lines if row.base == line)
+        near = edit.head_line_near(line)
+        added = {row.head: row.text for row in edit.lines if row.head and row.base is None}
+        rewrites = {text: number for number, text in added.items() if 0 <= number - near < _REWRITTEN_WITHIN}
+        closest = get_close_matches(code, rewrites, n=1)
+        return rewrites[closest[0]] if closest else near
     kept = [(row.base, row.head) for row in edit.lines if row.base and row.head and row.base <= line]
     base, head = kept[-1] if kept else (0, 0)
     return line + head - base

@@ -42,11 +42,9 @@ async def consult(question: Question, ports: Ports, config: Config, dollars: flo
         max_turns=config.max_turns,
         deadline=time.monotonic() + config.timeout_s,
     )
+    session = Session(ports.model, prefix, ports.redact, ports.progress, ports.journal)
     ports.progress(Step(task.role, "working", "reading"))
-    ending = await Runner(Session(ports.model, prefix, ports.redact, ports.progress, ports.journal), ports.stop).run(
-        task
-    )
-    ports.progress(
-        Step(task.role, "done", "answered") if ending.answered else Step(task.role, "failed", "did not finish")
-    )
+    ending = await Runner(session, ports.stop).run(task)
+    last = Step(task.role, "done", "answered") if ending.answered else Step(task.role, "failed", "did not finish")
+    ports.progress(last)
     return ending, task.allowance.usage

@@ -32,7 +32,8 @@ def summary_marker(report: Report, inline: Collection[str] = ()) -> str:
         {"concerns": tuple(map(_outline, report.concerns)), "questions": tuple(map(_outline, report.questions))},
     )
     for cut in cuts:
-        if len(marker := _write("summary", slim := slim.model_copy(update=cut))) <= _SUMMARY_CHARACTERS:
+        slim = slim.model_copy(update=cut)
+        if len(marker := _write("summary", slim)) <= _SUMMARY_CHARACTERS:
             return marker
     # Without its reading, the next review starts afresh. The most severe concerns come first and stay longest.
     slim = slim.model_copy(update={"reading": None, "dropped": (), "questions": ()})

@@ -54,10 +54,9 @@ def join_parts(parts: Sequence[Sequence[Concern]]) -> list[Concern]:
     for concerns in parts:
         rivals = [index for index, other in enumerate(joined) if not other.earlier]
         for concern in concerns:
-            same = (
-                i for i in rivals if joined[i].verdict == concern.verdict and likeness(joined[i], concern) >= LIKELY
-            )
-            if concern.earlier or (twin := next(same, None)) is None:
+            alike = (index for index in rivals if _is_same(joined[index], concern))
+            twin = None if concern.earlier else next(alike, None)
+            if twin is None:
                 joined.append(concern)
             else:
                 joined[twin] = combine([joined[twin], concern])
@@ -68,6 +67,10 @@ def join_parts(parts: Sequence[Sequence[Concern]]) -> list[Concern]:
 def other_accounts(groups: Sequence[Accounts]) -> list[Concern]:
     """Kept in the report, because a merge can be wrong."""
     return [other.with_verdict("duplicate") for accounts in groups for other in accounts[1:]]
+
+
+def _is_same(one: Concern, other: Concern) -> bool:
+    return one.verdict == other.verdict and likeness(one, other) >= LIKELY
 
 
 def _authority(concern: Concern) -> tuple[bool, bool, int]:

@@ -44,6 +44,7 @@ def _identified(concern: Concern, taken: set[str], head: str) -> Concern:
     if concern.earlier:
         return concern.model_copy(update={"commit": head})
     key = hashlib.sha256(f"{concern.path}\0{' '.join(concern.code.split())}".encode(errors="replace")).hexdigest()[:12]
-    free = next(name for n in itertools.count(1) if (name := key if n == 1 else f"{key}-{n}") not in taken)
+    names = itertools.chain([key], (f"{key}-{number}" for number in itertools.count(2)))
+    free = next(name for name in names if name not in taken)
     taken.add(free)
     return concern.model_copy(update={"id": free, "commit": head})

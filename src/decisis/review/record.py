@@ -31,15 +31,17 @@ class Record:
     @property
     def concerns(self) -> tuple[Concern, ...]:
         """The summary knows best where a concern now is. Its thread counts even if that summary was never written."""
-        report = self.report
-        known = {c.id: c for c in ((*report.concerns, *report.questions) if report else ())}
-        known |= {c.id: c for c in (report.dropped if report else ()) if c.verdict == "fixed" and c.id in self.posted}
+        known: dict[str, Concern] = {}
+        if report := self.report:
+            unclosed = (c for c in report.dropped_as("fixed") if c.id in self.posted)
+            known = {c.id: c for c in (*report.concerns, *report.questions, *unclosed)}
         threads = {key: posted.concern for key, posted in self.posted.items()}
         for key in known.keys() & threads.keys():
             if known[key].body == markers.KEPT_ELSEWHERE and known[key].title == threads[key].title:
                 prose = {"body": threads[key].body, "evidence": threads[key].evidence}
                 known[key] = known[key].model_copy(update=prose)
-        return tuple((threads | known | {k: c for k, c in threads.items() if c.verdict == "dismissed"}).values())
+        dismissed = {key: concern for key, concern in threads.items() if concern.verdict == "dismissed"}
+        return tuple((threads | known | dismissed).values())
 
     @property
     def people(self) -> tuple[Remark, ...]:

@@ -50,12 +50,11 @@ def credit_people(concerns: Sequence[Concern], remarks: Sequence[Remark]) -> lis
         theirs = words(remark.body) - words(concern.code)
         return near and len(theirs) > 1 and overlap(theirs, words(f"{concern.title} {concern.body}")) >= 0.5
 
-    return [
-        concern.model_copy(update={"said_at": said.url})
-        if not concern.earlier and (said := next((remark for remark in remarks if says(remark, concern)), None))
-        else concern
-        for concern in concerns
-    ]
+    def credited(concern: Concern) -> Concern:
+        said = next((remark for remark in remarks if says(remark, concern)), None)
+        return concern.model_copy(update={"said_at": said.url}) if said else concern
+
+    return [concern if concern.earlier else credited(concern) for concern in concerns]
 
 
 def _match(fresh: Sequence[Concern], carried: Sequence[Carried]) -> dict[int, int]:

@@ -64,7 +64,8 @@ async def respond(
         nonlocal may_mend
         if answer.withdraw and not answer.text.strip():
             return "Say why you withdraw it."
-        misquotes, may_mend = may_mend and any(not locator.evidence([quote]) for quote in answer.evidence), False
+        misquotes = may_mend and any(not locator.evidence([quote]) for quote in answer.evidence)
+        may_mend = False
         return "A quote is not in its file. Read the code, and submit again." if misquotes else None
 
     facts = concern.model_dump(include={"path", "start_line", "code", "title", "body", "evidence"})
@@ -79,11 +80,8 @@ async def respond(
         json_block(messages, kind="the thread"),
     )
     form = Form(SUBMIT_REPLY, Rejoinder, check)
-    tools = toolbox.reading
-    prompts = knowledge.prompts
-    question = Question(
-        "verifier", "responder", prompts["shared"], "\n\n".join(material), prompts["responder"], form, tools
-    )
+    system, prompt = knowledge.prompts["shared"], knowledge.prompts["responder"]
+    question = Question("verifier", "responder", system, "\n\n".join(material), prompt, form, toolbox.reading)
     ending, usage = await consult(question, ports, config, config.budget_usd * _BUDGET_SHARE)
     if not ending.answered or not form.answer:
         raise DecisisError(f"The reply could not be answered. {ending.reason}")

@@ -1,9 +1,8 @@
 """Decides whether a suggested replacement can be committed with one click."""
 
-import ast
-import warnings
 from collections.abc import Sequence
 
+from decisis.checks.python.syntax import parse
 from decisis.domain.notebooks import is_notebook
 from decisis.domain.redaction import MASK
 from decisis.review.answers import RaisedConcern
@@ -86,8 +85,7 @@ def _parses(path: str, lines: Sequence[str]) -> bool:
     if not path.endswith(".py"):
         return True
     try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse("\n".join(lines))
+        parse("\n".join(lines))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     return True
