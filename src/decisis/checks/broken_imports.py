@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from posixpath import basename, dirname, join
 
-from decisis.checks.anchor import Anchor, at_head, at_lost_module, at_lost_name, quote
+from decisis.checks.anchor import Anchor
+from decisis.checks.python.anchors import at_head, at_lost_module, at_lost_name, quote
 from decisis.checks.python.comparison import Comparison
 from decisis.checks.python.imports import Import
-from decisis.checks.python.layout import ancestors, stem_of
+from decisis.checks.python.layout import stem_of
 from decisis.checks.python.module import Module
 from decisis.checks.python.public import is_public_module, is_sample
 from decisis.checks.python.snapshot import Site
-from decisis.checks.wording import listing
+from decisis.checks.wording import listing, listing_is
 from decisis.domain.change import FileChange
 from decisis.domain.concern import Concern
+from decisis.domain.paths import ancestors
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,10 +173,10 @@ def _concern(code: Comparison, group: list[BrokenImport]) -> Concern:
     importers = list(dict.fromkeys(found.importer for found in group))
     several = len(names) > 1
     if first.was_there:
-        title = f"{listing(names, 3)} {'are' if several else 'is'} gone but still imported"
+        title = f"{listing_is(names, 3)} gone but still imported"
         remedy = f"Update the imports, or keep {'them' if several else 'it'} importable from the old path."
     else:
-        title = f"{listing(names, 3)} {'are' if several else 'is'} imported but missing"
+        title = f"{listing_is(names, 3)} imported but missing"
         remedy = "Correct the import, or add what it asks for if that was left out of the change."
     is_module_error = first.name is None and not first.dotted.endswith(f".{first.wanted.name}")
     error = "ModuleNotFoundError" if is_module_error else "ImportError"

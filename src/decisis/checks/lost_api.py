@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from posixpath import dirname
 
-from decisis.checks.anchor import Anchor, at_lost_module, at_lost_name, quote
+from decisis.checks.anchor import Anchor
 from decisis.checks.broken_imports import BrokenImport
 from decisis.checks.grouping import API_CONCERNS, at_most
+from decisis.checks.python.anchors import at_lost_module, at_lost_name, quote
 from decisis.checks.python.comparison import Comparison
 from decisis.checks.python.layout import stem_of
 from decisis.checks.python.public import is_forwarder, is_public_module, public_names

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from posixpath import join
 
-from decisis.checks.anchor import at_change_within, quote
 from decisis.checks.grouping import API_CONCERNS, at_most
+from decisis.checks.python.anchors import at_change_within, quote
 from decisis.checks.python.breaks import breaks
 from decisis.checks.python.comparison import Comparison
 from decisis.checks.python.deprecation import deprecated_parameters, documented_as_deprecated, is_deprecated
-from decisis.checks.python.layout import ancestors
 from decisis.checks.python.public import is_public_module, public_names
 from decisis.checks.python.scopes import Scope
 from decisis.checks.python.syntax import Definition, Function, last_name, string
@@ -19,6 +18,7 @@ from decisis.checks.python.values import Callee, Foreign, Missing, Object, Value
 from decisis.checks.result import CheckResult
 from decisis.checks.wording import listing
 from decisis.domain.concern import Concern
+from decisis.domain.paths import ancestors
 
 _TITLE_NAMES = 4
 _DETAILED = 40

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from decisis.checks.anchor import at_change_within, quote
+from decisis.checks.python.anchors import at_change_within, quote
 from decisis.checks.python.calls import Call, earlier_calls, neighbouring_calls, suspect_calls
 from decisis.checks.python.comparison import Comparison
 from decisis.checks.python.usage import Usage

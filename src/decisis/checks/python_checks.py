@@ -19,7 +19,7 @@ from decisis.checks.stale_names import find_stale_names, report_stale_names
 from decisis.checks.syntax_errors import report_syntax_errors
 from decisis.checks.unbound_locals import report_unbound_locals
 from decisis.checks.unfit_calls import report_unfit_calls
-from decisis.domain.change import Change
+from decisis.domain.change import Change, changed_paths
 from decisis.domain.workspace import Workspace
 
 _MAX_HINTS = 20
@@ -40,7 +40,7 @@ def _without_cycle_collection() -> Iterator[None]:
 
 @_without_cycle_collection()
 def check_python(change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> CheckResult:
-    if not any(path.endswith(".py") for file in change.files for path in (file.path, file.base_path)):
+    if not any(path.endswith(".py") for path in changed_paths(change.files)):
         return CheckResult()
     code = Comparison(change, workspace, is_ignored)
     read: set[str] = set()

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from posixpath import basename
 from typing import Literal
 
-from decisis.checks.anchor import Anchor, at_head, at_lost_name, quote
+from decisis.checks.anchor import Anchor
+from decisis.checks.python.anchors import at_head, at_lost_name, quote
 from decisis.checks.python.comparison import Comparison
 from decisis.checks.python.layout import stem_of
 from decisis.checks.python.module import Binding
@@ -16,7 +17,7 @@ from decisis.checks.python.scopes import Use, uses
 from decisis.checks.python.snapshot import Site
 from decisis.checks.python.syntax import walk_lines
 from decisis.checks.result import CheckResult
-from decisis.checks.wording import listing
+from decisis.checks.wording import listing_is
 from decisis.domain.concern import Concern
 
 _UNDEFINED, _STARRED, _TYPING_ONLY = "F821", "F405", "TC004"
@@ -134,7 +135,7 @@ def _may_carry_over(use: Use, name: str) -> bool:
 def _undefined_concern(code: Comparison, path: str, reads: list[tuple[str, int]]) -> Concern:
     names = list(dict.fromkeys(name for name, _ in reads))
     places = [f"`{name}` on line {next(line for other, line in reads if other == name)}" for name in names]
-    title = f"{listing(names, 4)} {'are' if names[1:] else 'is'} used but not defined"
+    title = f"{listing_is(names, 4)} used but not defined"
     body = (
         f"Reading {' or '.join(places)} fails with `NameError`: nothing in scope binds the name at run time. "
         "Define or import it, or correct its spelling."

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from posixpath import join
 
-from decisis.checks.anchor import Anchor, at_head, at_lost_name, quote
+from decisis.checks.anchor import Anchor
 from decisis.checks.broken_imports import BrokenImport
+from decisis.checks.python.anchors import at_head, at_lost_name, quote
 from decisis.checks.python.comparison import Comparison
 from decisis.checks.python.layout import stem_of
 from decisis.checks.python.module import Binding
@@ -16,7 +17,7 @@ from decisis.checks.python.syntax import Definition
 from decisis.checks.python.usage import Usage
 from decisis.checks.python.values import Missing, ModuleValue, Object
 from decisis.checks.result import CheckResult
-from decisis.checks.wording import listing
+from decisis.checks.wording import listing, listing_is
 from decisis.domain.concern import Concern
 
 
@@ -117,7 +118,7 @@ def _concern(code: Comparison, group: list[StaleName]) -> Concern:
     homes = {found.name: code.new_home(list(found.trail)) for found in group}
     sentences += [f"`{n}` now lives in `{code.head.layout.name(stem_of(home))}`." for n, home in homes.items() if home]
     sentences.append(f"Update the uses, or keep the old name{'s' if names[1:] else ''}.")
-    title = f"{listing(names, 3)} {'are' if names[1:] else 'is'} gone but still used"
+    title = f"{listing_is(names, 3)} gone but still used"
     evidence = (quote(code, "head", found.use.scope.path, found.use.node.lineno) for found in group)
     return _anchor(code, group).concern("blocker", title, " ".join(sentences), evidence)
 

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from decisis.checks.anchor import at_change_within, quote
 from decisis.checks.grouping import at_most
+from decisis.checks.python.anchors import at_change_within, quote
 from decisis.checks.python.calls import Call, earlier_calls, suspect_calls
 from decisis.checks.python.comparison import Comparison
 from decisis.checks.python.usage import Usage

@@ -2,6 +2,7 @@
 
 import os
 import re
+from posixpath import dirname
 
 _ESCAPE = re.compile(rb"\\x([0-9a-f]{2})")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
@@ -30,3 +31,12 @@ def path_label(path: str) -> str:
 def meant_path(written: str) -> str:
     """The path that a model means, whether it wrote the path or its label."""
     return _ESCAPED_CONTROL.sub(lambda found: chr(int(found[1], 16)), written.removeprefix("./"))
+
+
+def ancestors(path: str) -> list[str]:
+    """The enclosing folders, nearest first. The last is the repository's root, the empty string."""
+    folders = []
+    while path.strip("/"):
+        path = dirname(path)
+        folders.append(path)
+    return folders

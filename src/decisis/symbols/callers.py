@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from posixpath import commonpath, dirname
 
 from decisis.domain.errors import DecisisError
+from decisis.domain.words import counted
 from decisis.symbols.edits import Edit
 from decisis.symbols.languages import is_test, language_of
 from decisis.symbols.source import Sources, any_word
@@ -103,7 +104,7 @@ def _block(edit: Edit, paths: list[str], uses: dict[str, list[Use]]) -> str:
     if len(rows) > len(shown):
         notes.append(f"and {len(rows) - len(shown)} more")
     if unread:
-        notes.append(f"the name is in {unread} more file{'s' * (unread > 1)}")
+        notes.append(f"the name is in {counted(unread, 'more file')}")
     return "\n".join([f"{heading}:", *map(str, shown), *([f"({'; '.join(notes)})"] if notes else [])])
 
 

@@ -84,8 +84,7 @@ def _defined(node: SgNode, language: Language, parent: Definition | None) -> Ite
     body = (function or node).field("body") or value or (node.field("type") if role == "type" else None)
     outer = node.parent()
     whole = outer if outer and outer.kind() in language.wrappers else node
-    receiver = _RECEIVER.search(field_text(node, "receiver"))
-    owner = receiver[1] if receiver else parent.qualified if parent and parent.role != "block" else ""
+    owner = receiver_type(node) or (parent.qualified if parent and parent.role != "block" else "")
     for name in node.field_children(language.name_fields.get(node.kind(), "name")):
         if _NAME.fullmatch(name.text()) and name.text() != "_":
             yield Definition(
@@ -118,3 +117,9 @@ def _signature(node: SgNode, body: SgNode | None) -> str:
 
 def _one_line(code: str) -> str:
     return re.sub(r"(?<=[(\[<]) |,? (?=[)\]])", "", " ".join(code.split()))
+
+
+def receiver_type(node: SgNode) -> str:
+    """The type that a Go method belongs to. Empty for anything else."""
+    found = _RECEIVER.search(field_text(node, "receiver"))
+    return found[1] if found else ""

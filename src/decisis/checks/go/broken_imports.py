@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from posixpath import dirname, join
 
-from decisis.checks.anchor import Anchor
 from decisis.checks.go.file import Import
 from decisis.checks.go.packages import Packages
 from decisis.checks.result import CheckResult
+from decisis.checks.sides import Sides
 from decisis.checks.wording import listing
 from decisis.domain.concern import Concern
-from decisis.symbols.sides import Sides, folders_of
+from decisis.domain.paths import ancestors
 from decisis.symbols.source import any_word
 
 
@@ -28,9 +28,8 @@ def check_imports(code: Sides, base: Packages, head: Packages) -> CheckResult:
     for folder, group in causes.items():
         path, wanted = group[0]
         has_other_files = any(other.startswith(f"{folder}/") and not other.endswith(".go") for other in head.paths)
-        if code.may_be_built(emptied.get(folder) or join(folder, "x.go")) or (
-            has_other_files and folder not in emptied
-        ):
+        may_be_built = code.may_be_built(emptied.get(folder) or join(folder, "x.go"))
+        if may_be_built or (has_other_files and folder not in emptied):
             hints.append(f"{path}:{wanted.line}: `{wanted.path}` has no Go files, unless they are generated.")
         else:
             concerns.append(_concern(code, emptied.get(folder), group))
@@ -43,7 +42,7 @@ def _unresolved(packages: Packages, path: str) -> Iterator[tuple[str, Import]]:
         folder = module.folder_of(wanted.path) if module else None
         if folder is None or folder in packages.folders:
             continue
-        if not any(above in packages.paths for above in folders_of(join(folder, "x.go"))):  # A link or a submodule.
+        if not any(above in packages.paths for above in ancestors(join(folder, "x.go"))):  # A link or a submodule.
             yield folder, wanted
 
 
@@ -63,4 +62,4 @@ def _concern(code: Sides, lost_file: str | None, group: list[tuple[str, Import]]
     )
     place = code.at_loss(lost_file, 1) if lost_file and not code.is_added(path, wanted.line) else None
     evidence = (code.quote("head", importer, each.line) for importer, each in group[:10])
-    return Anchor(*place or code.at_head(path, wanted.line)).concern("blocker", title, body, evidence)
+    return (place or code.at_head(path, wanted.line)).concern("blocker", title, body, evidence)

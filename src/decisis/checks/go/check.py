@@ -8,9 +8,9 @@ from decisis.checks.go.packages import Packages
 from decisis.checks.go.shifts import find_shifts
 from decisis.checks.go.stale_uses import find_stale_uses, report_stale_uses
 from decisis.checks.result import CheckResult
+from decisis.checks.sides import Sides
 from decisis.domain.change import Change, changed_paths
 from decisis.domain.workspace import Workspace
-from decisis.symbols.sides import Sides
 
 
 def check_go(change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> CheckResult:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from decisis.symbols.outline import receiver_type
 from decisis.symbols.source import Source, descendants, field_text, line_of
 
 if TYPE_CHECKING:
@@ -72,8 +72,7 @@ def read_file(source: Source) -> GoFile:
 def _declared(node: SgNode, path: str) -> Iterator[Declaration]:
     kind = node.kind()
     if kind in ("function_declaration", "method_declaration"):
-        receiver = re.search(r"(\w+)(\[.*\])?\s*\)$", field_text(node, "receiver"))
-        name = f"{receiver[1]}.{field_text(node, 'name')}" if receiver else field_text(node, "name")
+        name = ".".join(filter(None, (receiver_type(node), field_text(node, "name"))))
         yield Declaration(name, path, line_of(node), _signature(node))
     elif kind in _SPECS:
         members = _members(node)

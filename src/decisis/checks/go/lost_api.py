@@ -3,14 +3,13 @@
 import re
 from posixpath import join
 
-from decisis.checks.anchor import Anchor
 from decisis.checks.go.file import Signature
 from decisis.checks.go.packages import Module, Packages, is_test_file
 from decisis.checks.go.shifts import Shift
 from decisis.checks.result import CheckResult
+from decisis.checks.sides import MAX_HINTS, Sides
 from decisis.checks.wording import listing
 from decisis.domain.concern import Concern
-from decisis.symbols.sides import MAX_HINTS, Sides
 
 _PRIVATE = re.compile(r"(^|/)(internal|cmd|examples?|tests?|e2e|tools|hack|scripts|mocks?)(/|$)")
 _BASIC = re.compile(r"(\W|map|u?int\d*|float\d+|string|bool)*+")
@@ -101,4 +100,4 @@ def _concern(code: Sides, module: Module, group: list[Shift]) -> Concern | None:
     )
     evidence = (code.quote("base", shift.old.path, shift.old.line) for shift in group[:10])
     title = f"The exported API breaks at {listing(names, 3)}"
-    return Anchor(*place).concern("important", title, " ".join(sentences), evidence) if place else None
+    return place.concern("important", title, " ".join(sentences), evidence) if place else None

@@ -6,7 +6,7 @@ from functools import cached_property
 from posixpath import dirname, join
 
 from decisis.checks.go.file import Declaration, GoFile, read_file
-from decisis.symbols.sides import folders_of
+from decisis.domain.paths import ancestors
 from decisis.symbols.source import Sources
 
 _UNBUILT_PATH = re.compile(r"(^|/)([._]|testdata/)")
@@ -47,7 +47,7 @@ class Packages:
         return folders
 
     def module(self, path: str) -> Module | None:
-        folder = next((folder for folder in folders_of(path) if join(folder, "go.mod") in self.paths), None)
+        folder = next((folder for folder in ancestors(path) if join(folder, "go.mod") in self.paths), None)
         text = "" if folder is None else self._text(join(folder, "go.mod")) or ""
         name = re.search(r'(?m)^module\s+"?([^\s"]+)', text)
         return Module(folder or "", name[1], tuple(re.findall(r"(\S+) v\d", text))) if name else None

@@ -6,7 +6,7 @@ from posixpath import dirname
 
 from decisis.checks.go.file import Declaration
 from decisis.checks.go.packages import Packages, is_test_file
-from decisis.symbols.sides import Sides
+from decisis.checks.sides import Sides
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from posixpath import dirname
 from typing import TYPE_CHECKING
 
-from decisis.checks.anchor import Anchor
 from decisis.checks.go.file import GoFile
 from decisis.checks.go.packages import Packages
 from decisis.checks.go.shifts import Shift
 from decisis.checks.result import CheckResult
-from decisis.checks.wording import listing
+from decisis.checks.sides import MAX_HINTS, Sides
+from decisis.checks.wording import listing, listing_is
 from decisis.domain.concern import Concern
-from decisis.symbols.sides import MAX_HINTS, Sides
+from decisis.domain.words import counted
 from decisis.symbols.source import Source, any_word, descendants, line_of
 
 if TYPE_CHECKING:
@@ -137,16 +137,14 @@ def _concern(code: Sides, group: list[Stale]) -> Concern:
     places = listing((f"{use.path}:{use.line}" for use in group), 10)
     if first.shift.new:
         new = first.shift.new[0]
-        title = f"`{old.name}` is still called with {first.arguments} argument{'s' * (first.arguments != 1)}"
+        title = f"`{old.name}` is still called with {counted(first.arguments or 0, 'argument')}"
         body = f"Its signature is now `{old.name}{new.signature}`, so the call does not compile at {places}."
         cause = code.at_head(new.path, new.line) if code.is_added(new.path, new.line) else None
     else:
         names = list(dict.fromkeys(use.shift.old.name for use in group))
-        title = f"{listing(names, 3)} {'are' if len(names) > 1 else 'is'} gone but still used"
+        title = f"{listing_is(names, 3)} gone but still used"
         body = f"Package `{first.shift.package}` no longer declares {listing(names, 30)}. Compiling fails at {places}."
         cause = None
     added = next((code.at_head(use.path, use.line) for use in group if code.is_added(use.path, use.line)), None)
     place = added or cause or code.at_loss(old.path, old.line) or code.at_head(first.path, first.line)
-    return Anchor(*place).concern(
-        "blocker", title, body, (code.quote("head", use.path, use.line) for use in group[:10])
-    )
+    return place.concern("blocker", title, body, (code.quote("head", use.path, use.line) for use in group[:10]))

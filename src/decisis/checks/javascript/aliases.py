@@ -6,7 +6,7 @@ from functools import cache
 from posixpath import dirname, join, normpath
 from typing import Any
 
-from decisis.symbols.sides import folders_of
+from decisis.domain.paths import ancestors
 from decisis.symbols.source import Sources
 
 _NAMES = ("tsconfig.json", "jsconfig.json")
@@ -23,7 +23,7 @@ class Aliases:
 
     def expand(self, importer: str, specifier: str) -> list[str]:
         """The paths that a specifier may stand for, in order. A bare `*` is no alias: it also matches packages."""
-        configs = (path for folder in folders_of(importer) for name in _NAMES for path in [join(folder, name)])
+        configs = (join(folder, name) for folder in ancestors(importer) for name in _NAMES)
         config = next(filter(self._files.__contains__, configs), None)
         for pattern, targets in self._paths(config) if config else ():
             match = re.fullmatch(re.escape(pattern).replace(r"\*", "(.+)", 1), specifier)

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from posixpath import basename, dirname
 
-from decisis.checks.anchor import Anchor
 from decisis.checks.javascript.imports import Import, imports_of
 from decisis.checks.javascript.modules import Modules, Trail, stem_of
 from decisis.checks.result import CheckResult
-from decisis.checks.wording import listing
+from decisis.checks.sides import MAX_HINTS, Sides
+from decisis.checks.wording import listing, listing_is
 from decisis.domain.concern import Concern
-from decisis.symbols.sides import MAX_HINTS, Sides
 from decisis.symbols.source import any_word
 
 MAX_IMPORTERS = 400
@@ -113,7 +112,7 @@ def _concern(code: Sides, group: list[Broken]) -> Concern:
     first = group[0]
     names = list(dict.fromkeys(found.name or found.target for found in group))
     importers = list(dict.fromkeys(found.importer for found in group))
-    subject = f"{listing(names, 3)} {'are' if len(names) > 1 else 'is'}"
+    subject = listing_is(names, 3)
     title = f"{subject} gone but still imported" if first.trail else f"{subject} imported but missing"
     sentences = [f"In `{first.importer}`, {first}."]
     if len(names) > 3:
@@ -133,4 +132,4 @@ def _concern(code: Sides, group: list[Broken]) -> Concern:
     )
     place = place or code.first_loss(first.trail) or code.at_head(first.importer, first.line)
     evidence = (code.quote("head", found.importer, found.line) for found in group[:10])
-    return Anchor(*place).concern("blocker", title, " ".join(sentences), evidence)
+    return place.concern("blocker", title, " ".join(sentences), evidence)

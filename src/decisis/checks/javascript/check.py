@@ -8,9 +8,9 @@ from decisis.checks.javascript.modules import Modules
 from decisis.checks.javascript.undefined import check_names
 from decisis.checks.javascript.unfit_calls import check_calls
 from decisis.checks.result import CheckResult
+from decisis.checks.sides import Sides, is_of
 from decisis.domain.change import Change, changed_paths
 from decisis.domain.workspace import Workspace
-from decisis.symbols.sides import Sides, is_of
 
 
 def check_javascript(change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> CheckResult:

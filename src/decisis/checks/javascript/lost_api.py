@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from posixpath import basename, dirname, join
 
-from decisis.checks.anchor import Anchor
 from decisis.checks.javascript.modules import Modules, Trail, target_of
 from decisis.checks.javascript.origins import Function, exported_function, functions_of, is_withdrawn
 from decisis.checks.javascript.package import Package
 from decisis.checks.result import CheckResult
-from decisis.checks.wording import listing
+from decisis.checks.sides import Sides
+from decisis.checks.wording import listing, listing_is
 from decisis.domain.concern import Concern
-from decisis.symbols.sides import Sides, folders_of
+from decisis.domain.paths import ancestors
 
 _REMEDY = "If that is meant, it needs a breaking release and a note that says what to use instead."
 
@@ -18,7 +18,7 @@ _REMEDY = "If that is meant, it needs a breaking release and a note that says wh
 def check_api(code: Sides, base: Modules, head: Modules) -> CheckResult:
     touched = [path for path in code.before if code.is_checked(path) or basename(path) == "package.json"]
     manifests = {
-        next((found for folder in folders_of(path) if (found := join(folder, "package.json")) in base.files), "")
+        next((found for folder in ancestors(path) if (found := join(folder, "package.json")) in base.files), "")
         for path in touched
     }
     concerns: list[Concern] = []
@@ -99,15 +99,15 @@ def _report_parameters(code: Sides, stricter: dict[Function, Function]) -> list[
     items = [f"- `{now.name}{was.parameters}` is now `{now.name}{now.parameters}`." for now, was in stricter.items()]
     body = "\n".join(["Calls written for the old parameters no longer compile.", "", *items[:40], "", _REMEDY])
     evidence = [code.quote("base", was.path, was.line) for was in list(stricter.values())[:10]]
-    return [Anchor(*code.at_head(first.path, first.line)).concern("important", title, body, evidence)]
+    return [code.at_head(first.path, first.line).concern("important", title, body, evidence)]
 
 
 def _report(code: Sides, lost: dict[str, Trail], predicate: str) -> list[Concern]:
     places = {label: place for label, trail in lost.items() if (place := code.first_loss(trail))}
     if not places:
         return []
-    title = f"{listing(places, 3)} {'are' if len(places) > 1 else 'is'} {predicate}"
+    title = f"{listing_is(places, 3)} {predicate}"
     body = f"Code outside this repository that uses {listing(places, 40)} breaks on upgrade. {_REMEDY}"
     sites = (lost[label][0] for label in list(places)[:10])
     evidence = [code.quote("base", *site) for site in sites if not code.is_ignored(site[0])]
-    return [Anchor(*next(iter(places.values()))).concern("important", title, body, evidence)]
+    return [next(iter(places.values())).concern("important", title, body, evidence)]

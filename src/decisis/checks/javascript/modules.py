@@ -7,7 +7,7 @@ from posixpath import basename, dirname, join, normpath
 
 from decisis.checks.javascript.aliases import Aliases
 from decisis.checks.javascript.exports import Exports, exports_of
-from decisis.symbols.sides import folders_of
+from decisis.domain.paths import ancestors
 from decisis.symbols.source import Sources
 
 Trail = tuple[tuple[str, int], ...]  # The paths and lines that lead to a name.
@@ -71,7 +71,7 @@ class Modules:
             for name in self.folders.get(folder, ())
             if re.fullmatch(rf"{re.escape(start)}\.({_OTHER})", name)
         ]
-        return others or [folder for folder in folders_of(target) if folder in self.files]  # A link or a submodule.
+        return others or [folder for folder in ancestors(target) if folder in self.files]  # A link or a submodule.
 
     def surface(self, paths: list[str]) -> Surface:
         """What these files export between them, following `export *`."""

@@ -42,10 +42,12 @@ def is_withdrawn(modules: Modules, files: list[str], name: str) -> bool:
 
 
 def exported_function(modules: Modules, files: list[str], name: str) -> Function | None:
-    for source, line, local in list(_steps(modules, files, name))[-1:]:
-        found = functions_of(source).get(local)
-        return found if found and found.line == line else None
-    return None
+    steps = list(_steps(modules, files, name))
+    if not steps:
+        return None
+    source, line, local = steps[-1]
+    found = functions_of(source).get(local)
+    return found if found and found.line == line else None
 
 
 def functions_of(source: Source) -> dict[str, Function]:
@@ -56,7 +58,8 @@ def functions_of(source: Source) -> dict[str, Function]:
     counts = Counter(name for name, _ in declared)
     found = {}
     for name, node in declared:
-        function = node if node.kind() in _FUNCTIONS else None if node.field("type") else node.field("value")
+        value = None if node.field("type") else node.field("value")  # A declared type overrules the value's parameters.
+        function = node if node.kind() in _FUNCTIONS else value
         listed = function.field("parameters") if function else None
         if listed and counts[name] == 1 and not (node.parent() or node).text().startswith(("let ", "var ")):
             found[name] = Function(name, source.path, line_of(node), " ".join(listed.text().split()), *_arity(listed))

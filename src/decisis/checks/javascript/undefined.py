@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from decisis.checks.anchor import Anchor
 from decisis.checks.javascript.known_globals import is_known_global
 from decisis.checks.javascript.scope import scope_of
 from decisis.checks.result import CheckResult
-from decisis.checks.wording import listing
+from decisis.checks.sides import MAX_HINTS, Sides, is_of
+from decisis.checks.wording import listing_is
 from decisis.domain.concern import Concern
-from decisis.symbols.sides import MAX_HINTS, Sides, is_of
 from decisis.symbols.source import MAX_WORDS, Source, any_word, line_of
 
 MAX_OTHER_FILES = 40
@@ -101,7 +100,7 @@ def _is_global_in(code: Sides, path: str, name: str) -> bool:
 
 def _concern(code: Sides, group: list[Unbound]) -> Concern:
     first = group[0]
-    title = f"{listing((found.name for found in group), 3)} {'are' if len(group) > 1 else 'is'} not defined"
+    title = f"{listing_is((found.name for found in group), 3)} not defined"
     sentences = [
         f"Line {found.line} reads `{found.name}`, "
         + (
@@ -115,6 +114,4 @@ def _concern(code: Sides, group: list[Unbound]) -> Concern:
     place = code.at_loss(code.base_path(first.path), first.lost_at or 1) if is_old_use else None
     evidence = (code.quote("head", found.path, found.line) for found in group[:10])
     body = " ".join([*sentences, "Reading an unbound name throws a `ReferenceError`."])
-    return Anchor(*place or code.at_head(first.path, first.line)).concern(
-        "blocker", title, body, evidence, "correctness"
-    )
+    return (place or code.at_head(first.path, first.line)).concern("blocker", title, body, evidence, "correctness")

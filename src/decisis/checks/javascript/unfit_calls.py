@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from decisis.checks.anchor import Anchor
 from decisis.checks.grouping import API_CONCERNS, at_most
 from decisis.checks.javascript.broken_imports import MAX_IMPORTERS
 from decisis.checks.javascript.imports import specifier_of
@@ -12,10 +11,10 @@ from decisis.checks.javascript.modules import Modules
 from decisis.checks.javascript.origins import Function, exported_function, functions_of
 from decisis.checks.javascript.scope import scope_of
 from decisis.checks.result import CheckResult
+from decisis.checks.sides import Sides
 from decisis.checks.wording import listing
 from decisis.domain.concern import Concern
 from decisis.domain.words import counted
-from decisis.symbols.sides import Sides
 from decisis.symbols.source import Source, any_word, descendants, field_text, line_of
 
 _UNCHECKED = re.compile(r"@ts-(expect-error|ignore)")
@@ -98,6 +97,6 @@ def _concern(code: Sides, group: list[Unfit]) -> Concern:
     )
     shown = next((each for each in group if code.is_added(each.path, each.line)), first)
     evidence = (code.quote("head", each.path, each.line) for each in group[:10])
-    return Anchor(*code.at_head(shown.path, shown.line)).concern(
+    return code.at_head(shown.path, shown.line).concern(
         "blocker", f"Call to {names} does not fit its signature", body, evidence
     )

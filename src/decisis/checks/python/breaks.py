@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from decisis.checks.python.signature import Parameter, Signature
-from decisis.checks.wording import listing
+from decisis.checks.wording import listing, listing_is
 
 
 def breaks(old: Signature, new: Signature, excused: Collection[str]) -> list[str]:
@@ -20,7 +20,7 @@ def breaks(old: Signature, new: Signature, excused: Collection[str]) -> list[str
     was_optional = {renamed.get(p.name, p.name): not p.is_required for p in old.parameters}
     if required := [p.name for p in new.parameters if p.is_required and was_optional.get(p.name, True)]:
         fates["now required"] = required
-    found = [f"{listing(names)} {'are' if len(names) > 1 else 'is'} {fate}" for fate, names in fates.items()]
+    found = [f"{listing_is(names)} {fate}" for fate, names in fates.items()]
     return [*found, *_moves(old, new, excused), *_lost_catch_alls(old, new, excused)]
 
 
@@ -33,7 +33,9 @@ def _fate(parameter: Parameter, old: Signature, new: Signature, new_name: str | 
     if now is None:
         by_keyword = is_nameless or new.more_keywords
         by_position = parameter.passed_by == "keyword" or gained_star
-        return None if by_keyword and by_position else "no longer positional" if new.more_keywords else "removed"
+        if by_keyword and by_position:
+            return None
+        return "no longer positional" if new.more_keywords else "removed"
     if now.passed_by == "keyword" and parameter.passed_by != "keyword" and not gained_star:
         return "now keyword-only"
     return "now positional-only" if now.passed_by == "position" and not is_nameless else None

@@ -7,10 +7,11 @@ from itertools import pairwise
 from posixpath import basename
 
 from decisis.checks.python.edits import edited_names, edits_only_bodies
-from decisis.checks.python.layout import Layout, ancestors, shapes_layout, stem_of
+from decisis.checks.python.layout import Layout, shapes_layout, stem_of
 from decisis.checks.python.resolver import Resolver
 from decisis.checks.python.snapshot import Site, Snapshot
 from decisis.domain.change import Change, FileChange, changed_paths
+from decisis.domain.paths import ancestors
 from decisis.domain.workspace import Match, Workspace
 
 # A line of an import statement, which may be a bare list of names within brackets.

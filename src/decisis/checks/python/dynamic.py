@@ -89,10 +89,7 @@ def alters_imports(tree: ast.Module) -> bool:
                 | ast.Name("__path__", ast.Store())
             ):
                 return True
-            case ast.Call() if last_name(node) in ("dict", "setitem") and words(node) & {
-                "modules",
-                "sys.modules",
-            }:
+            case ast.Call() if last_name(node) in ("dict", "setitem") and words(node) & {"modules", "sys.modules"}:
                 return True
     return False
 

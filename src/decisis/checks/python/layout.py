@@ -13,6 +13,7 @@ from posixpath import basename, dirname, join
 
 from decisis.checks.python.project import PROJECT_FILES, Project, identifiers, read_project
 from decisis.domain.change import FileChange
+from decisis.domain.paths import ancestors
 from decisis.domain.workspace import Workspace, read_or_empty
 
 _SOURCE_FOLDERS = {"src", "lib", "python", "source", "packages", "libs"}
@@ -25,12 +26,6 @@ _GENERATED_NAME = re.compile(r"^_*version_*$|_pb2(_grpc)?$")
 
 def stem_of(path: str) -> str:
     return dirname(path) if basename(path) == "__init__.py" else path.removesuffix(".py")
-
-
-def ancestors(path: str) -> list[str]:
-    """Enclosing folders, nearest first; the last is the repository's root, ""."""
-    parts = path.split("/") if path else []
-    return ["/".join(parts[:length]) for length in reversed(range(len(parts)))]
 
 
 def shapes_layout(file: FileChange) -> bool:

@@ -4,11 +4,12 @@ import re
 import sys
 from posixpath import basename, dirname, join
 
-from decisis.checks.python.layout import Layout, ancestors, stem_of
+from decisis.checks.python.layout import Layout, stem_of
 from decisis.checks.python.module import Module
 from decisis.checks.python.project import Project
 from decisis.checks.python.snapshot import Site, Snapshot
 from decisis.checks.python.syntax import words
+from decisis.domain.paths import ancestors
 
 _TEST_FILE = re.compile(r"test_.*\.py|.*_tests?\.py")
 _NEVER_PUBLIC = re.compile(

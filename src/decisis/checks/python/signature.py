@@ -6,6 +6,7 @@ from typing import Literal
 
 from decisis.checks.python.syntax import Function, last_name
 from decisis.checks.wording import listing
+from decisis.domain.words import counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +53,7 @@ class Signature:
         named = {parameter.name for parameter in self.parameters if parameter.passed_by != "position"}
         given = self.positional[:count]
         if count > len(given) and not self.more_positionals:
-            return f"passes {count} positional argument{'s' * (count > 1)} where at most {len(given)} fit"
+            return f"passes {counted(count, 'positional argument')} where at most {len(given)} fit"
         if not self.more_keywords and (unknown := [name for name in keywords if name not in named]):
             return f"passes {listing(unknown)}, which it does not accept by keyword"
         if twice := [name for name in keywords if name in named and name in given]:

@@ -9,21 +9,13 @@ from dataclasses import dataclass
 from posixpath import basename, join
 
 from decisis.checks.python.imports import Import
-from decisis.checks.python.layout import Layout, ancestors
+from decisis.checks.python.layout import Layout
 from decisis.checks.python.module import Binding, Module
 from decisis.domain.errors import UnreadableError
+from decisis.domain.paths import ancestors
 from decisis.domain.workspace import Workspace, read_or_empty
 
-_IMPLICIT = {
-    "__name__",
-    "__doc__",
-    "__file__",
-    "__path__",
-    "__package__",
-    "__spec__",
-    "__loader__",
-    "__dict__",
-}
+_IMPLICIT = {"__name__", "__doc__", "__file__", "__path__", "__package__", "__spec__", "__loader__", "__dict__"}
 _MAX_HOPS = 30
 
 # For a path, another snapshot that holds the same file, so that it is parsed once.

@@ -1,13 +1,14 @@
 """The code on both sides of a change, as the checks of any parsed language need it."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from posixpath import dirname, join
-from typing import NamedTuple
 
+from decisis.checks.anchor import Anchor
 from decisis.domain.change import Change, Side, split_lines
 from decisis.domain.concern import Evidence
+from decisis.domain.paths import ancestors
 from decisis.domain.patterns import path_matcher
 from decisis.domain.workspace import Workspace
 from decisis.symbols.languages import language_of
@@ -17,15 +18,6 @@ from decisis.symbols.uses import clip
 MAX_HINTS = 10  # From one check.
 _BUILT = re.compile(r"(?i)(^|[/._-])(dist|build|out|gen|generated|node_modules|target)([/._-]|$)|(^|/)[.$+]")
 _SAMPLE = re.compile(r"(^|/)(_*(test[-_]?)?fixtures?_*|testdata|templates?|vendor|node_modules|third_party)/")
-
-
-class Place(NamedTuple):
-    """Where a comment goes."""
-
-    path: str
-    line: int
-    code: str
-    base_line: int | None = None
 
 
 class Sides:
@@ -69,7 +61,7 @@ class Sides:
         return any(
             _BUILT.search(path) or is_listed(self.head, join(folder, ".gitignore"), path)
             for path in paths
-            for folder in folders_of(path)
+            for folder in ancestors(path)
         )
 
     def quote(self, side: Side, path: str, line: int) -> Evidence:
@@ -77,10 +69,10 @@ class Sides:
         code = "".join(lines[line - 1 : line]).rstrip("\r")
         return Evidence(path=path, line=line, quote=clip(code, 1_000), side=side)
 
-    def at_head(self, path: str, line: int) -> Place:
-        return Place(path, line, self.quote("head", path, line).quote)
+    def at_head(self, path: str, line: int) -> Anchor:
+        return Anchor(path, line, self.quote("head", path, line).quote)
 
-    def at_loss(self, base_path: str, base_line: int) -> Place | None:
+    def at_loss(self, base_path: str, base_line: int) -> Anchor | None:
         """That line if the change removed it, or else the nearest changed line of its file."""
         file = self.before.get(base_path)
         if file is None or self.is_ignored(base_path) or self.is_ignored(file.path):
@@ -89,9 +81,9 @@ class Sides:
             return self.at_head(file.path, min(file.added, key=lambda line: abs(line - base_line), default=1))
         removed = min(file.removed, key=lambda line: abs(line - base_line), default=1)
         line, _ = file.shown_at(removed, removed)
-        return Place(file.path, line, self.quote("base", base_path, removed).quote, removed)
+        return Anchor(file.path, line, self.quote("base", base_path, removed).quote, removed)
 
-    def first_loss(self, sites: Iterable[tuple[str, int]]) -> Place | None:
+    def first_loss(self, sites: Iterable[tuple[str, int]]) -> Anchor | None:
         """Prefers a site whose own line was removed."""
         changed = [(path, line) for path, line in sites if path in self.before]
         changed.sort(key=lambda site: site[1] not in self.before[site[0]].removed)
@@ -101,13 +93,6 @@ class Sides:
 def is_of(family: str, path: str) -> bool:
     language = language_of(path)
     return language is not None and language.family == family
-
-
-def folders_of(path: str) -> Iterator[str]:
-    """From the path's own folder up to the root, which is the empty string."""
-    while path.strip("/"):
-        path = dirname(path)
-        yield path
 
 
 def is_listed(sources: Sources, ignore_file: str, path: str) -> bool:
