@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from decisis.checks.go.check import check_go
 from decisis.checks.javascript.check import check_javascript
-from decisis.checks.python_checks import check_python
+from decisis.checks.python.check import check_python
 from decisis.checks.result import CheckResult
 from decisis.checks.rules.check import check_rules
 from decisis.domain.change import Change

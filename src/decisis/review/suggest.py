@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from decisis.checks.python.syntax import parse
+from decisis.checks.python.analysis.syntax import parse
 from decisis.domain.notebooks import is_notebook
 from decisis.domain.redaction import MASK
 from decisis.review.answers import RaisedConcern

@@ -1,1 +1,1 @@
-"""A static model of Python code: what a module binds, and where an import leads."""
+"""The static checks of Python code, one to a file. `check.py` runs them."""

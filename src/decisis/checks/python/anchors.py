@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from decisis.checks.anchor import Anchor
-from decisis.checks.python.comparison import Comparison
-from decisis.checks.python.snapshot import Site
+from decisis.checks.python.analysis.comparison import Comparison
+from decisis.checks.python.analysis.snapshot import Site
 from decisis.domain.change import FileChange, Side, split_lines
 from decisis.domain.concern import Evidence
 

@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from decisis.checks.broken_entry_points import report_broken_entry_points
-from decisis.checks.broken_imports import find_broken_imports, report_broken_imports
-from decisis.checks.lost_api import report_lost_api
-from decisis.checks.lost_parameters import report_lost_parameters
-from decisis.checks.misplaced_arguments import report_misplaced_arguments
-from decisis.checks.python.comparison import Comparison
-from decisis.checks.python.usage import Usage
+from decisis.checks.python.analysis.comparison import Comparison
+from decisis.checks.python.analysis.usage import Usage
+from decisis.checks.python.broken_entry_points import report_broken_entry_points
+from decisis.checks.python.broken_imports import find_broken_imports, report_broken_imports
+from decisis.checks.python.lost_api import report_lost_api
+from decisis.checks.python.lost_parameters import report_lost_parameters
+from decisis.checks.python.misplaced_arguments import report_misplaced_arguments
+from decisis.checks.python.run_time_errors import report_run_time_errors
+from decisis.checks.python.stale_names import find_stale_names, report_stale_names
+from decisis.checks.python.syntax_errors import report_syntax_errors
+from decisis.checks.python.unbound_locals import report_unbound_locals
+from decisis.checks.python.unfit_calls import report_unfit_calls
 from decisis.checks.result import CheckResult
-from decisis.checks.run_time_errors import report_run_time_errors
-from decisis.checks.stale_names import find_stale_names, report_stale_names
-from decisis.checks.syntax_errors import report_syntax_errors
-from decisis.checks.unbound_locals import report_unbound_locals
-from decisis.checks.unfit_calls import report_unfit_calls
 from decisis.domain.change import Change, changed_paths
 from decisis.domain.workspace import Workspace
 

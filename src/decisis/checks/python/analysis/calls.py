@@ -4,12 +4,12 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from decisis.checks.python.comparison import Comparison
-from decisis.checks.python.resolver import Resolver
-from decisis.checks.python.scopes import Scope, Use, uses
-from decisis.checks.python.syntax import last_name
-from decisis.checks.python.usage import Usage
-from decisis.checks.python.values import Callee
+from decisis.checks.python.analysis.comparison import Comparison
+from decisis.checks.python.analysis.resolver import Resolver
+from decisis.checks.python.analysis.scopes import Scope, Use, uses
+from decisis.checks.python.analysis.syntax import last_name
+from decisis.checks.python.analysis.usage import Usage
+from decisis.checks.python.analysis.values import Callee
 
 
 @dataclass(frozen=True, slots=True)

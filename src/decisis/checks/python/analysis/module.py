@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
-from decisis.checks.python import dynamic
-from decisis.checks.python.deprecation import has_deprecation_comment, is_deprecated, mentions_deprecation
-from decisis.checks.python.imports import Import, read_import, required_imports
-from decisis.checks.python.syntax import (
+from decisis.checks.python.analysis import dynamic
+from decisis.checks.python.analysis.deprecation import has_deprecation_comment, is_deprecated, mentions_deprecation
+from decisis.checks.python.analysis.imports import Import, read_import, required_imports
+from decisis.checks.python.analysis.syntax import (
     Definition,
     Function,
     inner_statements,

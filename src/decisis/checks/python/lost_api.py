@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from posixpath import dirname
 
 from decisis.checks.anchor import Anchor
-from decisis.checks.broken_imports import BrokenImport
 from decisis.checks.grouping import API_CONCERNS, at_most
+from decisis.checks.python.analysis.comparison import Comparison
+from decisis.checks.python.analysis.layout import stem_of
+from decisis.checks.python.analysis.public import is_forwarder, is_public_module, public_names
+from decisis.checks.python.analysis.snapshot import Site, any_of
 from decisis.checks.python.anchors import at_lost_module, at_lost_name, quote
-from decisis.checks.python.comparison import Comparison
-from decisis.checks.python.layout import stem_of
-from decisis.checks.python.public import is_forwarder, is_public_module, public_names
-from decisis.checks.python.snapshot import Site, any_of
-from decisis.checks.stale_names import StaleName
+from decisis.checks.python.broken_imports import BrokenImport
+from decisis.checks.python.stale_names import StaleName
 from decisis.checks.wording import listing
 from decisis.domain.concern import Concern
 

@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterable
 
-from decisis.checks.python.scopes import Scope
-from decisis.checks.python.syntax import Definition, Function, last_name
+from decisis.checks.python.analysis.scopes import Scope
+from decisis.checks.python.analysis.syntax import Definition, Function, last_name
 
 _NEVER_RETURNS = {"exit", "_exit", "abort", "fail", "skip", "assert_never", "reraise"}
 _DEFERRED = (ast.Lambda, ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)

@@ -5,10 +5,10 @@ Never a concern: whether the path without the assignment can be taken depends on
 
 from collections.abc import Iterator, Sequence
 
-from decisis.checks.python.comparison import Comparison
-from decisis.checks.python.flow import unbound_reads
-from decisis.checks.python.scopes import Scope
-from decisis.checks.python.syntax import Definition, overlaps
+from decisis.checks.python.analysis.comparison import Comparison
+from decisis.checks.python.analysis.flow import unbound_reads
+from decisis.checks.python.analysis.scopes import Scope
+from decisis.checks.python.analysis.syntax import Definition, overlaps
 from decisis.checks.result import CheckResult
 
 

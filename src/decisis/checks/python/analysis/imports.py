@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from decisis.checks.python.syntax import inner_statements, last_name, live_branches, words
+from decisis.checks.python.analysis.syntax import inner_statements, last_name, live_branches, words
 
 _CATCHES = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 _VERSION_TEST = re.compile(r"version|^_?(is_?)?py(thon)?_?\d", re.IGNORECASE)

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Sequence
 
-from decisis.checks.python.syntax import (
+from decisis.checks.python.analysis.syntax import (
     Definition,
     Function,
     inner_statements,

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from posixpath import join
 
 from decisis.checks.anchor import Anchor
-from decisis.checks.broken_imports import BrokenImport
+from decisis.checks.python.analysis.comparison import Comparison
+from decisis.checks.python.analysis.layout import stem_of
+from decisis.checks.python.analysis.module import Binding
+from decisis.checks.python.analysis.scopes import Scope, Use
+from decisis.checks.python.analysis.snapshot import Site
+from decisis.checks.python.analysis.syntax import Definition
+from decisis.checks.python.analysis.usage import Usage
+from decisis.checks.python.analysis.values import Missing, ModuleValue, Object
 from decisis.checks.python.anchors import at_head, at_lost_name, quote
-from decisis.checks.python.comparison import Comparison
-from decisis.checks.python.layout import stem_of
-from decisis.checks.python.module import Binding
-from decisis.checks.python.scopes import Scope, Use
-from decisis.checks.python.snapshot import Site
-from decisis.checks.python.syntax import Definition
-from decisis.checks.python.usage import Usage
-from decisis.checks.python.values import Missing, ModuleValue, Object
+from decisis.checks.python.broken_imports import BrokenImport
 from decisis.checks.result import CheckResult
 from decisis.checks.wording import listing, listing_is
 from decisis.domain.concern import Concern

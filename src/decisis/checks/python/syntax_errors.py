@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from decisis.checks.python.analysis.comparison import Comparison
+from decisis.checks.python.analysis.public import is_public_module, is_sample
 from decisis.checks.python.anchors import at_head, quote
-from decisis.checks.python.comparison import Comparison
-from decisis.checks.python.public import is_public_module, is_sample
 from decisis.checks.python.ruff import SYNTAX, Diagnostic, RuffError, run_ruff
 from decisis.checks.result import CheckResult
 from decisis.domain.concern import Concern

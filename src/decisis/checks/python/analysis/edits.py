@@ -4,12 +4,12 @@ import ast
 import re
 from collections.abc import Iterator
 
-from decisis.checks.python.imports import Import
-from decisis.checks.python.module import Module
-from decisis.checks.python.records import is_record, record_signature
-from decisis.checks.python.scopes import Binder, Scope
-from decisis.checks.python.signature import Signature
-from decisis.checks.python.syntax import Function, last_name
+from decisis.checks.python.analysis.imports import Import
+from decisis.checks.python.analysis.module import Module
+from decisis.checks.python.analysis.records import is_record, record_signature
+from decisis.checks.python.analysis.scopes import Binder, Scope
+from decisis.checks.python.analysis.signature import Signature
+from decisis.checks.python.analysis.syntax import Function, last_name
 from decisis.domain.change import FileChange
 
 _CONSTRUCTORS = ("__init__", "__new__", "__call__")

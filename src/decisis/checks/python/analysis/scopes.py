@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from decisis.checks.python.imports import Import, is_version_test, read_import
-from decisis.checks.python.syntax import Definition, Function, last_name, live_parts, overlaps, words
+from decisis.checks.python.analysis.imports import Import, is_version_test, read_import
+from decisis.checks.python.analysis.syntax import Definition, Function, last_name, live_parts, overlaps, words
 
 _EXPECTS_FAILURE = re.compile(r"\w*raises\w*|xfail|expectedFailure", re.IGNORECASE)
 

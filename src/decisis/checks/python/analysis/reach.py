@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from posixpath import basename
 
-from decisis.checks.python.comparison import Comparison
-from decisis.checks.python.imports import Import
-from decisis.checks.python.scopes import imported
-from decisis.checks.python.syntax import parse
+from decisis.checks.python.analysis.comparison import Comparison
+from decisis.checks.python.analysis.imports import Import
+from decisis.checks.python.analysis.scopes import imported
+from decisis.checks.python.analysis.syntax import parse
 
 _IMPORT = re.compile(r"^[ \t]*((?:from[ \t]+[\w.]+[ \t]+)?import\b[ \t]*(?:\([^)]*\)|(?:.*\\\r?\n)*.*))", re.MULTILINE)
 _CHAIN, _CHAIN_CHARACTERS = re.compile(r"[\w.]+"), 200

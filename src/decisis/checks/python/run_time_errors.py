@@ -7,15 +7,15 @@ from posixpath import basename
 from typing import Literal
 
 from decisis.checks.anchor import Anchor
+from decisis.checks.python.analysis.comparison import Comparison
+from decisis.checks.python.analysis.layout import stem_of
+from decisis.checks.python.analysis.module import Binding
+from decisis.checks.python.analysis.public import is_sample
+from decisis.checks.python.analysis.scopes import Use, uses
+from decisis.checks.python.analysis.snapshot import Site
+from decisis.checks.python.analysis.syntax import walk_lines
 from decisis.checks.python.anchors import at_head, at_lost_name, quote
-from decisis.checks.python.comparison import Comparison
-from decisis.checks.python.layout import stem_of
-from decisis.checks.python.module import Binding
-from decisis.checks.python.public import is_sample
 from decisis.checks.python.ruff import Diagnostic, RuffError, run_ruff
-from decisis.checks.python.scopes import Use, uses
-from decisis.checks.python.snapshot import Site
-from decisis.checks.python.syntax import walk_lines
 from decisis.checks.result import CheckResult
 from decisis.checks.wording import listing_is
 from decisis.domain.concern import Concern

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from decisis.checks.python.syntax import Definition, Function, last_name, words
+from decisis.checks.python.analysis.syntax import Definition, Function, last_name, words
 
 _NOTICE = re.compile(r"deprecat|FutureWarning|RemovedIn|will be removed", re.IGNORECASE)
 _DOCSTRING = re.compile(

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from decisis.checks.grouping import at_most
+from decisis.checks.python.analysis.calls import Call, earlier_calls, suspect_calls
+from decisis.checks.python.analysis.comparison import Comparison
+from decisis.checks.python.analysis.usage import Usage
+from decisis.checks.python.analysis.values import Object
 from decisis.checks.python.anchors import at_change_within, quote
-from decisis.checks.python.calls import Call, earlier_calls, suspect_calls
-from decisis.checks.python.comparison import Comparison
-from decisis.checks.python.usage import Usage
-from decisis.checks.python.values import Object
 from decisis.checks.result import CheckResult
 from decisis.checks.wording import listing
 from decisis.domain.concern import Concern

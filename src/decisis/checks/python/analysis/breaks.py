@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from decisis.checks.python.signature import Parameter, Signature
+from decisis.checks.python.analysis.signature import Parameter, Signature
 from decisis.checks.wording import listing, listing_is
 
 

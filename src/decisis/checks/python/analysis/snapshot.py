@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from posixpath import basename, join
 
-from decisis.checks.python.imports import Import
-from decisis.checks.python.layout import Layout
-from decisis.checks.python.module import Binding, Module
+from decisis.checks.python.analysis.imports import Import
+from decisis.checks.python.analysis.layout import Layout
+from decisis.checks.python.analysis.module import Binding, Module
 from decisis.domain.errors import UnreadableError
 from decisis.domain.paths import ancestors
 from decisis.domain.workspace import Workspace, read_or_empty

@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterable, Iterator
 
-from decisis.checks.python.signature import Parameter, Signature
-from decisis.checks.python.syntax import last_name
+from decisis.checks.python.analysis.signature import Parameter, Signature
+from decisis.checks.python.analysis.syntax import last_name
 
 
 def is_record(node: ast.ClassDef) -> bool:

@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from posixpath import basename, dirname, join
 
-from decisis.checks.python.project import PROJECT_FILES, Project, identifiers, read_project
+from decisis.checks.python.analysis.project import PROJECT_FILES, Project, identifiers, read_project
 from decisis.domain.change import FileChange
 from decisis.domain.paths import ancestors
 from decisis.domain.workspace import Workspace, read_or_empty

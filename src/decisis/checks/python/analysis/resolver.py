@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import cache
 from posixpath import join
 
-from decisis.checks.python.imports import Import
-from decisis.checks.python.records import is_record, record_signature
-from decisis.checks.python.scopes import Binder, Scope
-from decisis.checks.python.signature import Signature
-from decisis.checks.python.snapshot import Snapshot
-from decisis.checks.python.syntax import Function, annotated_class, last_name, walk_lines, words
-from decisis.checks.python.values import (
+from decisis.checks.python.analysis.imports import Import
+from decisis.checks.python.analysis.records import is_record, record_signature
+from decisis.checks.python.analysis.scopes import Binder, Scope
+from decisis.checks.python.analysis.signature import Signature
+from decisis.checks.python.analysis.snapshot import Snapshot
+from decisis.checks.python.analysis.syntax import Function, annotated_class, last_name, walk_lines, words
+from decisis.checks.python.analysis.values import (
     Callee,
     Foreign,
     Missing,

@@ -6,10 +6,10 @@ from functools import cached_property
 from itertools import pairwise
 from posixpath import basename
 
-from decisis.checks.python.edits import edited_names, edits_only_bodies
-from decisis.checks.python.layout import Layout, shapes_layout, stem_of
-from decisis.checks.python.resolver import Resolver
-from decisis.checks.python.snapshot import Site, Snapshot
+from decisis.checks.python.analysis.edits import edited_names, edits_only_bodies
+from decisis.checks.python.analysis.layout import Layout, shapes_layout, stem_of
+from decisis.checks.python.analysis.resolver import Resolver
+from decisis.checks.python.analysis.snapshot import Site, Snapshot
 from decisis.domain.change import Change, FileChange, changed_paths
 from decisis.domain.paths import ancestors
 from decisis.domain.workspace import Match, Workspace

@@ -3,9 +3,9 @@
 import ast
 from dataclasses import dataclass
 
-from decisis.checks.python.scopes import Scope
-from decisis.checks.python.signature import Signature
-from decisis.checks.python.syntax import last_name
+from decisis.checks.python.analysis.scopes import Scope
+from decisis.checks.python.analysis.signature import Signature
+from decisis.checks.python.analysis.syntax import last_name
 
 # These leave alone which calls fit and which members exist.
 _PLAIN_DECORATORS = {

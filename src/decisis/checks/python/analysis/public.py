@@ -4,11 +4,11 @@ import re
 import sys
 from posixpath import basename, dirname, join
 
-from decisis.checks.python.layout import Layout, stem_of
-from decisis.checks.python.module import Module
-from decisis.checks.python.project import Project
-from decisis.checks.python.snapshot import Site, Snapshot
-from decisis.checks.python.syntax import words
+from decisis.checks.python.analysis.layout import Layout, stem_of
+from decisis.checks.python.analysis.module import Module
+from decisis.checks.python.analysis.project import Project
+from decisis.checks.python.analysis.snapshot import Site, Snapshot
+from decisis.checks.python.analysis.syntax import words
 from decisis.domain.paths import ancestors
 
 _TEST_FILE = re.compile(r"test_.*\.py|.*_tests?\.py")

@@ -6,15 +6,23 @@ from dataclasses import dataclass, replace
 from posixpath import join
 
 from decisis.checks.grouping import API_CONCERNS, at_most
+from decisis.checks.python.analysis.breaks import breaks
+from decisis.checks.python.analysis.comparison import Comparison
+from decisis.checks.python.analysis.deprecation import deprecated_parameters, documented_as_deprecated, is_deprecated
+from decisis.checks.python.analysis.public import is_public_module, public_names
+from decisis.checks.python.analysis.scopes import Scope
+from decisis.checks.python.analysis.syntax import Definition, Function, last_name, string
+from decisis.checks.python.analysis.usage import Usage
+from decisis.checks.python.analysis.values import (
+    Callee,
+    Foreign,
+    Missing,
+    Object,
+    Value,
+    decorators,
+    unknown_decorators,
+)
 from decisis.checks.python.anchors import at_change_within, quote
-from decisis.checks.python.breaks import breaks
-from decisis.checks.python.comparison import Comparison
-from decisis.checks.python.deprecation import deprecated_parameters, documented_as_deprecated, is_deprecated
-from decisis.checks.python.public import is_public_module, public_names
-from decisis.checks.python.scopes import Scope
-from decisis.checks.python.syntax import Definition, Function, last_name, string
-from decisis.checks.python.usage import Usage
-from decisis.checks.python.values import Callee, Foreign, Missing, Object, Value, decorators, unknown_decorators
 from decisis.checks.result import CheckResult
 from decisis.checks.wording import listing
 from decisis.domain.concern import Concern

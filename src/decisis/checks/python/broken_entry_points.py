@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from decisis.checks.python.analysis.comparison import Comparison
+from decisis.checks.python.analysis.layout import stem_of
+from decisis.checks.python.analysis.snapshot import any_of
 from decisis.checks.python.anchors import at_lost_module, at_lost_name, quote
-from decisis.checks.python.comparison import Comparison
-from decisis.checks.python.layout import stem_of
-from decisis.checks.python.snapshot import any_of
 from decisis.domain.concern import Concern
 
 

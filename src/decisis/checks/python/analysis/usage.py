@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from decisis.checks.python.comparison import Comparison
-from decisis.checks.python.public import is_sample
-from decisis.checks.python.reach import Reaches
-from decisis.checks.python.scopes import Scope, Use, uses
-from decisis.checks.python.syntax import last_name
-from decisis.checks.python.values import Object, Value
+from decisis.checks.python.analysis.comparison import Comparison
+from decisis.checks.python.analysis.public import is_sample
+from decisis.checks.python.analysis.reach import Reaches
+from decisis.checks.python.analysis.scopes import Scope, Use, uses
+from decisis.checks.python.analysis.syntax import last_name
+from decisis.checks.python.analysis.values import Object, Value
 
 _MAX_FILES = 400
 _CONSTRUCTING = {"__init__", "cls"}

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from posixpath import basename, dirname, join
 
 from decisis.checks.anchor import Anchor
+from decisis.checks.python.analysis.comparison import Comparison
+from decisis.checks.python.analysis.imports import Import
+from decisis.checks.python.analysis.layout import stem_of
+from decisis.checks.python.analysis.module import Module
+from decisis.checks.python.analysis.public import is_public_module, is_sample
+from decisis.checks.python.analysis.snapshot import Site
 from decisis.checks.python.anchors import at_head, at_lost_module, at_lost_name, quote
-from decisis.checks.python.comparison import Comparison
-from decisis.checks.python.imports import Import
-from decisis.checks.python.layout import stem_of
-from decisis.checks.python.module import Module
-from decisis.checks.python.public import is_public_module, is_sample
-from decisis.checks.python.snapshot import Site
 from decisis.checks.wording import listing, listing_is
 from decisis.domain.change import FileChange
 from decisis.domain.concern import Concern

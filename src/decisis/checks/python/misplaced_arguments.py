@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from decisis.checks.python.analysis.calls import Call, earlier_calls, neighbouring_calls, suspect_calls
+from decisis.checks.python.analysis.comparison import Comparison
+from decisis.checks.python.analysis.usage import Usage
 from decisis.checks.python.anchors import at_change_within, quote
-from decisis.checks.python.calls import Call, earlier_calls, neighbouring_calls, suspect_calls
-from decisis.checks.python.comparison import Comparison
-from decisis.checks.python.usage import Usage
 from decisis.checks.result import CheckResult
 from decisis.domain.concern import Concern
 

@@ -4,7 +4,7 @@ import ast
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from decisis.checks.python.syntax import Function, last_name
+from decisis.checks.python.analysis.syntax import Function, last_name
 from decisis.checks.wording import listing
 from decisis.domain.words import counted
 

@@ -1,0 +1,1 @@
+"""What the Python checks know of the code. `comparison.py` is the way in."""
