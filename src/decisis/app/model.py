@@ -1,9 +1,10 @@
 """Joins the settings to the way in which this environment reaches a model."""
 
+import time
 from functools import partial
 from typing import TYPE_CHECKING
 
-from decisis.domain.access import Access, Key, is_regional
+from decisis.domain.access import Access, is_regional
 from decisis.domain.config import ROLES, Config
 from decisis.domain.model import Listener, Reply, Request
 from decisis.domain.redaction import Redactor
@@ -28,15 +29,20 @@ def connect(config: Config, access: Access, redact: Redactor) -> "Claude":
 
 
 class LazyModel:
-    """A Model that loads the SDK for its first request. That is half of a run's cost, and some runs make none."""
+    """A Model whose SDK is not loaded until it is asked for. Loading is half of a review's CPU time."""
 
     def __init__(self, config: Config, access: Access, redact: Redactor) -> None:
         self._connect = partial(connect, config, access, redact)
-        # Every way but a key has settings that can be wrong, which is better said before any work is done.
-        self._claude = None if isinstance(access, Key) else self._connect()
+        self._claude: Claude | None = None
+
+    def load(self) -> float:
+        """Returns the seconds it took."""
+        began = time.monotonic()
+        self._claude = self._claude or self._connect()
+        return time.monotonic() - began
 
     async def reply(self, request: Request, listener: Listener) -> Reply:
-        self._claude = self._claude or self._connect()
+        assert self._claude, "load() comes first"
         return await self._claude.reply(request, listener)
 
     async def close(self) -> None:

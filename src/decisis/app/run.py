@@ -84,7 +84,7 @@ class Run:
         if self.mode == "static" and self.config.wants_model and self.needs_key:
             raise DecisisError(self.why_no_key)
         subject = replace(subject, findings=self.findings)
-        report = self.with_model(workspace, lambda ports: review_change(subject, ports, self.config))
+        report = self.with_model(workspace, lambda ports: review_change(subject, ports, self.config), lazily=True)
         if self.keeps_log:
             change = workspace.change(report.base, report.head)
             self.log.record("", "diff", files=diff_facts(change, report, self.redact))
@@ -117,9 +117,13 @@ class Run:
             return "For the three reviewers, drop --no-model or `model: none`, and set ANTHROPIC_API_KEY."
         return self.why_no_key
 
-    def with_model(self, workspace: GitWorkspace, work: Callable[[Ports], Coroutine[Any, Any, T]]) -> T:
+    def with_model(
+        self, workspace: GitWorkspace, work: Callable[[Ports], Coroutine[Any, Any, T]], *, lazily: bool = False
+    ) -> T:
         """Runs `work` with the model if there is one, a progress display, and Ctrl-C as the stop signal."""
         stop, model, has_spent = asyncio.Event(), self._model(), False
+        if model and not lazily:
+            model.load()
         loop = asyncio.new_event_loop()
 
         def wind_down() -> None:
@@ -140,6 +144,7 @@ class Run:
         if self.interrupted:
             stop.set()
         ports = Ports(workspace, skill_index(workspace, self.env), model, self.redact, progress, stop, self.log)
+        ports = replace(ports, load_model=model.load) if model else ports
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
             try:
                 with self.terminal.progress() as show, _on_interrupt(wind_down):

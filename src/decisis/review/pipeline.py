@@ -67,6 +67,7 @@ async def review_change(subject: Subject, ports: Ports, config: Config) -> Repor
         evidence = gather_evidence(change, workspace, checked, subject.findings)
         notes = (*subject.notes, *evidence, *rereview.notes_for_reviewers(carried, news))
         retried = rereview.to_retry(carried, news) if config.verify else []
+        began += ports.load_model()
         brief = Brief(subject, change, knowledge, Throttle(ports.model, config.concurrency), ports, config, began)
         results = await review_parts(brief, Workload(news, notes, rereview.not_shown(files, news), checked, retried))
         report = report.with_notices(*knowledge.notices)

@@ -1,7 +1,7 @@
 """What a review is asked to look at, and what it may use."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 
@@ -48,3 +48,5 @@ class Ports:
     stop: asyncio.Event = field(default_factory=asyncio.Event)
     journal: Journal = field(default_factory=NoJournal)
     today: date = field(default_factory=lambda: datetime.now(UTC).date())
+    # A review calls it once there is something to read. It returns the seconds it took, which no time limit counts.
+    load_model: Callable[[], float] = lambda: 0
