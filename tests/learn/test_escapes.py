@@ -6,7 +6,8 @@ from decisis.adapters.git_blame import GitBlame
 from decisis.adapters.git_history import GitHistory
 from decisis.adapters.git_process import Git
 from decisis.adapters.git_workspace import GitWorkspace
-from decisis.learn.escapes import Escape, is_fix, trace
+from decisis.learn.escapes import Escape, trace
+from decisis.learn.fixes import is_fix
 
 SOUND = """\
 def average_price(items):

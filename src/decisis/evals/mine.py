@@ -1,5 +1,6 @@
 """Writes cases from a repository's own past: bugs that escaped, what the ledger holds, and changes that stood."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,7 +13,7 @@ from decisis.domain.concern import Lens
 from decisis.domain.history import Commit, History
 from decisis.domain.workspace import Workspace
 from decisis.evals.cases import Case, Defect
-from decisis.learn.escapes import trace
+from decisis.learn.escapes import escaped_signal
 from decisis.learn.file_kinds import is_source
 from decisis.learn.fixes import is_fix
 from decisis.learn.records import Entry, Range, Signal
@@ -57,7 +58,7 @@ class Quarry:
             for entry, signal in recorded
             if signal.kind == "rejected" and signal.seen and flawed.isdisjoint((entry.landed_as, signal.seen.head))
         ]
-        wanted = -(-len(defects) // _DEFECT_CASES_A_CONTROL)
+        wanted = math.ceil(len(defects) / _DEFECT_CASES_A_CONTROL)
         controls = [*rejected, *islice(self._stood(commits, flawed), wanted)]
         cases = (*map(self._case, defects, defects.values()), *(self._case(change, ()) for change in controls))
         return list({case.id: case for case in cases}.values())
@@ -67,13 +68,11 @@ class Quarry:
             self.say(f"tracing {fix.sha[:7]} ({number} of {len(fixes)})")
             if not fix.parents:
                 continue
-            escape = trace(fix.message, fix.parents[0], fix.sha, self.workspace, self.history, self.blame)
-            culprit = self.history.commit(escape.introduced_by) if escape else None
-            if escape and culprit and culprit.parents and fix.date - culprit.date <= _SURFACED:
-                seen = Range(base=culprit.parents[0], head=culprit.sha)
-                yield Signal(
-                    kind="escaped", path=escape.path, line=escape.line, text=fix.message, seen=seen, fix=fix.sha
-                )
+            change = Range(base=fix.parents[0], head=fix.sha)
+            signal = escaped_signal(fix.message, change, self.workspace, self.history, self.blame)
+            culprit = self.history.commit(signal.introduced_by) if signal else None
+            if signal and culprit and fix.date - culprit.date <= _SURFACED:
+                yield signal
 
     def _stood(self, commits: Sequence[Commit], flawed: set[str]) -> Iterator[Range]:
         for commit in commits:

@@ -59,11 +59,9 @@ class Counsel:
         only_others = path and path not in unread and len(report.reasons) == len(set(unread.values())) and not short
         if report.outcome in ("complete", "skipped") or only_others:
             return report
-        raise (
-            OutOfBudgetError
-            if short and report.over_budget
-            else UnfinishedError(f"A replay of {subject.head[:7]} did not finish. {' '.join(report.reasons)}")
-        )
+        if short and report.over_budget:
+            raise OutOfBudgetError
+        raise UnfinishedError(f"A replay of {subject.head[:7]} did not finish. {' '.join(report.reasons)}")
 
     def _pay(self, usage: Usage) -> None:
         self.usage += usage

@@ -37,7 +37,16 @@ class Delivery:
                 if pull := host.find_pull(branch):
                     self._move(branch, "open" if pull.is_open else "merged" if pull.merged_at else "declined")
 
-    def release_held(self) -> None:
+    def deliver(self, *, release_held: bool = False) -> None:
+        """What goes wrong is kept in `failures`."""
+        try:
+            if release_held:
+                self._release_held()
+            self._deliver_waiting()
+        except DecisisError as error:
+            self.failures.append(str(error))
+
+    def _release_held(self) -> None:
         """All that a run over history has kept back goes into one pull request."""
 
         def release(entries: Mapping[str, Entry]) -> list[Entry]:
@@ -48,7 +57,7 @@ class Delivery:
 
         self.ledger.update(release, "Offer the lessons from history")
 
-    def deliver(self) -> None:
+    def _deliver_waiting(self) -> None:
         if self.school.config.learn == "commit" and self.school.host:
             for branch, entries in _by_branch(self.ledger.entries, "waiting").items():
                 if all(proposal.status == "passed" for entry in entries for proposal in entry.offered):

@@ -156,7 +156,8 @@ def _extended(body: str, edit: Edit) -> str:
         if item in body:
             return body
         return f"{body}\n{item}" if _EXCEPTIONS in body else f"{body}\n\n{_EXCEPTIONS}\n\n{item}".lstrip()
-    if edit.text in body if edit.replaces or not edit.text else states(body, edit.text):
+    is_there = edit.text in body if edit.replaces else states(body, edit.text)
+    if is_there or not edit.text:
         return body
     if edit.replaces:
         if body.count(edit.replaces) != 1:

@@ -11,10 +11,9 @@ from decisis.domain.history import Commit, History
 from decisis.domain.workspace import Workspace
 from decisis.learn.cosmetic import Comparison
 from decisis.learn.file_kinds import is_source
-from decisis.learn.fixes import culprits, is_fix
+from decisis.learn.fixes import culprits
 from decisis.learn.lineage import Lineage
-
-__all__ = ["Escape", "is_fix", "trace"]
+from decisis.learn.records import Range, Signal
 
 _MAX_PATHS = 300
 _MAX_SOURCES = 30
@@ -30,6 +29,24 @@ class Escape:
     introduced_by: str  # Has exactly one parent.
     path: str  # Where the bug stood in that commit.
     line: int
+
+
+def escaped_signal(message: str, fix: Range, workspace: Workspace, history: History, blame: Blame) -> Signal | None:
+    """The bug that a fix mends, as a signal about the change that brought it."""
+    escape = trace(message, fix.base, fix.head, workspace, history, blame)
+    culprit = history.commit(escape.introduced_by) if escape else None
+    if not escape or not culprit:
+        return None
+    return Signal(
+        kind="escaped",
+        path=escape.path,
+        line=escape.line,
+        text=message,
+        seen=Range(base=culprit.parents[0], head=culprit.sha) if culprit.parents else None,
+        mended=fix,
+        fix=fix.head,
+        introduced_by=culprit.sha,
+    )
 
 
 def trace(message: str, before: str, after: str, workspace: Workspace, history: History, blame: Blame) -> Escape | None:

@@ -48,10 +48,7 @@ async def follow(pull: PullRequest, remark: Remark, text: str, school: School, p
         if ports.stop.is_set():
             return Learning("partial", ["The run was interrupted, and nothing was stored."], usage=result.usage)
         ledger.put(ports.redact.model(entry.model_copy(update={"cost_usd": result.usage.cost_usd})))
-    try:
-        delivery.deliver()
-    except DecisisError as error:
-        delivery.failures.append(str(error))
+    delivery.deliver()
     _report(ledger.entries[key], delivery, result)
     return result
 

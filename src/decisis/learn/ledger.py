@@ -51,9 +51,8 @@ class Ledger:
     def update(self, change: Callable[[Mapping[str, Entry]], Iterable[Entry]], message: str) -> None:
         """Stores what `change` makes of the entries. If another run wrote first, it is asked again."""
         for _ in range(_RACES):
-            changed = {
-                e.key: e for e in change(self.entries) if e != self.entries.get(e.key) and e.key not in self.damaged
-            }
+            wanted = (entry for entry in change(self.entries) if entry.key not in self.damaged)
+            changed = {entry.key: entry for entry in wanted if entry != self.entries.get(entry.key)}
             if changed and not self._dry_run:
                 files = {
                     f"{_FOLDER}{key}.json": f"{entry.model_dump_json(indent=1)}\n" for key, entry in changed.items()

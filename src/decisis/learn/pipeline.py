@@ -123,12 +123,7 @@ async def _study(collected: Sequence[Collected], study: Study, ports: Ports, res
 
 
 def _deliver(delivery: Delivery, release: bool, result: Learning) -> None:
-    try:
-        if release:
-            delivery.release_held()
-        delivery.deliver()
-    except DecisisError as error:
-        delivery.failures.append(str(error))
+    delivery.deliver(release_held=release)
     result.pull_requests += delivery.opened
     result.notices += delivery.notices
     if delivery.failures:

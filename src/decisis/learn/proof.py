@@ -32,9 +32,8 @@ class Proof:
         edit = proposal.edit
         self._is_asked_for = signal.kind == "instruction"
         self._silences = signal.kind == "rejected" or (self._is_asked_for and edit.action == "decision")
-        edited = apply_edit(
-            shelf, edit.model_copy(update={"rule": ""})
-        )  # Replays try the text. A rule has its own proof.
+        # Replays try the text. A rule has its own proof.
+        edited = apply_edit(shelf, edit.model_copy(update={"rule": ""}))
         # A skill reaches only the reviewers of its lenses, so the others need not be paid again.
         skill = None if edit.action == "decision" else edited.skills.get(edit.name) or shelf.skills[edit.name]
         self._with = Replay(counsel, edited, skill.lenses if skill else LENSES)

@@ -32,10 +32,8 @@ def compile_rule(draft: str, valid: Sequence[str], invalid: Sequence[str], skill
         kept = {key: fields[key] for key in ("language", "message", "rule", "constraints", "utils") if key in fields}
     except (ValueError, TypeError) as error:
         raise BadEditError(f"The rule must be one YAML mapping: {error}") from error
-    rules, examples = (
-        dump_yaml({"id": name, **kept}),
-        dump_yaml(Examples(id=name, valid=tuple(valid), invalid=tuple(invalid)).model_dump(mode="json")),
-    )
+    rules = dump_yaml({"id": name, **kept})
+    examples = dump_yaml(Examples(id=name, valid=tuple(valid), invalid=tuple(invalid)).model_dump(mode="json"))
     if not (valid and invalid and kept.get("message")):
         raise BadEditError("A rule needs a `message`, and both valid and invalid examples.")
     if len(rules) + len(examples) > _RULE_CHARACTERS:

@@ -10,6 +10,7 @@ from decisis.agent.form import Form
 from decisis.context.blocks import block
 from decisis.domain.concern import Lens
 from decisis.domain.config import AnyCase
+from decisis.domain.knowledge import Skill
 from decisis.domain.model import ToolSpec
 from decisis.domain.words import relevance, words
 from decisis.learn.counsel import Counsel, UnfinishedError
@@ -80,10 +81,7 @@ def _material(plain: Edit, path: str, shelf: Shelf) -> str:
     skills, files = list(shelf.skills.values()), shelf.files(SHELF)
     scores = relevance(words(plain.text), [f"{skill.name} {skill.description} {skill.body}" for skill in skills])
     nearest = [skill for _, skill in sorted(zip(scores, skills, strict=True), key=lambda pair: -pair[0])]
-    listed = (
-        f"{skill.name} ({' '.join(skill.paths) or 'everywhere' if skill.file else 'built in'}): {skill.description}"
-        for skill in nearest[:_SKILLS_LISTED]
-    )
+    listed = (f"{skill.name} ({_scope(skill)}): {skill.description}" for skill in nearest[:_SKILLS_LISTED])
     folders = {str(folder) for file in files for folder in PurePosixPath(file).parents[:-1]}
     outermost = sorted(folders, key=lambda folder: (folder.count("/"), folder))[:_FOLDERS_LISTED]
     parts = [
@@ -96,3 +94,7 @@ def _material(plain: Edit, path: str, shelf: Shelf) -> str:
     if place := next((place for place in places if place in files or place in folders), None):
         parts.append(block("data", place, kind="typed in"))
     return "\n\n".join(parts)
+
+
+def _scope(skill: Skill) -> str:
+    return (" ".join(skill.paths) or "everywhere") if skill.file else "built in"

@@ -9,7 +9,8 @@ from decisis.domain.concern import DISPROVED, Concern
 from decisis.domain.errors import DecisisError
 from decisis.domain.history import Commit
 from decisis.domain.pulls import Merges, PullRequest, Remark
-from decisis.learn.escapes import is_fix, trace
+from decisis.learn.escapes import escaped_signal
+from decisis.learn.fixes import is_fix
 from decisis.learn.records import Entry, Range, Signal
 from decisis.learn.school import School
 from decisis.learn.sources import Source
@@ -83,22 +84,8 @@ def _obtain(pull: PullRequest, school: School) -> str:
 
 def _escaped(school: School, message: str, change: Range, fix: str, url: str) -> tuple[Signal, ...]:
     tools = (school.workspace, school.history, school.blame)
-    escape = trace(message, change.base, change.head, *tools) if is_fix(message) else None
-    culprit = school.history.commit(escape.introduced_by) if escape else None
-    if not escape or not culprit:
-        return ()
-    signal = Signal(
-        kind="escaped",
-        url=url,
-        path=escape.path,
-        line=escape.line,
-        text=message[:_TEXT_CHARACTERS],
-        seen=Range(base=culprit.parents[0], head=culprit.sha) if culprit.parents else None,
-        mended=change,
-        fix=fix,
-        introduced_by=culprit.sha,
-    )
-    return (signal,)
+    signal = escaped_signal(message, change, *tools) if is_fix(message) else None
+    return (signal.model_copy(update={"url": url, "text": message[:_TEXT_CHARACTERS], "fix": fix}),) if signal else ()
 
 
 class _Pull:
@@ -145,14 +132,14 @@ class _Pull:
             later = ()
         replies = self._replies(remark, remarks)
         touched = _touches(later, concern.path, concern.start_line, concern.end_line)
+        text = markers.visible_text(remark.body) if remark.anchor else f"{concern.title}\n\n{concern.body}"
+        disliked = False in votes
         signal = Signal(
-            kind="fixed" if touched else "rejected" if replies or False in votes else "ignored",
+            kind="fixed" if touched else "rejected" if replies or disliked else "ignored",
             url=remark.url,
             path=concern.path,
             line=concern.start_line,
-            text=(markers.visible_text(remark.body) if remark.anchor else f"{concern.title}\n\n{concern.body}")[
-                :_TEXT_CHARACTERS
-            ],
+            text=text[:_TEXT_CHARACTERS],
             reason="" if touched else "\n".join(replies)[:_TEXT_CHARACTERS],
             seen=seen,
             concern=concern.id,
@@ -160,7 +147,7 @@ class _Pull:
             skills=concern.skills,
             liked=any(votes),
         )
-        return Thread(signal, True, replies, later, touched, disliked=False in votes)
+        return Thread(signal, True, replies, later, touched, disliked)
 
     def _theirs(self, remarks: Sequence[Remark]) -> Iterator[Thread]:
         for remark in remarks:

@@ -7,7 +7,7 @@ from itertools import islice
 
 from decisis.domain.history import Commit, History
 from decisis.domain.pulls import BOT_BRANCHES, Merges, PullRequest
-from decisis.learn.escapes import is_fix
+from decisis.learn.fixes import is_fix
 from decisis.learn.records import Entry
 
 _PUSHED_COMMITS = 100

@@ -36,11 +36,10 @@ class Study:
         try:
             await self._advance(collected)
         except UnfinishedError as error:
+            has_spent = self.counsel.usage.output_tokens > began.output_tokens
             # A run that came to it with little money left is not held against it.
-            counts = self.counsel.usage.output_tokens > began.output_tokens and not (
-                isinstance(error, OutOfBudgetError) and began.requests
-            )
-            self._store(attempts=self._entry.attempts + counts)
+            is_excused = isinstance(error, OutOfBudgetError) and began.requests > 0
+            self._store(attempts=self._entry.attempts + (has_spent and not is_excused))
             raise
         return self._entry
 
@@ -83,9 +82,10 @@ class Study:
 
     def _store(self, **update: object) -> None:
         entry, now, paid = self._entry.model_copy(update=update), self.counsel.usage, self._paid
-        costs = (entry.cost_usd, now.cost_usd, paid.cost_usd)
-        cost = None if costs[0] is None or costs[1] is None or costs[2] is None else costs[0] + costs[1] - costs[2]
-        entry = entry.model_copy(update={"cost_usd": cost and round(cost, 6)})
+        cost = None
+        if entry.cost_usd is not None and now.cost_usd is not None and paid.cost_usd is not None:
+            cost = round(entry.cost_usd + now.cost_usd - paid.cost_usd, 6)
+        entry = entry.model_copy(update={"cost_usd": cost})
         if entry.finished and entry.offered:
             order = max((other.order for other in self._others()), default=0) + 1
             entry = entry.model_copy(update={"delivery": "held" if self.hold else "waiting", "order": order})
