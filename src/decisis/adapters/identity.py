@@ -5,22 +5,22 @@ from pathlib import Path
 import anthropic
 import requests
 
-from decisis.domain.access import Runner
+from decisis.domain.access import TokenIssuer
 
 _AUDIENCE = "https://api.anthropic.com"
 
 
-def identity_token(source: Runner | Path | str) -> str:
+def identity_token(source: TokenIssuer | Path | str) -> str:
     """Anthropic accepts a token only once, so its source is asked anew for every exchange."""
     if isinstance(source, Path):
         return anthropic.IdentityTokenFile(source)()
-    return _from_github(source) if isinstance(source, Runner) else source
+    return _from_github(source) if isinstance(source, TokenIssuer) else source
 
 
-def _from_github(runner: Runner) -> str:
+def _from_github(issuer: TokenIssuer) -> str:
     try:
-        headers = {"Authorization": f"Bearer {runner.secret}"}
-        response = requests.get(runner.url, params={"audience": _AUDIENCE}, headers=headers, timeout=30)
+        headers = {"Authorization": f"Bearer {issuer.secret}"}
+        response = requests.get(issuer.url, params={"audience": _AUDIENCE}, headers=headers, timeout=30)
         response.raise_for_status()
         return str(response.json()["value"])
     except requests.HTTPError as error:

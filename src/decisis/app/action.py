@@ -92,17 +92,17 @@ def _learn(run: Run, folder: Path, activity: Activity) -> Learning:
     from decisis.app.learn import learn_on_github
     from decisis.learn import sources
     from decisis.learn.pipeline import Options
-    from decisis.learn.school import School
+    from decisis.learn.repo import Repo
 
     by_dependabot = activity.pushed and run.env.variables.get("GITHUB_ACTOR") == _DEPENDABOT
     if by_dependabot and not replace(run.env, secrets_withheld=True).has_model:
         return Learning("skipped", ["Dependabot's runs get no secrets. The schedule will catch up."])
 
-    def find(school: School) -> list[sources.Source]:
-        assert school.host
+    def find(repo: Repo) -> list[sources.Source]:
+        assert repo.host
         if activity.pushed:
-            return sources.pushed(school.host, school.history, school.branch, *activity.pushed)
-        return sources.swept(school.host, school.history, school.branch, school.tip)
+            return sources.pushed(repo.host, repo.history, repo.branch, *activity.pushed)
+        return sources.swept(repo.host, repo.history, repo.branch, repo.tip)
 
     return learn_on_github(run, folder, repository_slug(folder, run.env), find, Options(catch_up=not activity.pushed))
 

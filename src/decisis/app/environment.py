@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from decisis.adapters.git_fetch import basic_credential
-from decisis.domain.access import Access, Bedrock, Federation, Key, Runner, Vertex
+from decisis.domain.access import Access, Bedrock, Federation, Key, TokenIssuer, Vertex
 from decisis.domain.errors import UsageError
 from decisis.domain.redaction import Redactor
 
@@ -118,7 +118,7 @@ class Environment:
         return next(((name, self.variables[name]) for name in names if name in self.variables), None)
 
     @property
-    def _identity(self) -> Runner | Path | str:
+    def _identity(self) -> TokenIssuer | Path | str:
         if file := self.variables.get("ANTHROPIC_IDENTITY_TOKEN_FILE"):
             return Path(file)
         if token := self.variables.get("ANTHROPIC_IDENTITY_TOKEN"):
@@ -129,7 +129,7 @@ class Environment:
                 "Workload identity needs an OIDC token. Add `id-token: write` to the job's `permissions:`; "
                 "outside GitHub Actions, set ANTHROPIC_IDENTITY_TOKEN_FILE."
             )
-        return Runner(url, secret)
+        return TokenIssuer(url, secret)
 
     def _needed(self, name: str, by: str) -> str:
         if name not in self.variables:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from decisis.app.lab import Lab
-from decisis.app.learn import open_school
+from decisis.app.learn import open_repo
 from decisis.app.run import INTERRUPTED, Run
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.words import counted
@@ -28,10 +28,10 @@ def improve_command(
         raise UsageError(f"`{role}` has no prompt to improve. Choose one of {', '.join(EDITABLE)}.")
     run.check_options()
     url, code = None, 0
-    with open_school(run, lab.folder) as school:
+    with open_repo(run, lab.folder) as repo:
         if run.mode == "static":
             raise UsageError("Improving a prompt needs a model. Set ANTHROPIC_API_KEY.")
-        arm = Arm(run.config, prompts_at(school.workspace, school.tip), "current")
+        arm = Arm(run.config, prompts_at(repo.workspace, repo.tip), "current")
         store = lab.store(results, arm)
         reviews = (count + 1) * len(trial.split.tuning) + 2 * len(trial.split.held_out)
         run.terminal.say(f"This takes up to {counted(reviews, 'review')}, at most ${run.config.budget_usd:.2f} each.")
@@ -41,7 +41,7 @@ def improve_command(
                 lambda bench: Improver(bench, arm, store, trial, run.terminal.say).run(count),
             )
             if trial.is_won and not dry_run:
-                done, url = offer(trial, school, run.config, datetime.now(UTC).date())
+                done, url = offer(trial, repo, run.config, datetime.now(UTC).date())
                 trial.verdict += f" {done}"
             else:
                 trial.verdict += " Nothing was proposed."

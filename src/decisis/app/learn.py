@@ -21,11 +21,11 @@ from decisis.domain.pulls import PullRequest
 from decisis.domain.shard import Shard
 from decisis.learn import output, sources
 from decisis.learn.pipeline import Options, learn
+from decisis.learn.repo import Repo
 from decisis.learn.result import Learning
-from decisis.learn.school import School
 from decisis.render.terminal import styled
 
-FindSources = Callable[[School], Sequence[sources.Source]]
+FindSources = Callable[[Repo], Sequence[sources.Source]]
 
 
 def learn_command(
@@ -65,18 +65,18 @@ def learn_from_pull(run: Run, folder: Path, slug: str, pull: PullRequest, *, dry
 
 
 def learn_on_github(run: Run, folder: Path, slug: str, find: FindSources, options: Options) -> Learning:
-    with school_on_github(run, folder, slug) as school:
-        return _learn(run, school, find, options)
+    with repo_on_github(run, folder, slug) as repo:
+        return _learn(run, repo, find, options)
 
 
 @contextmanager
-def school_on_github(run: Run, folder: Path, slug: str) -> Iterator[School]:
+def repo_on_github(run: Run, folder: Path, slug: str) -> Iterator[Repo]:
     """Also configures the run from the default branch."""
     host = GitHubMerges(github_client(run.env), slug)
     repository = host.repository()
     remote = open_remote(run.env, folder, slug, repository.clone_url)
-    with _school(run, remote, lambda branches: branches.tip(repository.default_branch)) as school:
-        yield replace(school, host=host, branch=repository.default_branch, repo_url=repository.url)
+    with _repo(run, remote, lambda branches: branches.tip(repository.default_branch)) as repo:
+        yield replace(repo, host=host, branch=repository.default_branch, url=repository.url)
 
 
 def _from_pull(run: Run, folder: Path, reference: str, dry_run: bool) -> Learning:
@@ -90,23 +90,23 @@ def _from_pull(run: Run, folder: Path, reference: str, dry_run: bool) -> Learnin
 def _from_history(run: Run, folder: Path, limit: int, shard: str | None, dry_run: bool) -> Learning:
     part = Shard.parse(shard)
 
-    def find(school: School) -> Sequence[sources.Source]:
-        past = sources.past(school.host, school.history, school.branch, school.tip, limit)
+    def find(repo: Repo) -> Sequence[sources.Source]:
+        past = sources.past(repo.host, repo.history, repo.branch, repo.tip, limit)
         return [source for source in past if part.owns(source.key)]
 
-    with open_school(run, folder) as school:
-        result = _learn(run, school, find, Options(dry_run, starter=True, is_shard=shard is not None))
-    if not school.host:
+    with open_repo(run, folder) as repo:
+        result = _learn(run, repo, find, Options(dry_run, starter=True, is_shard=shard is not None))
+    if not repo.host:
         result.notices.append("Only git was read. For review comments too, set GITHUB_TOKEN in a clone from GitHub.")
     return result
 
 
-def open_school(run: Run, folder: Path) -> AbstractContextManager[School]:
+def open_repo(run: Run, folder: Path) -> AbstractContextManager[Repo]:
     """On GitHub where that can be reached. Else the clone is its own remote, and the bot's branches are local."""
     git = find_clone(folder)
     if slug := _slug_on_github(run, folder):
-        return school_on_github(run, folder, slug)
-    return _school(run, Remote(git, ".", None, ""), lambda _: resolve(git, "HEAD"))
+        return repo_on_github(run, folder, slug)
+    return _repo(run, Remote(git, ".", None, ""), lambda _: resolve(git, "HEAD"))
 
 
 def _slug_on_github(run: Run, folder: Path) -> str | None:
@@ -125,7 +125,7 @@ def _slug_on_github(run: Run, folder: Path) -> str | None:
 
 
 @contextmanager
-def _school(run: Run, remote: Remote, find_tip: Callable[[GitBranches], str | None]) -> Iterator[School]:
+def _repo(run: Run, remote: Remote, find_tip: Callable[[GitBranches], str | None]) -> Iterator[Repo]:
     with closing(remote.git) as git:
         branches, workspace = GitBranches(remote), GitWorkspace(git)
         if not (tip := find_tip(branches)):
@@ -133,10 +133,10 @@ def _school(run: Run, remote: Remote, find_tip: Callable[[GitBranches], str | No
         run.configure(workspace, tip)
         if git.is_shallow and remote.location != "." and run.config.learn != "off":
             remote.fetch(tip, depth="--unshallow")  # Blame needs the history.
-        yield School(workspace, GitHistory(git), GitBlame(git), branches, None, run.config, "HEAD", tip)
+        yield Repo(workspace, GitHistory(git), GitBlame(git), branches, None, run.config, "HEAD", tip)
 
 
-def _learn(run: Run, school: School, find: FindSources, options: Options) -> Learning:
+def _learn(run: Run, repo: Repo, find: FindSources, options: Options) -> Learning:
     static = run.mode == "static"
     if run.config.learn == "off" and not (options.dry_run or (static and not run.needs_key)):
         return Learning("skipped", ["`learn` is off."])
@@ -144,9 +144,9 @@ def _learn(run: Run, school: School, find: FindSources, options: Options) -> Lea
         if run.config.wants_model:
             raise DecisisError(run.why_no_key)
         return Learning("skipped", ["Learning needs a model, and `model` is none."])
-    found = find(school)
+    found = find(repo)
     result = run.with_model(
-        cast(GitWorkspace, school.workspace), lambda ports: learn(found, school, ports, options, run.terminal.say)
+        cast(GitWorkspace, repo.workspace), lambda ports: learn(found, repo, ports, options, run.terminal.say)
     )
     if static:
         result.notices.append(

@@ -13,7 +13,7 @@ from decisis.app.run import Run
 from decisis.app.scenes import case_repo
 from decisis.domain.errors import UsageError
 from decisis.domain.words import counted
-from decisis.evals.mine import Quarry
+from decisis.evals.mine import Miner
 
 
 def mine_command(run: Run, folder: Path, limit: int, output: Path | None) -> None:
@@ -25,8 +25,8 @@ def mine_command(run: Run, folder: Path, limit: int, output: Path | None) -> Non
         entries, notices = local_entries(git)
         if git.is_shallow:
             notices.append("This clone is shallow, so old bugs cannot be traced. Run `git fetch --unshallow`.")
-        quarry = Quarry(case_repo(folder, run.env), resolve(git, "HEAD"), *tools, lambda step: say(step, "dim"))
-        cases = quarry.cases(limit, entries)
+        miner = Miner(case_repo(folder, run.env), resolve(git, "HEAD"), *tools, lambda step: say(step, "dim"))
+        cases = miner.cases(limit, entries)
     lines = [json.dumps(run.redact.strings(case.model_dump())).replace("##[", r"#\u0023[") for case in cases]
     if output and lines:
         output.write_text("".join(f"{line}\n" for line in lines), "utf-8")

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import cast
 
 from decisis.adapters.git_workspace import GitWorkspace
-from decisis.app.learn import school_on_github
+from decisis.app.learn import repo_on_github
 from decisis.app.run import INTERRUPTED, Run
 from decisis.domain.errors import DecisisError
 from decisis.domain.pulls import PullRequest, Remark
@@ -15,11 +15,11 @@ from decisis.learn.result import Learning
 def remember(run: Run, folder: Path, slug: str, pull: PullRequest, remark: Remark, text: str) -> Learning:
     """The caller has checked that the author of `remark` may write. Without a pull request, the result says why."""
     try:
-        with school_on_github(run, folder, slug) as school:
+        with repo_on_github(run, folder, slug) as repo:
             if run.config.learn == "off":
                 return Learning("skipped", ["Nothing is remembered, because `learn` is off."])
-            workspace = cast(GitWorkspace, school.workspace)
-            return run.with_model(workspace, lambda ports: follow(pull, remark, text, school, ports))
+            workspace = cast(GitWorkspace, repo.workspace)
+            return run.with_model(workspace, lambda ports: follow(pull, remark, text, repo, ports))
     except DecisisError as error:
         return Learning("failed", [run.redact(str(error))])
     except KeyboardInterrupt:

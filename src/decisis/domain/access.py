@@ -14,7 +14,7 @@ class Key:
 
 
 @dataclass(frozen=True, slots=True)
-class Runner:
+class TokenIssuer:
     """Where a GitHub Actions job asks for an OIDC token."""
 
     url: str
@@ -26,7 +26,7 @@ class Federation:
     """No stored secret: an OIDC token is exchanged for a short-lived one of Anthropic's."""
 
     url: str
-    identity: Runner | Path | str = field(repr=False)  # Who issues the OIDC token, its file, or the token.
+    identity: TokenIssuer | Path | str = field(repr=False)  # Who issues the OIDC token, its file, or the token.
     rule: str
     organization: str
     service_account: str | None

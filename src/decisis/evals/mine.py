@@ -31,7 +31,7 @@ _LENS_WORDS: dict[Lens, str] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Quarry:
+class Miner:
     repo: str
     tip: str
     workspace: Workspace

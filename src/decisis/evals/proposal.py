@@ -12,26 +12,26 @@ from decisis.evals.compare import compare
 from decisis.evals.improve import Trial
 from decisis.evals.prompts import OVERRIDES, model_of, stamped
 from decisis.evals.score import Score
-from decisis.learn.school import School
+from decisis.learn.repo import Repo
 from decisis.render import inert
 
 _LISTED_CASES = 100
 
 
-def offer(trial: Trial, school: School, config: Config, today: date) -> tuple[str, str | None]:
+def offer(trial: Trial, repo: Repo, config: Config, today: date) -> tuple[str, str | None]:
     """What was done, and the pull request's address. A branch or pull request that exists is left as it is."""
     assert trial.role and trial.winner
-    role, prompt, host = trial.role, trial.winner.prompt, school.host
+    role, prompt, host = trial.role, trial.winner.prompt, repo.host
     branch, title = f"{BOT_BRANCHES}improve-{role}-{digest(prompt)}", f"Improve the {role} prompt"
     if host and (earlier := host.find_pull(branch)):
         return f"This prompt was already proposed: {earlier.url}", earlier.url
-    if school.branches.tip(branch) is None:
+    if repo.branches.tip(branch) is None:
         files = {f"{OVERRIDES}/{role}.md": stamped(prompt, model_of(role, config), today)}
-        school.branches.push(school.branches.commit(school.tip, files, title), branch, None)
+        repo.branches.push(repo.branches.commit(repo.tip, files, title), branch, None)
     if not host:
         return f"The prompt is on the local branch {branch}. Push it and open a pull request.", None
     try:
-        pull = host.open_pull(branch, school.branch, title, "\n\n".join(_body(trial)))
+        pull = host.open_pull(branch, repo.branch, title, "\n\n".join(_body(trial)))
     except RefusedPullError as error:
         raise DecisisError(
             f"The branch {branch} is ready, but Actions may not open pull requests here. Allow that in the "

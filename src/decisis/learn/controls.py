@@ -8,7 +8,7 @@ from decisis.domain.concern import Lens
 from decisis.domain.history import Commit
 from decisis.domain.patterns import path_matcher
 from decisis.learn.records import Edit, Entry, Range, Signal
-from decisis.learn.school import School
+from decisis.learn.repo import Repo
 
 _RECENT = 3
 _LOOKALIKES = 2
@@ -20,7 +20,7 @@ _LARGEST = 600  # Changed lines.
 
 @dataclass(frozen=True, slots=True)
 class Controls:
-    school: School
+    repo: Repo
     entries: Iterable[Entry]
     in_scope: Callable[[str], bool]
     spent_on: set[str]  # Commits that the lesson came from.
@@ -39,14 +39,14 @@ class Controls:
         near = path_matcher(edit.paths)
         signals.sort(key=lambda signal: (names.isdisjoint(signal.skills), not near(signal.path)))
         chosen = signals[: _ACCEPTED_FOR_AN_EXCEPTION if silences else _ACCEPTED]
-        return [signal for signal in chosen if signal.seen and self.school.branches.obtain(signal.seen.head)]
+        return [signal for signal in chosen if signal.seen and self.repo.branches.obtain(signal.seen.head)]
 
     def lookalikes(self, pattern: str) -> list[Range]:
-        commits = self.school.history.touching(self.school.tip, pattern, _SEARCHED) if pattern else []
+        commits = self.repo.history.touching(self.repo.tip, pattern, _SEARCHED) if pattern else []
         return self._take(commits, _LOOKALIKES)
 
     def recent(self) -> list[Range]:
-        return self._take(self.school.history.mainline(self.school.tip, _SEARCHED), _RECENT)
+        return self._take(self.repo.history.mainline(self.repo.tip, _SEARCHED), _RECENT)
 
     def _take(self, commits: Iterable[Commit], count: int) -> list[Range]:
         """Changes to source in the lesson's scope, small enough to be cheap. None is taken twice."""
@@ -58,8 +58,8 @@ class Controls:
         return taken
 
     def _suits(self, commit: Commit) -> bool:
-        files = self.school.workspace.change(commit.parents[0], commit.sha).files
-        shelved = (".decisis/", f"{self.school.config.skills_dir}/")
+        files = self.repo.workspace.change(commit.parents[0], commit.sha).files
+        shelved = (".decisis/", f"{self.repo.config.skills_dir}/")
         paths = [file.path for file in files if not file.path.startswith(shelved)]
         return (
             sum(len(file.added) + len(file.removed) for file in files) <= _LARGEST
@@ -71,5 +71,5 @@ class Controls:
         """After a rebase merge, only the host knows which commits were the pull request's."""
         if not self.spent_on.isdisjoint((commit.sha, *commit.parents[1:])):
             return True
-        host = self.school.host
+        host = self.repo.host
         return host is not None and any(p.url == self.source_url for p in host.merged_with(commit.sha))

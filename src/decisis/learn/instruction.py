@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from decisis.context.prompts import Prompts
 from decisis.domain.errors import DecisisError
 from decisis.domain.pulls import PullRequest, Remark
-from decisis.learn.counsel import Counsel
 from decisis.learn.deliver import MAX_OPEN, Delivery
 from decisis.learn.edits import TEXT_CHARACTERS, apply_edit, states
 from decisis.learn.inertness import active_content
 from decisis.learn.ledger import Ledger
+from decisis.learn.model_calls import ModelCalls
 from decisis.learn.proof import Proof
 from decisis.learn.records import Check, Edit, Entry, Proposal, Signal
+from decisis.learn.repo import Repo
 from decisis.learn.result import Learning
-from decisis.learn.school import School
 from decisis.learn.scribe import as_decision, file_words
 from decisis.learn.shelf import BadEditError, Shelf
 from decisis.learn.signals import change_at, own_words
@@ -29,22 +29,22 @@ class _RefusedError(Exception):
     """Why nothing is proposed, for the maintainer."""
 
 
-async def follow(pull: PullRequest, remark: Remark, text: str, school: School, ports: Ports) -> Learning:
-    ledger = Ledger(school.workspace, school.branches)
+async def follow(pull: PullRequest, remark: Remark, text: str, repo: Repo, ports: Ports) -> Learning:
+    ledger = Ledger(repo.workspace, repo.branches)
     key = f"remember-{pull.number}-{remark.id}"
     if key in ledger.damaged:
         return Learning("failed", [ledger.damaged[key]])
-    result, delivery = Learning(), Delivery(school, ledger)
+    result, delivery = Learning(), Delivery(repo, ledger)
     delivery.settle()
     if key not in ledger.entries:
-        counsel = Counsel(ports, school.config, Prompts(school.workspace, school.tip)) if ports.model else None
-        draft = _Draft(pull, remark, school, list(ledger.entries.values()), counsel)
+        calls = ModelCalls(ports, repo.config, Prompts(repo.workspace, repo.tip)) if ports.model else None
+        draft = _Draft(pull, remark, repo, list(ledger.entries.values()), calls)
         try:
             entry = await draft.entry(key, ports.redact(_SUGGESTION.sub("", own_words(text)).strip()))
         except _RefusedError as error:
             return Learning("skipped", [str(error)])
         result.notices += draft.notices
-        result.usage = counsel.usage if counsel else result.usage
+        result.usage = calls.usage if calls else result.usage
         if ports.stop.is_set():
             return Learning("partial", ["The run was interrupted, and nothing was stored."], usage=result.usage)
         ledger.put(ports.redact.model(entry.model_copy(update={"cost_usd": result.usage.cost_usd})))
@@ -57,13 +57,13 @@ async def follow(pull: PullRequest, remark: Remark, text: str, school: School, p
 class _Draft:
     pull: PullRequest
     remark: Remark
-    school: School
+    repo: Repo
     others: list[Entry]
-    counsel: Counsel | None
+    calls: ModelCalls | None
     notices: list[str] = field(default_factory=list)
 
     async def entry(self, key: str, text: str) -> Entry:
-        remark, shelf = self.remark, self.school.shelf()
+        remark, shelf = self.remark, self.repo.shelf()
         edit = _admit(text, remark.url, shelf, self.others)
         signal = Signal(kind="instruction", url=remark.url, text=text)
         if remark.anchor:
@@ -78,27 +78,27 @@ class _Draft:
             delivery="waiting",
             order=max((other.order for other in self.others), default=0) + 1,
         )
-        if not self.counsel:
+        if not self.calls:
             self.notices.append(f"There is no model to choose a form. {_AS_THEY_STAND}")
             return entry
         try:
-            edit = await file_words(edit, signal.path, shelf, self.counsel)
+            edit = await file_words(edit, signal.path, shelf, self.calls)
         except DecisisError as error:
             self.notices.append(f"{error} {_AS_THEY_STAND}")
             return entry
         proposal = Proposal(edit=edit, signal=0, status="not-replayed")
         if remark.anchor:
-            signal, proposal = await self._replay(entry, proposal, shelf, self.counsel)
+            signal, proposal = await self._replay(entry, proposal, shelf, self.calls)
         return entry.model_copy(update={"signals": (signal,), "proposals": (proposal,)})
 
     async def _replay(
-        self, entry: Entry, proposal: Proposal, shelf: Shelf, counsel: Counsel
+        self, entry: Entry, proposal: Proposal, shelf: Shelf, calls: ModelCalls
     ) -> tuple[Signal, Proposal]:
         [signal] = entry.signals
         try:
-            seen = change_at(self.pull, self.remark.commit or self.pull.head, self.school)
+            seen = change_at(self.pull, self.remark.commit or self.pull.head, self.repo)
             signal = signal.model_copy(update={"seen": seen})
-            async for further in Proof(proposal, signal, shelf, self.school, counsel).run(entry, self.others):
+            async for further in Proof(proposal, signal, shelf, self.repo, calls).run(entry, self.others):
                 proposal = further
         except DecisisError as error:
             self.notices.append(f"It is offered without a full replay. {error}")
@@ -132,14 +132,14 @@ def _admit(text: str, source: str, shelf: Shelf, others: Iterable[Entry]) -> Edi
 
 def _report(entry: Entry, delivery: Delivery, result: Learning) -> None:
     """Delivery serves every entry. The maintainer hears of this one."""
-    school = delivery.school
-    assert school.host
+    repo = delivery.repo
+    assert repo.host
     result.add(entry)
-    pull = school.host.find_pull(entry.branch) if entry.branch and entry.offered else None
+    pull = repo.host.find_pull(entry.branch) if entry.branch and entry.offered else None
     if pull:
         result.pull_requests.append(pull.url)
     if entry.delivery == "merged":
-        result.notices.append(f"It is in force: it was {'merged into' if pull else 'committed to'} {school.branch}.")
+        result.notices.append(f"It is in force: it was {'merged into' if pull else 'committed to'} {repo.branch}.")
     elif entry.delivery == "declined":
         result.notices.append("It was proposed and declined. To propose it again, write a new comment.")
     elif entry.delivery == "none":

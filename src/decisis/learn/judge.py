@@ -9,8 +9,8 @@ from decisis.agent.form import Form
 from decisis.context.blocks import block, json_block
 from decisis.domain.config import AnyCase
 from decisis.domain.model import ToolSpec
-from decisis.learn.counsel import Counsel
 from decisis.learn.material import diff_around
+from decisis.learn.model_calls import ModelCalls
 from decisis.learn.records import Signal
 from decisis.learn.signals import Thread
 from decisis.review.answers import Answer
@@ -33,7 +33,7 @@ class Findings(Answer):
 SUBMIT_FINDINGS = ToolSpec("submit_findings", "Submit what became of every comment.", Findings, True)
 
 
-async def judge(threads: Sequence[Thread], counsel: Counsel, is_ignored: Callable[[str], bool]) -> list[Signal]:
+async def judge(threads: Sequence[Thread], calls: ModelCalls, is_ignored: Callable[[str], bool]) -> list[Signal]:
     threads = [thread for thread in threads if not is_ignored(thread.signal.path)]
     open_ = [thread for thread in threads if thread.later or thread.replies][:_THREADS]
     asked = {f"t{number}": thread for number, thread in enumerate(open_, 1)}
@@ -46,7 +46,7 @@ async def judge(threads: Sequence[Thread], counsel: Counsel, is_ignored: Callabl
         return f"{', '.join(sorted(missing))} lack a finding. Submit all of them again." if missing else None
 
     material = _material(asked, is_ignored)
-    answer = await counsel.ask("judge", "judge", material, Form(SUBMIT_FINDINGS, Findings, check))
+    answer = await calls.ask("judge", "judge", material, Form(SUBMIT_FINDINGS, Findings, check))
     found = {finding.id: finding for finding in answer.findings}
     return [*filter(None, (_held_to_evidence(thread, found[key]) for key, thread in asked.items())), *settled]
 

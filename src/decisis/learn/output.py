@@ -3,7 +3,7 @@
 from collections import Counter
 
 from decisis.domain.words import counted
-from decisis.learn import letter
+from decisis.learn import pull_text
 from decisis.learn.records import Signal
 from decisis.learn.result import Learning
 from decisis.render import phrases
@@ -21,9 +21,9 @@ def as_json(result: Learning) -> dict[str, object]:
 def as_text(result: Learning) -> str:
     lines = [f"{signal.kind:<8} {_about(signal)}" for signal in result.signals]
     for proposal in result.proposals:
-        lines += ["", f"{letter.heading(proposal.edit)}: {proposal.status}", f"  {proposal.edit.lesson}"]
+        lines += ["", f"{pull_text.heading(proposal.edit)}: {proposal.status}", f"  {proposal.edit.lesson}"]
         lines += [f"  | {line}" for line in proposal.edit.text.splitlines()]
-        lines += [f"  {mark:<5}{question}: {answer}" for question, answer, mark in letter.proof_rows(proposal)]
+        lines += [f"  {mark:<5}{question}: {answer}" for question, answer, mark in pull_text.proof_rows(proposal)]
     lines += ["", headline(result), *result.reasons, *(f"Opened {url}" for url in result.pull_requests)]
     return "\n".join(lines).strip()
 

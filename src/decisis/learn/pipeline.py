@@ -7,12 +7,12 @@ from decisis.context.prompts import Prompts
 from decisis.domain.errors import DecisisError
 from decisis.domain.usage import DEAREST, Usage, price_of
 from decisis.domain.words import counted
-from decisis.learn.counsel import Counsel, OutOfBudgetError, UnfinishedError
 from decisis.learn.deliver import Delivery
 from decisis.learn.ledger import Ledger
+from decisis.learn.model_calls import ModelCalls, OutOfBudgetError, UnfinishedError
+from decisis.learn.repo import Repo
 from decisis.learn.result import Learning
 from decisis.learn.retire import retirements
-from decisis.learn.school import School
 from decisis.learn.signals import Collected, collect
 from decisis.learn.sources import Source, source_of
 from decisis.learn.study import Study
@@ -35,31 +35,31 @@ class Options:
 
 
 async def learn(
-    sources: Sequence[Source], school: School, ports: Ports, options: Options, say: Callable[[str], None]
+    sources: Sequence[Source], repo: Repo, ports: Ports, options: Options, say: Callable[[str], None]
 ) -> Learning:
     result = Learning()
     if ports.model is None:
-        result.signals = [signal for c in _collect(sources, school, result, say) for signal in c.signals]
+        result.signals = [signal for c in _collect(sources, repo, result, say) for signal in c.signals]
         return result
-    ledger = Ledger(school.workspace, school.branches, dry_run=options.dry_run)
-    result.notices += (*ledger.damaged.values(), *school.shelf().notices)
-    delivery = Delivery(school, ledger)
+    ledger = Ledger(repo.workspace, repo.branches, dry_run=options.dry_run)
+    result.notices += (*ledger.damaged.values(), *repo.shelf().notices)
+    delivery = Delivery(repo, ledger)
     delivery.settle()
 
     if options.catch_up:
-        sources = list({source.key: source for source in (*_left_over(ledger, school), *sources)}.values())
-    collected = _collect(_unlearned(sources, ledger, options, result), school, result, say)
+        sources = list({source.key: source for source in (*_left_over(ledger, repo), *sources)}.values())
+    collected = _collect(_unlearned(sources, ledger, options, result), repo, result, say)
     if options.starter:
-        say(_estimate(collected, school))
-    counsel = Counsel(ports, school.config, Prompts(school.workspace, school.tip))
-    await _study(collected, Study(school, ledger, counsel, ports.redact, say, options.starter), ports, result)
-    result.usage = counsel.usage
+        say(_estimate(collected, repo))
+    calls = ModelCalls(ports, repo.config, Prompts(repo.workspace, repo.tip))
+    await _study(collected, Study(repo, ledger, calls, ports.redact, say, options.starter), ports, result)
+    result.usage = calls.usage
     if options.is_shard:
         result.notices.append("A shard opens nothing. When all have ended, run the same command without --shard.")
     if ports.stop.is_set() or options.is_shard:
         return result
 
-    retired = list(retirements(school.shelf(), ledger.entries))
+    retired = list(retirements(repo.shelf(), ledger.entries))
     ledger.update(lambda entries: [entry for entry in retired if entry.key not in entries], "Propose retirements")
     result.proposals += [proposal for entry in retired for proposal in entry.proposals]
     if not options.dry_run:
@@ -71,10 +71,10 @@ async def learn(
     return result
 
 
-def _left_over(ledger: Ledger, school: School) -> list[Source]:
+def _left_over(ledger: Ledger, repo: Repo) -> list[Source]:
     entries = [entry for entry in ledger.entries.values() if not entry.finished and entry.attempts < _ATTEMPTS]
-    assert school.host
-    return [source for entry in entries if (source := source_of(entry, school.host, school.history))]
+    assert repo.host
+    return [source for entry in entries if (source := source_of(entry, repo.host, repo.history))]
 
 
 def _unlearned(sources: Sequence[Source], ledger: Ledger, options: Options, result: Learning) -> list[Source]:
@@ -93,14 +93,12 @@ def _unlearned(sources: Sequence[Source], ledger: Ledger, options: Options, resu
     return left
 
 
-def _collect(
-    sources: Sequence[Source], school: School, result: Learning, say: Callable[[str], None]
-) -> list[Collected]:
+def _collect(sources: Sequence[Source], repo: Repo, result: Learning, say: Callable[[str], None]) -> list[Collected]:
     collected = []
     for number, source in enumerate(sources, 1):
         say(f"reading {source.key} ({number} of {len(sources)})")
         try:
-            found = collect(source, school)
+            found = collect(source, repo)
         except DecisisError as error:
             result.fall_short(f"{source.key} could not be read. {error}")
             continue
@@ -131,8 +129,8 @@ def _deliver(delivery: Delivery, release: bool, result: Learning) -> None:
         result.reasons += delivery.failures
 
 
-def _estimate(collected: Sequence[Collected], school: School) -> str:
-    config = school.config
+def _estimate(collected: Sequence[Collected], repo: Repo) -> str:
+    config = repo.config
     judged = sum(bool(found.threads) for found in collected)
     teaching = sum(any(signal.teaches for signal in found.signals) for found in collected)
     roles = judged / 2 + teaching * (1 + _SHARE_WITH_A_LESSON * _ROLES_A_PROOF)

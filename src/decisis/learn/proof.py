@@ -12,11 +12,11 @@ from decisis.domain.concern import LENSES
 from decisis.domain.patterns import path_matcher
 from decisis.domain.words import counted
 from decisis.learn.controls import Controls
-from decisis.learn.counsel import Counsel
 from decisis.learn.edits import apply_edit
+from decisis.learn.model_calls import ModelCalls
 from decisis.learn.records import Check, Entry, Proposal, Range, Signal
 from decisis.learn.replay import Replay
-from decisis.learn.school import School
+from decisis.learn.repo import Repo
 from decisis.learn.shelf import Shelf
 
 _TOLERATED_NOISE = 1  # Added concerns, over all the recent changes.
@@ -25,10 +25,10 @@ Result = tuple[str, bool | None]  # In words, and whether it passed.
 
 
 class Proof:
-    def __init__(self, proposal: Proposal, signal: Signal, shelf: Shelf, school: School, counsel: Counsel) -> None:
+    def __init__(self, proposal: Proposal, signal: Signal, shelf: Shelf, repo: Repo, calls: ModelCalls) -> None:
         self._proposal = proposal
         self._signal = signal
-        self._school = school
+        self._repo = repo
         edit = proposal.edit
         self._is_asked_for = signal.kind == "instruction"
         self._silences = signal.kind == "rejected" or (self._is_asked_for and edit.action == "decision")
@@ -36,7 +36,7 @@ class Proof:
         edited = apply_edit(shelf, edit.model_copy(update={"rule": ""}))
         # A skill reaches only the reviewers of its lenses, so the others need not be paid again.
         skill = None if edit.action == "decision" else edited.skills.get(edit.name) or shelf.skills[edit.name]
-        self._with = Replay(counsel, edited, skill.lenses if skill else LENSES)
+        self._with = Replay(calls, edited, skill.lenses if skill else LENSES)
         self._without = replace(self._with, shelf=shelf)
         self._in_scope = path_matcher(skill.paths if skill and skill.paths else ["*"])
 
@@ -77,7 +77,7 @@ class Proof:
             )
             yield f"The false alarm at {at}, with the edit", lambda: self._expect(self._with, seen, "raised", False)
         own = {seen.head, signal.fix, entry.landed_as, *([signal.mended.head] if signal.mended else [])}
-        controls = Controls(self._school, [entry, *others], self._in_scope, own, entry.url)
+        controls = Controls(self._repo, [entry, *others], self._in_scope, own, entry.url)
         accepted = controls.accepted(edit, self._with.lenses, silences=not catches)
         yield "Concerns that the team accepted, with the edit", lambda: self._loses_nothing(accepted)
         if catches:
@@ -144,9 +144,9 @@ class Proof:
         assert fix
         if self._signal.kind != "escaped":
             return fix
-        files = self._school.workspace.change(fix.base, fix.head).files
+        files = self._repo.workspace.change(fix.base, fix.head).files
         paths = [path for path in changed_paths(files) if not is_test_or_docs(path)]
-        head = self._school.history.with_fix(seen.head, fix.base, fix.head, paths)
+        head = self._repo.history.with_fix(seen.head, fix.base, fix.head, paths)
         return Range(base=seen.base, head=head) if head else fix
 
 

@@ -17,12 +17,12 @@ from decisis.domain.knowledge import Skill
 from decisis.domain.model import ToolSpec
 from decisis.domain.patterns import path_matcher
 from decisis.domain.words import relevance, words
-from decisis.learn.counsel import Counsel
 from decisis.learn.edits import apply_edit, as_amendment, is_repeat
 from decisis.learn.material import diff_around
+from decisis.learn.model_calls import ModelCalls
 from decisis.learn.records import Action, Check, Edit, Entry, Proposal, Signal
+from decisis.learn.repo import Repo
 from decisis.learn.rule_proof import compile_rule, prove_rule
-from decisis.learn.school import School
 from decisis.learn.shelf import BadEditError, Shelf
 from decisis.review.answers import Answer, Text
 
@@ -58,10 +58,10 @@ SUBMIT_LESSONS = ToolSpec("submit_lessons", "Submit the lessons, usually none, a
 
 
 async def propose(
-    entry: Entry, earlier: Sequence[Entry], shelf: Shelf, school: School, counsel: Counsel
+    entry: Entry, earlier: Sequence[Entry], shelf: Shelf, repo: Repo, calls: ModelCalls
 ) -> list[Proposal]:
     """`earlier` holds the entries that are on offer already, or that the team declined."""
-    is_ignored = path_matcher(school.config.ignore)
+    is_ignored = path_matcher(repo.config.ignore)
     teaching = [index for index, signal in enumerate(entry.signals) if signal.teaches and not is_ignored(signal.path)]
     signals = {f"s{number}": index for number, index in enumerate(teaching[:_SIGNALS], 1)}
     if not signals:
@@ -72,7 +72,7 @@ async def propose(
     def check(answer: Lessons) -> str | None:
         """One chance to mend. Then a wrong edit is recorded as failed, and a wrong rule is left as prose."""
         nonlocal may_mend
-        proposals[:] = _admit(answer.lessons[:_LESSONS], signals, entry, earlier, shelf, school)
+        proposals[:] = _admit(answer.lessons[:_LESSONS], signals, entry, earlier, shelf, repo)
         faulty = (p for p in proposals if p.status == "failed" or (p.proof and not p.edit.rule))
         problems = [f"{proposal.edit.name}: {proposal.proof[0].result}" for proposal in faulty]
         if not (problems and may_mend):
@@ -82,9 +82,9 @@ async def propose(
 
     first = entry.signals[teaching[0]].seen
     assert first
-    toolbox = Toolbox(school.workspace, Change(first.head, school.tip, ()), is_ignored, shelf.skills)
-    material = _material({key: entry.signals[index] for key, index in signals.items()}, earlier, shelf, school)
-    await counsel.ask("learner", "learner", material, Form(SUBMIT_LESSONS, Lessons, check), toolbox.tools)
+    toolbox = Toolbox(repo.workspace, Change(first.head, repo.tip, ()), is_ignored, shelf.skills)
+    material = _material({key: entry.signals[index] for key, index in signals.items()}, earlier, shelf, repo)
+    await calls.ask("learner", "learner", material, Form(SUBMIT_LESSONS, Lessons, check), toolbox.tools)
     return proposals
 
 
@@ -94,7 +94,7 @@ def _admit(
     entry: Entry,
     earlier: Sequence[Entry],
     shelf: Shelf,
-    school: School,
+    repo: Repo,
 ) -> list[Proposal]:
     proposals = []
     for lesson in lessons:
@@ -115,12 +115,12 @@ def _admit(
             proposal = proposal.model_copy(update={"status": "duplicate"})
         else:
             assert signal
-            proposal, shelf = _with_rule(proposal, lesson, signal, edited, school), edited
+            proposal, shelf = _with_rule(proposal, lesson, signal, edited, repo), edited
         proposals.append(proposal)
     return proposals
 
 
-def _with_rule(proposal: Proposal, lesson: Lesson, signal: Signal, edited: Shelf, school: School) -> Proposal:
+def _with_rule(proposal: Proposal, lesson: Lesson, signal: Signal, edited: Shelf, repo: Repo) -> Proposal:
     edit = proposal.edit
     if not lesson.rule.strip() or edit.action not in ("add", "amend") or not signal.mended:
         return proposal
@@ -129,7 +129,7 @@ def _with_rule(proposal: Proposal, lesson: Lesson, signal: Signal, edited: Shelf
         rule, examples = compile_rule(lesson.rule, lesson.valid, lesson.invalid, skill)
         edit = edit.model_copy(update={"rule": rule, "examples": examples})
         apply_edit(edited, edit)
-        return proposal.model_copy(update={"edit": edit, "proof": tuple(prove_rule(rule, skill, signal, school))})
+        return proposal.model_copy(update={"edit": edit, "proof": tuple(prove_rule(rule, skill, signal, repo))})
     except BadEditError as error:
         row = Check(question="As a rule", result=f"{error} Unless it is mended, the lesson stays prose.")
         return proposal.model_copy(update={"proof": (row,)})
@@ -162,10 +162,10 @@ def _require_fit(edit: Edit, signal: Signal | None, edited: Shelf) -> None:
         raise BadEditError(f"Its `paths` do not cover {signal.path}, where the signal comes from.")
 
 
-def _material(signals: dict[str, Signal], earlier: Sequence[Entry], shelf: Shelf, school: School) -> str:
-    is_ignored = path_matcher(school.config.ignore)
+def _material(signals: dict[str, Signal], earlier: Sequence[Entry], shelf: Shelf, repo: Repo) -> str:
+    is_ignored = path_matcher(repo.config.ignore)
     topic = words(" ".join(f"{s.path} {s.text} {s.reason}" for s in signals.values()))
-    instructions, _ = load_instructions(school.workspace, school.tip, [signal.path for signal in signals.values()])
+    instructions, _ = load_instructions(repo.workspace, repo.tip, [signal.path for signal in signals.values()])
     parts = [briefing.rules_text(instructions, shelf.decisions, topic), "# The skills"]
     parts.append(
         _skills_text(list(shelf.skills.values()), topic, {name for s in signals.values() for name in s.skills})
@@ -187,7 +187,7 @@ def _material(signals: dict[str, Signal], earlier: Sequence[Entry], shelf: Shelf
         for kind, span in spans.items():
             if span not in shown:
                 shown.add(span)
-                files = (file for file in school.workspace.change(*span).files if not is_ignored(file.path))
+                files = (file for file in repo.workspace.change(*span).files if not is_ignored(file.path))
                 parts.append(block("data", diff_around(files, signal.path), signal=key, kind=kind))
     return "\n\n".join(parts)
 

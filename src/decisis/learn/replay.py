@@ -9,7 +9,7 @@ from decisis.agent.form import Form
 from decisis.context.blocks import json_block
 from decisis.domain.concern import Concern, Lens
 from decisis.domain.model import ToolSpec
-from decisis.learn.counsel import Counsel
+from decisis.learn.model_calls import ModelCalls
 from decisis.learn.records import Range, Signal
 from decisis.learn.shelf import SHELF, Shelf
 from decisis.review.answers import Answer
@@ -27,13 +27,13 @@ SUBMIT_MATCHES = ToolSpec("submit_matches", "Submit which concerns match.", Matc
 class Replay:
     """The reviewers get the code and the instructions of that time, today's shelf, and no word of what came after."""
 
-    counsel: Counsel
+    calls: ModelCalls
     shelf: Shelf
     lenses: tuple[Lens, ...]
 
     async def concerns(self, change: Range, path: str = "") -> Sequence[Concern]:
         subject = Subject(change.base, change.head, rules=SHELF, lenses=self.lenses)
-        return (await self.counsel.review(subject, self.shelf.over(change.base), path)).concerns
+        return (await self.calls.review(subject, self.shelf.over(change.base), path)).concerns
 
     async def raises(self, known: Signal, change: Range, what: str = "") -> bool:
         """Another defect on the same lines is no catch, so a referee compares them."""
@@ -52,5 +52,5 @@ class Replay:
         def check(answer: Matches) -> str | None:
             return None if set(answer.same) <= concerns.keys() else "Give only ids from the list of concerns."
 
-        answer = await self.counsel.ask("judge", "referee", material, Form(SUBMIT_MATCHES, Matches, check))
+        answer = await self.calls.ask("judge", "referee", material, Form(SUBMIT_MATCHES, Matches, check))
         return bool(answer.same)

@@ -13,7 +13,7 @@ from decisis.domain.patterns import path_matcher
 from decisis.domain.words import counted
 from decisis.learn.inertness import active_content
 from decisis.learn.records import Check, Signal
-from decisis.learn.school import School
+from decisis.learn.repo import Repo
 from decisis.learn.shelf import BadEditError
 from decisis.learn.skill_files import dump_yaml
 
@@ -46,15 +46,15 @@ def compile_rule(draft: str, valid: Sequence[str], invalid: Sequence[str], skill
     return rules, examples
 
 
-def prove_rule(text: str, skill: Skill, signal: Signal, school: School) -> list[Check]:
+def prove_rule(text: str, skill: Skill, signal: Signal, repo: Repo) -> list[Check]:
     """Raises BadEditError with what the learner needs to narrow the rule."""
     [rule], _ = parse(text, Rule)
-    matches, is_ignored = path_matcher(skill.paths or ("*",)), path_matcher(school.config.ignore)
+    matches, is_ignored = path_matcher(skill.paths or ("*",)), path_matcher(repo.config.ignore)
     rows = []
     try:
         with Engine() as engine:
             trial = _Trial(
-                rule, lambda path: rule.covers(path) and matches(path) and not is_ignored(path), school, engine
+                rule, lambda path: rule.covers(path) and matches(path) and not is_ignored(path), repo, engine
             )
             for row in trial.rows(signal):
                 if not row.passed:
@@ -66,10 +66,10 @@ def prove_rule(text: str, skill: Skill, signal: Signal, school: School) -> list[
 
 
 class _Trial:
-    def __init__(self, rule: Rule, in_scope: Callable[[str], bool], school: School, engine: Engine) -> None:
+    def __init__(self, rule: Rule, in_scope: Callable[[str], bool], repo: Repo, engine: Engine) -> None:
         self._rule = rule
         self._in_scope = in_scope
-        self._school = school
+        self._repo = repo
         self._engine = engine
 
     def rows(self, signal: Signal) -> Iterator[Check]:
@@ -85,7 +85,7 @@ class _Trial:
         result = "no longer fires" if cured else "still fires"
         yield Check(question="The rule, on the fixed code", result=result, passed=bool(cured))
 
-        commits = [commit for commit in self._school.history.log(self._school.tip, _COMMITS) if commit.parents]
+        commits = [commit for commit in self._repo.history.log(self._repo.tip, _COMMITS) if commit.parents]
         others = (commit for commit in commits if commit.sha != seen.head)
         hit = [
             f"{_places(found[:1])} at {c.sha[:7]}" for c in others if (found := self._introduced(c.parents[0], c.sha))
@@ -102,7 +102,7 @@ class _Trial:
         yield Check(question="The rule, in today's tree", result=result, passed=len(today) <= _NOISY_TREE)
 
     def _introduced(self, base: str, head: str) -> list[tuple[str, int]]:
-        workspace = self._school.workspace
+        workspace = self._repo.workspace
         change = workspace.change(base, head, self._in_scope)
         return [
             (file.path, hit.start)
@@ -110,7 +110,7 @@ class _Trial:
         ]
 
     def _in_tree(self) -> list[tuple[str, int]]:
-        workspace, tip = self._school.workspace, self._school.tip
+        workspace, tip = self._repo.workspace, self._repo.tip
         sources = {}
         for path in filter(self._in_scope, workspace.files(tip)):
             try:

@@ -13,8 +13,8 @@ from decisis.domain.config import AnyCase
 from decisis.domain.knowledge import Skill
 from decisis.domain.model import ToolSpec
 from decisis.domain.words import relevance, words
-from decisis.learn.counsel import Counsel, UnfinishedError
 from decisis.learn.edits import apply_edit, as_amendment
+from decisis.learn.model_calls import ModelCalls, UnfinishedError
 from decisis.learn.records import Edit
 from decisis.learn.shelf import SHELF, BadEditError, Shelf
 from decisis.review.answers import Answer, Text
@@ -41,7 +41,7 @@ def as_decision(text: str, source: str) -> Edit:
     return Edit(action="decision", name=title, lesson=summary, text=text, source=source)
 
 
-async def file_words(plain: Edit, path: str, shelf: Shelf, counsel: Counsel) -> Edit:
+async def file_words(plain: Edit, path: str, shelf: Shelf, calls: ModelCalls) -> Edit:
     """`plain` in the form that the model chose. `path` is where it was typed, if on code. Raises UnfinishedError."""
     problems: list[str] = []
 
@@ -51,7 +51,7 @@ async def file_words(plain: Edit, path: str, shelf: Shelf, counsel: Counsel) -> 
         problems.append(problem)
         return problem if problem and len(problems) == 1 else None
 
-    filing = await counsel.ask("learner", "scribe", _material(plain, path, shelf), Form(SUBMIT_FILING, Filing, check))
+    filing = await calls.ask("learner", "scribe", _material(plain, path, shelf), Form(SUBMIT_FILING, Filing, check))
     if problems[-1]:
         raise UnfinishedError("The scribe gave no usable name or paths.")
     return _filed(plain, filing, shelf)

@@ -12,7 +12,7 @@ from decisis.domain.pulls import Merges, PullRequest, Remark
 from decisis.learn.escapes import escaped_signal
 from decisis.learn.fixes import is_fix
 from decisis.learn.records import Entry, Range, Signal
-from decisis.learn.school import School
+from decisis.learn.repo import Repo
 from decisis.learn.sources import Source
 from decisis.review import markers
 from decisis.review.commands import is_command
@@ -45,18 +45,18 @@ class Collected:
         return [*(thread.signal for thread in self.threads if thread.is_own or thread.touched), *self.entry.signals]
 
 
-def collect(source: Source, school: School) -> Collected:
+def collect(source: Source, repo: Repo) -> Collected:
     origin = source.origin
     if isinstance(origin, Commit):
         change = Range(base=origin.parents[0], head=origin.sha)
-        url = school.commit_url(origin.sha)
-        escaped = _escaped(school, origin.message, change, origin.sha, url)
+        url = repo.commit_url(origin.sha)
+        escaped = _escaped(repo, origin.message, change, origin.sha, url)
         when = origin.date.isoformat()
         return Collected(
             Entry(key=source.key, title=origin.subject, url=url, merged_at=when, landed_as=origin.sha, signals=escaped)
         )
-    assert school.host
-    return _Pull(origin, school, school.host).collect(source.key)
+    assert repo.host
+    return _Pull(origin, repo, repo.host).collect(source.key)
 
 
 def own_words(comment: str) -> str:
@@ -64,36 +64,36 @@ def own_words(comment: str) -> str:
     return re.sub(r"(?ms)^[ \t]*>[^\n]*\n?|<!--.*?(?:-->|\Z)", "", comment.replace("\r\n", "\n")).strip()
 
 
-def change_at(pull: PullRequest, commit: str, school: School) -> Range:
+def change_at(pull: PullRequest, commit: str, repo: Repo) -> Range:
     """The pull request's change when `commit` was its head."""
-    base = _obtain(pull, school)
-    if not school.branches.obtain(commit):
+    base = _obtain(pull, repo)
+    if not repo.branches.obtain(commit):
         raise DecisisError(f"The commit {commit[:7]} could not be fetched.")
-    return Range(base=school.history.merge_base(base, commit) or base, head=commit)
+    return Range(base=repo.history.merge_base(base, commit) or base, head=commit)
 
 
-def _obtain(pull: PullRequest, school: School) -> str:
+def _obtain(pull: PullRequest, repo: Repo) -> str:
     """Fetches its commits, and returns its base."""
-    if not (school.branches.obtain(pull.head, f"refs/pull/{pull.number}/head") and school.branches.obtain(pull.base)):
+    if not (repo.branches.obtain(pull.head, f"refs/pull/{pull.number}/head") and repo.branches.obtain(pull.base)):
         raise DecisisError(f"The commits of pull request {pull.number} could not be fetched. Run again.")
-    merge = school.history.commit(pull.merge_commit) if pull.merge_commit else None
-    if merge and merge.parents and school.history.merge_base(pull.base, pull.head) == pull.head:
+    merge = repo.history.commit(pull.merge_commit) if pull.merge_commit else None
+    if merge and merge.parents and repo.history.merge_base(pull.base, pull.head) == pull.head:
         return merge.parents[0]  # The base that was reported already holds the merge.
     return pull.base
 
 
-def _escaped(school: School, message: str, change: Range, fix: str, url: str) -> tuple[Signal, ...]:
-    tools = (school.workspace, school.history, school.blame)
+def _escaped(repo: Repo, message: str, change: Range, fix: str, url: str) -> tuple[Signal, ...]:
+    tools = (repo.workspace, repo.history, repo.blame)
     signal = escaped_signal(message, change, *tools) if is_fix(message) else None
     return (signal.model_copy(update={"url": url, "text": message[:_TEXT_CHARACTERS], "fix": fix}),) if signal else ()
 
 
 class _Pull:
-    def __init__(self, pull: PullRequest, school: School, host: Merges) -> None:
+    def __init__(self, pull: PullRequest, repo: Repo, host: Merges) -> None:
         self._pull = pull
-        self._school = school
+        self._repo = repo
         self._host = host
-        self._base = _obtain(pull, school)
+        self._base = _obtain(pull, repo)
         self._final = self._range(pull.head)
         self._later: dict[str, tuple[FileChange, ...]] = {}
 
@@ -109,7 +109,7 @@ class _Pull:
             threads += [self._own(summary, concern, report.head, ()) for concern in rest]
         threads += self._theirs(remarks)
         escaped = _escaped(
-            self._school, f"{pull.title}\n\n{pull.body}", self._final, pull.merge_commit or pull.head, pull.url
+            self._repo, f"{pull.title}\n\n{pull.body}", self._final, pull.merge_commit or pull.head, pull.url
         )
         if escaped and not self._host.can_write(pull.author):  # Its author can rewrite that text even after the merge.
             escaped = tuple(signal.model_copy(update={"text": ""}) for signal in escaped)
@@ -172,19 +172,19 @@ class _Pull:
 
     def _head_at(self, remark: Remark, remarks: Sequence[Remark]) -> str | None:
         """After a force-push, the head of that time is known only from an earlier review."""
-        commits = self._school.history.log(self._final.head, _PULL_COMMITS, since=self._final.base)
+        commits = self._repo.history.log(self._final.head, _PULL_COMMITS, since=self._final.base)
         heads = [*((c.date, c.sha) for c in commits), *((r.at, r.commit) for r in remarks if r.commit)]
         earlier = [head for head in heads if head[0] <= remark.at]
         return max(earlier, key=lambda head: head[0])[1] if earlier else None
 
     def _range(self, head: str) -> Range:
-        return Range(base=self._school.history.merge_base(self._base, head) or self._base, head=head)
+        return Range(base=self._repo.history.merge_base(self._base, head) or self._base, head=head)
 
     def _since(self, commit: str | None) -> tuple[Range | None, tuple[FileChange, ...]]:
         """The change at a commit, and what became of it. What a rebase brought in to other files is left out."""
-        if not commit or not self._school.branches.obtain(commit):
+        if not commit or not self._repo.branches.obtain(commit):
             return None, ()
-        seen, workspace = self._range(commit), self._school.workspace
+        seen, workspace = self._range(commit), self._repo.workspace
         if commit not in self._later:
             own = {file.path for r in (seen, self._final) for file in workspace.change(r.base, r.head).files}
             files = workspace.change(commit, self._final.head).files

@@ -6,23 +6,23 @@ from dataclasses import dataclass
 
 from decisis.domain.patterns import path_matcher
 from decisis.domain.redaction import Redactor
-from decisis.learn.counsel import Counsel, OutOfBudgetError, UnfinishedError
 from decisis.learn.edits import apply_edit
 from decisis.learn.judge import judge
 from decisis.learn.ledger import Ledger
+from decisis.learn.model_calls import ModelCalls, OutOfBudgetError, UnfinishedError
 from decisis.learn.proof import Proof
 from decisis.learn.propose import propose
 from decisis.learn.records import Entry, Proposal
-from decisis.learn.school import School
+from decisis.learn.repo import Repo
 from decisis.learn.shelf import BadEditError, Shelf
 from decisis.learn.signals import Collected
 
 
 @dataclass
 class Study:
-    school: School
+    repo: Repo
     ledger: Ledger
-    counsel: Counsel
+    calls: ModelCalls
     redact: Redactor
     say: Callable[[str], None]
     hold: bool  # Keep lessons back for one pull request at the end.
@@ -32,11 +32,11 @@ class Study:
         stored = self.ledger.entries.get(collected.entry.key)
         self._entry = stored if stored and stored.stage != "collected" else collected.entry
         self._entry = self._entry.model_copy(update={"attempts": stored.attempts if stored else 0})
-        self._paid = began = self.counsel.usage
+        self._paid = began = self.calls.usage
         try:
             await self._advance(collected)
         except UnfinishedError as error:
-            has_spent = self.counsel.usage.output_tokens > began.output_tokens
+            has_spent = self.calls.usage.output_tokens > began.output_tokens
             # A run that came to it with little money left is not held against it.
             is_excused = isinstance(error, OutOfBudgetError) and began.requests > 0
             self._store(attempts=self._entry.attempts + (has_spent and not is_excused))
@@ -45,14 +45,14 @@ class Study:
 
     async def _advance(self, collected: Collected) -> None:
         if self._entry.stage == "collected":
-            judged = await judge(collected.threads, self.counsel, path_matcher(self.school.config.ignore))
+            judged = await judge(collected.threads, self.calls, path_matcher(self.repo.config.ignore))
             known = {signal.fix for entry in self._others() for signal in entry.signals}
             signals = (*judged, *(signal for signal in collected.entry.signals if signal.fix not in known))
             self._store(signals=signals, stage="judged" if any(s.teaches for s in signals) else "proposed")
         shelf = self._shelf()
         if self._entry.stage == "judged":
             earlier = [entry for entry in self._others() if entry.delivery not in ("none", "merged")]
-            proposals = await propose(self._entry, earlier, shelf, self.school, self.counsel)
+            proposals = await propose(self._entry, earlier, shelf, self.repo, self.calls)
             self._store(proposals=tuple(proposals), stage="proposed")
         for index in range(len(self._entry.proposals)):
             if self._entry.finished:
@@ -73,7 +73,7 @@ class Study:
         try:
             if apply_edit(shelf, proposal.edit) is shelf:
                 return keep(proposal.model_copy(update={"status": "duplicate"}))
-            proof = Proof(proposal, entry.signals[proposal.signal or 0], shelf, self.school, self.counsel)
+            proof = Proof(proposal, entry.signals[proposal.signal or 0], shelf, self.repo, self.calls)
         except BadEditError:  # It built on a lesson that failed, or the skills have changed since.
             return keep(proposal.model_copy(update={"status": "stale"}))
         async for further in proof.run(entry, self._others()):
@@ -81,7 +81,7 @@ class Study:
         return None
 
     def _store(self, **update: object) -> None:
-        entry, now, paid = self._entry.model_copy(update=update), self.counsel.usage, self._paid
+        entry, now, paid = self._entry.model_copy(update=update), self.calls.usage, self._paid
         cost = None
         if entry.cost_usd is not None and now.cost_usd is not None and paid.cost_usd is not None:
             cost = round(entry.cost_usd + now.cost_usd - paid.cost_usd, 6)
@@ -97,7 +97,7 @@ class Study:
     def _shelf(self) -> Shelf:
         """Lessons that are held for the same pull request count as written, so a later one can amend them."""
         held = sorted((e for e in self._others() if self.hold and e.delivery == "held"), key=lambda e: e.order)
-        return _with(self.school.shelf(), (proposal for entry in held for proposal in entry.proposals))
+        return _with(self.repo.shelf(), (proposal for entry in held for proposal in entry.proposals))
 
 
 def _with(shelf: Shelf, proposals: Iterable[Proposal]) -> Shelf:

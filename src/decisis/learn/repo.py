@@ -1,4 +1,4 @@
-"""What learning works with."""
+"""The repository that learns: its git objects, its code host, its config and its default branch."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from decisis.learn.shelf import Shelf
 
 
 @dataclass(frozen=True, slots=True)
-class School:
+class Repo:
     workspace: Workspace
     history: History
     blame: Blame
@@ -20,10 +20,10 @@ class School:
     config: Config
     branch: str  # The default branch.
     tip: str
-    repo_url: str = ""
+    url: str = ""
 
     def shelf(self, tip: str | None = None) -> Shelf:
         return Shelf(self.workspace, tip or self.tip, self.config.skills_dir)
 
     def commit_url(self, commit: str) -> str:
-        return f"{self.repo_url}/commit/{commit}" if self.repo_url else commit
+        return f"{self.url}/commit/{commit}" if self.url else commit

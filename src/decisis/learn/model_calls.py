@@ -29,7 +29,7 @@ class OutOfBudgetError(UnfinishedError):
         super().__init__("The learning budget is spent. Run again to go on, or raise `learn_budget_usd`.")
 
 
-class Counsel:
+class ModelCalls:
     def __init__(self, ports: Ports, config: Config, prompts: Prompts) -> None:
         self._ports = ports
         self._config = config
