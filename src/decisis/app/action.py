@@ -14,7 +14,7 @@ from decisis.app.pull import Call, review_pull, visiting
 from decisis.app.run import INTERRUPTED, Run
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.pulls import BOT_BRANCHES, PullRequest
-from decisis.domain.report import Report
+from decisis.domain.report import WHOLE, Report
 from decisis.learn.result import Learning
 from decisis.render.markdown import Links
 
@@ -65,7 +65,7 @@ def run_action(run: Run, folder: Path) -> int:
     job.tell_learning(run, result)
     if run.misused:
         return 2
-    return 0 if result.outcome in ("complete", "skipped") or result.over_budget else 3
+    return 0 if result.outcome in WHOLE or result.over_budget else 3
 
 
 def _attend(run: Run, folder: Path, host: GitHubThreads, pull: PullRequest, activity: Activity) -> Report:

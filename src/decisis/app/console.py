@@ -1,6 +1,5 @@
 """Everything that decisis writes to the terminal: results on stdout, the rest on stderr."""
 
-import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +14,7 @@ from decisis.domain.progress import Progress, Step
 from decisis.domain.redaction import Redactor
 from decisis.domain.report import Report
 from decisis.render import interchange, markdown, phrases
-from decisis.render.inert import log_safe
+from decisis.render.inert import log_safe, log_safe_json
 from decisis.render.terminal import styled, terminal_report
 
 _UNWRAPPED = 100_000
@@ -43,7 +42,7 @@ class Terminal:
         print(text, flush=True)
 
     def json(self, value: object) -> None:
-        self.write(json.dumps(value, indent=2).replace("##[", r"#\u0023["))  # The same JSON, but no runner command.
+        self.write(log_safe_json(value, indent=2))
 
     def report(self, report: Report, form: str) -> None:
         report = self._redact.model(report)

@@ -15,6 +15,7 @@ from decisis.app.init import has_placeholder
 from decisis.app.local import work_tree
 from decisis.app.model import connect
 from decisis.app.settings import config_file, load_config
+from decisis.context.prompts import OVERRIDES
 from decisis.domain.access import Access, Federation, Key
 from decisis.domain.config import ROLES, Config
 from decisis.domain.documents import parse_mapping
@@ -22,7 +23,7 @@ from decisis.domain.errors import DecisisError
 from decisis.domain.redaction import Redactor
 from decisis.domain.usage import price_of
 from decisis.domain.words import counted
-from decisis.evals.prompts import OVERRIDES, model_of, stamps_at
+from decisis.evals.prompts import model_of, stamps_at
 from decisis.render.terminal import styled
 from decisis.skills.library import load_skills
 

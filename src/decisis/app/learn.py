@@ -18,6 +18,7 @@ from decisis.app.hosting import github_client, open_remote, parse_address, repos
 from decisis.app.run import INTERRUPTED, Run
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.pulls import PullRequest
+from decisis.domain.report import WHOLE
 from decisis.domain.shard import Shard
 from decisis.learn import output, sources
 from decisis.learn.pipeline import Options, learn
@@ -53,7 +54,7 @@ def learn_command(
         run.terminal.show(styled(run.redact(output.as_text(result))))
     for notice in result.notices:
         run.terminal.say(notice, "yellow")
-    return 0 if result.outcome in ("complete", "skipped") else 3
+    return 0 if result.outcome in WHOLE else 3
 
 
 def learn_from_pull(run: Run, folder: Path, slug: str, pull: PullRequest, *, dry_run: bool = False) -> Learning:

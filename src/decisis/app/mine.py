@@ -1,6 +1,5 @@
 """The `eval mine` command."""
 
-import json
 from contextlib import closing
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from decisis.app.scenes import case_repo
 from decisis.domain.errors import UsageError
 from decisis.domain.words import counted
 from decisis.evals.mine import Miner
+from decisis.render.inert import log_safe_json
 
 
 def mine_command(run: Run, folder: Path, limit: int, output: Path | None) -> None:
@@ -27,7 +27,7 @@ def mine_command(run: Run, folder: Path, limit: int, output: Path | None) -> Non
             notices.append("This clone is shallow, so old bugs cannot be traced. Run `git fetch --unshallow`.")
         miner = Miner(case_repo(folder, run.env), resolve(git, "HEAD"), *tools, lambda step: say(step, "dim"))
         cases = miner.cases(limit, entries)
-    lines = [json.dumps(run.redact.strings(case.model_dump())).replace("##[", r"#\u0023[") for case in cases]
+    lines = [log_safe_json(run.redact.strings(case.model_dump())) for case in cases]
     if output and lines:
         output.write_text("".join(f"{line}\n" for line in lines), "utf-8")
     elif lines:

@@ -55,8 +55,8 @@ class Visit:
             if newer := self._newer_head():
                 return report.skipped(f"Nothing was posted, because the head moved from {head[:7]} to {newer[:7]}.")
             if not says_nothing_new(report, record):
-                return self.checked(publish(report, self.pull, record, self.host, self.workspace, run.config))
-            report = self.checked(report)
+                return self.with_check_run(publish(report, self.pull, record, self.host, self.workspace, run.config))
+            report = self.with_check_run(report)
         except KeyboardInterrupt:
             reasons = (*report.reasons, "The run was interrupted while it posted. Run it again.")
             return report.model_copy(update={"outcome": "partial", "reasons": reasons, "over_budget": False})
@@ -67,9 +67,11 @@ class Visit:
         )
         return report.skipped(again) if report.outcome == "complete" else report
 
-    def checked(self, report: Report) -> Report:
+    def with_check_run(self, report: Report) -> Report:
         config = self.run.config
-        return self.run.redact.model(report_check(report, self.pull, self.host, config) if config.check_run else report)
+        if config.check_run:
+            report = report_check(report, self.pull, self.host, config)
+        return self.run.redact.model(report)
 
     def _newer_head(self) -> str | None:
         """Git answers without a cost to the API's rate limit, but its ref can lag."""
@@ -94,7 +96,7 @@ def review_pull(visit: Visit, call: Call) -> Report:
         subject = visit.fetch()
         if call.automatic and (reason := _why_not_now(visit, record)):
             report = record.standing(Report(outcome="skipped", reasons=(reason,), mode=run.mode, head=pull.head))
-            return visit.checked(report) if call.post else report
+            return visit.with_check_run(report) if call.post else report
         reading, notices = (None, []) if call.full or call.focus else _reading(visit, record)
         past = Past(reading, record.concerns, record.people)
         report = _review(visit, replace(subject, past=past, focus=call.focus)).with_notices(*record.notices, *notices)

@@ -22,7 +22,7 @@ from decisis.domain.config import Config
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.progress import Step
 from decisis.domain.redaction import Redactor
-from decisis.domain.report import Finding, Mode, Report
+from decisis.domain.report import WHOLE, Finding, Mode, Report
 from decisis.review.pipeline import review_change
 from decisis.review.subject import Ports, Subject
 from decisis.view.facts import diff_facts, report_facts
@@ -110,7 +110,7 @@ class Run:
             return 2
         if self.config.fails(report.concerns):
             return 1
-        return 0 if report.outcome in ("complete", "skipped") or (forgive_budget and report.over_budget) else 3
+        return 0 if report.outcome in WHOLE or (forgive_budget and report.over_budget) else 3
 
     def _how_to_get_the_rest(self) -> str:
         if not self.config.wants_model:

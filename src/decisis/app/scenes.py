@@ -11,9 +11,9 @@ from decisis.adapters.git_fetch import Remote
 from decisis.adapters.git_workspace import GitWorkspace
 from decisis.adapters.skill_index import SkillIndex
 from decisis.app.environment import Environment
+from decisis.context.prompts import OVERRIDES
 from decisis.domain.errors import UsageError
 from decisis.evals.bench import Scene
-from decisis.evals.prompts import OVERRIDES
 from decisis.review.subject import Subject
 
 

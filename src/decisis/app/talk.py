@@ -62,7 +62,8 @@ class Talk:
         pull, named = self.visit.pull, _COMMIT.match(command.text)
         # A fork's owner could otherwise slip in a commit between the maintainer's look and this run.
         maybe_unseen = pull.from_fork and pull.pushed_at is not None and pull.pushed_at > self.remark.at
-        if not pull.head.startswith(named[0]) if named else maybe_unseen:
+        is_seen = pull.head.startswith(named[0]) if named else not maybe_unseen
+        if not is_seen:
             report = self._done(
                 f"Not reviewed: the head is now {pull.head[:7]}, which may not be the commit that you saw. "
                 f"Look at it, then comment `/decisis {command.verb} {pull.head[:12]}`."
@@ -79,9 +80,9 @@ class Talk:
             return self._fix(record, next(iter(command.text.split()), posted.concern.id if posted else None))
         if command.verb == "remember":
             return self._remember(command.text)
-        known = command.verb in _ANSWERS
-        self._answer(command.verb if known else "help", _ANSWERS[command.verb] if known else f"No such command. {HELP}")
-        return self._done(f"Answered `/decisis {command.verb if known else 'help'}`.")
+        verb = command.verb if command.verb in _ANSWERS else "help"
+        self._answer(verb, _ANSWERS.get(command.verb, f"No such command. {HELP}"))
+        return self._done(f"Answered `/decisis {verb}`.")
 
     def _fix(self, record: Record, concern: str | None) -> Report:
         try:

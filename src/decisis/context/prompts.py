@@ -7,6 +7,8 @@ from decisis.domain.documents import split_front_matter
 from decisis.domain.errors import UnreadableError, UsageError
 from decisis.domain.workspace import Workspace
 
+OVERRIDES = ".decisis/prompts"
+
 
 @dataclass(frozen=True, slots=True)
 class Prompts:
@@ -14,7 +16,7 @@ class Prompts:
     commit: str
 
     def __getitem__(self, name: str) -> str:
-        override = f".decisis/prompts/{name}.md"
+        override = f"{OVERRIDES}/{name}.md"
         if override not in self.workspace.files(self.commit):
             return split_front_matter((data_folder("prompts") / f"{name}.md").read_text("utf-8"))[1]
         try:

@@ -10,6 +10,7 @@ from decisis.domain.usage import Usage
 
 Outcome = Literal["complete", "partial", "skipped", "failed"]
 Mode = Literal["model", "static"]
+WHOLE: tuple[Outcome, ...] = ("complete", "skipped")  # Nothing was left undone.
 
 
 class FileStatus(Frozen):

@@ -4,14 +4,13 @@ from datetime import date
 
 import yaml
 
-from decisis.context.prompts import Prompts
+from decisis.context.prompts import OVERRIDES, Prompts
 from decisis.domain.config import ROLES, Config, Role
 from decisis.domain.data import data_folder
 from decisis.domain.documents import parse_mapping, split_front_matter
 from decisis.domain.errors import UsageError
 from decisis.domain.workspace import Workspace
 
-OVERRIDES = ".decisis/prompts"
 _ANSWERED_BY: dict[str, Role] = {
     "referee": "judge",
     "matcher": "judge",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 
+from decisis.context.prompts import OVERRIDES
 from decisis.domain.config import Config
 from decisis.domain.errors import DecisisError, RefusedPullError
 from decisis.domain.pulls import BOT_BRANCHES
@@ -10,7 +11,7 @@ from decisis.evals import wording
 from decisis.evals.arms import digest
 from decisis.evals.compare import compare
 from decisis.evals.improve import Trial
-from decisis.evals.prompts import OVERRIDES, model_of, stamped
+from decisis.evals.prompts import model_of, stamped
 from decisis.evals.score import Score
 from decisis.learn.repo import Repo
 from decisis.render import inert

@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType
-from rich.padding import Padding
 from rich.table import Table
 
 from decisis.domain.concern import REPORTED
 from decisis.evals import wording
 from decisis.evals.compare import compare
 from decisis.evals.score import CaseScore, Comment, Score
-from decisis.render.terminal import styled
+from decisis.render.terminal import indented, styled
 
 
 def terminal_scores(scores: Sequence[Score]) -> Group:
@@ -70,4 +69,4 @@ def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
 
 
 def _nested(text: str, style: str = "", depth: int = 1) -> RenderableType:
-    return Padding(styled(text, style), (0, 0, 0, 2 * depth), expand=False)
+    return indented(styled(text, style), depth)

@@ -10,7 +10,7 @@ from decisis.agent.tools import Tool
 from decisis.context.prompts import Prompts
 from decisis.domain.config import Config, Role
 from decisis.domain.errors import DecisisError
-from decisis.domain.report import Report
+from decisis.domain.report import WHOLE, Report
 from decisis.domain.usage import DEAREST, Usage
 from decisis.learn.shelf import Shelf
 from decisis.review.consult import Question, consult
@@ -57,7 +57,7 @@ class ModelCalls:
         self._pay(report.usage)
         unread = {file.path: file.reason for file in report.files if file.status == "unreviewed"}
         only_others = path and path not in unread and len(report.reasons) == len(set(unread.values())) and not short
-        if report.outcome in ("complete", "skipped") or only_others:
+        if report.outcome in WHOLE or only_others:
             return report
         if short and report.over_budget:
             raise OutOfBudgetError

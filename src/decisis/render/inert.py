@@ -1,5 +1,6 @@
 """Makes untrusted text safe to show. It cannot mention, link, embed, command or hide anything."""
 
+import json
 import re
 from collections.abc import Iterable
 from functools import cache
@@ -25,6 +26,11 @@ def printable(text: str) -> str:
 def log_safe(text: str) -> str:
     """For the log of a CI job, where a line can be a command to the runner."""
     return re.sub(r"(?m)^(\s*:)(?=:)", r"\1 ", printable(text)).replace("##[", "## [")
+
+
+def log_safe_json(value: object, indent: int | None = None) -> str:
+    """JSON that reads back the same, but holds no command to the runner."""
+    return json.dumps(value, indent=indent).replace("##[", r"#\u0023[")
 
 
 def code_span(code: str) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import quote
 
 from decisis.domain.concern import LENSES, Concern
-from decisis.domain.report import Report
+from decisis.domain.report import WHOLE, Report
 from decisis.render import inert, phrases
 
 Json = dict[str, Any]
@@ -26,7 +26,7 @@ def sarif(report: Report) -> Json:
         for lens in LENSES
     ]
     invocation = {
-        "executionSuccessful": report.outcome in ("complete", "skipped"),
+        "executionSuccessful": report.outcome in WHOLE,
         "toolExecutionNotifications": [
             {"level": "note", "message": {"text": text}}
             for text in (phrases.headline(report), *report.reasons, *report.notices)

@@ -27,9 +27,9 @@ def terminal_report(report: Report) -> Group:
     parts.append(styled(phrases.headline(report), f"bold {colour}"))
     parts += [styled(reason) for reason in report.reasons]
     unread = report.unread_files
-    parts += [_nested(styled(f"{f.status}: {f.path} ({f.reason})", "dim")) for f in unread[:_LISTED_FILES]]
+    parts += [indented(styled(f"{f.status}: {f.path} ({f.reason})", "dim")) for f in unread[:_LISTED_FILES]]
     if len(unread) > _LISTED_FILES:
-        parts.append(_nested(styled(f"and {len(unread) - _LISTED_FILES} more; see `--format json`", "dim")))
+        parts.append(indented(styled(f"and {len(unread) - _LISTED_FILES} more; see `--format json`", "dim")))
     lines = (" · ".join(phrases.footer(report)), phrases.left_out(report))
     return Group(*parts, *(styled(line, "dim") for line in lines if line))
 
@@ -44,18 +44,18 @@ def styled(text: str, style: str = "") -> Text:
 def _concern(concern: Concern) -> Iterator[RenderableType]:
     label = "question" if concern.verdict == "unsure" else concern.severity
     yield Text.assemble((label, f"bold {_COLOURS[label]}"), " ", styled(concern.title, "bold"))
-    yield _nested(Text.assemble(styled(phrases.place(concern), "underline"), "  ", _origin(concern)))
+    yield indented(Text.assemble(styled(phrases.place(concern), "underline"), "  ", _origin(concern)))
     if concern.code:
         lines = enumerate(concern.code.split("\n")[:_EXCERPT_LINES], concern.quoted_lines[0])
         yield from (_code(f"{n:>5} {'-' if concern.base_lines else '│'} ", line) for n, line in lines)
-    yield _nested(styled(concern.body))
+    yield indented(styled(concern.body))
     if concern.verdict == "unsure" and concern.verdict_note:
-        yield _nested(styled(f"Not settled: {concern.verdict_note}"))
+        yield indented(styled(f"Not settled: {concern.verdict_note}"))
     for item in concern.evidence[:5]:
         where = f"{item.path}:{item.line}{' (base)' if item.side == 'base' else ''}"
-        yield _nested(styled(f"see {where}  {' '.join(item.quote.split())[:100]}", "dim"))
+        yield indented(styled(f"see {where}  {' '.join(item.quote.split())[:100]}", "dim"))
     if concern.suggestion is not None:
-        yield _nested(styled("Possible fix:" if concern.suggestion else "Possible fix: delete these lines.", "green"))
+        yield indented(styled("Possible fix:" if concern.suggestion else "Possible fix: delete these lines.", "green"))
         yield from (_code("      + ", line, "green") for line in concern.suggestion.splitlines())
     yield Text()
 
@@ -65,8 +65,8 @@ def _origin(concern: Concern) -> Text:
 
 
 def _code(gutter: str, line: str, style: str = "") -> RenderableType:
-    return _nested(Text.assemble((gutter, "dim"), (log_safe(line), style)))
+    return indented(Text.assemble((gutter, "dim"), (log_safe(line), style)))
 
 
-def _nested(text: Text) -> RenderableType:
-    return Padding(text, (0, 0, 0, 2), expand=False)
+def indented(text: Text, depth: int = 1) -> RenderableType:
+    return Padding(text, (0, 0, 0, 2 * depth), expand=False)
