@@ -6,6 +6,7 @@ import threading
 from collections.abc import Mapping
 from pathlib import Path
 
+from decisis.adapters.git_diff import PLAIN_DIFF
 from decisis.adapters.git_draft import Draft
 from decisis.adapters.git_process import Git
 from decisis.adapters.suite import Suite
@@ -43,8 +44,7 @@ class GitWorkshop:
         self._command.abandon()
 
     def diff(self, base: str, head: str) -> bytes:
-        plain = ("--no-color", "--no-ext-diff", "--no-textconv", "--text", "--src-prefix=a/", "--dst-prefix=b/")
-        return self._git.run("diff-tree", "-r", "-p", "-U3", *plain, base, head)
+        return self._git.run("diff-tree", "-r", "-p", "-U3", *PLAIN_DIFF, base, head)
 
     def _entry(self, commit: str, path: str) -> list[str]:
         """Its mode, type and id; empty if there is no such path."""

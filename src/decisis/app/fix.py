@@ -17,14 +17,13 @@ from decisis.app.local import local_change
 from decisis.app.run import INTERRUPTED, Run
 from decisis.domain.concern import Concern
 from decisis.domain.errors import DecisisError, UsageError
-from decisis.domain.report import Report
+from decisis.domain.report import WHOLE, Report
 from decisis.fix.pipeline import Repair, fix_concern
 from decisis.fix.wording import headline, proof
 from decisis.render.inert import printable
 from decisis.review.subject import Subject
 
 _RECENT_RUNS = 10
-_WHOLE = ("complete", "skipped")
 
 
 def fix_command(
@@ -41,7 +40,7 @@ def fix_command(
             run.log_report(report)
             if run.interrupted:
                 raise KeyboardInterrupt
-            may_have_missed = report.outcome not in _WHOLE and name not in {each.id for each in report.concerns}
+            may_have_missed = report.outcome not in WHOLE and name not in {each.id for each in report.concerns}
             if (name and may_have_missed) or not (concern := choose_concern(report.concerns, name)):
                 return _nothing_to_fix(run, report, form)
             repair, patch = attempt_repair(run, workspace, subject, concern)
@@ -100,7 +99,7 @@ def _recent_report(run: Run, subject: Subject, name: str | None) -> Report | Non
 
 
 def _nothing_to_fix(run: Run, report: Report, form: str) -> int:
-    is_whole = report.outcome in _WHOLE
+    is_whole = report.outcome in WHOLE
     why = "The review has no confirmed concern" if is_whole else "The review did not finish"
     reasons = [f"{why}, so nothing was fixed.", *report.reasons]
     if unverified := [concern.id for concern in report.concerns if concern.verdict == "unverified"]:

@@ -58,18 +58,13 @@ def _write_workflow(folder: Path, reference: str | None, *, force: bool) -> str:
     target.parent.mkdir(parents=True, exist_ok=True)
     target.write_text(text, "utf-8", newline="\n")
     steps = [
-        *(
-            []
-            if reference
-            else [
-                f"Replace {_PLACEHOLDER} in it with your copy of decisis, or run `decisis init --force`"
-                " with that reference."
-            ]
-        ),
         "Add the repository secret ANTHROPIC_API_KEY (Settings, Secrets and variables, Actions).",
         'For learning, turn on "Allow GitHub Actions to create and approve pull requests" (Settings, Actions).',
         "Commit the workflow and open a pull request.",
     ]
+    if not reference:
+        advice = "or run `decisis init --force` with that reference"
+        steps.insert(0, f"Replace {_PLACEHOLDER} in it with your copy of decisis, {advice}.")
     return "\n".join([f"Wrote {WORKFLOW}. Next:", *(f"  {n}. {step}" for n, step in enumerate(steps, 1))])
 
 

@@ -6,12 +6,15 @@ from pathlib import Path
 
 from decisis.adapters.git_clone import default_branch, find_clone, merge_base, resolve, work_tree_commit
 from decisis.adapters.git_workspace import GitWorkspace
-from decisis.app.records import local_entries
+from decisis.app.environment import Environment
+from decisis.app.ledger import local_entries
 from decisis.app.run import Run
-from decisis.app.settings import config_file
+from decisis.app.settings import config_file, load_config
+from decisis.domain.knowledge import Skill
 from decisis.domain.report import Report
 from decisis.learn.standing import success_by_skill
 from decisis.review.subject import Subject
+from decisis.skills.library import load_skills
 
 
 @contextmanager
@@ -32,6 +35,11 @@ def work_tree(folder: Path) -> Iterator[tuple[GitWorkspace, str]]:
     """The files as they are on disk, for the commands that check them before they are merged."""
     with closing(find_clone(folder)) as clone, work_tree_commit(clone) as (git, commit):
         yield GitWorkspace(git), commit
+
+
+def skills_at(workspace: GitWorkspace, commit: str, env: Environment) -> tuple[dict[str, Skill], list[str]]:
+    """From the folder that the commit's own config names, and a notice for each file that had to be skipped."""
+    return load_skills(workspace, commit, load_config(workspace, commit, env.variables, {}).skills_dir)
 
 
 def review_local(run: Run, folder: Path, base: str | None, head: str | None) -> Report:

@@ -12,14 +12,13 @@ from mcp.types import ToolAnnotations
 
 from decisis.adapters.git_clone import find_clone
 from decisis.app.environment import Environment
-from decisis.app.local import review_local, work_tree
+from decisis.app.local import review_local, skills_at, work_tree
 from decisis.app.run import Run, skill_index
 from decisis.app.settings import load_config
 from decisis.context.decisions import load_decisions
 from decisis.domain.change import DiffLine, FileChange, Hunk
-from decisis.domain.errors import DecisisError, UnreadableError, UsageError
-from decisis.domain.workspace import Workspace
-from decisis.skills.library import load_skills
+from decisis.domain.errors import DecisisError, UsageError
+from decisis.domain.workspace import Workspace, read_or_empty
 from decisis.skills.select import find_skills
 
 _SKILLS = 20
@@ -72,7 +71,7 @@ def build_server(folder: Path) -> MCPServer:
     def show_skill(name: str) -> dict[str, Any]:
         """One skill's text, scope, source and rule."""
         with repository() as root, work_tree(root) as (workspace, commit):
-            skills, _ = load_skills(workspace, commit, load_config(workspace, commit, env.variables, {}).skills_dir)
+            skills, _ = skills_at(workspace, commit, env)
             if name not in skills:
                 raise UsageError(f"There is no skill named `{name}`. Take a name from skills_for_files.")
         return dict(redact.strings(asdict(skills[name])))
@@ -97,8 +96,5 @@ def _relative(path: str, root: Path) -> str:
 
 def _as_added(workspace: Workspace, commit: str, path: str) -> FileChange:
     """Skills are ranked by the words of a change, so a file's own words stand in."""
-    try:
-        text = workspace.read(commit, path)[:_TOPIC_CHARACTERS]
-    except UnreadableError:
-        text = ""
+    text = read_or_empty(workspace, commit, path)[:_TOPIC_CHARACTERS]
     return FileChange(path, path, "added", "text", (Hunk("", (DiffLine(text, None, 1),)),))

@@ -7,7 +7,7 @@ from decisis.adapters.git_blame import GitBlame
 from decisis.adapters.git_clone import find_clone, resolve
 from decisis.adapters.git_history import GitHistory
 from decisis.adapters.git_workspace import GitWorkspace
-from decisis.app.records import local_entries
+from decisis.app.ledger import local_entries
 from decisis.app.run import Run
 from decisis.app.scenes import case_repo
 from decisis.domain.errors import UsageError

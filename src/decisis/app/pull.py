@@ -10,7 +10,7 @@ from decisis.adapters.git_fetch import Remote, fetch_pull, pull_tip
 from decisis.adapters.git_workspace import GitWorkspace
 from decisis.adapters.github_threads import GitHubThreads
 from decisis.app.hosting import open_remote
-from decisis.app.records import remote_entries
+from decisis.app.ledger import remote_entries
 from decisis.app.run import Run
 from decisis.domain.errors import DecisisError
 from decisis.domain.pulls import Note, PullRequest

@@ -11,8 +11,8 @@ from decisis.adapters.git_clone import find_clone
 from decisis.adapters.git_workspace import GitWorkspace
 from decisis.app.console import Terminal
 from decisis.app.environment import Environment
-from decisis.app.local import local_change, work_tree
-from decisis.app.records import local_entries
+from decisis.app.ledger import local_entries
+from decisis.app.local import local_change, skills_at, work_tree
 from decisis.app.run import skill_index
 from decisis.app.settings import load_config
 from decisis.checks.rules.engine import Engine
@@ -22,7 +22,7 @@ from decisis.domain.knowledge import Skill
 from decisis.domain.words import counted
 from decisis.learn.standing import Standing, standings, trend
 from decisis.render.terminal import styled
-from decisis.skills.library import built_in_file, load_skills, read_companion
+from decisis.skills.library import built_in_file, read_companion
 from decisis.skills.select import find_skills
 
 _MATCHES = 75  # As many as the three reviewers can be given or told of.
@@ -111,8 +111,7 @@ class Skills:
             return self._load(workspace, commit)
 
     def _load(self, workspace: GitWorkspace, commit: str) -> dict[str, Skill]:
-        config = load_config(workspace, commit, self._env.variables, {})
-        skills, notices = load_skills(workspace, commit, config.skills_dir)
+        skills, notices = skills_at(workspace, commit, self._env)
         self._problems += notices
         return skills
 

@@ -12,13 +12,11 @@ from decisis.adapters.git_clone import find_clone
 from decisis.adapters.run_log import past_runs, read_run
 from decisis.app.console import Terminal
 from decisis.app.environment import Environment
-from decisis.app.local import work_tree
-from decisis.app.records import local_entries
+from decisis.app.ledger import local_entries
+from decisis.app.local import skills_at, work_tree
 from decisis.app.run import Run
-from decisis.app.settings import load_config
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.render.terminal import styled
-from decisis.skills.library import load_skills
 from decisis.view.facts import library_facts
 from decisis.view.page import build_page
 from decisis.view.server import LiveServer
@@ -72,7 +70,9 @@ def _find(name: str | None, runs: list[Path], folder: Path) -> Path:
         if latest := next((run for run in runs if _facts(run) != _DAMAGED), None):
             return latest
         raise UsageError("No run has been logged here yet. Run `decisis review`, or see `decisis view --list`.")
-    if found := Path(name) if Path(name).is_file() else next((run for run in runs if run.stem == name), None):
+    if Path(name).is_file():
+        return Path(name)
+    if found := next((run for run in runs if run.stem == name), None):
         return found
     raise UsageError(f"There is no run or file `{name}`. See `decisis view --list`.")
 
@@ -93,7 +93,7 @@ def _library(folder: Path, env: Environment, terminal: Terminal) -> dict[str, ob
     with closing(find_clone(folder)) as git:
         entries, damaged = local_entries(git)
     with work_tree(folder) as (workspace, commit):
-        skills, notices = load_skills(workspace, commit, load_config(workspace, commit, env.variables, {}).skills_dir)
+        skills, notices = skills_at(workspace, commit, env)
     for notice in (*damaged, *notices):
         terminal.say(notice, "yellow")
     return library_facts(sorted(skills.values(), key=lambda skill: skill.file is None), entries)

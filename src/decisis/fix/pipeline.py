@@ -1,7 +1,6 @@
 """Fixing one concern: several attempts, each tested, and the smallest that the verifier accepts."""
 
 import asyncio
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import cycle
@@ -11,7 +10,7 @@ from decisis.agent.form import Form
 from decisis.agent.task import Ending
 from decisis.agent.tools import Tool, Toolbox
 from decisis.context import briefing
-from decisis.context.blocks import block
+from decisis.context.blocks import block, json_block
 from decisis.context.diff import diff_text
 from decisis.domain.change import Change
 from decisis.domain.concern import Concern
@@ -93,7 +92,7 @@ class _Fixing:
         self._material = [
             briefing.rules_text(knowledge.instructions, knowledge.decisions, words(f"{concern.title} {concern.body}")),
             block("data", "\n".join(map(diff_text, files))[:_DIFF_CHARACTERS], kind="the change to the concern's file"),
-            block("data", json.dumps(facts, indent=1, ensure_ascii=False), kind="the concern"),
+            json_block(facts, kind="the concern"),
         ]
 
     async def run(self) -> Repair:

@@ -14,13 +14,7 @@ def proof(repair: Repair) -> list[str]:
     if not (patch := repair.patch):
         return [*repair.reasons, cost]
     test = "It adds a test that fails without it." if patch.has_proof else "No test shows the defect without it."
-    return [
-        f"The fix changes {counted(patch.size, 'line')}, and the tests pass. {test}",
-        *(
-            ["It also edits existing tests, which fail with it otherwise. Check those."]
-            if patch.needs_test_edits
-            else []
-        ),
-        f"Verifier: {repair.note}",
-        cost,
-    ]
+    lines = [f"The fix changes {counted(patch.size, 'line')}, and the tests pass. {test}"]
+    if patch.needs_test_edits:
+        lines.append("It also edits existing tests, which fail with it otherwise. Check those.")
+    return [*lines, f"Verifier: {repair.note}", cost]
