@@ -5,13 +5,14 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import pytest
 import yaml
 
 from decisis.app.environment import Environment
+from decisis.app.hosting import repository_slug
 from decisis.app.model import connect, priced
 from decisis.app.settings import build_config
 from decisis.domain.access import Bedrock, Vertex
@@ -289,3 +290,19 @@ def test_doctor_reads_a_workflow_that_passes_no_key(decisis, shop):
     said = decisis("doctor", "-C", shop.path).out
 
     assert "workflow: .github/workflows/cloud.yml" in said and "keyless.yml cannot prove its identity" in said
+
+
+@pytest.mark.parametrize(
+    ("url", "is_refused"),
+    [
+        ("git@git.example.invalid:acme/shop.git", True),
+        ("https://me@git.example.invalid:8443/acme/shop", True),
+        ("git@github.com-work:acme/shop.git", False),
+        ("ssh://git@ssh.github.com:443/acme/shop.git", False),
+    ],
+)
+def test_a_clone_of_another_server_is_not_looked_up_on_github_com(repo, url, is_refused):
+    repo.git("remote", "add", "origin", url)
+
+    with pytest.raises(UsageError, match="GITHUB_API_URL") if is_refused else nullcontext():
+        assert repository_slug(repo.path, Environment({}, {})) == "acme/shop"

@@ -15,6 +15,8 @@ from decisis.domain.errors import UsageError
 
 _NAME = r"(?!\.\.?(?:/|$))[\w.-]+"
 _PULL_URL = re.compile(rf"https?://[^/]+/({_NAME}/{_NAME})/pull/([1-9]\d{{0,8}})(?:[/?#].*)?", re.ASCII)
+# An SSH alias, such as `github-work` or `github.com-work`, is no domain.
+_DOMAIN = re.compile(r"(?:\w+://)?(?:[^/@]+@)?([\w.-]+\.[A-Za-z]+)[:/]")
 _SLUG_AT_END = re.compile(rf"(?:^|[:/])({_NAME}/{_NAME}?)(?:\.git)?/?$", re.ASCII)
 
 
@@ -26,9 +28,7 @@ class Address:
 
 def parse_address(reference: str, folder: Path, env: Environment) -> Address:
     if url := _PULL_URL.fullmatch(reference):
-        host = urlsplit(reference).hostname
-        if host not in ("github.com", "www.github.com") and "GITHUB_API_URL" not in env.variables:
-            raise UsageError(f"{host} is not github.com. Set GITHUB_API_URL to that server's API.")
+        _require_known_api(urlsplit(reference).hostname or "", env)
         return Address(url[1], int(url[2]))
     if not re.fullmatch(r"#?[1-9]\d{0,8}", reference, re.ASCII):
         raise UsageError(f"`{reference}` is not a pull request. Give its number or its URL.")
@@ -39,7 +39,10 @@ def repository_slug(folder: Path, env: Environment) -> str:
     if slug := _slug(env.variables.get("GITHUB_REPOSITORY", "")):
         return slug
     urls = remotes(find_clone(folder))
-    if slug := _slug(urls.get("upstream") or urls.get("origin") or ""):
+    url = urls.get("upstream") or urls.get("origin") or ""
+    if slug := _slug(url):
+        if host := _DOMAIN.match(url):
+            _require_known_api(host[1].lower(), env)
         return slug
     raise UsageError("This clone has no `origin` on GitHub. Add one, or set GITHUB_REPOSITORY to owner/name.")
 
@@ -56,6 +59,12 @@ def open_remote(env: Environment, folder: Path, slug: str, clone_url: str) -> Re
             return Remote(git, name, env.github_token, clone_url)
     git = cache_clone(env.cache / "repos" / (urlsplit(env.github_url).hostname or "") / slug.lower())
     return Remote(git, clone_url, env.github_token, clone_url)
+
+
+def _require_known_api(host: str, env: Environment) -> None:
+    """Another server's token must not go to github.com."""
+    if host not in ("github.com", "www.github.com", "ssh.github.com") and "GITHUB_API_URL" not in env.variables:
+        raise UsageError(f"{host} is not github.com. Set GITHUB_API_URL to that server's API.")
 
 
 def _slug(url: str) -> str | None:

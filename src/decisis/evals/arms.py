@@ -9,7 +9,11 @@ from decisis.domain.config import Config
 from decisis.domain.errors import UsageError
 from decisis.skills.library import built_in_skills
 
-_NOT_OF_A_REVIEW = {"learn": True, "learn_budget_usd": True, "roles": {"judge", "learner"}}
+_NOT_OF_A_REVIEW = {
+    **dict.fromkeys(("learn", "learn_budget_usd", "test_command", "test_timeout_s", "fix_attempts"), True),
+    **dict.fromkeys(("review_drafts", "skip_label", "check_run"), True),
+    "roles": {"judge", "learner", "fixer"},
+}
 
 
 def digest(value: object) -> str:

@@ -1,0 +1,43 @@
+"""What the first release stored. These samples are never rewritten: every later release must open them whole."""
+
+import json
+from pathlib import Path
+
+from decisis.adapters.run_log import read_run
+from decisis.domain.report import Report
+from decisis.learn.ledger import read_entries
+from decisis.review import markers
+
+SAMPLES = Path(__file__).with_name("v1")
+
+
+def holds_all(read, stored):
+    if isinstance(stored, dict):
+        return all(key in read and holds_all(read[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(read) == len(stored) and all(map(holds_all, read, stored))
+    return read == stored
+
+
+def test_comment_markers():
+    summary, concern, answer = (SAMPLES / "markers.txt").read_text().splitlines()
+
+    report, posted = markers.read_summary(summary), markers.read_concern(concern)
+
+    assert (report.outcome, report.reading.head, report.concerns[0].id) == ("complete", report.head, posted.id)
+    assert (posted.code, posted.verdict) == ("    return total(items) / count", "confirmed")
+    assert markers.read_answer(answer)[1] == "pause"
+
+
+def test_a_ledger_entry(repo):
+    text = (SAMPLES / "pr-1.json").read_text()
+
+    entries, damaged = read_entries(repo.workspace(), repo.commit({"entries/pr-1.json": text}))
+
+    assert not damaged and holds_all(entries["pr-1"].model_dump(mode="json"), json.loads(text))
+
+
+def test_a_runs_log():
+    stored = read_run(SAMPLES / "run.jsonl")[-1]["report"]
+
+    assert holds_all(Report.model_validate(stored).model_dump(mode="json"), stored)
