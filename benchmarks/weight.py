@@ -28,6 +28,7 @@ from tests.fakes.github_origin import Origin
 
 CHANGES = {"small": ("2103e157^", "2103e157"), "medium": ("8a1b1a33^", "8a1b1a33"), "large": ("8.1.7", "8.2.0")}
 TURN_S = 5
+_ALL_PARTS_AT_ONCE = {"DECISIS_CONCURRENCY": "15", "DECISIS_BUDGET_USD": "20"}
 _ROWS = {  # How each program writes a row of the diff: its sign and its text.
     "decisis": re.compile(r"^([+-])\d+\t(.*)", re.MULTILINE),
     "PR-Agent": re.compile(r"^(?:\d+ )?([+-])(.*)", re.MULTILINE),
@@ -121,29 +122,25 @@ def start(ours: Program, runs: int) -> None:
 def waiting(ours: Program, origin: Path, spans: dict[str, Span]) -> None:
     chain = (REVIEWER_TURNS + VERIFIER_TURNS) * TURN_S
     title = f"Wall time at {TURN_S} s a turn, one run each, without bytecode"
-    table(title, "change", "concurrency", "wall, s", f"over {chain} s", "before the first request, s")
-    for size, concurrency in (*((size, "") for size in spans), ("large", "15")):
-        review = without_bytecode(ours).review(origin, *spans[size], turn_s=TURN_S, DECISIS_CONCURRENCY=concurrency)
-        cost = review.cost
-        row(
-            size,
-            concurrency or "default",
-            cost.wall,
-            cost.wall / chain,
-            review.model.requests[0].started - review.began,
-        )
+    table(title, "change", "settings", "wall, s", f"over {chain} s", "before the first request, s")
+    for size, settings in (*((size, {}) for size in spans), ("large", _ALL_PARTS_AT_ONCE)):
+        review = without_bytecode(ours).review(origin, *spans[size], turn_s=TURN_S, **settings)
+        wall = review.cost.wall
+        row(size, settings or "default", wall, wall / chain, review.model.requests[0].started - review.began)
 
 
-def multiplied(origin: Path, span: Span, times: int) -> Span:
-    """The change in so many copies of the repository, each under a package name of its own."""
-    branch, stream = f"refs/heads/times-{times}", io.BytesIO()
+def multiplied(origin: Path, span: Span, copies: int, changed: int) -> Span:
+    """A repository of so many copies of click, each under a name of its own, and the change in some of them."""
+    branch, stream, trees = f"refs/heads/copies-{copies}-{changed}", io.BytesIO(), []
     for commit in span:
         archive = subprocess.check_output(["git", "-C", origin, "archive", commit], env=SEALED)
-        stream.write(f"commit {branch}\ncommitter B <b@example.com> 0 +0000\ndata 0\ndeleteall\n".encode())
         with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-            files = {member.name: tar.extractfile(member).read() for member in tar if member.isfile()}
-        for name in (f"click{number}" for number in range(times)):
-            for path, content in files.items():
+            trees.append({member.name: tar.extractfile(member).read() for member in tar if member.isfile()})
+    for updated in (0, changed):
+        stream.write(f"commit {branch}\ncommitter B <b@example.com> 0 +0000\ndata 0\ndeleteall\n".encode())
+        for number in range(copies):
+            name = f"click{number}"
+            for path, content in trees[number < updated].items():
                 data = content.replace(b"click", name.encode()) + f"# {name}\n".encode()
                 stream.write(f"M 644 inline {name}/{path.replace('click', name)}\ndata {len(data)}\n".encode() + data)
     git(origin, "fast-import", "--quiet", "--force", stdin=stream.getvalue())
@@ -152,10 +149,11 @@ def multiplied(origin: Path, span: Span, times: int) -> Span:
 
 def growth(ours: Program, origin: Path, span: Span) -> None:
     ours.compile()
-    table("The large change in copies, one run each, with bytecode", "copies", "outcome", "wall, s", "CPU, s", "MiB")
-    for times in (1, 10):
-        review = ours.review(origin, *multiplied(origin, span, times), INPUT_BUDGET_USD="1000")
-        row(times, review.report["outcome"], review.cost.wall, review.cost.cpu, round(review.cost.memory))
+    title = "The large change in copies of click, one run each, with bytecode"
+    table(title, "copies", "changed", "outcome", "wall, s", "CPU, s", "MiB")
+    for copies, changed in ((1, 1), (10, 1), (10, 10)):
+        review = ours.review(origin, *multiplied(origin, span, copies, changed), DECISIS_BUDGET_USD="1000")
+        row(copies, changed, review.report["outcome"], review.cost.wall, review.cost.cpu, round(review.cost.memory))
 
 
 def main() -> None:
