@@ -103,9 +103,11 @@ def test_a_rate_limit_slows_all_parts_and_loses_none(review, model, shop):
 def test_a2_a_part_that_one_reviewer_failed_is_read_next_time(action, model, hub, shop, monkeypatch):
     monkeypatch.setattr("decisis.review.schedule.PART_TOKENS", 2000)
     pull = hub.open_pull(8, shop.commit({f"{name}/f.swift": source(name, 100) for name in "ab"}))
-    model.script("contract", error(401, "authentication_error", "no"))
+    refusal = error(401, "authentication_error", "no")
+    model.default = lambda request: refusal if request.role == "contract" and "=== b/" in request.text else raises()
     assert action(pull).outputs["outcome"] == "partial"
-    failed, *read = diffs(model)
+    [failed] = [diff for diff in diffs(model) if "=== b/" in diff]
     model.requests.clear()
+    model.default = raises()
 
-    assert action(pull).outputs["outcome"] == "complete" and read and diffs(model) == [failed]
+    assert action(pull).outputs["outcome"] == "complete" and "=== a/" not in failed and diffs(model) == [failed]
