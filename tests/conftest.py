@@ -21,6 +21,8 @@ def sealed_environment(monkeypatch, tmp_path):
         if name not in KEPT_VARIABLES:
             monkeypatch.delenv(name)
     (tmp_path / "home").mkdir()
+    # Starting processes is most of the suite's time, and git would start one for housekeeping after each write.
+    (tmp_path / "home/.gitconfig").write_text("[maintenance]\nauto = false\n[receive]\nautogc = false\n")
     variables = {
         "HOME": str(tmp_path / "home"),
         "ANTHROPIC_BASE_URL": NOWHERE,

@@ -85,9 +85,9 @@ def test_the_schedules_cover_every_request_of_a_review(run, model, hub):
     assert sorted((r.role, int(bool(r.results))) for r in model.requests) == sorted(MODEL_REQUESTS)
 
 
-@pytest.mark.parametrize("batch", [0, *(pytest.param(n, marks=pytest.mark.thorough) for n in range(1, 20))])
+@pytest.mark.parametrize("batch", [0, *(pytest.param(n, marks=pytest.mark.thorough) for n in range(1, 40))])
 def test_no_fault_gives_a_false_all_clear_a_duplicate_or_a_loss(run, model, hub, pull, batch):
-    for schedule in SCHEDULES[batch::20]:
+    for schedule in SCHEDULES[batch::40]:
         for posts in (pull.comments, pull.reviews, pull.review_comments):
             posts.clear()
         for _, route, kind, times in (fault for fault in schedule if fault[0] == "github"):

@@ -10,6 +10,8 @@ from tests.fakes.anthropic import slow
 from tests.shop import raises
 from tests.team import AWARE, NAIVE, RULE, SKILL, data, lesson, module, naive_lines, pupil, teaches
 
+pytestmark = pytest.mark.thorough
+
 TOPICS = {
     "ledgers": "Postings must balance; debits equal credits.",
     "taxes": "Rounding happens per invoice line, half up.",

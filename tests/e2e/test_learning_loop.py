@@ -96,10 +96,10 @@ def is_noisy(request):
     ("reviewer", "failed_row"),
     [
         (never_catches, "with the edit: caught in 0 of 2"),
-        (flags_something_else, "with the edit: caught in 0 of 2"),
+        pytest.param(flags_something_else, "with the edit: caught in 0 of 2", marks=pytest.mark.thorough),
         (knew_it_already, "without the edit: caught in 2 of 2"),
-        (flags_the_fix_too, "The fixed code, with the edit: raised in 2 of 2"),
-        (is_noisy, "2 more concerns"),
+        pytest.param(flags_the_fix_too, "The fixed code, with the edit: raised in 2 of 2", marks=pytest.mark.thorough),
+        pytest.param(is_noisy, "2 more concerns", marks=pytest.mark.thorough),
     ],
 )
 def test_a_proposal_that_fails_its_proof_is_recorded_and_not_opened(team, model, reviewer, failed_row):
@@ -197,7 +197,7 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize("took_effect", [False, True])
-@pytest.mark.parametrize("write", range(6))
+@pytest.mark.parametrize("write", [4, *(pytest.param(n, marks=pytest.mark.thorough) for n in (0, 1, 2, 3, 5))])
 def test_j5_a_run_killed_at_any_write_and_run_again_leaves_one_of_everything(
     team, action, monkeypatch, write, took_effect
 ):

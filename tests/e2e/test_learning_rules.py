@@ -5,6 +5,8 @@ import pytest
 from decisis.domain.concern import LENSES
 from tests.team import AWARE, NAIVE, SKILL, lesson, module, teaches
 
+pytestmark = pytest.mark.thorough
+
 
 def with_rule(pattern="datetime.now()", **changes):
     rule = f"language: python\nmessage: Use an aware timestamp\nrule:\n  pattern: {pattern}\n"

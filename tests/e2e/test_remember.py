@@ -14,6 +14,8 @@ from tests.fakes.anthropic import call, error
 from tests.shop import raises
 from tests.team import AWARE, NAIVE, RULE, SKILL, module, naive_lines, pupil
 
+pytestmark = pytest.mark.thorough
+
 DECISIONS = ".decisis/DECISIONS.md"
 INVOICE = "billing/invoice.py"
 
