@@ -6,6 +6,8 @@ from tests.fakes.anthropic import call, error
 from tests.shop import raises
 from tests.team import AWARE, NAIVE, RULE, SKILL, lesson, module, naive_lines, pupil, teaches
 
+pytestmark = pytest.mark.thorough
+
 
 @pytest.fixture(autouse=True)
 def no_lessons(team, model):
