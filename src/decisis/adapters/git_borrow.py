@@ -4,6 +4,7 @@ import contextlib
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from decisis.adapters.git_clone import commit_of
@@ -16,21 +17,40 @@ _CLONE_SECONDS = 3_600
 _REF = "refs/decisis/made"
 
 
+@dataclass(frozen=True, slots=True)
+class Objects:
+    """Where a clone keeps its objects."""
+
+    hashes: str
+    folder: str
+    shallow: Path  # Exists only in a shallow clone.
+
+    @classmethod
+    def of(cls, clone: Git) -> "Objects":
+        asked = ("--show-object-format", "--path-format=absolute", "--git-path", "objects", "--git-path", "shallow")
+        hashes, folder, shallow = clone.text("rev-parse", *asked).splitlines()
+        return cls(hashes, folder, Path(shallow))
+
+    def lend_to(self, git: Git, *, bare: bool) -> None:
+        """Makes an empty folder a repository that reads them."""
+        git.run("init", "--quiet", *(["--bare"] if bare else []), "--template=", f"--object-format={self.hashes}")
+        inside = git.folder if bare else git.folder / ".git"
+        (inside / "objects" / "info" / "alternates").write_text(self.folder, "utf-8")
+        if self.shallow.exists():
+            shutil.copy(self.shallow, inside)
+
+
 @contextlib.contextmanager
 def borrow(clone: Path) -> Iterator[Git]:
     """What a partial clone lacks is fetched into the borrower, so the clone itself is never written to."""
     lender = Git(clone.resolve(), {"GIT_CEILING_DIRECTORIES": str(clone.resolve().parent)})
     try:
-        asked = ("--show-object-format", "--path-format=absolute", "--git-path", "objects", "--git-path", "shallow")
-        hashes, objects, shallow = lender.text("rev-parse", *asked).splitlines()
+        objects = Objects.of(lender)
     except GitError as error:
         raise DecisisError(f"{clone} cannot be read as a git repository. {error}") from error
     remotes = lender.text("config", "--get-regexp", r"^remote\..*\.(url|promisor|partialclonefilter)$", ok=(0, 1))
     with tempfile.TemporaryDirectory(prefix="decisis-") as folder, contextlib.closing(Git(Path(folder))) as git:
-        git.run("init", "--quiet", "--bare", "--template=", f"--object-format={hashes}")
-        (git.folder / "objects" / "info" / "alternates").write_text(objects, "utf-8")
-        if Path(shallow).exists():
-            shutil.copy(shallow, git.folder)
+        objects.lend_to(git, bare=True)
         for row in remotes.splitlines():
             git.run("config", "--", *row.split(" ", 1))
         yield git

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Mapping
 from pathlib import Path
 
+from decisis.adapters.git_borrow import Objects
 from decisis.adapters.git_diff import PLAIN_DIFF
 from decisis.adapters.git_draft import Draft
 from decisis.adapters.git_process import Git
@@ -52,14 +53,9 @@ class GitWorkshop:
 
     def _check_out(self, commit: str, folder: Path) -> Path:
         """The new repository has none of the clone's settings, so none of its credentials."""
-        asked = ("--show-object-format", "--path-format=absolute", "--git-path", "objects", "--git-path", "shallow")
-        hashes, objects, shallow = self._git.text("rev-parse", *asked).splitlines()
         work = folder / "work"
         work.mkdir()
         git = Git(work, _PLAIN)
-        git.run("init", "--quiet", "--template=", f"--object-format={hashes}")
-        (work / ".git/objects/info/alternates").write_text(objects, "utf-8")
-        if Path(shallow).exists():
-            (work / ".git/shallow").write_bytes(Path(shallow).read_bytes())
+        Objects.of(self._git).lend_to(git, bare=False)
         git.run("checkout", "--quiet", "--detach", commit)
         return work
