@@ -1,5 +1,7 @@
 """The SDK's client for each way to reach a model, and the advice that fits it."""
 
+from __future__ import annotations  # Or naming the clouds' clients would import them.
+
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace

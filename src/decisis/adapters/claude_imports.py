@@ -1,0 +1,61 @@
+"""Makes the Anthropic SDK load only the modules that are used.
+
+Each of its packages imports everything beneath it, some 3,800 modules in all, and a review needs a tenth of them.
+"""
+
+import ast
+import os
+import sys
+from collections.abc import Sequence
+from functools import cache
+from importlib import import_module, metadata
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
+from types import ModuleType
+
+# The SDK does not promise that its modules load in any order, so a release that the tests have not seen loads whole.
+_TESTED_RELEASE = "2.25."
+
+
+def load_sdk_on_demand() -> None:
+    """Has no effect on an SDK that is already imported. Its logging is set up only by a whole import."""
+    is_tested = metadata.version("anthropic").startswith(_TESTED_RELEASE)
+    if is_tested and "ANTHROPIC_LOG" not in os.environ and _Finder not in sys.meta_path:
+        sys.meta_path.insert(0, _Finder)
+
+
+class _Finder:
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path, target) if name.partition(".")[0] == "anthropic" else None
+        if spec and spec.origin and spec.submodule_search_locations:
+            spec.loader = _DeferredPackage(name, spec.origin)
+        return spec
+
+
+class _DeferredPackage(SourceFileLoader):
+    """Runs `__init__.py` only for a name that is neither a submodule nor passed on from another module."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        def attribute(name: str) -> object:
+            if PathFinder.find_spec(name, module.__path__):
+                return import_module(f".{name}", self.name)
+            if source := _passed_on(self.path).get(name):
+                vars(module)[name] = getattr(import_module(source[0], self.name), source[1])
+            else:
+                del module.__getattr__
+                SourceFileLoader.exec_module(self, module)
+            return getattr(module, name)
+
+        vars(module)["__getattr__"] = attribute
+
+
+@cache
+def _passed_on(file: str) -> dict[str, tuple[str, str]]:
+    """For each name that a file imports, the module and the name there."""
+    return {
+        alias.asname or alias.name: ("." * node.level + node.module, alias.name)
+        for node in ast.parse(Path(file).read_bytes()).body
+        if isinstance(node, ast.ImportFrom) and node.module
+        for alias in node.names
+    }
