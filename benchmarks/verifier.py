@@ -60,7 +60,7 @@ class Planted:
         lens = next((lens for lens in LENSES if request.task.startswith(f'<role name="{lens}">')), None)
         if lens is None:
             return await self.verifier.reply(request, listener)
-        listener.began()
+        listener.began(Usage())
         listener.billed(Usage())
         raised = [
             decoy.model_dump(include={*RaisedConcern.model_fields}) for decoy in self.decoys if decoy.lens == lens

@@ -3,8 +3,10 @@
 import re
 import threading
 
-from tests.fakes.anthropic import billed, call, error, slow
-from tests.shop import concern, raises
+import pytest
+
+from tests.fakes.anthropic import billed, call, error, slow, stop
+from tests.shop import agreeable, concern, raises
 
 
 def source(name, lines):
@@ -66,13 +68,77 @@ def test_f2_what_the_budget_cuts_is_named_and_read_next_time(action, model, hub,
     assert second["outcome"] == "complete" and "=== cart.py" not in "".join(diffs(model))
 
 
-def test_the_budget_holds_over_all_parts_when_every_reply_runs_to_its_limit(review, model, shop):
-    shop.commit({f"part{n}.swift": source(f"v{n}", 2500) for n in range(5)})
+def test_the_budget_holds_over_all_parts_when_every_reply_runs_to_its_limit(review, model, five_parts):
     model.default = billed(128_000, call("glob", pattern="*"))
 
     report = review().json
 
     assert report["outcome"] == "partial" and 2.5 < report["usage"]["cost_usd"] <= 5
+
+
+@pytest.fixture
+def five_parts(shop):
+    shop.commit({f"part{n}.swift": source(f"v{n}", 2500) for n in range(5)})
+
+
+def turn(request):
+    return len(request.body["messages"]) // 2
+
+
+def finds_a_defect(request):
+    name = re.search(r"=== part(\d)\.swift", request.text)[1]
+    place = {"path": f"part{name}.swift", "quote": f"let v{name}_7 = compute(7,", "line": 8}
+    return raises(concern(**place, title=f"Part {name} is wrong"))
+
+
+def reads_until_told(request):
+    if request.role == "verifier":
+        return agreeable(request)
+    return billed(2000, finds_a_defect(request) if "A limit is near" in request.text else call("glob", pattern="*"))
+
+
+def test_the_default_budget_reads_five_parts_at_once_and_a_turn_cut_off_by_its_share_gets_more(
+    review, model, five_parts
+):
+    together, limits = threading.Barrier(5, timeout=20), []
+
+    def contract(request):
+        if not turn(request):
+            return call("glob", pattern="*")
+        if "this is part 3/" in request.text:
+            limits.append(request.body["max_tokens"])
+            if len(limits) == 2:
+                return raises()
+        together.wait()
+        return stop("max_tokens") if "this is part 3/" in request.text else raises()
+
+    def others(request):
+        return raises() if turn(request) else slow(0.5, call("glob", pattern="*"))
+
+    model.default = lambda request: contract(request) if request.role == "contract" else others(request)
+
+    assert review().json["outcome"] == "complete"
+    assert limits[0] < 32_000 and limits[1] > 2 * limits[0]
+
+
+@pytest.mark.thorough
+def test_f3_parts_that_use_up_the_budget_together_all_get_to_answer_and_are_verified(review, model, five_parts):
+    model.default = reads_until_told
+
+    result = review()
+
+    assert result.json["over_budget"] and 3.5 < result.json["usage"]["cost_usd"] <= 5
+    assert sorted(result.titles) == [f"Part {n} is wrong" for n in range(5)]
+
+
+def test_where_nothing_is_cached_the_money_goes_to_the_first_parts(review, model, five_parts, monkeypatch):
+    monkeypatch.setattr("tests.fakes.prompt_cache.PromptCache.store", lambda *_: None)
+    model.default = reads_until_told
+
+    result = review()
+
+    assert result.json["over_budget"] and result.json["usage"]["cost_usd"] <= 5
+    assert "Part 0 is wrong" in result.titles and "part4.swift" in unread(result.json)
 
 
 def test_what_the_time_limit_cuts_is_named(review, model, shop):

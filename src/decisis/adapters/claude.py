@@ -36,8 +36,8 @@ class Claude:
                 async for event in stream:
                     if event.type == "message_start":
                         usage = stream.current_message_snapshot.usage  # The SDK keeps it up to date.
-                    elif event.type == "content_block_start":
-                        listener.began()
+                    elif event.type == "content_block_start" and event.index == 0:
+                        listener.began(_usage(usage))
                 return _reply(await stream.get_final_message())
         except anthropic.APIError as error:
             raise self._explain.answer(error, self._model_id(request.model)) from error

@@ -1,13 +1,13 @@
 """Makes the Anthropic SDK load only the modules that are used.
 
-Each of its packages imports everything beneath it, some 3,800 modules in all, and a review needs a tenth of them.
+Each of its packages imports everything beneath it, some 3,800 modules in all, and a review needs a third of them.
 """
 
 import ast
 import os
 import sys
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from importlib import import_module, metadata
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
@@ -37,15 +37,18 @@ class _DeferredPackage(SourceFileLoader):
     """Runs `__init__.py` only for a name that is neither a submodule nor passed on from another module."""
 
     def exec_module(self, module: ModuleType) -> None:
+        run_whole = [partial(super().exec_module, module)]
+
         def attribute(name: str) -> object:
             if PathFinder.find_spec(name, module.__path__):
                 return import_module(f".{name}", self.name)
             if source := _passed_on(self.path).get(name):
                 vars(module)[name] = getattr(import_module(source[0], self.name), source[1])
-            else:
-                del module.__getattr__
-                SourceFileLoader.exec_module(self, module)
-            return getattr(module, name)
+            elif run_whole:
+                run_whole.pop()()
+            if name not in vars(module):
+                raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
+            return vars(module)[name]
 
         vars(module)["__getattr__"] = attribute
 

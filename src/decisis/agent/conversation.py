@@ -30,6 +30,7 @@ _TOOL_SPEC_TOKENS = 2_500
 _TURN_RESULT_CHARACTERS = 120_000
 _ATTEMPTS = 6
 _MISSTEPS = 2
+_CUT_OFF_WEIGHT = 4  # A turn that was cut off may draw on the shares of other roles.
 _WITHHELD = "No room for this result."
 _BACKOFF = wait_exponential_jitter(multiplier=0.5, max=8, jitter=0.25)
 
@@ -83,7 +84,8 @@ class Conversation:
             return replace(self._bound, state="failed")
         return Ending("failed", "The model gave no well-formed answer. Run again, or set another `model`.")
 
-    def began(self) -> None:
+    def began(self, usage: Usage) -> None:
+        self._task.allowance.prompted(usage)
         self._cached.set()
 
     def billed(self, usage: Usage) -> None:
@@ -94,7 +96,7 @@ class Conversation:
     def _near_bound(self, turn: int) -> Ending | None:
         if turn >= self._task.max_turns:
             return self._conclude(_NO_TURNS)
-        if self._exploring_tokens() < ANSWER_TOKENS // 2:
+        if self._room() < ANSWER_TOKENS // 2:
             return self._conclude(_NO_MONEY)
         if time.monotonic() > self._conclude_at:
             return self._conclude(_NO_TIME)
@@ -106,9 +108,8 @@ class Conversation:
         self._append(Feedback(note=f"A limit is near. Call {self._task.sheet.tool.name} now, with what you have."))
         return bound
 
-    def _exploring_tokens(self) -> int:
-        """The output this turn may use and still leave enough for a last one."""
-        return self._task.allowance.output_tokens(self._tokens, turns=2) - ANSWER_TOKENS
+    def _room(self, weight: int = 1) -> int:
+        return self._task.allowance.output_tokens(self._tokens, is_last=self._bound is not None, weight=weight)
 
     def _append(self, feedback: Feedback) -> None:
         self._turns.append(feedback)
@@ -116,9 +117,8 @@ class Conversation:
 
     async def _usable_reply(self) -> Reply:
         """A reply that ended properly. One that did not is discarded and asked for once more."""
-        limit = _TURN_TOKENS
-        for _ in range(2):
-            reply = await self._request(limit)
+        for limit, weight in ((_TURN_TOKENS, 1), (2 * _TURN_TOKENS, _CUT_OFF_WEIGHT)):
+            reply = await self._request(limit, weight)
             if reply.stop_reason in ("tool_use", "end_turn"):
                 self._tokens = self._billed_tokens or self._tokens
                 return reply
@@ -127,7 +127,6 @@ class Conversation:
                     f"The model declined to answer (refusal: {reply.refusal or 'no category'}). "
                     "Set another `model`, or leave out the files that cause it with `ignore`."
                 )
-            limit *= 2
         if self._short_of_money and reply.stop_reason == "max_tokens":
             raise _BudgetSpentError
         raise ModelError(
@@ -144,29 +143,27 @@ class Conversation:
                 return True
         return False
 
-    async def _request(self, limit: int) -> Reply:
+    async def _request(self, limit: int, weight: int) -> Reply:
         retrying = AsyncRetrying(
             retry=retry_if_exception_type(TransientModelError), wait=self._pause, stop=self._give_up, reraise=True
         )
         while True:
             try:
-                return await retrying(self._request_once, limit)
+                return await retrying(self._request_once, limit, weight)
             except PromptTooLongError:
                 if not self._make_room():
                     raise
 
-    async def _request_once(self, limit: int) -> Reply:
+    async def _request_once(self, limit: int, weight: int) -> Reply:
         task = self._task
-        if not self._bound and self._exploring_tokens() < SMALLEST_TURN_TOKENS:  # A discarded turn took it.
+        if not self._bound and self._room(weight) < SMALLEST_TURN_TOKENS:  # A discarded turn took it.
             self._bound = self._conclude(_NO_MONEY)
-        room = task.allowance.output_tokens(self._tokens) if self._bound else self._exploring_tokens()
-        if room < SMALLEST_TURN_TOKENS:
-            raise _BudgetSpentError
-        self._short_of_money = room < min(limit, _TURN_TOKENS)
-        request = Request(
-            task.model, task.effort, self._session.prefix, self._text, tuple(self._turns), min(limit, room)
-        )
-        return await self._session.model.reply(request, self)
+        async with task.allowance.request(self._tokens, min(limit, max(self._room(weight), 0))) as granted:
+            if granted < SMALLEST_TURN_TOKENS:
+                raise _BudgetSpentError
+            self._short_of_money = granted < min(limit, _TURN_TOKENS)
+            request = Request(task.model, task.effort, self._session.prefix, self._text, tuple(self._turns), granted)
+            return await self._session.model.reply(request, self)
 
     def _pause(self, state: RetryCallState) -> float:
         error = state.outcome.exception() if state.outcome else None

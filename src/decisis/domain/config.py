@@ -30,7 +30,7 @@ class Config(Frozen):
     budget_usd: Limit = 5
     timeout_s: Limit = 1200
     max_turns: PositiveInt = 20
-    concurrency: PositiveInt = 9
+    concurrency: PositiveInt = 15
     ignore: tuple[str, ...] = ()
     max_comments: NonNegativeInt = 10
     min_severity: Annotated[Severity, AnyCase] = "important"

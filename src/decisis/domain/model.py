@@ -85,8 +85,8 @@ class PromptTooLongError(ModelError):
 
 
 class Listener(Protocol):
-    def began(self) -> None:
-        """The reply has begun, so its prefix can now be read from the cache."""
+    def began(self, usage: Usage) -> None:
+        """The reply has begun, so its prompt is counted, and its prefix can now be read from the cache."""
 
     def billed(self, usage: Usage) -> None:
         """Called once for every request, also one that fails or is cancelled."""

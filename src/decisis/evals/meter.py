@@ -18,8 +18,8 @@ class _Tap:
     listener: Listener
     account: Allowance
 
-    def began(self) -> None:
-        self.listener.began()
+    def began(self, usage: Usage) -> None:
+        self.listener.began(usage)
 
     def billed(self, usage: Usage) -> None:
         self.account.charge(usage)

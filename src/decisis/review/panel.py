@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from decisis.agent.allowance import ANSWER_TOKENS, Allowance, estimate_tokens
+from decisis.agent.allowance import Allowance, estimate_tokens
+from decisis.agent.purse import Purse
 from decisis.agent.runner import Runner
 from decisis.agent.task import Ending, Session, Sheet, Task
 from decisis.agent.tools import Toolbox
@@ -43,6 +44,7 @@ class Brief:
     ports: Ports
     config: Config
     began: float  # On the monotonic clock.
+    purse: Purse
 
     @property
     def reviewers_share(self) -> float:
@@ -52,9 +54,14 @@ class Brief:
     def reviewers_deadline(self) -> float:
         return self.began + self.config.timeout_s * self.reviewers_share
 
-    def reviewer_allowance(self, lens: Lens, dollars: float) -> Allowance:
-        seats = 1 if self.subject.generalist else len(LENSES)
-        return Allowance(dollars * self.reviewers_share / seats, self.config.model_for(lens), self.config.prices)
+    @property
+    def lenses(self) -> Sequence[Lens]:
+        return LENSES[:1] if self.subject.generalist else self.subject.lenses
+
+    def allowance(self, role: Role, opening: int = 0) -> Allowance:
+        config, seats = self.config, 1 if self.subject.generalist else len(LENSES)
+        most = 1 if role == "verifier" else self.reviewers_share / seats
+        return Allowance(config.budget_usd * most, config.model_for(role), config.prices, self.purse, opening)
 
 
 class Panel:
@@ -72,40 +79,40 @@ class Panel:
         tools = (*(tool.spec for tool in self._toolbox.tools), SUBMIT_CONCERNS, SUBMIT_VERDICTS)
         prefix = Prefix(tools, tuple(map(ports.redact, system)), ports.redact(text))
         self._runner = Runner(Session(brief.model, prefix, ports.redact, ports.progress, ports.journal), ports.stop)
-        self._tokens = estimate_tokens("".join((*system, text))) + _ROLE_TOKENS
-        self._allowances: list[Allowance] = []
+        opening = estimate_tokens("".join((*system, text))) + _ROLE_TOKENS
+        roles: Sequence[Role] = (*brief.lenses, "verifier") if brief.config.verify else brief.lenses
+        self._allowances = {role: brief.allowance(role, opening) for role in roles}
         self._given: set[str] = set()
         self.endings: dict[Role, Ending] = {}
 
     @property
     def usage(self) -> Usage:
-        return sum((allowance.usage for allowance in self._allowances), Usage())
-
-    @property
-    def spent(self) -> float:
-        return sum(allowance.spent for allowance in self._allowances)
+        return sum((allowance.usage for allowance in self._allowances.values()), Usage())
 
     @property
     def skills(self) -> set[str]:
         return self._given | self._toolbox.loaded_skills
 
-    def needs(self) -> tuple[float, float]:
-        """The dollars that let every reviewer look around, and those that pay for a bare answer."""
-        of_a_dollar = [self._brief.reviewer_allowance(lens, 1) for lens in LENSES]
-        ample = max(share.times_needed(self._tokens, 3, 2 * ANSWER_TOKENS) for share in of_a_dollar)
-        return ample, max(share.times_needed(self._tokens, 1, ANSWER_TOKENS // 8) for share in of_a_dollar)
+    async def admit(self) -> bool:
+        """Waits for its turn at the money. False if not even a bare answer of each role can be paid for."""
+        allowances = self._allowances.values()
+        return await self._brief.purse.admit(
+            [each.claim for each in allowances], sum(each.least for each in allowances)
+        )
 
-    async def review(self, dollars: float, checked: Sequence[Concern], retried: Sequence[Concern]) -> list[Concern]:
+    async def review(self, checked: Sequence[Concern], retried: Sequence[Concern]) -> list[Concern]:
         """All concerns with their verdicts: the reviewers', the checks', and the earlier ones that are `retried`."""
-        subject = self._brief.subject
-        lenses = LENSES[:1] if subject.generalist else subject.lenses
-        sheets = await asyncio.gather(*(self._run_reviewer(lens, dollars) for lens in lenses))
-        raised, repeated = apart_from([c for sheet in sheets for c in sheet.concerns], subject.findings)
+        sheets = await asyncio.gather(*map(self._run_reviewer, self._brief.lenses))
+        raised, repeated = apart_from([c for sheet in sheets for c in sheet.concerns], self._brief.subject.findings)
         groups = group_concerns([*checked, *raised], verified=self._brief.config.verify)
-        judged = await self._verify([*groups, *((concern,) for concern in retried)], dollars - self.spent)
+        judged = await self._verify([*groups, *((concern,) for concern in retried)])
         return [*judged, *(c for sheet in sheets for c in sheet.discarded), *repeated, *other_accounts(groups)]
 
-    async def _run_reviewer(self, lens: Lens, dollars: float) -> ConcernSheet:
+    def close(self) -> None:
+        for allowance in self._allowances.values():
+            allowance.close()
+
+    async def _run_reviewer(self, lens: Lens) -> ConcernSheet:
         knowledge, generalist = self._brief.knowledge, self._brief.subject.generalist
         selections = [select_skills(self._skills, each) for each in (LENSES if generalist else (lens,))]
         given = list(dict.fromkeys(skill for selection in selections for skill in selection.given))
@@ -113,11 +120,11 @@ class Panel:
         skills = briefing.skills_text(given, [skill for selection in selections for skill in selection.listed])
         sheet = ConcernSheet(lens, self._locator, knowledge.skills, {d.id for d in knowledge.decisions})
         name = "general" if generalist else lens
-        await self._run(lens, name, (skills,), sheet, self._brief.reviewer_allowance(lens, dollars))
+        await self._run(lens, name, (skills,), sheet)
         self._conclude(lens, name, counted(len(sheet.concerns), "concern"))
         return sheet
 
-    async def _verify(self, groups: Sequence[Accounts], dollars: float) -> list[Concern]:
+    async def _verify(self, groups: Sequence[Accounts]) -> list[Concern]:
         """One concern for each group. No tokens go to what a check proved or what would not be shown."""
         config, known = self._brief.config, self._brief.knowledge.skills
         doubted, settled = [], []
@@ -132,15 +139,13 @@ class Panel:
         sheet = VerdictSheet(doubted, self._locator, self._brief.subject.past.remarks)
         cited = dict.fromkeys(name for accounts in doubted for name in combine(accounts).skills)
         skills = briefing.skills_text([known[name] for name in cited if name in known])
-        allowance = Allowance(dollars, config.model_for("verifier"), config.prices)
-        await self._run("verifier", "verifier", (skills, sheet.listing()), sheet, allowance)
+        await self._run("verifier", "verifier", (skills, sheet.listing()), sheet)
         concerns = sheet.concerns
         self._conclude("verifier", "verifier", f"{sum(c.verdict == 'confirmed' for c in concerns)} confirmed")
         return settled + concerns
 
-    async def _run(self, role: Role, name: str, parts: Sequence[str], sheet: Sheet, money: Allowance) -> None:
+    async def _run(self, role: Role, name: str, parts: Sequence[str], sheet: Sheet) -> None:
         brief, config, verifies = self._brief, self._brief.config, role == "verifier"
-        self._allowances.append(money)
         brief.ports.progress(Step(self._lane(name), "working", "reading"))
         task = Task(
             role=self._lane(name),
@@ -149,11 +154,12 @@ class Panel:
             effort=config.effort_for(role),
             tools=self._toolbox.reading if verifies else self._toolbox.tools,
             sheet=sheet,
-            allowance=money,
+            allowance=self._allowances[role],
             max_turns=config.max_turns,
             deadline=brief.began + config.timeout_s if verifies else brief.reviewers_deadline,
         )
         self.endings[role] = await self._runner.run(task)
+        task.allowance.close()
 
     def _conclude(self, role: Role, name: str, result: str) -> None:
         lane, finished = self._lane(name), self.endings[role].state == "finished"

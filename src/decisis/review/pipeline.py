@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from decisis.agent.purse import Purse
 from decisis.agent.throttle import Throttle
 from decisis.checks.run import run_checks
 from decisis.context.diff import split_ignored_moves
@@ -68,7 +69,8 @@ async def review_change(subject: Subject, ports: Ports, config: Config) -> Repor
         notes = (*subject.notes, *evidence, *rereview.notes_for_reviewers(carried, news))
         retried = rereview.to_retry(carried, news) if config.verify else []
         began += ports.load_model()
-        brief = Brief(subject, change, knowledge, Throttle(ports.model, config.concurrency), ports, config, began)
+        model = Throttle(ports.model, config.concurrency)
+        brief = Brief(subject, change, knowledge, model, ports, config, began, Purse(config.budget_usd))
         results = await review_parts(brief, Workload(news, notes, rereview.not_shown(files, news), checked, retried))
         report = report.with_notices(*knowledge.notices)
 

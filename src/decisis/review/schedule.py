@@ -3,9 +3,9 @@
 import asyncio
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 
-from decisis.agent.purse import Purse
 from decisis.checks.result import CheckResult
 from decisis.context import briefing
 from decisis.domain.change import FileChange, changed_paths
@@ -37,7 +37,7 @@ class Workload:
 async def review_parts(brief: Brief, work: Workload) -> list[PartResult]:
     """Parts start in order, so that what a limit cuts is the least risky."""
     config, knowledge = brief.config, brief.knowledge
-    affordable = min(brief.reviewer_allowance(lens, config.budget_usd).opening_tokens() for lens in LENSES)
+    affordable = min(brief.allowance(lens).opening_tokens() for lens in LENSES)
     room = max(min(PART_TOKENS, affordable), _SMALLEST_PART_TOKENS)
     parts = split_into_parts(work.news.files, room, {concern.path for concern in work.checked.concerns}) or [[]]
     home = {file.path: number for number, part in reversed(list(enumerate(parts))) for file in part}
@@ -45,32 +45,29 @@ async def review_parts(brief: Brief, work: Workload) -> list[PartResult]:
         briefing.system_text(knowledge.prompts["shared"], brief.ports.today, config.language),
         briefing.rules_text(knowledge.instructions, knowledge.decisions, change_words(work.news.files)),
     )
-    purse, seats = Purse(config.budget_usd), asyncio.Semaphore(max(config.concurrency // len(LENSES), 1))
+    seats = asyncio.Semaphore(max(config.concurrency // len(LENSES), 1))
+    preparing, admitting = asyncio.Lock(), asyncio.Lock()  # Like the seats, they go to whoever asked first.
 
-    async def review(panel: Panel, result: PartResult, loan: float, retried: Sequence[Concern]) -> PartResult:
-        try:
-            concerns = await panel.review(loan, result.concerns, retried)
-        finally:
-            purse.repay(loan - panel.spent)
-            seats.release()
+    async def review(number: int, part: Sequence[FileChange]) -> PartResult:
+        checked, retried = (
+            [concern for concern in concerns if home.get(concern.path, 0) == number]
+            for concerns in (work.checked.concerns, work.retried)
+        )
+        result = PartResult(frozenset(file.path for file in part), checked)
+        label = f"{number + 1}/{len(parts)}" if len(parts) > 1 else ""
+        async with seats:
+            async with preparing:
+                if obstacle := _obstacle(brief):
+                    return replace(result, cut=obstacle)
+                panel = await asyncio.to_thread(_panel_for, brief, work, part, label, system)
+            with closing(panel):
+                async with admitting:
+                    if not await panel.admit():
+                        return replace(result, cut=OVER_BUDGET)
+                concerns = await panel.review(checked, retried)
         return replace(result, concerns=concerns, endings=panel.endings, usage=panel.usage, skills=panel.skills)
 
-    cut, running = [], []
-    for number, part in enumerate(parts):
-        await seats.acquire()
-        checked = [concern for concern in work.checked.concerns if home.get(concern.path, 0) == number]
-        result = PartResult(frozenset(file.path for file in part), checked)
-        if not (obstacle := _obstacle(brief)):
-            label = f"{number + 1}/{len(parts)}" if len(parts) > 1 else ""
-            panel = await asyncio.to_thread(_panel_for, brief, work, part, label, system)
-            loan = await purse.lend(*panel.needs(), claimants=len(parts) - number)
-            if loan is not None:
-                retried = [concern for concern in work.retried if home.get(concern.path, 0) == number]
-                running.append(asyncio.create_task(review(panel, result, loan, retried)))
-                continue
-        seats.release()
-        cut.append(replace(result, cut=obstacle or OVER_BUDGET))
-    return [*await asyncio.gather(*running), *cut]
+    return await asyncio.gather(*(review(number, part) for number, part in enumerate(parts)))
 
 
 def _obstacle(brief: Brief) -> str | None:
