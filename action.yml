@@ -121,7 +121,8 @@ runs:
         INPUT_FINDINGS: ${{ inputs.findings }}
         INPUT_LEARN: ${{ inputs.learn }}
         INPUT_LEARN_BUDGET_USD: ${{ inputs.learn-budget-usd }}
-      # -B, because no later run would read the bytecode of some 5,000 modules.
+        MALLOC_ARENA_MAX: 1 # Or each thread would keep the memory of the largest file it has parsed.
+      # -B, because no later run would read the bytecode of some 2,000 modules.
       run: exec "$RUNNER_TEMP/decisis-venv/bin/python" -B -I -m decisis action
 
     - if: ${{ !cancelled() && inputs.upload-page == 'true' && steps.decisis.outputs.page }}

@@ -165,8 +165,14 @@ class Decisis(Program):
         for name in ("src", "prompts", "skills"):
             shutil.copytree(ROOT / name, self.folder / name, ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(ROOT / "requirements.txt", self.folder)
+        return self._step("Install decisis")["run"]
+
+    def _settings(self, hub: Hub) -> dict[str, object]:
+        return {name: value for name, value in self._step("Run decisis")["env"].items() if "${{" not in str(value)}
+
+    def _step(self, name: str) -> dict:
         steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
-        return next(step["run"] for step in steps if step.get("name") == "Install decisis")
+        return next(step for step in steps if step.get("name") == name)
 
 
 class PrAgent(Program):

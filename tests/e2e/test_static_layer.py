@@ -43,7 +43,7 @@ def test_a_check_that_fails_makes_a_static_review_partial_and_spares_a_full_one(
     def too_slow(*args):
         raise GitError("git grep did not finish in 30 s.")
 
-    monkeypatch.setattr("decisis.checks.run.check_python", too_slow)
+    monkeypatch.setattr("decisis.checks.python.check.check_python", too_slow)
 
     static, full = review("--no-model"), review()
 

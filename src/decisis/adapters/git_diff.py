@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Literal
 
@@ -14,6 +15,7 @@ from decisis.domain.change import Change, Content, DiffLine, FileChange, Hunk, s
 from decisis.domain.notebooks import cell_lines, is_notebook
 from decisis.domain.paths import path_text
 
+_DIFFS_AT_ONCE = 4
 _MAX_FILE_BYTES = 5_000_000
 _MAX_NOTEBOOK_BYTES = 50_000_000  # Most of a notebook is outputs.
 PLAIN_DIFF = (
@@ -67,15 +69,16 @@ def read_change(git: Git, base: str, head: str, only: Callable[[str], bool] | No
     except GitError:  # Finding renames reads blobs, which a partial copy may lack.
         raw = git.run(*listing, "--no-renames", base, head)
     fields = map(path_text, raw.split(b"\0")[:-1])
-    files = []
+    entries = []
     for record in fields:
         *modes_and_ids, letter = record[1:].split()
         base_path = next(fields)
         path = next(fields) if letter[0] == "R" else base_path
         file = FileChange(path, base_path, _STATUS.get(letter[0], "modified"), "text")
         if only is None or only(path):
-            files.append(_with_content(git, file, *modes_and_ids))
-    return Change(base, head, tuple(files))
+            entries.append((file, modes_and_ids))
+    with ThreadPoolExecutor(_DIFFS_AT_ONCE) as pool:
+        return Change(base, head, tuple(pool.map(lambda entry: _with_content(git, entry[0], *entry[1]), entries)))
 
 
 def _with_content(git: Git, file: FileChange, old_mode: str, mode: str, old_id: str, new_id: str) -> FileChange:

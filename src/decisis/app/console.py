@@ -3,14 +3,11 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from rich.console import Console, RenderableType
-from rich.live import Live
-from rich.spinner import Spinner
-from rich.table import Table
-from rich.text import Text
 
-from decisis.domain.progress import Progress, Step
+from decisis.domain.progress import Progress
 from decisis.domain.redaction import Redactor
 from decisis.domain.report import Report
 from decisis.render import interchange, markdown, phrases
@@ -66,22 +63,12 @@ class Terminal:
     def progress(self) -> Iterator[Progress]:
         """A lane for each role on a terminal, a line for each step elsewhere."""
         if not self._live:
-            yield lambda step: self.say(f"{step.role}: {_brief(self._redact(step.detail))}", "dim")
+            yield lambda step: self.say(f"{step.role}: {self._brief(step.detail)}", "dim")
             return
-        lanes: dict[str, Step] = {}
-        spinner = Spinner("dots", style="cyan")
+        from decisis.render.lanes import lanes
 
-        def table() -> Table:
-            grid = Table.grid(padding=(0, 1))
-            for step in list(lanes.values()):
-                marks: dict[str, RenderableType] = {"done": Text("✓", "green"), "failed": Text("✗", "red")}
-                detail = styled(_brief(self._redact(step.detail))[: max(self._err.width - 18, 10)], "dim")
-                grid.add_row(marks.get(step.state, spinner), Text(step.role, "bold"), detail)
-            return grid
+        with lanes(self._err) as show:
+            yield lambda step: show(replace(step, detail=self._brief(step.detail)))
 
-        with Live(console=self._err, get_renderable=table, transient=True, redirect_stdout=False):
-            yield lambda step: lanes.update({step.role: step})
-
-
-def _brief(text: str) -> str:
-    return " ".join(text.split())[:200]
+    def _brief(self, text: str) -> str:
+        return " ".join(self._redact(text).split())[:200]

@@ -1,26 +1,42 @@
 """The static checks of a change: no model, no tokens."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from decisis.checks.go.check import check_go
-from decisis.checks.javascript.check import check_javascript
-from decisis.checks.python.check import check_python
 from decisis.checks.result import CheckResult
 from decisis.checks.rules.check import check_rules
-from decisis.domain.change import Change
+from decisis.checks.sides import is_of
+from decisis.domain.change import Change, changed_paths
 from decisis.domain.errors import DecisisError
 from decisis.domain.knowledge import Skill
 from decisis.domain.workspace import Workspace
+
+Check = Callable[[Change, Workspace, Callable[[str], bool]], CheckResult]
 
 
 def run_checks(
     change: Change, workspace: Workspace, is_ignored: Callable[[str], bool], skills: Iterable[Skill] = ()
 ) -> CheckResult:
     result = check_rules(change, workspace, is_ignored, skills)
-    for check in (check_python, check_javascript, check_go):
+    for check in _checks_for(changed_paths(change.files)):
         try:
             result += check(change, workspace, is_ignored)
         except DecisisError as error:  # The reviewers can still read the change; a static review is partial.
             unread = dict.fromkeys((file.path for file in change.files), "a static check failed")
             result += CheckResult(unreadable=unread, notices=(f"A static check failed: {error}",))
     return result
+
+
+def _checks_for(paths: Sequence[str]) -> Iterator[Check]:
+    """A language's checks are many modules, so they are imported only for a change in that language."""
+    if any(path.endswith(".py") for path in paths):
+        from decisis.checks.python.check import check_python
+
+        yield check_python
+    if any(is_of("javascript", path) or path.endswith("package.json") for path in paths):
+        from decisis.checks.javascript.check import check_javascript
+
+        yield check_javascript
+    if any(path.endswith(".go") for path in paths):
+        from decisis.checks.go.check import check_go
+
+        yield check_go

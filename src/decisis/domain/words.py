@@ -27,16 +27,16 @@ def words(text: str) -> set[str]:
 
 
 @lru_cache(maxsize=100_000)
-def _words_of_token(token: str) -> frozenset[str]:
-    return frozenset().union(*map(_words_of_run, _RUN.findall(token)))
+def _words_of_token(token: str) -> tuple[str, ...]:
+    return tuple(word for run in _RUN.findall(token) for word in _words_of_run(run))
 
 
 @lru_cache(maxsize=100_000)
-def _words_of_run(run: str) -> frozenset[str]:
+def _words_of_run(run: str) -> tuple[str, ...]:
     if _IS_UNSPACED.match(run):  # Korean, Japanese, Chinese, Thai: pairs of letters stand in for words.
-        return frozenset(run[at : at + 2] for at in range(max(len(run) - 1, 1)))
+        return tuple(run[at : at + 2] for at in range(max(len(run) - 1, 1)))
     parts = (part.lower() for part in _PART.findall(run))
-    return frozenset(_ENDING.sub("", part) for part in parts if len(part) > 1 and part not in _COMMON)
+    return tuple(_ENDING.sub("", part) for part in parts if len(part) > 1 and part not in _COMMON)
 
 
 def overlap(one: set[str], other: set[str]) -> float:

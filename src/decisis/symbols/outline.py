@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from decisis.symbols.languages import Language, Role
 from decisis.symbols.source import Source, descendants, field_text, line_of, lines_of
@@ -14,6 +13,7 @@ from decisis.symbols.source import Source, descendants, field_text, line_of, lin
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
+_KEPT_OUTLINES = 200
 _NAME = re.compile(r"[\w$#]+(\.[\w$]+)*")
 _TITLED_CALL = re.compile(r"""[\w$.]+\(\s*(['"`]).{0,200}?\1""")
 _IMPORTED = re.compile(r"(await )?(require|import)\(")
@@ -40,14 +40,17 @@ class Definition:
         return self.qualified.rpartition(".")[0]
 
 
-_OUTLINES: WeakKeyDictionary[Source, Sequence[Definition]] = WeakKeyDictionary()
+_OUTLINES: dict[tuple[str, str], Sequence[Definition]] = {}  # By grammar and text. They outlast the far larger trees.
 
 
 def outline(source: Source) -> Sequence[Definition]:
     """Outer definitions come before those inside them."""
-    if source not in _OUTLINES:
-        _OUTLINES[source] = _outline(source)
-    return _OUTLINES[source]
+    key = source.language.grammar, source.text
+    if (found := _OUTLINES.get(key)) is None:
+        if len(_OUTLINES) >= _KEPT_OUTLINES:
+            _OUTLINES.clear()
+        found = _OUTLINES[key] = _outline(source)
+    return found
 
 
 def _outline(source: Source) -> list[Definition]:

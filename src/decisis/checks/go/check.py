@@ -9,13 +9,11 @@ from decisis.checks.go.shifts import find_shifts
 from decisis.checks.go.stale_uses import find_stale_uses, report_stale_uses
 from decisis.checks.result import CheckResult
 from decisis.checks.sides import Sides
-from decisis.domain.change import Change, changed_paths
+from decisis.domain.change import Change
 from decisis.domain.workspace import Workspace
 
 
 def check_go(change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> CheckResult:
-    if not any(path.endswith(".go") for path in changed_paths(change.files)):
-        return CheckResult()
     code = Sides(change, workspace, is_ignored, "go")
     base, head = Packages(code.base), Packages(code.head)
     shifts = list(find_shifts(code, base, head))

@@ -8,15 +8,12 @@ from decisis.checks.javascript.modules import Modules
 from decisis.checks.javascript.undefined import check_names
 from decisis.checks.javascript.unfit_calls import check_calls
 from decisis.checks.result import CheckResult
-from decisis.checks.sides import Sides, is_of
-from decisis.domain.change import Change, changed_paths
+from decisis.checks.sides import Sides
+from decisis.domain.change import Change
 from decisis.domain.workspace import Workspace
 
 
 def check_javascript(change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> CheckResult:
-    paths = changed_paths(change.files)
-    if not any(is_of("javascript", path) or path.endswith("package.json") for path in paths):
-        return CheckResult()
     code = Sides(change, workspace, is_ignored, "javascript")
     base, head = Modules(code.base), Modules(code.head)
     coverage = CheckResult((), *code.coverage())

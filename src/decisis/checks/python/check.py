@@ -19,7 +19,7 @@ from decisis.checks.python.syntax_errors import report_syntax_errors
 from decisis.checks.python.unbound_locals import report_unbound_locals
 from decisis.checks.python.unfit_calls import report_unfit_calls
 from decisis.checks.result import CheckResult
-from decisis.domain.change import Change, changed_paths
+from decisis.domain.change import Change
 from decisis.domain.workspace import Workspace
 
 _MAX_HINTS = 20
@@ -40,8 +40,6 @@ def _without_cycle_collection() -> Iterator[None]:
 
 @_without_cycle_collection()
 def check_python(change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> CheckResult:
-    if not any(path.endswith(".py") for path in changed_paths(change.files)):
-        return CheckResult()
     code = Comparison(change, workspace, is_ignored)
     read: set[str] = set()
     unreadable: dict[str, str] = {}

@@ -69,6 +69,8 @@ class Module:
 
     def assigns_attribute(self, name: str) -> bool:
         """Whether the module may set an attribute of this name, on whatever object."""
+        if name not in self.text:
+            return False
         if name not in self._assigned_attributes:
             lines = self._lines_matching((rf"\.{name}\b(?![(.])", f"{name}[\"']"))
             self._assigned_attributes[name] = dynamic.assigns_attribute(self.tree, name, lines)
