@@ -40,7 +40,7 @@ def callers(edits: Sequence[Edit], head: Sources) -> str:
     uses: dict[str, list[Use]] = {}
     parsed = 0
     for path in dict.fromkeys(path for _, paths in candidates for path in paths[:MAX_FILES_A_NAME]):
-        if parsed < MAX_PARSED_CHARACTERS and (source := head.parse(path)):
+        if parsed < MAX_PARSED_CHARACTERS and (source := head.parse_once(path)):
             parsed += len(source.text)
             uses[path] = list(uses_in(source, holders[path]))
     blocks = [block for edit, paths in candidates if (block := _block(edit, paths, uses))]

@@ -37,7 +37,7 @@ def symbol_view(
     around: list[str] = []
     for file in sorted(known, key=lambda file: is_test(file.path))[:MAX_FILES]:
         old = None if file.status == "added" else base.parse_once(file.base_path)
-        new = None if file.status == "deleted" else head.parse(file.path)
+        new = None if file.status == "deleted" else head.parse_once(file.path)
         if new:
             around += enclosing(file, new)
         comparable = (old or file.status == "added") and (new or file.status == "deleted")
@@ -45,7 +45,6 @@ def symbol_view(
             edits += found
             changed.append("\n".join([f"{file.path}:", *_summary(found)]))
     uses = callers(edits, head)
-    head.parse.cache_clear()  # The garbage collector cannot see how large the trees are, and would take its time.
     return SymbolView(within_budget(changed, MAX_CHANGED), within_budget(around, MAX_ENCLOSING, "\n\n"), uses)
 
 
