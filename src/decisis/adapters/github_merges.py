@@ -1,11 +1,10 @@
-"""The Merges of one repository on GitHub: what people said on its pull requests, and the bot's own."""
+"""The Merges of one repository on GitHub: what was merged, and what people said about it."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from decisis.adapters.github_client import GitHubError
 from decisis.adapters.github_pulls import ACTIONS_BOT, MARKED, GitHubPulls, as_pull, as_remark, is_bot
-from decisis.domain.errors import DecisisError, RefusedPullError
+from decisis.domain.errors import DecisisError
 from decisis.domain.pulls import PullRequest, Remark, Repository
 
 
@@ -40,25 +39,6 @@ class GitHubMerges(GitHubPulls):
             for reaction in reactions
             if reaction["content"] in ("+1", "-1") and reaction.get("user") and not is_bot(reaction["user"])
         ]
-
-    def find_pull(self, branch: str) -> PullRequest | None:
-        found = self._find_pull(branch)
-        return as_pull(found) if found else None
-
-    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
-        draft = {"title": title, "body": body, "head": branch, "base": base}
-        try:
-            return as_pull(self._client.create(f"{self._root}/pulls", draft, lambda: self._find_pull(branch)))
-        except GitHubError as error:
-            if error.status == 422 and (rival := self.find_pull(branch)):
-                return rival
-            if error.status == 403 and "not permitted to create" in str(error):
-                raise RefusedPullError(str(error)) from error
-            raise
-
-    def _find_pull(self, branch: str) -> Any:
-        owner = self.slug.partition("/")[0]
-        return next(self._client.pages(f"{self._root}/pulls", state="all", head=f"{owner}:{branch}"), None)
 
     def _is_reviewers(self, post: Mapping[str, Any]) -> bool:
         """A person may learn, with a token of their own, from what the Action posted."""

@@ -1,4 +1,4 @@
-"""One repository's pull requests on GitHub: reading them, and posting on them."""
+"""One repository's pull requests on GitHub: reading them, posting on them, and opening one."""
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -11,7 +11,7 @@ from unidiff.errors import UnidiffParseError
 from decisis.adapters.git_diff import parse_hunks
 from decisis.adapters.github_client import GitHubClient, GitHubError
 from decisis.domain.change import Hunk
-from decisis.domain.errors import RejectedReviewError
+from decisis.domain.errors import RefusedPullError, RejectedReviewError
 from decisis.domain.pulls import Anchor, InlineComment, Note, PullRequest, Remark
 
 _BACKGROUND = """
@@ -119,6 +119,21 @@ class GitHubPulls:
         path = f"{self._root}/issues/{number}/comments"
         self._client.create(path, {"body": body}, lambda: self._find(path, body))
 
+    def find_pull(self, branch: str) -> PullRequest | None:
+        found = self._find_pull(branch)
+        return as_pull(found) if found else None
+
+    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
+        draft = {"title": title, "body": body, "head": branch, "base": base}
+        try:
+            return as_pull(self._client.create(f"{self._root}/pulls", draft, lambda: self._find_pull(branch)))
+        except GitHubError as error:
+            if error.status == 422 and (rival := self.find_pull(branch)):
+                return rival
+            if error.status == 403 and "not permitted to create" in str(error):
+                raise RefusedPullError(str(error)) from error
+            raise
+
     @cached_property
     def login(self) -> str:
         """The account that the token writes as. Only a person's token may ask the REST API for it."""
@@ -138,6 +153,10 @@ class GitHubPulls:
     def _is_own(self, post: Mapping[str, Any]) -> bool:
         marked = (post.get("body") or "").startswith(MARKED)
         return marked and (post.get("user") or {}).get("login") == self.login
+
+    def _find_pull(self, branch: str) -> Any:
+        owner = self.slug.partition("/")[0]
+        return next(self._client.pages(f"{self._root}/pulls", state="all", head=f"{owner}:{branch}"), None)
 
     def _find(self, path: str, body: str) -> Any:
         marker = body.partition("\n")[0]

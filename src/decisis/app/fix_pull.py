@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 from decisis.adapters.git_branches import GitBranches
 from decisis.adapters.git_draft import Draft
-from decisis.adapters.github_merges import GitHubMerges
 from decisis.app.fix import attempt_repair, choose_concern, require_fixing
-from decisis.app.hosting import github_client
 from decisis.app.pull import Visit
 from decisis.domain.concern import Concern
 from decisis.domain.errors import RefusedPullError, UsageError
@@ -34,7 +32,7 @@ def fix_pull(visit: Visit, record: Record, name: str | None) -> Offer:
         concern = _concern(visit, record, name)
     except UsageError as error:
         return Offer(inert.inline(str(error)))
-    host, branches = GitHubMerges(github_client(run.env), visit.host.slug), GitBranches(visit.remote)
+    host, branches = visit.host, GitBranches(visit.remote)
     branch = f"{BOT_BRANCHES}fix-{pull.number}-{concern.id}-{pull.head[:7]}"
     if earlier := host.find_pull(branch):
         return Offer(f"A patch for this concern is in {earlier.url}")

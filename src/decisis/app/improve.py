@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from decisis.app.lab import Lab
-from decisis.app.learn import open_repo
+from decisis.app.repo import open_repo
 from decisis.app.run import INTERRUPTED, Run
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.words import counted

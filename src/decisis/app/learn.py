@@ -1,20 +1,11 @@
 """Starts a learning run, for the `learn` command and the Action alike."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import cast
 
-from decisis.adapters.git_blame import GitBlame
-from decisis.adapters.git_branches import GitBranches
-from decisis.adapters.git_clone import find_clone, resolve
-from decisis.adapters.git_fetch import Remote
-from decisis.adapters.git_history import GitHistory
-from decisis.adapters.git_workspace import GitWorkspace
-from decisis.adapters.github_client import GitHubError
 from decisis.adapters.github_merges import GitHubMerges
-from decisis.app.hosting import github_client, open_remote, parse_address, repository_slug
+from decisis.app.hosting import github_client, parse_address
+from decisis.app.repo import GitRepo, open_repo, repo_on_github
 from decisis.app.run import INTERRUPTED, Run
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.pulls import PullRequest
@@ -70,16 +61,6 @@ def learn_on_github(run: Run, folder: Path, slug: str, find: FindSources, option
         return _learn(run, repo, find, options)
 
 
-@contextmanager
-def repo_on_github(run: Run, folder: Path, slug: str) -> Iterator[Repo]:
-    """Also configures the run from the default branch."""
-    host = GitHubMerges(github_client(run.env), slug)
-    repository = host.repository()
-    remote = open_remote(run.env, folder, slug, repository.clone_url)
-    with _repo(run, remote, lambda branches: branches.tip(repository.default_branch)) as repo:
-        yield replace(repo, host=host, branch=repository.default_branch, url=repository.url)
-
-
 def _from_pull(run: Run, folder: Path, reference: str, dry_run: bool) -> Learning:
     address = parse_address(reference, folder, run.env)
     if not run.env.github_token:
@@ -102,42 +83,7 @@ def _from_history(run: Run, folder: Path, limit: int, shard: str | None, dry_run
     return result
 
 
-def open_repo(run: Run, folder: Path) -> AbstractContextManager[Repo]:
-    """On GitHub where that can be reached. Else the clone is its own remote, and the bot's branches are local."""
-    git = find_clone(folder)
-    if slug := _slug_on_github(run, folder):
-        return repo_on_github(run, folder, slug)
-    return _repo(run, Remote(git, ".", None, ""), lambda _: resolve(git, "HEAD"))
-
-
-def _slug_on_github(run: Run, folder: Path) -> str | None:
-    if not run.env.github_token:
-        return None
-    try:
-        slug = repository_slug(folder, run.env)
-        GitHubMerges(github_client(run.env), slug).repository()
-    except UsageError:
-        return None
-    except GitHubError as error:
-        if error.status == 404:
-            return None
-        raise
-    return slug
-
-
-@contextmanager
-def _repo(run: Run, remote: Remote, find_tip: Callable[[GitBranches], str | None]) -> Iterator[Repo]:
-    with closing(remote.git) as git:
-        branches, workspace = GitBranches(remote), GitWorkspace(git)
-        if not (tip := find_tip(branches)):
-            raise DecisisError("The default branch is not on the remote. Check the clone's `origin`.")
-        run.configure(workspace, tip)
-        if git.is_shallow and remote.location != "." and run.config.learn != "off":
-            remote.fetch(tip, depth="--unshallow")  # Blame needs the history.
-        yield Repo(workspace, GitHistory(git), GitBlame(git), branches, None, run.config, "HEAD", tip)
-
-
-def _learn(run: Run, repo: Repo, find: FindSources, options: Options) -> Learning:
+def _learn(run: Run, repo: GitRepo, find: FindSources, options: Options) -> Learning:
     static = run.mode == "static"
     if run.config.learn == "off" and not (options.dry_run or (static and not run.needs_key)):
         return Learning("skipped", ["`learn` is off."])
@@ -146,9 +92,7 @@ def _learn(run: Run, repo: Repo, find: FindSources, options: Options) -> Learnin
             raise DecisisError(run.why_no_key)
         return Learning("skipped", ["Learning needs a model, and `model` is none."])
     found = find(repo)
-    result = run.with_model(
-        cast(GitWorkspace, repo.workspace), lambda ports: learn(found, repo, ports, options, run.terminal.say)
-    )
+    result = run.with_model(repo.workspace, lambda ports: learn(found, repo, ports, options, run.terminal.say))
     if static:
         result.notices.append(
             "Without a model, learning stops after the signals, judges them by changed lines alone, and stores "

@@ -1,10 +1,8 @@
 """Starts what `/decisis remember` does, once the command has been accepted."""
 
 from pathlib import Path
-from typing import cast
 
-from decisis.adapters.git_workspace import GitWorkspace
-from decisis.app.learn import repo_on_github
+from decisis.app.repo import repo_on_github
 from decisis.app.run import INTERRUPTED, Run
 from decisis.domain.errors import DecisisError
 from decisis.domain.pulls import PullRequest, Remark
@@ -18,8 +16,7 @@ def remember(run: Run, folder: Path, slug: str, pull: PullRequest, remark: Remar
         with repo_on_github(run, folder, slug) as repo:
             if run.config.learn == "off":
                 return Learning("skipped", ["Nothing is remembered, because `learn` is off."])
-            workspace = cast(GitWorkspace, repo.workspace)
-            return run.with_model(workspace, lambda ports: follow(pull, remark, text, repo, ports))
+            return run.with_model(repo.workspace, lambda ports: follow(pull, remark, text, repo, ports))
     except DecisisError as error:
         return Learning("failed", [run.redact(str(error))])
     except KeyboardInterrupt:

@@ -7,11 +7,8 @@ from decisis.domain.change import Change, DiffLine, FileChange, Hunk, split_line
 from decisis.domain.excerpts import cut
 from decisis.domain.notebooks import LINE_BREAK, is_notebook
 from decisis.domain.paths import path_label
-from decisis.domain.patterns import path_matcher
 from decisis.domain.workspace import Workspace
 
-_TESTS = ("test/", "tests/", "testdata/", "test_*", "*_test.*", "*.test.*", "*.spec.*")
-is_test_or_docs = path_matcher((*_TESTS, "docs/", "*.md", "*.rst", "*.json"))
 _CONTEXT_CHARACTERS = 1_000
 _ENCODED_DATA = re.compile(r"(?<![\w+/=-])[\w+/=-]{2000,}", re.ASCII)
 

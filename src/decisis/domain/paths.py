@@ -1,4 +1,4 @@
-"""Paths as text. To git a path is any bytes; those that are not UTF-8 are spelled like `\\xe9`."""
+"""Paths as text, and their kinds. To git a path is any bytes; those that are not UTF-8 are spelled like `\\xe9`."""
 
 import os
 import re
@@ -7,6 +7,11 @@ from posixpath import dirname
 _ESCAPE = re.compile(rb"\\x([0-9a-f]{2})")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _ESCAPED_CONTROL = re.compile(r"\\x([01][0-9a-f]|7f)")
+_TEST = re.compile(
+    r"(^|/)(tests?|__tests__|__mocks__|spec|e2e|testdata|(__)?fixtures(__)?|[\w-]+[-_]tests)/"
+    r"|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$|[._-](tests?|spec|tst)(-d)?\.\w+$"
+)
+_DOCS = re.compile(r"(^|/)docs/|\.(md|rst|json)$")
 
 
 def path_text(raw: bytes) -> str:
@@ -40,3 +45,11 @@ def ancestors(path: str) -> list[str]:
         path = dirname(path)
         folders.append(path)
     return folders
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))
+
+
+def is_test_or_docs(path: str) -> bool:
+    return is_test(path) or bool(_DOCS.search(path))

@@ -11,11 +11,11 @@ from pydantic import Field, ValidationError
 from decisis.agent.task import explain
 from decisis.domain.config import Config
 from decisis.domain.model import ToolSpec
+from decisis.domain.paths import is_test
 from decisis.domain.workspace import Workspace
 from decisis.fix.edits import BadEditError, Edit, apply_edits
 from decisis.fix.workshop import Workshop
 from decisis.review.answers import Answer
-from decisis.symbols.languages import is_test
 
 _SUBMISSIONS = 3  # A role's conversation ends after as many refused answers.
 _AGAIN = "Submit the whole patch again. It is applied to the head, not on top of the last one."

@@ -9,8 +9,7 @@ from typing import Literal
 from decisis.agent.form import Form
 from decisis.agent.task import Ending
 from decisis.agent.tools import Tool, Toolbox
-from decisis.context import briefing
-from decisis.context.blocks import block, json_block
+from decisis.context.blocks import block
 from decisis.context.diff import diff_text
 from decisis.domain.change import Change
 from decisis.domain.concern import Concern
@@ -20,16 +19,14 @@ from decisis.domain.model import ToolSpec
 from decisis.domain.patterns import path_matcher
 from decisis.domain.progress import Step
 from decisis.domain.usage import Usage
-from decisis.domain.words import words
 from decisis.fix.attempt import Attempt, Candidate
 from decisis.fix.edits import rule_files
 from decisis.fix.workshop import Workshop
 from decisis.review.answers import Answer
 from decisis.review.consult import Question, consult
-from decisis.review.gather import gather_knowledge
+from decisis.review.dossier import dossier_on
 from decisis.review.subject import Ports, Subject
 
-_DIFF_CHARACTERS = 40_000
 _INSPECTORS_SHARE = 0.25  # Of `budget_usd`.
 _TEST_RUNS_AN_ATTEMPT = 9  # Three submissions, each tested whole, without its fix and without its tests.
 _TESTS_EDITED = (
@@ -84,16 +81,11 @@ class _Fixing:
         self._config = config
         self._repair = Repair(concern)
         self._change = self._between(subject.base, subject.head)
-        files = [file for file in self._change.files if file.path == concern.path]
-        knowledge = gather_knowledge(ports.workspace, subject.rules, files, ())
-        facts = concern.model_dump(include={"path", "start_line", "code", "title", "body", "evidence", "suggestion"})
-        self._rules = rule_files(ports.workspace, subject.head, config) | {i.path for i in knowledge.instructions}
-        self._prompts = knowledge.prompts
-        self._material = [
-            briefing.rules_text(knowledge.instructions, knowledge.decisions, words(f"{concern.title} {concern.body}")),
-            block("data", "\n".join(map(diff_text, files))[:_DIFF_CHARACTERS], kind="the change to the concern's file"),
-            json_block(facts, kind="the concern"),
-        ]
+        dossier = dossier_on(concern, self._change, ports.workspace, subject.rules)
+        instructions = {instruction.path for instruction in dossier.knowledge.instructions}
+        self._rules = rule_files(ports.workspace, subject.head, config) | instructions
+        self._prompts = dossier.knowledge.prompts
+        self._material = dossier.text
 
     async def run(self) -> Repair:
         repair, config = self._repair, self._config
@@ -121,7 +113,7 @@ class _Fixing:
         config = self._config
         head, path = self._subject.head, self._repair.concern.path
         attempt = Attempt(head, self._ports.workspace, self._workshop, config, head_passes, path, self._rules)
-        material, prompt = "\n\n".join((*self._material, tests)), f"{self._prompts['fixer']}\n\n{angle}"
+        material, prompt = "\n\n".join((self._material, tests)), f"{self._prompts['fixer']}\n\n{angle}"
         tools = self._tools(self._change)
         question = Question("fixer", f"fixer {number}", self._prompts["fixing"], material, prompt, attempt, tools)
         # Tests run one at a time, and the wait for them is not the model's doing.
@@ -138,7 +130,7 @@ class _Fixing:
             change = self._between(self._subject.head, patch.commit)
             shown = block("data", "\n\n".join(map(diff_text, change.files)), kind="the patch")
             form = Form(SUBMIT_INSPECTION, Inspection, lambda answer: None)
-            material = "\n\n".join((*self._material, shown))
+            material = "\n\n".join((self._material, shown))
             prompt = self._prompts["inspector"] + (f"\n\n{_TESTS_EDITED}" if patch.needs_test_edits else "")
             question = Question("verifier", "inspector", self._prompts["fixing"], material, prompt, form)
             ending = await self._ask(

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from decisis.context.diff import is_test_or_docs
 from decisis.domain.concern import Lens
 from decisis.domain.history import Commit
+from decisis.domain.paths import is_test_or_docs
 from decisis.domain.patterns import path_matcher
 from decisis.learn.records import Edit, Entry, Range, Signal
 from decisis.learn.repo import Repo

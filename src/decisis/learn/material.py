@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from decisis.context.diff import diff_text, heading, is_test_or_docs
+from decisis.context.diff import diff_text, heading
 from decisis.domain.change import FileChange
+from decisis.domain.paths import is_test_or_docs
 
 _DIFF_CHARACTERS = 40_000
 

@@ -6,9 +6,9 @@ A maintainer's instruction is offered whatever comes out, so its proof goes on t
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from dataclasses import replace
 
-from decisis.context.diff import is_test_or_docs
 from decisis.domain.change import changed_paths
 from decisis.domain.concern import LENSES
+from decisis.domain.paths import is_test_or_docs
 from decisis.domain.patterns import path_matcher
 from decisis.domain.words import counted
 from decisis.learn.controls import Controls

@@ -5,8 +5,9 @@ from dataclasses import replace
 from posixpath import dirname
 
 from decisis.agent.allowance import estimate_tokens
-from decisis.context.diff import diff_text, is_test_or_docs
+from decisis.context.diff import diff_text
 from decisis.domain.change import DiffLine, FileChange, Hunk
+from decisis.domain.paths import is_test_or_docs
 from decisis.domain.words import words
 
 _DELICATE = words(

@@ -7,9 +7,7 @@ from pydantic import Field
 
 from decisis.agent.form import Form
 from decisis.agent.tools import Toolbox
-from decisis.context import briefing
-from decisis.context.blocks import block, json_block
-from decisis.context.diff import diff_text
+from decisis.context.blocks import json_block
 from decisis.domain.concern import Concern, Evidence
 from decisis.domain.config import Config
 from decisis.domain.errors import DecisisError
@@ -17,15 +15,13 @@ from decisis.domain.model import ToolSpec
 from decisis.domain.patterns import path_matcher
 from decisis.domain.pulls import Remark
 from decisis.domain.usage import Usage
-from decisis.domain.words import words
 from decisis.review import markers
 from decisis.review.answers import Answer, Quote
 from decisis.review.consult import Question, consult
-from decisis.review.gather import gather_knowledge
+from decisis.review.dossier import dossier_on
 from decisis.review.locate import Locator
 from decisis.review.subject import Ports, Subject
 
-_DIFF_CHARACTERS = 40_000
 _MESSAGE_CHARACTERS = 4_000
 _MESSAGES = 20
 _BUDGET_SHARE = 0.25  # What one reviewer gets.
@@ -54,8 +50,7 @@ async def respond(
     """`thread` holds the replies of the bot and of people with write access, the one to be answered last."""
     workspace, is_ignored = ports.workspace, path_matcher(config.ignore)
     change = workspace.change(subject.base, subject.head, lambda path: not is_ignored(path))
-    files = [file for file in change.files if file.path == concern.path]
-    knowledge = gather_knowledge(workspace, subject.rules, files, ())
+    dossier = dossier_on(concern, change, workspace, subject.rules)
     toolbox = Toolbox(workspace, change, is_ignored, {})
     locator = Locator(toolbox, change, ports.redact)
     may_mend = True
@@ -68,20 +63,14 @@ async def respond(
         may_mend = False
         return "A quote is not in its file. Read the code, and submit again." if misquotes else None
 
-    facts = concern.model_dump(include={"path", "start_line", "code", "title", "body", "evidence"})
     messages = [
         {"from": "you" if remark.is_own else "a maintainer", "text": _words_of(remark)}
         for remark in thread[-_MESSAGES:]
     ]
-    material = (
-        briefing.rules_text(knowledge.instructions, knowledge.decisions, words(f"{concern.title} {concern.body}")),
-        block("data", "\n".join(map(diff_text, files))[:_DIFF_CHARACTERS], kind="diff of the file"),
-        json_block(facts, kind="your concern, as it was posted"),
-        json_block(messages, kind="the thread"),
-    )
+    material = "\n\n".join((dossier.text, json_block(messages, kind="the thread")))
     form = Form(SUBMIT_REPLY, Rejoinder, check)
-    system, prompt = knowledge.prompts["shared"], knowledge.prompts["responder"]
-    question = Question("verifier", "responder", system, "\n\n".join(material), prompt, form, toolbox.reading)
+    system, prompt = dossier.knowledge.prompts["shared"], dossier.knowledge.prompts["responder"]
+    question = Question("verifier", "responder", system, material, prompt, form, toolbox.reading)
     ending, usage = await consult(question, ports, config, config.budget_usd * _BUDGET_SHARE)
     if not ending.answered or not form.answer:
         raise DecisisError(f"The reply could not be answered. {ending.reason}")

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from posixpath import commonpath, dirname
 
 from decisis.domain.errors import DecisisError
+from decisis.domain.paths import is_test
 from decisis.domain.words import counted
 from decisis.symbols.edits import Edit
-from decisis.symbols.languages import is_test, language_of
+from decisis.symbols.languages import language_of
 from decisis.symbols.source import Sources, any_word
 from decisis.symbols.uses import Use, uses_in, within_budget
 

@@ -1,6 +1,5 @@
 """What each language calls its definitions, calls and imports. A further language is one more entry."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from posixpath import splitext
@@ -100,15 +99,7 @@ _BY_SUFFIX = {
     ".tsx": replace(TYPESCRIPT, grammar="tsx"),
     ".go": GO,
 }
-_TEST = re.compile(
-    r"(^|/)(tests?|__tests__|__mocks__|spec|e2e|testdata|(__)?fixtures(__)?|[\w-]+[-_]tests)/"
-    r"|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$|[._-](tests?|spec|tst)(-d)?\.\w+$"
-)
 
 
 def language_of(path: str) -> Language | None:
     return _BY_SUFFIX.get(splitext(path)[1])
-
-
-def is_test(path: str) -> bool:
-    return bool(_TEST.search(path))

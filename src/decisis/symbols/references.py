@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable
 
+from decisis.domain.paths import is_test
 from decisis.domain.workspace import Match, Workspace
-from decisis.symbols.languages import is_test, language_of
+from decisis.symbols.languages import language_of
 from decisis.symbols.source import Sources, any_word
 from decisis.symbols.uses import Use, uses_in, within_budget
 

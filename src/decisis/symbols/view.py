@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from decisis.domain.change import Change, FileChange
+from decisis.domain.paths import is_test
 from decisis.domain.workspace import Workspace
 from decisis.symbols.callers import callers
 from decisis.symbols.edits import Edit, edits_of
 from decisis.symbols.enclosing import enclosing
-from decisis.symbols.languages import is_test, language_of
+from decisis.symbols.languages import language_of
 from decisis.symbols.source import Sources
 from decisis.symbols.uses import clip, within_budget
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from decisis.checks.javascript.modules import Modules, stem_of, target_of
 from decisis.checks.sides import is_listed
+from decisis.domain.paths import is_test
 from decisis.domain.patterns import path_matcher
-from decisis.symbols.languages import is_test
 
 _MAINS = ("main", "module", "types", "typings")
 _OUTPUT = re.compile(r"^(dist|lib|build|out|esm|cjs)/((esm?|cjs|types|src)/)?")
