@@ -16,6 +16,7 @@ import tarfile
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import astuple
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent))  # For tests.fakes.
@@ -28,7 +29,6 @@ from tests.fakes.github_origin import Origin
 
 CHANGES = {"small": ("2103e157^", "2103e157"), "medium": ("8a1b1a33^", "8a1b1a33"), "large": ("8.1.7", "8.2.0")}
 TURN_S = 5
-_ALL_PARTS_AT_ONCE = {"DECISIS_CONCURRENCY": "15", "DECISIS_BUDGET_USD": "20"}
 _ROWS = {  # How each program writes a row of the diff: its sign and its text.
     "decisis": re.compile(r"^([+-])\d+\t(.*)", re.MULTILINE),
     "PR-Agent": re.compile(r"^(?:\d+ )?([+-])(.*)", re.MULTILINE),
@@ -46,7 +46,7 @@ def row(*cells: object) -> None:
 
 
 def median(costs: Iterable[Cost]) -> Cost:
-    return Cost(*map(statistics.median, zip(*((c.wall, c.cpu, c.memory) for c in costs), strict=True)))
+    return Cost(*map(statistics.median, zip(*map(astuple, costs), strict=True)))
 
 
 def in_turns(runs: int, *jobs: Callable[[], Cost]) -> list[Cost]:
@@ -97,7 +97,7 @@ def tokens(requests: Sequence) -> tuple[int, int]:
 
 def costs(ours: Program, theirs: Program, origin: Path, spans: dict[str, Span], runs: int) -> None:
     columns = ("decisis CPU, s", "PR-Agent", "ratio", "SDK import", "ratio", "decisis MiB", "PR-Agent", "ratio")
-    table("One review", "change", "bytecode", *columns)
+    table("One review", "change", "bytecode", *columns, "largest process, MiB", "PR-Agent", "ratio")
     for state, ready in (("none", without_bytecode), ("kept", lambda program: program)):
         for size, span in spans.items():
             we, they, sdk = in_turns(
@@ -107,7 +107,8 @@ def costs(ours: Program, theirs: Program, origin: Path, spans: dict[str, Span], 
                 lambda ready=ready: ready(ours).run("-c", "import anthropic"),
             )
             cpu = (we.cpu, they.cpu, we.cpu / they.cpu, sdk.cpu, we.cpu / sdk.cpu)
-            row(size, state, *cpu, round(we.memory), round(they.memory), we.memory / they.memory)
+            memory = (round(we.memory), round(they.memory), we.memory / they.memory)
+            row(size, state, *cpu, *memory, round(we.largest), round(they.largest), we.largest / they.largest)
         ours.compile()
         theirs.compile()
 
@@ -119,14 +120,14 @@ def start(ours: Program, runs: int) -> None:
     row(usage.cpu, sdk.cpu, usage.cpu / sdk.cpu, round(sdk.memory))
 
 
-def waiting(ours: Program, origin: Path, spans: dict[str, Span]) -> None:
+def waiting(ours: Program, origin: Path, spans: dict[str, Span], runs: int) -> None:
     chain = (REVIEWER_TURNS + VERIFIER_TURNS) * TURN_S
-    title = f"Wall time at {TURN_S} s a turn, one run each, without bytecode"
-    table(title, "change", "settings", "wall, s", f"over {chain} s", "before the first request, s")
-    for size, settings in (*((size, {}) for size in spans), ("large", _ALL_PARTS_AT_ONCE)):
-        review = without_bytecode(ours).review(origin, *spans[size], turn_s=TURN_S, **settings)
-        wall = review.cost.wall
-        row(size, settings or "default", wall, wall / chain, review.model.requests[0].started - review.began)
+    title = f"Wall time at {TURN_S} s a turn, without bytecode"
+    table(title, "change", "wall, s", f"over {chain} s", "before the first request, s")
+    for size, span in spans.items():
+        reviews = [without_bytecode(ours).review(origin, *span, turn_s=TURN_S) for _ in range(runs)]
+        wall = statistics.median(review.cost.wall for review in reviews)
+        row(size, wall, wall / chain, statistics.median(r.model.requests[0].started - r.began for r in reviews))
 
 
 def multiplied(origin: Path, span: Span, copies: int, changed: int) -> Span:
@@ -174,7 +175,7 @@ def main() -> None:
         counts((ours, theirs), origin, spans)
         costs(ours, theirs, origin, spans, args.runs)
         start(ours, args.runs)
-        waiting(ours, origin, spans)
+        waiting(ours, origin, spans, args.runs)
         growth(ours, origin, spans["large"])
 
 

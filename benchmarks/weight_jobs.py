@@ -37,6 +37,7 @@ class Cost:
     wall: float
     cpu: float  # Seconds, with those of all child processes.
     memory: float  # The peak of the sum of all its processes' resident MiB.
+    largest: float  # The peak of the largest of them.
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,14 @@ class Review:
 
 
 def measure(command: Sequence[object], env: Mapping[str, object], folder: Path) -> Cost:
-    env, samples, ended = {name: str(value) for name, value in env.items()}, [0.0], threading.Event()
+    env, samples, ended = {name: str(value) for name, value in env.items()}, [[0.0]], threading.Event()
     with tempfile.TemporaryFile() as log:
         began = time.perf_counter()
         process = subprocess.Popen(list(map(str, command)), env=env, cwd=folder, stdout=log, stderr=log)
 
         def sample() -> None:
             while not ended.wait(_SAMPLE_S):
-                samples.append(_resident(process.pid))
+                samples.append(_resident(process.pid) or [0.0])
 
         threading.Thread(target=sample).start()
         _, process.returncode, usage = os.wait4(process.pid, 0)
@@ -65,18 +66,18 @@ def measure(command: Sequence[object], env: Mapping[str, object], folder: Path) 
         if process.returncode:
             log.seek(0)
             raise SystemExit(f"{command} failed:\n{log.read().decode()[-6000:]}")
-    return Cost(wall, usage.ru_utime + usage.ru_stime, max(samples))
+    return Cost(wall, usage.ru_utime + usage.ru_stime, max(map(sum, samples)), max(map(max, samples)))
 
 
-def _resident(pid: int, parents_command: bytes = b"") -> float:
+def _resident(pid: int, parents_command: bytes = b"") -> list[float]:
     process = Path(f"/proc/{pid}")
     with contextlib.suppress(OSError):
         # Until a child starts its own program, it shows its parent's memory.
         if (command := (process / "cmdline").read_bytes()) != parents_command:
             own = int((process / "statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
             children = (child for file in process.glob("task/*/children") for child in file.read_text().split())
-            return own + sum(_resident(int(child), command) for child in children)
-    return 0
+            return [own, *(size for child in children for size in _resident(int(child), command))]
+    return []
 
 
 class Program:
