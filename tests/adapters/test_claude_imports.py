@@ -55,10 +55,24 @@ def test_the_sdk_loads_whole_and_logs_when_asked_to(shop, model):
     assert count > 3000 and "HTTP Request: POST" in log
 
 
-def test_a_release_that_was_not_tested_is_left_alone():
-    later = "import importlib.metadata, sys\nimportlib.metadata.version = lambda name: '2.999.0'\n"
-
-    assert python(f"{later}before = list(sys.meta_path)\n{ON_DEMAND}print(sys.meta_path == before)").stdout == "True\n"
+@pytest.mark.parametrize(
+    "start",
+    [
+        "importlib.metadata.version = lambda name: '2.999.0'\nload()",
+        "with ThreadPoolExecutor() as pool: pool.submit(load).result()",
+    ],
+    ids=["a release that was not tested", "a review in a thread, as under MCP"],
+)
+def test_the_sdk_is_left_alone_where_deferring_is_not_safe(start):
+    code = f"""
+import importlib.metadata, sys
+from concurrent.futures import ThreadPoolExecutor
+from decisis.adapters.claude_imports import load_sdk_on_demand as load
+before = list(sys.meta_path)
+{start}
+print(sys.meta_path == before)
+"""
+    assert python(code).stdout == "True\n"
 
 
 @pytest.mark.thorough

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from tests.fakes.anthropic import billed, call, error, slow, stop
-from tests.shop import agreeable, concern, raises
+from tests.shop import agreeable, concern, on_main, raises
 
 
 def source(name, lines):
@@ -94,31 +94,24 @@ def finds_a_defect(request):
 def reads_until_told(request):
     if request.role == "verifier":
         return agreeable(request)
-    return billed(2000, finds_a_defect(request) if "A limit is near" in request.text else call("glob", pattern="*"))
+    if "A limit is near" not in request.text:
+        return billed(2000, call("glob", pattern="*"))
+    return billed(7000, finds_a_defect(request)) if request.body["max_tokens"] >= 7000 else stop("max_tokens")
 
 
-def test_the_default_budget_reads_five_parts_at_once_and_a_turn_cut_off_by_its_share_gets_more(
-    review, model, five_parts
-):
-    together, limits = threading.Barrier(5, timeout=20), []
+def test_the_default_settings_read_five_parts_at_once(review, model, five_parts):
+    together = threading.Barrier(5, timeout=60)
 
-    def contract(request):
-        if not turn(request):
+    def reads_once(request):
+        if request.role == "contract" and not turn(request):
             return call("glob", pattern="*")
-        if "this is part 3/" in request.text:
-            limits.append(request.body["max_tokens"])
-            if len(limits) == 2:
-                return raises()
-        together.wait()
-        return stop("max_tokens") if "this is part 3/" in request.text else raises()
+        if request.role == "contract":
+            together.wait()
+        return raises()
 
-    def others(request):
-        return raises() if turn(request) else slow(0.5, call("glob", pattern="*"))
-
-    model.default = lambda request: contract(request) if request.role == "contract" else others(request)
+    model.default = reads_once
 
     assert review().json["outcome"] == "complete"
-    assert limits[0] < 32_000 and limits[1] > 2 * limits[0]
 
 
 @pytest.mark.thorough
@@ -127,8 +120,9 @@ def test_f3_parts_that_use_up_the_budget_together_all_get_to_answer_and_are_veri
 
     result = review()
 
-    assert result.json["over_budget"] and 3.5 < result.json["usage"]["cost_usd"] <= 5
+    assert result.json["over_budget"] and 3 < result.json["usage"]["cost_usd"] <= 5
     assert sorted(result.titles) == [f"Part {n} is wrong" for n in range(5)]
+    assert {concern["verdict"] for concern in result.json["concerns"]} == {"confirmed"}
 
 
 def test_where_nothing_is_cached_the_money_goes_to_the_first_parts(review, model, five_parts, monkeypatch):
@@ -138,7 +132,24 @@ def test_where_nothing_is_cached_the_money_goes_to_the_first_parts(review, model
     result = review()
 
     assert result.json["over_budget"] and result.json["usage"]["cost_usd"] <= 5
-    assert "Part 0 is wrong" in result.titles and "part4.swift" in unread(result.json)
+    assert {"Part 0 is wrong", "Part 1 is wrong", "Part 2 is wrong"} <= set(result.titles)
+
+
+def test_a_dear_verifier_takes_no_more_than_its_quarter_from_cheap_reviewers(review, model, shop):
+    on_main(shop, {".decisis/config.yml": "model: claude-haiku-5-5\nroles: {verifier: {model: claude-fable-5-2}}\n"})
+    shop.commit({"long.swift": source("v", 2500)})
+    model.default = lambda request: raises() if turn(request) == 3 else call("glob", pattern="*")
+
+    assert review("--budget-usd", "1").json["outcome"] == "complete"
+
+
+@pytest.mark.thorough
+def test_parts_that_wait_for_money_until_the_time_is_up_are_named_so(review, model, five_parts):
+    model.default = slow(60, raises())
+
+    report = review("--timeout-s", "3").json
+
+    assert "timeout_s" in unread(report)["part4.swift"]
 
 
 def test_what_the_time_limit_cuts_is_named(review, model, shop):

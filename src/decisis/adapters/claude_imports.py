@@ -6,6 +6,7 @@ Each of its packages imports everything beneath it, some 3,800 modules in all, a
 import ast
 import os
 import sys
+import threading
 from collections.abc import Sequence
 from functools import cache, partial
 from importlib import import_module, metadata
@@ -18,9 +19,11 @@ _TESTED_RELEASE = "2.25."
 
 
 def load_sdk_on_demand() -> None:
-    """Has no effect on an SDK that is already imported. Its logging is set up only by a whole import."""
+    """Has no effect on an SDK that is already imported."""
     is_tested = metadata.version("anthropic").startswith(_TESTED_RELEASE)
-    if is_tested and "ANTHROPIC_LOG" not in os.environ and _Finder not in sys.meta_path:
+    # Only a whole import sets up the SDK's logging, and is safe when threads that each run a review make it at once.
+    needs_whole = "ANTHROPIC_LOG" in os.environ or threading.current_thread() is not threading.main_thread()
+    if is_tested and not needs_whole and _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)
 
 
@@ -36,21 +39,22 @@ class _Finder:
 class _DeferredPackage(SourceFileLoader):
     """Runs `__init__.py` only for a name that is neither a submodule nor passed on from another module."""
 
+    _has_run = False
+
     def exec_module(self, module: ModuleType) -> None:
-        run_whole = [partial(super().exec_module, module)]
+        vars(module)["__getattr__"] = partial(self._attribute, module)
 
-        def attribute(name: str) -> object:
-            if PathFinder.find_spec(name, module.__path__):
-                return import_module(f".{name}", self.name)
-            if source := _passed_on(self.path).get(name):
-                vars(module)[name] = getattr(import_module(source[0], self.name), source[1])
-            elif run_whole:
-                run_whole.pop()()
-            if name not in vars(module):
-                raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
-            return vars(module)[name]
-
-        vars(module)["__getattr__"] = attribute
+    def _attribute(self, module: ModuleType, name: str) -> object:
+        if PathFinder.find_spec(name, module.__path__):
+            return import_module(f".{name}", self.name)
+        if source := _passed_on(self.path).get(name):
+            vars(module)[name] = getattr(import_module(source[0], self.name), source[1])
+        elif not self._has_run:
+            self._has_run = True
+            super().exec_module(module)
+        if name not in vars(module):
+            raise AttributeError(f"module {self.name!r} has no attribute {name!r}")
+        return vars(module)[name]
 
 
 @cache

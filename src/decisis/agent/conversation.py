@@ -58,6 +58,7 @@ class Conversation:
         self._missteps = 0
         self._billed_tokens = 0
         self._short_of_money = False
+        self._cut_off_at = 0  # A turn that is tried again needs at least the room it had.
 
     async def run(self) -> Ending:
         turn = 0
@@ -156,14 +157,16 @@ class Conversation:
 
     async def _request_once(self, limit: int, weight: int) -> Reply:
         task = self._task
-        if not self._bound and self._room(weight) < SMALLEST_TURN_TOKENS:  # A discarded turn took it.
+        if not self._bound and self._room(weight) < max(SMALLEST_TURN_TOKENS, self._cut_off_at):
             self._bound = self._conclude(_NO_MONEY)
         async with task.allowance.request(self._tokens, min(limit, max(self._room(weight), 0))) as granted:
             if granted < SMALLEST_TURN_TOKENS:
                 raise _BudgetSpentError
             self._short_of_money = granted < min(limit, _TURN_TOKENS)
             request = Request(task.model, task.effort, self._session.prefix, self._text, tuple(self._turns), granted)
-            return await self._session.model.reply(request, self)
+            reply = await self._session.model.reply(request, self)
+        self._cut_off_at = granted if reply.stop_reason == "max_tokens" else 0
+        return reply
 
     def _pause(self, state: RetryCallState) -> float:
         error = state.outcome.exception() if state.outcome else None

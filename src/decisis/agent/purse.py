@@ -1,16 +1,23 @@
 """The money that the roles of one review share."""
 
 import asyncio
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Claim:
-    """The dollars that let one role look around and answer."""
+@dataclass(frozen=True, slots=True)
+class Need:
+    """The dollars that let a role look around and answer."""
 
     prompts: float  # As though the cache missed.
     output: float
+
+    @property
+    def worst(self) -> float:
+        return self.prompts + self.output
+
+    def times(self, factor: float) -> "Need":
+        return Need(self.prompts * factor, self.output * factor)
 
 
 class Purse:
@@ -20,9 +27,9 @@ class Purse:
     """
 
     def __init__(self, dollars: float) -> None:
-        self._left = dollars
-        self._claims: set[Claim] = set()
-        self._held: dict[Claim, float] = {}
+        self.left = dollars
+        self._needs: dict[object, Need] = {}  # Of the roles that have yet to finish.
+        self._held: dict[object, float] = {}  # For those whose request is under way.
         self._paid = self._full_price = 0.0
         self._changed = asyncio.Event()
 
@@ -35,44 +42,39 @@ class Purse:
         self._full_price += full_price
         self._changed.set()
 
-    async def admit(self, claims: Collection[Claim], least: float) -> bool:
-        """Waits until there is enough for all, or no one else is left. Then `least` has to do."""
-        while self._claims and self._expected((*self._claims, *claims)) > self._left:
+    async def admit(self, needs: Mapping[object, Need]) -> None:
+        """Waits until there is enough for these roles and the others, or no others are left."""
+        while self._needs and self._expected((*self._needs.values(), *needs.values())) > self.left:
             await self._change()
-        if self._left < least:
-            return False
-        self._claims.update(claims)
-        return True
+        self._needs |= needs
 
-    def release(self, claim: Claim) -> None:
-        self._claims.discard(claim)
+    def dismiss(self, role: object) -> None:
+        self._needs.pop(role, None)
         self._changed.set()
 
-    def share(self, claim: Claim, kept_back: float, weight: int) -> float:
-        """Of what is left, in proportion to the claims."""
-        others = self._expected(self._claims - {claim})
-        own = weight * self._expected([claim])
-        return (self._left - kept_back) * (own / (own + others) if others else 1)
+    def share(self, role: object, kept_back: float, weight: int) -> float:
+        """Of what is left, in proportion to the needs."""
+        others = self._expected(need for other, need in self._needs.items() if other is not role)
+        own = weight * self._expected(need for other, need in self._needs.items() if other is role)
+        return (self.left - kept_back) * (own / (own + others) if others else 1)
 
-    async def hold(self, claim: Claim, dollars: float) -> float:
+    async def hold(self, role: object, dollars: float) -> float:
         """For one request. It gets less only if no other is under way that could bring money back."""
-        while self._held and sum(self._held.values()) + dollars > self._left:
+        while self._held and sum(self._held.values()) + dollars > self.left:
             await self._change()
-        self._held[claim] = min(dollars, self._left)
-        return self._held[claim]
+        self._held[role] = min(dollars, self.left)
+        return self._held[role]
 
-    def hold_only(self, claim: Claim, dollars: float) -> None:
-        if dollars:
-            self._held[claim] = dollars
-        else:
-            self._held.pop(claim, None)
+    def correct_hold(self, role: object, dollars: float) -> None:
+        self._held[role] = dollars
         self._changed.set()
 
-    def pay(self, dollars: float) -> None:
-        self._left -= dollars
+    def end_hold(self, role: object) -> None:
+        del self._held[role]
+        self._changed.set()
 
-    def _expected(self, claims: Iterable[Claim]) -> float:
-        return sum(claim.prompts * self.prompt_rate + claim.output for claim in claims)
+    def _expected(self, needs: Iterable[Need]) -> float:
+        return sum(need.prompts * self.prompt_rate + need.output for need in needs)
 
     async def _change(self) -> None:
         self._changed.clear()

@@ -58,10 +58,14 @@ class Brief:
     def lenses(self) -> Sequence[Lens]:
         return LENSES[:1] if self.subject.generalist else self.subject.lenses
 
-    def allowance(self, role: Role, opening: int = 0) -> Allowance:
-        config, seats = self.config, 1 if self.subject.generalist else len(LENSES)
-        most = 1 if role == "verifier" else self.reviewers_share / seats
-        return Allowance(config.budget_usd * most, config.model_for(role), config.prices, self.purse, opening)
+    def money_share(self, role: Role) -> float:
+        if role == "verifier":
+            return _VERIFIER_SHARE
+        return self.reviewers_share / (1 if self.subject.generalist else len(LENSES))
+
+    def allowance(self, role: Role) -> Allowance:
+        config = self.config
+        return Allowance(config.budget_usd * self.money_share(role), config.model_for(role), config.prices, self.purse)
 
 
 class Panel:
@@ -79,9 +83,9 @@ class Panel:
         tools = (*(tool.spec for tool in self._toolbox.tools), SUBMIT_CONCERNS, SUBMIT_VERDICTS)
         prefix = Prefix(tools, tuple(map(ports.redact, system)), ports.redact(text))
         self._runner = Runner(Session(brief.model, prefix, ports.redact, ports.progress, ports.journal), ports.stop)
-        opening = estimate_tokens("".join((*system, text))) + _ROLE_TOKENS
+        self._tokens = estimate_tokens("".join((*system, text))) + _ROLE_TOKENS
         roles: Sequence[Role] = (*brief.lenses, "verifier") if brief.config.verify else brief.lenses
-        self._allowances = {role: brief.allowance(role, opening) for role in roles}
+        self._allowances = {role: brief.allowance(role) for role in roles}
         self._given: set[str] = set()
         self.endings: dict[Role, Ending] = {}
 
@@ -93,26 +97,30 @@ class Panel:
     def skills(self) -> set[str]:
         return self._given | self._toolbox.loaded_skills
 
-    async def admit(self) -> bool:
-        """Waits for its turn at the money. False if not even a bare answer of each role can be paid for."""
-        allowances = self._allowances.values()
-        return await self._brief.purse.admit(
-            [each.claim for each in allowances], sum(each.least for each in allowances)
-        )
+    async def admit(self, parts_left: int) -> float | None:
+        """Waits for its turn at the money, and returns the most it may spend. None if that buys no bare answers."""
+        brief, purse = self._brief, self._brief.purse
+        reviewers = [(self._allowances[lens], 1 / brief.money_share(lens)) for lens in brief.lenses]
+        need = max((each.need(self._tokens).times(seats) for each, seats in reviewers), key=lambda need: need.worst)
+        await purse.admit({each: need.times(brief.money_share(role)) for role, each in self._allowances.items()})
+        if any(each.bare_answer(self._tokens) * seats > purse.left for each, seats in reviewers):
+            return None
+        return min(purse.left, max(need.worst, purse.left / parts_left))
 
-    async def review(self, checked: Sequence[Concern], retried: Sequence[Concern]) -> list[Concern]:
+    async def review(self, dollars: float, checked: Sequence[Concern], retried: Sequence[Concern]) -> list[Concern]:
         """All concerns with their verdicts: the reviewers', the checks', and the earlier ones that are `retried`."""
-        sheets = await asyncio.gather(*map(self._run_reviewer, self._brief.lenses))
+        sheets = await asyncio.gather(*(self._run_reviewer(lens, dollars) for lens in self._brief.lenses))
         raised, repeated = apart_from([c for sheet in sheets for c in sheet.concerns], self._brief.subject.findings)
         groups = group_concerns([*checked, *raised], verified=self._brief.config.verify)
-        judged = await self._verify([*groups, *((concern,) for concern in retried)])
+        left = dollars - sum(each.spent for each in self._allowances.values())
+        judged = await self._verify([*groups, *((concern,) for concern in retried)], left)
         return [*judged, *(c for sheet in sheets for c in sheet.discarded), *repeated, *other_accounts(groups)]
 
     def close(self) -> None:
         for allowance in self._allowances.values():
-            allowance.close()
+            self._brief.purse.dismiss(allowance)
 
-    async def _run_reviewer(self, lens: Lens) -> ConcernSheet:
+    async def _run_reviewer(self, lens: Lens, dollars: float) -> ConcernSheet:
         knowledge, generalist = self._brief.knowledge, self._brief.subject.generalist
         selections = [select_skills(self._skills, each) for each in (LENSES if generalist else (lens,))]
         given = list(dict.fromkeys(skill for selection in selections for skill in selection.given))
@@ -120,11 +128,11 @@ class Panel:
         skills = briefing.skills_text(given, [skill for selection in selections for skill in selection.listed])
         sheet = ConcernSheet(lens, self._locator, knowledge.skills, {d.id for d in knowledge.decisions})
         name = "general" if generalist else lens
-        await self._run(lens, name, (skills,), sheet)
+        await self._run(lens, name, (skills,), sheet, dollars * self._brief.money_share(lens))
         self._conclude(lens, name, counted(len(sheet.concerns), "concern"))
         return sheet
 
-    async def _verify(self, groups: Sequence[Accounts]) -> list[Concern]:
+    async def _verify(self, groups: Sequence[Accounts], dollars: float) -> list[Concern]:
         """One concern for each group. No tokens go to what a check proved or what would not be shown."""
         config, known = self._brief.config, self._brief.knowledge.skills
         doubted, settled = [], []
@@ -139,13 +147,14 @@ class Panel:
         sheet = VerdictSheet(doubted, self._locator, self._brief.subject.past.remarks)
         cited = dict.fromkeys(name for accounts in doubted for name in combine(accounts).skills)
         skills = briefing.skills_text([known[name] for name in cited if name in known])
-        await self._run("verifier", "verifier", (skills, sheet.listing()), sheet)
+        await self._run("verifier", "verifier", (skills, sheet.listing()), sheet, dollars)
         concerns = sheet.concerns
         self._conclude("verifier", "verifier", f"{sum(c.verdict == 'confirmed' for c in concerns)} confirmed")
         return settled + concerns
 
-    async def _run(self, role: Role, name: str, parts: Sequence[str], sheet: Sheet) -> None:
+    async def _run(self, role: Role, name: str, parts: Sequence[str], sheet: Sheet, dollars: float) -> None:
         brief, config, verifies = self._brief, self._brief.config, role == "verifier"
+        self._allowances[role].dollars = dollars
         brief.ports.progress(Step(self._lane(name), "working", "reading"))
         task = Task(
             role=self._lane(name),
@@ -159,7 +168,7 @@ class Panel:
             deadline=brief.began + config.timeout_s if verifies else brief.reviewers_deadline,
         )
         self.endings[role] = await self._runner.run(task)
-        task.allowance.close()
+        brief.purse.dismiss(task.allowance)
 
     def _conclude(self, role: Role, name: str, result: str) -> None:
         lane, finished = self._lane(name), self.endings[role].state == "finished"

@@ -62,9 +62,10 @@ async def review_parts(brief: Brief, work: Workload) -> list[PartResult]:
                 panel = await asyncio.to_thread(_panel_for, brief, work, part, label, system)
             with closing(panel):
                 async with admitting:
-                    if not await panel.admit():
-                        return replace(result, cut=OVER_BUDGET)
-                concerns = await panel.review(checked, retried)
+                    dollars = await panel.admit(parts_left=len(parts) - number)
+                if (obstacle := _obstacle(brief)) or dollars is None:
+                    return replace(result, cut=obstacle or OVER_BUDGET)
+                concerns = await panel.review(dollars, checked, retried)
         return replace(result, concerns=concerns, endings=panel.endings, usage=panel.usage, skills=panel.skills)
 
     return await asyncio.gather(*(review(number, part) for number, part in enumerate(parts)))
