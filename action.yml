@@ -94,7 +94,7 @@ runs:
         case "$provider" in bedrock | vertex) pins+=(-r "requirements-$provider.txt") ;; esac
         home="$RUNNER_TEMP/decisis-venv"
         uv venv --quiet --no-config --no-project --clear --python '>=3.11,<3.15' "$home"
-        uv pip install --quiet --no-config --python "$home" --require-hashes --only-binary :all: "${pins[@]}"
+        uv pip install --quiet --no-config --python "$home" --no-deps --require-hashes --only-binary :all: "${pins[@]}"
         packages=$("$home/bin/python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
         echo "$PWD/src" > "$packages/decisis.pth"
 
