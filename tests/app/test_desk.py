@@ -26,6 +26,7 @@ def taught(shop):
     return shop
 
 
+@pytest.mark.thorough
 def test_the_server_answers_the_sdks_client_over_stdio(taught, model):
     from mcp import Client, StdioServerParameters
 
@@ -59,6 +60,7 @@ def test_the_server_answers_the_sdks_client_over_stdio(taught, model):
         assert answer.is_error and cause in answer.content[0].text
 
 
+@pytest.mark.thorough
 def test_pre_commit_stops_a_learned_mistake_in_what_is_staged(taught, decisis, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     decisis("init", "-C", taught.path, "--pre-commit")

@@ -67,6 +67,7 @@ def test_k3_the_language_reaches_every_role_and_leaves_code_and_markers_alone(ac
     assert f"**Blocker:** ゼロ除算\n\n空のカートで失敗します。\n\n```suggestion\n{fix}\n```" in body
 
 
+@pytest.mark.thorough
 def test_k3_the_language_reaches_the_roles_that_learn(team, model):
     team.land({CONFIG: "language: Japanese\n"})
 

@@ -68,6 +68,7 @@ def test_f2_what_the_budget_cuts_is_named_and_read_next_time(action, model, hub,
     assert second["outcome"] == "complete" and "=== cart.py" not in "".join(diffs(model))
 
 
+@pytest.mark.thorough
 def test_the_budget_holds_over_all_parts_when_every_reply_runs_to_its_limit(review, model, five_parts):
     model.default = billed(128_000, call("glob", pattern="*"))
 
@@ -125,6 +126,7 @@ def test_f3_parts_that_use_up_the_budget_together_all_get_to_answer_and_are_veri
     assert {concern["verdict"] for concern in result.json["concerns"]} == {"confirmed"}
 
 
+@pytest.mark.thorough
 def test_where_nothing_is_cached_the_money_goes_to_the_first_parts(review, model, five_parts, monkeypatch):
     monkeypatch.setattr("tests.fakes.prompt_cache.PromptCache.store", lambda *_: None)
     model.default = reads_until_told
@@ -135,6 +137,7 @@ def test_where_nothing_is_cached_the_money_goes_to_the_first_parts(review, model
     assert {"Part 0 is wrong", "Part 1 is wrong", "Part 2 is wrong"} <= set(result.titles)
 
 
+@pytest.mark.thorough
 def test_a_dear_verifier_takes_no_more_than_its_quarter_from_cheap_reviewers(review, model, shop):
     on_main(shop, {".decisis/config.yml": "model: claude-haiku-5-5\nroles: {verifier: {model: claude-fable-5-2}}\n"})
     shop.commit({"long.swift": source("v", 2500)})

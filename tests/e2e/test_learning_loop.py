@@ -116,6 +116,7 @@ def test_a_proposal_that_fails_its_proof_is_recorded_and_not_opened(team, model,
     assert (team.bot_pulls, team.branches) == ([], ["decisis/ledger"])
 
 
+@pytest.mark.thorough
 def test_one_unlucky_run_does_not_decide(team, model):
     model.script("correctness", pupil, pupil, raises())
 
@@ -124,6 +125,7 @@ def test_one_unlucky_run_does_not_decide(team, model):
     assert "caught in 2 of 3 runs | pass" in team.bot_pulls[0].body
 
 
+@pytest.mark.thorough
 def test_one_lucky_run_does_not_decide(team, model):
     model.script("correctness", knew_it_already)
 
@@ -133,6 +135,7 @@ def test_one_lucky_run_does_not_decide(team, model):
     assert "look alike | none in recent history" in team.bot_pulls[0].body
 
 
+@pytest.mark.thorough
 def test_j5_a_lesson_on_offer_or_declined_is_not_proposed_again(team, model):
     team.learn(team.corrected())
     assert statuses(team.learn(team.corrected("billing/b.py"))) == ["duplicate"]
@@ -148,6 +151,7 @@ def test_j5_a_lesson_on_offer_or_declined_is_not_proposed_again(team, model):
     assert team.ledger["pr-1"]["delivery"] == "open"
 
 
+@pytest.mark.thorough
 def test_a_skill_that_keeps_being_rejected_is_put_up_for_retirement_once(team, action, model):
     team.learn(team.corrected(), learn="commit")
     model.script("learner", *[teaches()] * 3)
@@ -166,6 +170,7 @@ def test_a_skill_that_keeps_being_rejected_is_put_up_for_retirement_once(team, a
     assert len(team.bot_pulls) == 1
 
 
+@pytest.mark.thorough
 def test_a_skill_whose_paths_are_gone_is_put_up_for_retirement(team):
     team.learn(team.corrected(), learn="commit")
     team.land({"billing/invoice.py": None, "billing/rates.py": None})
@@ -175,6 +180,7 @@ def test_a_skill_whose_paths_are_gone_is_put_up_for_retirement(team):
     assert "no file matches its paths" in team.bot_pulls[0].body
 
 
+@pytest.mark.thorough
 def test_two_merges_that_race_both_reach_the_ledger_and_open_one_pull_request(team, action, monkeypatch):
     slow, fast = team.merge(team.corrected()), team.merge(team.corrected("billing/b.py"))
     push, rivals = GitBranches.push, [action.prepare("push", fast)]
@@ -198,6 +204,7 @@ class Killed(BaseException):
 
 @pytest.mark.parametrize("took_effect", [False, True])
 @pytest.mark.parametrize("write", [4, *(pytest.param(n, marks=pytest.mark.thorough) for n in (0, 1, 2, 3, 5))])
+@pytest.mark.thorough
 def test_j5_a_run_killed_at_any_write_and_run_again_leaves_one_of_everything(
     team, action, monkeypatch, write, took_effect
 ):

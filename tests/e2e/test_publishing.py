@@ -248,6 +248,7 @@ def test_githubs_own_hunks_decide_once_it_has_refused_gits(action, model, hub, p
 
 @pytest.mark.parametrize("path", ["/reviews$", "/issues/7/comments$"])
 @pytest.mark.parametrize(("status", "applied"), [(502, True), (502, False), (None, True)])
+@pytest.mark.thorough
 def test_a_write_whose_answer_was_lost_happens_exactly_once(action, model, hub, pull, path, status, applied):
     model.script("correctness", raises(concern()))
     hub.fail("POST", path, status, applied=applied)

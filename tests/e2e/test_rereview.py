@@ -82,6 +82,7 @@ def test_g1_g4_an_amended_commit_is_read_and_a_lost_one_means_a_full_review(acti
 
 
 @pytest.mark.parametrize("resolution", [BUGGY_CART, BUGGY_CART.replace("/ count", "// count")], ids=["ours", "new"])
+@pytest.mark.thorough
 def test_g3_of_a_merge_from_the_base_only_the_resolution_is_read(action, model, reviewed, shop, resolution):
     on_main(shop, {"cart.py": CART.replace("return 0", "return None"), "billing.py": "BILLING = 1\n"})
     shop.git("merge", "-q", "-s", "ours", "--no-commit", "main")
@@ -93,6 +94,7 @@ def test_g3_of_a_merge_from_the_base_only_the_resolution_is_read(action, model, 
 
 
 @pytest.mark.parametrize("undo", [{"guard.py": None}, {"cart.py": BUGGY_CART}], ids=["file", "hunk"])
+@pytest.mark.thorough
 def test_what_a_push_takes_back_is_read(action, model, pull, shop, undo):
     pull.push(shop.commit({"guard.py": "GUARD = 1\n", "cart.py": f"{BUGGY_CART}GUARD = 1\n"}))
     action(pull)
@@ -178,6 +180,7 @@ def test_a_static_concern_is_fixed_when_the_check_no_longer_finds_it(action, hub
 
 
 @pytest.mark.parametrize(("permission", "titles"), [("write", 0), ("read", 1)])
+@pytest.mark.thorough
 def test_b2_a_concern_that_a_maintainer_resolved_never_returns(action, model, hub, reviewed, shop, permission, titles):
     [comment] = reviewed.review_comments
     hub.people["bob"] = permission
@@ -240,6 +243,7 @@ def test_a_failed_run_forgets_nothing(action, model, reviewed, shop):
     assert "UNREAD" in diff_shown(model) and "count = len" not in diff_shown(model)
 
 
+@pytest.mark.thorough
 def test_the_check_run_follows_fail_on_and_the_outcome(action, model, hub, reviewed, shop):
     hub.permissions["checks"] = "write"
     action(reviewed, check_run="true", fail_on="blocker")
@@ -254,6 +258,7 @@ def test_the_check_run_follows_fail_on_and_the_outcome(action, model, hub, revie
     assert "`checks: write`" in action(reviewed, check_run="true").summary
 
 
+@pytest.mark.thorough
 def test_ten_pushes_and_two_rebases_say_nothing_twice_for_a_fraction_of_the_tokens(action, model, hub, shop):
     def module(number):
         return "".join(f"STEP_{number}_{n} = dict(name='step {n}', retries={n}, urgent=False)\n" for n in range(150))

@@ -232,6 +232,7 @@ def test_f3_the_budget_holds_when_every_reply_runs_to_its_limit(review, model, b
     assert "budget_usd" in report["reasons"][0]
 
 
+@pytest.mark.thorough
 def test_a_stalled_reviewer_meets_the_time_limit_and_the_others_count(review, model):
     model.script("correctness", raises(concern()))
     model.script("performance", slow(60, raises()))

@@ -71,6 +71,7 @@ def test_a_failing_patch_is_repaired_and_printed_with_a_test_that_proves_it(proj
     assert GUARD in (shop.path / "cart.py").read_text() and (shop.path / "test_empty.py").exists()
 
 
+@pytest.mark.thorough
 def test_when_no_patch_passes_nothing_changes(project, fix, model, shop):
     project()
     model.script("fixer 1", *[patch("/ (count + 1)")] * 9)
@@ -145,6 +146,7 @@ def test_tests_see_no_other_process_where_the_system_allows_it(tmp_path):
     assert suite.run(tmp_path, tmp_path / "home").output.endswith("[exit status 1]")
 
 
+@pytest.mark.thorough
 def test_ctrl_c_ends_the_tests_and_leaves_nothing_behind(project, model, shop, tmp_path):
     started, scratch = tmp_path / "started", tmp_path / "scratch"
     scratch.mkdir()
