@@ -203,7 +203,7 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize("took_effect", [False, True])
-@pytest.mark.parametrize("write", [4, *(pytest.param(n, marks=pytest.mark.thorough) for n in (0, 1, 2, 3, 5))])
+@pytest.mark.parametrize("write", range(6))
 @pytest.mark.thorough
 def test_j5_a_run_killed_at_any_write_and_run_again_leaves_one_of_everything(
     team, action, monkeypatch, write, took_effect

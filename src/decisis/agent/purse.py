@@ -55,8 +55,10 @@ class Purse:
     def share(self, role: object, kept_back: float, weight: int) -> float:
         """Of what is left, in proportion to the needs."""
         others = self._expected(need for other, need in self._needs.items() if other is not role)
-        own = weight * self._expected(need for other, need in self._needs.items() if other is role)
-        return (self.left - kept_back) * (own / (own + others) if others else 1)
+        if not others:
+            return self.left - kept_back
+        own = weight * self._expected([self._needs[role]])
+        return (self.left - kept_back) * (own / (own + others))
 
     async def hold(self, role: object, dollars: float) -> float:
         """For one request. It gets less only if no other is under way that could bring money back."""
