@@ -121,6 +121,7 @@ runs:
         INPUT_FINDINGS: ${{ inputs.findings }}
         INPUT_LEARN: ${{ inputs.learn }}
         INPUT_LEARN_BUDGET_USD: ${{ inputs.learn-budget-usd }}
+        DECISIS_MATRIX: ${{ toJSON(matrix) }} # Each job of a matrix keeps its own state.
         MALLOC_ARENA_MAX: 1 # Or each thread would keep the memory of the largest file it has parsed.
       # -B, because no later run would read the bytecode of some 2,000 modules.
       run: exec "$RUNNER_TEMP/decisis-venv/bin/python" -B -I -m decisis action

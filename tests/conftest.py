@@ -17,6 +17,10 @@ NOWHERE = "http://127.0.0.1:9"
 load_sdk_on_demand()  # Before any test imports the SDK, so that all run on it as the product loads it.
 
 
+def pytest_addoption(parser):
+    parser.addoption("--sequences", default="", help="FIRST:LAST, the seeds of the stateful test's sequences")
+
+
 @pytest.fixture(autouse=True)
 def sealed_environment(monkeypatch, tmp_path):
     """No credential, model variable or git setting of the machine reaches a test."""

@@ -131,7 +131,7 @@ def test_action_yml_passes_every_input_and_offers_every_output(action, model, pu
     keys = {name.replace("-", "_") for name in passed}
 
     inputs = {f"INPUT_{n.upper().replace('-', '_')}": f"${{{{ inputs.{n} }}}}" for n in passed}
-    assert step["env"] == inputs | {"MALLOC_ARENA_MAX": 1}
+    assert step["env"] == inputs | {"DECISIS_MATRIX": "${{ toJSON(matrix) }}", "MALLOC_ARENA_MAX": 1}
     assert keys - set(Config.model_fields) == {
         "anthropic_api_key",
         "provider",

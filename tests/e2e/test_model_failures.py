@@ -100,10 +100,12 @@ def test_an_answer_that_the_budget_cut_off_blames_the_budget(review, model):
     assert (report["outcome"], report["over_budget"]) == ("partial", True)
 
 
-def test_a_malformed_concern_that_is_withdrawn_is_still_counted(review, model):
+def test_a_malformed_concern_that_is_never_mended_is_shown_on_its_file(review, model):
     model.script("correctness", raises(concern(severity="grave")), raises())
 
-    assert [found["title"] for found in review().json["dropped"]] == [concern()["title"]]
+    [found] = review().json["concerns"]
+
+    assert (found["title"], found["path"], found["located"]) == (concern()["title"], "cart.py", False)
 
 
 def test_ctrl_c_during_the_checks_ends_the_run_at_once(review, monkeypatch):
@@ -115,7 +117,7 @@ def test_ctrl_c_during_the_checks_ends_the_run_at_once(review, monkeypatch):
 
 
 def test_the_well_formed_part_of_a_malformed_answer_is_kept(review, model):
-    model.script("correctness", *[raises(concern(), concern(severity="grave"))] * 3)
+    model.script("correctness", *[raises(concern(), concern(path=None))] * 3)
 
     result = review()
 

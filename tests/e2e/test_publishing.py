@@ -74,6 +74,7 @@ def test_a_push_is_reviewed_and_the_summary_is_edited_in_place(action, model, pu
     new = concern(quote="RATE = 1 / 0", line=75, title="Import fails")
     model.script("correctness", raises(concern()), raises(concern(title="Reworded"), new))
     action(pull)
+    model.script("verifier", rules(ruling(1, duplicate_of="c3"), ruling(2), ruling(3)))
     pull.push(shop.commit({"cart.py": f"{BUGGY_CART}RATE = 1 / 0\n"}))
 
     action(pull)

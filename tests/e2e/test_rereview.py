@@ -50,6 +50,7 @@ def test_b1_a_concern_keeps_its_thread_and_id_through_new_words_and_moved_lines(
     reviewed.push(shop.commit({"cart.py": "# Carts.\n" * 10 + BUGGY_CART}))
     wider = "count = len(items)\n    return total(items) / count"
     model.script("correctness", raises(concern(quote=wider, line=16, title="Crash", body="Nothing to divide by.")))
+    model.script("verifier", rules(ruling(1, duplicate_of="c2"), ruling(2)))
 
     [again] = action(reviewed).json["concerns"]
 
@@ -189,6 +190,7 @@ def test_b2_a_concern_that_a_maintainer_resolved_never_returns(action, model, hu
     assert len(action(reviewed).titles) == titles
     reviewed.push(shop.commit({"README.md": "Carts.\n"}))
     model.script("correctness", raises(concern(title="Crash", body="Nothing to divide by.")))
+    model.script("verifier", rules(ruling(1, duplicate_of="c2" if titles else "e1"), ruling(2)))
 
     assert len(action(reviewed).titles) == titles
     assert [c["body"] for c in reviewed.review_comments[1:]] == ["intended"]
@@ -215,10 +217,9 @@ def test_b5_a_late_nit_is_counted_and_a_late_blocker_is_posted(action, model, pu
     assert "1 minor, on code that was reviewed before" in summary(pull)
 
 
-@pytest.mark.parametrize(
-    ("words", "verdict"), [("This divides by zero when empty.", ruling(1)), ("Boom?", ruling(1, duplicate_of="p1"))]
-)
-def test_what_a_person_said_is_not_said_again_but_still_counts(action, model, pull, words, verdict):
+@pytest.mark.parametrize(("verdict", "reviews"), [(ruling(1), 1), (ruling(1, duplicate_of="p1"), 0)])
+def test_only_the_verifier_can_say_that_a_person_made_the_point_first(action, model, pull, verdict, reviews):
+    words = "This divides by zero when empty."
     place = {"path": "cart.py", "line": 7, "side": "RIGHT", "created_at": "2026-01-01T00:00:00Z"}
     pull.review_comments.append(theirs := pull.new_post("carol", words, "discussion_r") | place)
     model.script("correctness", raises(concern()))
@@ -226,7 +227,7 @@ def test_what_a_person_said_is_not_said_again_but_still_counts(action, model, pu
 
     result = action(pull, fail_on="blocker")
 
-    assert (result.code, pull.reviews) == (1, []) and theirs["html_url"] in summary(pull)
+    assert (result.code, len(pull.reviews), theirs["html_url"] in summary(pull)) == (1, reviews, not reviews)
     assert words not in model.of("correctness")[0].text
 
 
@@ -282,6 +283,7 @@ def test_ten_pushes_and_two_rebases_say_nothing_twice_for_a_fraction_of_the_toke
             files[path] = files[path].replace("retries=70,", f"retries={push},") + module(push + 10)[:1000]
             pull.push(shop.commit({path: files[path]}))
             model.script("correctness", raises(concern(title=f"Wording {push}")))
+            model.script("verifier", rules(ruling(1, duplicate_of="c2"), ruling(2)))
         again += sent(lambda: action(pull))
 
     assert (len(pull.review_comments), len(pull.reviews), len(pull.comments)) == (1, 1, 1)
@@ -319,7 +321,9 @@ def test_a_concern_goes_with_its_file(action, model, pull, shop):
 
 def test_a_second_opinion_is_not_called_a_fix(action, model, reviewed, shop):
     reviewed.push(shop.commit({"cart.py": f"{BUGGY_CART}RATE = 1\n"}))
-    model.script("verifier", rules(ruling(1, "unfounded")))
+    model.script(
+        "verifier", rules(ruling(1, "pre-existing", evidence=[{**MENDED_LINE, "quote": "count = len(items)"}]))
+    )
 
     assert action(reviewed).titles == action(reviewed).titles == []
     assert "Withdrawn" in reviewed.review_comments[0]["body"] and "Fixed" not in reviewed.hub.posted_text()

@@ -8,7 +8,7 @@ import pytest
 
 from decisis.adapters import skill_index
 from decisis.adapters.git_process import GitError
-from tests.shop import concern, on_main, raises, skill
+from tests.shop import concern, on_main, raises, rules, ruling, skill
 
 RULE = "id: by-count\nlanguage: python\nmessage: Guard this division\nseverity: error\nrule: {pattern: $A / count}\n"
 MESSAGE = "Possible division by zero when the cart is empty"
@@ -88,6 +88,7 @@ def test_findings_are_filtered_to_the_change_and_not_repeated(review, model, sho
     (tmp_path / "found").write_text(text)
     repeat = concern(title="Division by zero for an empty cart", body="It is possible when the cart is empty.")
     model.script("correctness", raises(repeat, concern(title="The result is no longer rounded", body="Cents drift.")))
+    model.script("verifier", rules(ruling(1, duplicate_of="f1"), ruling(2)))
 
     result = review("--findings", tmp_path / "found")
 

@@ -7,7 +7,7 @@ import yaml
 
 from decisis.review.commands import HELP, parse_command
 from tests.fakes.anthropic import call, error
-from tests.shop import concern, raises
+from tests.shop import concern, raises, rules, ruling
 
 CALLER = {"path": "report.py", "quote": "print(average([]))", "line": 3}
 
@@ -158,6 +158,7 @@ def test_a_withdrawn_concern_clears_the_check_and_never_returns(say, model, hub,
     assert "Withdrawn" in thread["body"] and thread["id"] in pull.resolved
     assert "no concerns" in pull.comments[0]["body"] and hub.check_runs[0]["conclusion"] == "success"
     model.script("correctness", raises(concern(title="Other words")))
+    model.script("verifier", rules(ruling(1, duplicate_of="e1")))
     assert say("/decisis full review").titles == [] and len(pull.threads()) == 1
 
 

@@ -15,15 +15,15 @@ def verdicts(concerns):
     return [(concern["title"], concern["verdict"]) for concern in concerns]
 
 
-def test_b3_three_accounts_of_one_defect_merge_and_another_on_that_line_stays(review, model):
-    model.script("correctness", raises(concern(severity="important"), LEAK))
-    model.script("performance", raises(concern(severity="nit", title="Division by zero for an empty cart")))
-    model.script("contract", raises(concern(title="Empty carts now crash", body="The guard for empty input is gone.")))
+def test_without_a_verifier_only_word_for_word_copies_are_one_concern(review, model):
+    model.script("correctness", raises(concern(severity="important"), concern(body="A generator has no `len`.")))
+    model.script("performance", raises(concern(severity="nit")))
+    model.script("contract", raises(concern()))
 
     merged, other = review(DECISIS_VERIFY="false").json["concerns"]
 
     assert (sorted(merged["lenses"]), merged["severity"]) == (sorted(LENSES), "blocker")
-    assert (other["title"], other["verdict"]) == (LEAK["title"], "unverified")
+    assert (other["body"], other["verdict"]) == ("A generator has no `len`.", "unverified")
     assert merged["id"] != other["id"]
     assert model.of("verifier") == []
 
@@ -100,14 +100,24 @@ def test_a_wrong_quote_gets_one_repair(review, model):
     assert (len(report["concerns"]), report["dropped"]) == (2, [])
 
 
-def test_c4_a_quote_that_is_still_wrong_is_counted_and_never_placed(review, model):
-    invented = raises(concern(path="setup.cfg", quote="db.drop_all()"))
-    model.script("correctness", invented, invented, invented)
+@pytest.mark.parametrize("second_answer", [raises(concern(quote="total / count()")), raises()], ids=["same", "none"])
+def test_a_concern_whose_quote_is_never_mended_stands_on_its_file(review, model, second_answer):
+    model.script("correctness", raises(concern(quote="total / count()")), second_answer)
 
-    report = review().json
+    result = review("--fail-on", "blocker")
 
-    assert (report["outcome"], report["concerns"], len(model.of("correctness"))) == ("complete", [], 2)
-    assert verdicts(report["dropped"]) == [(concern()["title"], "unlocated")]
+    [found] = result.json["concerns"]
+    assert (result.code, result.json["outcome"], len(model.of("correctness"))) == (1, "complete", 2)
+    assert (found["path"], found["located"], found["verdict"]) == ("cart.py", False, "confirmed")
+
+
+def test_mending_one_of_two_misquoted_concerns_with_one_title_keeps_the_other(review, model):
+    other = concern(path="report.py", quote="nonsense", body="The report crashes.")
+    model.script("correctness", raises(concern(quote="nonsense"), other), raises(concern()))
+
+    found = review().json["concerns"]
+
+    assert [(c["path"], c["located"]) for c in found] == [("cart.py", True), ("report.py", False)]
 
 
 def test_removed_lines_can_be_quoted(review, model):

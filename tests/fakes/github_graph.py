@@ -66,7 +66,16 @@ def _thread(pull, first):
         id=f"T_{first['id']}",
         isResolved=bool(login),
         resolvedBy=login and _node("User", login=login),
-        comments=connection([_node("PullRequestReviewComment", fullDatabaseId=str(c["id"])) for c in comments]),
+        comments=connection([_review_comment(pull, comment) for comment in comments]),
+    )
+
+
+def _review_comment(pull, comment):
+    review = next((r for r in pull.reviews if r["id"] == comment.get("pull_request_review_id")), None)
+    return _node(
+        "PullRequestReviewComment",
+        fullDatabaseId=str(comment["id"]),
+        pullRequestReview=review and _node("PullRequestReview", body=review["body"]),
     )
 
 

@@ -81,6 +81,11 @@ def edit_comment(hub, request, kind, id):
     return comment
 
 
+def delete_comment(hub, request, id):
+    pull, comment = _comment(hub, "issues", id)
+    pull.comments.remove(comment)
+
+
 def post_reply(hub, request, pull, id):
     first = found(next((comment for comment in pull.threads() if comment["id"] == int(id)), None))
     return pull.reply(hub.login, first, _comment_text(request))
@@ -189,6 +194,7 @@ ROUTES = [
     ("GET", f"{ISSUE}/comments", READ, 200, list_comments),
     ("POST", f"{ISSUE}/comments", WRITE, 201, post_comment),
     ("PATCH", COMMENT, WRITE, 200, edit_comment),
+    ("DELETE", rf"{REPO}/issues/comments/(?P<id>\d+)", WRITE, 204, delete_comment),
     ("POST", f"{COMMENT}/reactions", WRITE, 201, post_reaction),
     ("POST", rf"{PULL}/comments/(?P<id>\d+)/replies", WRITE, 201, post_reply),
     ("POST", f"{REPO}/check-runs", ("checks", "write"), 201, create_check_run),

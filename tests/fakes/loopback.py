@@ -43,7 +43,7 @@ class Exchange(BaseHTTPRequestHandler):
         self.end_headers()
 
     def answer(self, status, body, headers=None, content_type="application/json"):
-        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        data = b"" if status == 204 else body if isinstance(body, bytes) else json.dumps(body).encode()
         self.begin(status, {"content-type": content_type, "content-length": len(data), **(headers or {})})
         self.wfile.write(data)
 

@@ -22,10 +22,10 @@ def holds_all(read, stored):
 def test_comment_markers():
     summary, concern, answer = (SAMPLES / "markers.txt").read_text().splitlines()
 
-    report, posted = markers.read_summary(summary), markers.read_concern(concern)
+    report, posted = markers.read_summary(summary).report, markers.read_concern(concern).concern
 
     assert (report.outcome, report.reading.head, report.concerns[0].id) == ("complete", report.head, posted.id)
-    assert (posted.code, posted.verdict) == ("    return total(items) / count", "confirmed")
+    assert (posted.code, posted.verdict, posted.state) == ("    return total(items) / count", "confirmed", "open")
     assert markers.read_answer(answer)[1] == "pause"
 
 

@@ -56,7 +56,7 @@ class GitHubClient:
         _, answer = _retrying()(self._send, "POST", self._graphql_url, json={"query": text, "variables": variables})
         return answer.get("data") or {}, [error.get("message", "") for error in answer.get("errors") or ()]
 
-    def update(self, verb: str, path: str, body: dict[str, Any]) -> Any:
+    def update(self, verb: str, path: str, body: dict[str, Any] | None) -> Any:
         """A write that does no harm when it happens twice."""
         return _retrying()(self._send, verb, self._api_url + path, json=body)[1]
 

@@ -82,9 +82,10 @@ class GitHubPulls:
             return {}  # The refused review then falls back to the summary.
 
     def discussion(self, number: int) -> list[Remark]:
-        lists = (f"{self._root}/{kind}/{number}/comments" for kind in ("issues", "pulls"))
-        posts = (post for path in lists for post in self._client.pages(path) if post.get("body"))
-        return [as_remark(post, is_own=self._is_own(post)) for post in posts]
+        return [*self.conversation(number), *self._remarks(f"{self._root}/pulls/{number}/comments")]
+
+    def conversation(self, number: int) -> list[Remark]:
+        return self._remarks(f"{self._root}/issues/{number}/comments")
 
     def can_write(self, login: str) -> bool:
         """Any failure but "no such person" is raised, so that it is not taken for an answer."""
@@ -119,6 +120,13 @@ class GitHubPulls:
         path = f"{self._root}/issues/{number}/comments"
         self._client.create(path, {"body": body}, lambda: self._find(path, body))
 
+    def delete_comment(self, comment: Remark) -> None:
+        try:
+            self._client.update("DELETE", f"{self._root}/issues/comments/{comment.id}", None)
+        except GitHubError as error:
+            if error.status != 404:  # Otherwise it is gone already.
+                raise
+
     def find_pull(self, branch: str) -> PullRequest | None:
         found = self._find_pull(branch)
         return as_pull(found) if found else None
@@ -149,6 +157,9 @@ class GitHubPulls:
                 raise
             viewer = None
         return f"{viewer['login'].removesuffix('[bot]')}[bot]" if viewer else ACTIONS_BOT
+
+    def _remarks(self, path: str) -> list[Remark]:
+        return [as_remark(post, is_own=self._is_own(post)) for post in self._client.pages(path) if post.get("body")]
 
     def _is_own(self, post: Mapping[str, Any]) -> bool:
         marked = (post.get("body") or "").startswith(MARKED)

@@ -11,7 +11,7 @@ _THREADS = """
 query Threads($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     reviewThreads(first: 100, after: $after) { pageInfo { hasNextPage endCursor } nodes {
-      id isResolved resolvedBy { login } comments(first: 1) { nodes { fullDatabaseId } }
+      id isResolved resolvedBy { login } comments(first: 1) { nodes { fullDatabaseId pullRequestReview { body } } }
     } }
   } }
 }
@@ -31,7 +31,7 @@ class GitHubThreads(GitHubPulls):
             if page is None:
                 raise GitHubError(f"GitHub did not list the review threads ({'; '.join(errors)[:300]}).", 200)
             for thread in nodes(page):
-                found |= {int(first["fullDatabaseId"]): _thread(thread) for first in nodes(thread["comments"])}
+                found |= {int(first["fullDatabaseId"]): _thread(thread, first) for first in nodes(thread["comments"])}
             if not page["pageInfo"]["hasNextPage"]:
                 return found
             after = page["pageInfo"]["endCursor"]
@@ -63,5 +63,6 @@ class GitHubThreads(GitHubPulls):
         self._client.update("POST", f"{self._root}/check-runs", run | {"output": {"title": title, "summary": summary}})
 
 
-def _thread(node: dict[str, Any]) -> Thread:
-    return Thread(node["id"], (node.get("resolvedBy") or {}).get("login", "ghost") if node["isResolved"] else None)
+def _thread(node: dict[str, Any], first: dict[str, Any]) -> Thread:
+    resolved_by = (node.get("resolvedBy") or {}).get("login", "ghost") if node["isResolved"] else None
+    return Thread(node["id"], resolved_by, (first.get("pullRequestReview") or {}).get("body", ""))

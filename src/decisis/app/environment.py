@@ -15,7 +15,7 @@ _PROVIDERS = ("anthropic", "bedrock", "vertex")
 _CREDENTIALS = (
     *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_IDENTITY_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"),
     *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"),
-    *("GITHUB_TOKEN", "GH_TOKEN"),
+    *("GITHUB_TOKEN", "GH_TOKEN", "DECISIS_STATE_KEY"),
 )
 _SECRET_HEADER = re.compile(r"(?im)^[^:\n]*(?:auth|key|token|secret|cookie)[^:\n]*: *(?:(?:bearer|basic) +)?(.*\S)")
 # What a step of the job leaves when it signs in, as opposed to an identity that the machine has.
@@ -79,6 +79,12 @@ class Environment:
     @property
     def github_token(self) -> str | None:
         return self.inputs.get("github_token") or self.variables.get("GITHUB_TOKEN") or self.variables.get("GH_TOKEN")
+
+    @property
+    def state_key(self) -> str | None:
+        """A secret that lasts from run to run, to sign what decisis stores on a pull request."""
+        lasting = self._key[1] if self._key else self.variables.get("AWS_BEARER_TOKEN_BEDROCK")
+        return self.variables.get("DECISIS_STATE_KEY") or lasting
 
     @property
     def github_url(self) -> str:

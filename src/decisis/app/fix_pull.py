@@ -6,7 +6,7 @@ from decisis.adapters.git_branches import GitBranches
 from decisis.adapters.git_draft import Draft
 from decisis.app.fix import attempt_repair, choose_concern, require_fixing
 from decisis.app.pull import Visit
-from decisis.domain.concern import Concern
+from decisis.domain.concern import SEVERITIES, Concern
 from decisis.domain.errors import RefusedPullError, UsageError
 from decisis.domain.pulls import BOT_BRANCHES
 from decisis.domain.usage import Usage
@@ -63,8 +63,11 @@ def fix_pull(visit: Visit, record: Record, name: str | None) -> Offer:
 
 
 def _concern(visit: Visit, record: Record, name: str | None) -> Concern:
-    if not record.report or record.report.head != visit.pull.head:
+    jobs = [each.standing(each.report) for each in record.of_each_job() if each.report]
+    reports = [report for report in jobs if report.head == visit.pull.head]
+    if not reports:
         raise UsageError("This commit has not been reviewed yet. Comment `/decisis review` first.")
-    if concern := choose_concern(record.standing(record.report).concerns, name):
+    concerns = sorted((c for report in reports for c in report.concerns), key=lambda c: SEVERITIES.index(c.severity))
+    if concern := choose_concern(concerns, name):
         return concern
     raise UsageError("There is no open, confirmed concern to fix.")

@@ -1,5 +1,8 @@
 """Reviews a pull request on GitHub, for the command line and the Action alike."""
 
+import hashlib
+import json
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -12,13 +15,22 @@ from decisis.adapters.github_threads import GitHubThreads
 from decisis.app.hosting import open_remote
 from decisis.app.ledger import remote_entries
 from decisis.app.run import Run
+from decisis.app.settings import build_config
+from decisis.domain.config import Config
 from decisis.domain.errors import DecisisError
 from decisis.domain.pulls import Note, PullRequest
 from decisis.domain.report import Reading, Report
 from decisis.learn.standing import success_by_skill
+from decisis.review.markers import Job, Signer
 from decisis.review.publish import publish, report_check, says_nothing_new
 from decisis.review.record import Record, read_record
-from decisis.review.subject import Past, Subject
+from decisis.review.subject import Subject
+
+_UNSIGNED = "The whole change was read again, because the last summary is not signed with this run's key."
+_NO_STATE_KEY = (
+    "The whole change was read again, because there is no API key to sign the summary with. "
+    "Set DECISIS_STATE_KEY to a random secret, and later runs read only what is new."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +59,15 @@ class Visit:
         self.run.configure(self.workspace, rules)
         return Subject(base, self.pull.head, rules)
 
-    def deliver(self, report: Report, record: Record) -> Report:
+    @property
+    def blank_record(self) -> Record:
+        return Record(_this_job(self.run), Signer(self.run.env.state_key, self.pull.url), self.pull.head)
+
+    def read_record(self) -> Record:
+        blank = self.blank_record
+        return read_record(self.host, self.pull, blank.job, blank.signer)
+
+    def deliver(self, report: Report, record: Record, config: Config) -> Report:
         run, head = self.run, self.pull.head
         if run.interrupted:  # Most often by a newer push, whose own run is about to report.
             return report.with_notices("Nothing was posted, because the run was interrupted.")
@@ -55,8 +75,9 @@ class Visit:
             if newer := self._newer_head():
                 return report.skipped(f"Nothing was posted, because the head moved from {head[:7]} to {newer[:7]}.")
             if not says_nothing_new(report, record):
-                return self.with_check_run(publish(report, self.pull, record, self.host, self.workspace, run.config))
-            report = self.with_check_run(report)
+                report = publish(report, self.pull, record, self.host, self.workspace, config)
+                return self.with_check_run(report, record, config)
+            report = self.with_check_run(report, record, config)
         except KeyboardInterrupt:
             reasons = (*report.reasons, "The run was interrupted while it posted. Run it again.")
             return report.model_copy(update={"outcome": "partial", "reasons": reasons, "over_budget": False})
@@ -67,10 +88,9 @@ class Visit:
         )
         return report.skipped(again) if report.outcome == "complete" else report
 
-    def with_check_run(self, report: Report) -> Report:
-        config = self.run.config
+    def with_check_run(self, report: Report, record: Record, config: Config) -> Report:
         if config.check_run:
-            report = report_check(report, self.pull, self.host, config)
+            report = report_check(report, self.pull, record, self.host, config)
         return self.run.redact.model(report)
 
     def _newer_head(self) -> str | None:
@@ -91,18 +111,32 @@ def visiting(run: Run, folder: Path, host: GitHubThreads, pull: PullRequest) -> 
 def review_pull(visit: Visit, call: Call) -> Report:
     """A review that is only printed starts afresh. Any other goes on from what is on the pull request."""
     run, pull = visit.run, visit.pull
-    record = read_record(visit.host, pull.number) if call.post or call.automatic else Record()
+    record = visit.read_record() if call.post or call.automatic else visit.blank_record
     try:
         subject = visit.fetch()
         if call.automatic and (reason := _why_not_now(visit, record)):
             report = record.standing(Report(outcome="skipped", reasons=(reason,), mode=run.mode, head=pull.head))
-            return visit.with_check_run(report) if call.post else report
+            return visit.with_check_run(report, record, run.config) if call.post else report
         reading, notices = (None, []) if call.full or call.focus else _reading(visit, record)
-        past = Past(reading, record.concerns, record.people)
+        past = record.past(reading)
+        for commit in {c.commit for c in past.concerns if c.commit and (c.is_open or c.state == "dismissed")}:
+            GitBranches(visit.remote).obtain(commit)  # To follow the concern's lines from there.
         report = _review(visit, replace(subject, past=past, focus=call.focus)).with_notices(*record.notices, *notices)
     except DecisisError as error:
         report = record.standing(run.failure(error, pull.head))
-    return visit.deliver(report, record) if call.post else report
+    return visit.deliver(report, record, run.config) if call.post else report
+
+
+def _this_job(run: Run) -> Job:
+    """Two steps of one job, or two calls from another CI, differ only in what they are told to leave out."""
+    variables = run.env.variables
+    ignore = build_config(variables, run.given, {}, None).ignore
+    name, matrix = variables.get("GITHUB_JOB", ""), variables.get("DECISIS_MATRIX", "null")
+    key = json.dumps([variables.get("GITHUB_WORKFLOW", ""), name, "".join(matrix.split()), sorted(ignore)])
+    values = re.findall(r':\s*"?([\w./ -]+)', matrix)
+    label = " ".join(filter(None, (name, *values))) if values or not ignore else f"{name} without {', '.join(ignore)}"
+    digest = hashlib.sha256(key.encode()).hexdigest()[:12]
+    return Job(id=digest, label=run.redact(label.strip())[:80], ignore=ignore, in_matrix=bool(values))
 
 
 def _why_not_now(visit: Visit, record: Record) -> str | None:
@@ -118,7 +152,10 @@ def _reading(visit: Visit, record: Record) -> tuple[Reading | None, list[str]]:
     """The last one, if this review can build on it; or else a notice that says why not."""
     reading = record.report.reading if record.report else None
     if reading is None:
-        return None, []
+        is_unsigned = visit.run.mode == "model" and any(not summary.is_signed for summary in record.own_summaries)
+        return None, [_UNSIGNED if record.signer.secret else _NO_STATE_KEY] if is_unsigned else []
+    if len(record.own_summaries) > 1:
+        return None, ["The whole change was read again, because two reviews had run at once."]
     if reading.settings != visit.run.config.digest:
         return None, ["The whole change was read again, because the settings have changed."]
     if not all(map(GitBranches(visit.remote).obtain, (reading.head, reading.base))):

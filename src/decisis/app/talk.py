@@ -13,10 +13,10 @@ from decisis.domain.report import Report
 from decisis.domain.usage import Usage
 from decisis.render import inert
 from decisis.render.markdown import Links, reply_comment
-from decisis.review import markers
+from decisis.review import lifecycle, markers
 from decisis.review.commands import HELP, Command, parse_command
 from decisis.review.publish import close_thread
-from decisis.review.record import Posted, Record, read_record
+from decisis.review.record import Posted, Record
 from decisis.review.reply import respond
 
 _ANSWERS = {
@@ -35,11 +35,12 @@ class Talk:
 
     def attend(self) -> Report:
         """The review that the comment asked for, or a `skipped` one that says what was done instead."""
-        host, command = self.visit.host, parse_command(self.remark.body)
+        command = parse_command(self.remark.body)
         if command and command.verb in ("review", "full review"):
             return self._refusal() or self._review(command)
-        record = read_record(host, self.visit.pull.number)
-        posted = next((each for each in record.posted.values() if each.comment.id == self.remark.reply_to), None)
+        record = self.visit.read_record()
+        unclosed = (each for each in record.posted if each.concern.state not in ("fixed", "withdrawn"))
+        posted = next((each for each in unclosed if each.comment.id == self.remark.reply_to), None)
         if record.has_answered(self.remark):
             return self._done("This comment has been answered already.")
         if command:
@@ -77,7 +78,7 @@ class Talk:
 
     def _obey(self, command: Command, record: Record, posted: Posted | None) -> Report:
         if command.verb == "fix":
-            return self._fix(record, next(iter(command.text.split()), posted.concern.id if posted else None))
+            return self._fix(record, next(iter(command.text.split()), record.concern_of(posted).id if posted else None))
         if command.verb == "remember":
             return self._remember(command.text)
         verb = command.verb if command.verb in _ANSWERS else "help"
@@ -122,7 +123,7 @@ class Talk:
         response = run.with_model(
             visit.workspace, lambda ports: respond(posted.concern, thread, subject, ports, run.config)
         )
-        troubles = self._withdraw(posted) if response.withdraws else ()
+        troubles = self._withdraw(posted, record) if response.withdraws else ()
         if response.text:
             links = Links(visit.pull.repo_url)
             self._answer("reply", reply_comment(response.text, response.evidence, subject.base, subject.head, links))
@@ -131,19 +132,25 @@ class Talk:
         )
         return done.failing(" ".join(troubles)) if troubles else done
 
-    def _withdraw(self, posted: Posted) -> list[str]:
-        """What kept the summary or the check from following."""
-        if posted.concern.verdict != "dismissed":
-            close_thread(posted, "dismissed", "Withdrawn.", self.visit.host)
+    def _withdraw(self, posted: Posted, before: Record) -> list[str]:
+        """What kept a summary or the check from following."""
+        visit, concern = self.visit, before.concern_of(posted)
+        for each in before.threads_of(concern):
+            if each.concern.is_open:
+                close_thread(each, lifecycle.after(each.concern, "dismiss"), visit.host)
+        troubles = []
         # A review may have ended meanwhile, and its summary must not be overwritten with an older one.
-        record = read_record(self.visit.host, self.visit.pull.number)
-        if not record.report or record.report.head != self.visit.pull.head:
-            return []
-        report = self.visit.deliver(record.standing(record.report), record)
-        return [why for why in report.reasons if report.outcome == "failed" and why not in record.report.reasons]
+        for record in visit.read_record().of_each_job():
+            last = record.report
+            if last and last.head == visit.pull.head and any(c.id == concern.id for c in record.concerns):
+                fail_on = record.own_summaries[0].stored.fail_on if record.job.id else visit.run.config.fail_on
+                config = visit.run.config.model_copy(update={"fail_on": fail_on})
+                report = visit.deliver(record.standing(last), record, config)
+                troubles += [why for why in report.reasons if report.outcome == "failed" and why not in last.reasons]
+        return troubles
 
     def _is_answered(self) -> bool:
-        return read_record(self.visit.host, self.visit.pull.number).has_answered(self.remark)
+        return self.visit.read_record().has_answered(self.remark)
 
     def _answer(self, verb: str, text: str, *, final: bool = True) -> None:
         body = f"{markers.answer_marker(self.remark.id if final else 0, verb)}\n{self.visit.run.redact(text)}"

@@ -17,26 +17,27 @@ def run_checks(
     change: Change, workspace: Workspace, is_ignored: Callable[[str], bool], skills: Iterable[Skill] = ()
 ) -> CheckResult:
     result = check_rules(change, workspace, is_ignored, skills)
-    for check in _checks_for(changed_paths(change.files)):
+    for language, check in _checks_for(changed_paths(change.files)):
         try:
             result += check(change, workspace, is_ignored)
         except DecisisError as error:  # The reviewers can still read the change; a static review is partial.
             unread = dict.fromkeys((file.path for file in change.files), "a static check failed")
-            result += CheckResult(unreadable=unread, notices=(f"A static check failed: {error}",))
+            notice = f"A static check failed: {error}"
+            result += CheckResult(unreadable=unread, notices=(notice,), unfinished=frozenset({f"{language}/"}))
     return result
 
 
-def _checks_for(paths: Sequence[str]) -> Iterator[Check]:
+def _checks_for(paths: Sequence[str]) -> Iterator[tuple[str, Check]]:
     """A language's checks are many modules, so they are imported only for a change in that language."""
     if any(path.endswith(".py") for path in paths):
         from decisis.checks.python.check import check_python
 
-        yield check_python
+        yield "python", check_python
     if any(is_of("javascript", path) or path.endswith("package.json") for path in paths):
         from decisis.checks.javascript.check import check_javascript
 
-        yield check_javascript
+        yield "javascript", check_javascript
     if any(path.endswith(".go") for path in paths):
         from decisis.checks.go.check import check_go
 
-        yield check_go
+        yield "go", check_go

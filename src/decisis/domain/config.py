@@ -14,8 +14,13 @@ from decisis.domain.usage import Price
 Role = Literal["correctness", "performance", "contract", "verifier", "judge", "learner", "fixer"]
 ROLES: tuple[Role, ...] = get_args(Role)
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
+FailOn = Literal[Severity, "never"]
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Limit = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+def fails(concerns: Iterable[Concern], fail_on: FailOn) -> bool:
+    return fail_on != "never" and any(reaches(concern.severity, fail_on) for concern in concerns)
 
 
 class RoleSettings(Frozen):
@@ -34,7 +39,7 @@ class Config(Frozen):
     ignore: tuple[str, ...] = ()
     max_comments: NonNegativeInt = 10
     min_severity: Annotated[Severity, AnyCase] = "important"
-    fail_on: Annotated[Literal[Severity, "never"], AnyCase] = "never"
+    fail_on: Annotated[FailOn, AnyCase] = "never"
     language: str = "English"
     verify: bool = True
     review_drafts: bool = False
@@ -85,7 +90,7 @@ class Config(Frozen):
         return f"{zlib.crc32(repr((self.shown_from, self.ignore, self.verify)).encode()):08x}"
 
     def fails(self, concerns: Iterable[Concern]) -> bool:
-        return self.fail_on != "never" and any(reaches(concern.severity, self.fail_on) for concern in concerns)
+        return fails(concerns, self.fail_on)
 
     def model_for(self, role: Role) -> str:
         return self.roles.get(role, RoleSettings()).model or self.model

@@ -83,6 +83,7 @@ class Remark:
 class Thread:
     id: str
     resolved_by: str | None
+    review: str  # The text of the review that its first comment came with.
 
 
 class PullRequests(Protocol):
@@ -94,12 +95,17 @@ class PullRequests(Protocol):
     def discussion(self, number: int) -> list[Remark]:
         """The comments, inline or not."""
 
+    def conversation(self, number: int) -> list[Remark]:
+        """Only those that are not inline."""
+
     def can_write(self, login: str) -> bool: ...
 
     def post_review(self, pull: PullRequest, body: str, comments: Sequence[InlineComment]) -> None:
         """`body` must differ from that of every earlier review. Raises RejectedReviewError."""
 
     def put_comment(self, number: int, body: str, replacing: Remark | None) -> None: ...
+
+    def delete_comment(self, comment: Remark) -> None: ...
 
     def threads(self, number: int) -> dict[int, Thread]:
         """By the id of the first comment."""

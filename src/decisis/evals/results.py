@@ -43,7 +43,7 @@ class Result(Frozen):
     @property
     def raised(self) -> tuple[Concern, ...]:
         """The posted concerns come first."""
-        return (*self.report.concerns, *self.report.questions, *self.report.dropped)
+        return self.report.all_concerns
 
     @property
     def failed(self) -> bool:

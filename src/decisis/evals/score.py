@@ -143,4 +143,6 @@ def _near(defect: Defect, concern: Concern) -> bool:
 
 
 def _comment(concern: Concern) -> Comment:
-    return Comment(**concern.model_dump(include=set(Comment.model_fields)))
+    return Comment.model_validate(
+        concern.model_dump(include=set(Comment.model_fields)) | {"verdict": concern.why_dropped}
+    )

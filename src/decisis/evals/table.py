@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from decisis.domain.concern import REPORTED
 from decisis.evals import wording
 from decisis.evals.compare import compare
 from decisis.evals.score import CaseScore, Comment, Score
@@ -41,7 +40,7 @@ def _for_reading(score: Score) -> Iterator[RenderableType]:
 
 
 def _dismissal(comment: Comment) -> str:
-    return f"ranked as {comment.severity}" if comment.verdict in REPORTED else comment.verdict
+    return f"ranked as {comment.severity}" if comment.verdict in ("confirmed", "unverified") else comment.verdict
 
 
 def _trouble(case: CaseScore) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from decisis.domain.change import FileChange
-from decisis.domain.concern import DISPROVED, Concern
+from decisis.domain.concern import Concern
 from decisis.domain.errors import DecisisError
 from decisis.domain.history import Commit
 from decisis.domain.pulls import Merges, PullRequest, Remark
@@ -99,14 +99,13 @@ class _Pull:
 
     def collect(self, key: str) -> Collected:
         pull, remarks = self._pull, self._host.remarks(self._pull.number)
-        summary = next((r for r in remarks if r.is_own and markers.is_summary(r.body)), None)
-        report = markers.read_summary(summary.body) if summary else None
-        posted = [(r, concern) for r in remarks if r.is_own and (concern := markers.read_concern(r.body))]
-        threads = [self._own(remark, concern, remark.commit, remarks) for remark, concern in posted]
-        if summary and report:
-            inline = {(concern.path, concern.code) for _, concern in posted} | {c.id for _, c in posted}
-            rest = (c for c in report.concerns if (c.path, c.code) not in inline and c.id not in inline)
-            threads += [self._own(summary, concern, report.head, ()) for concern in rest]
+        own = [remark for remark in remarks if remark.is_own]
+        summaries = [(r, stored.report) for r in own if (stored := markers.read_summary(r.body))]
+        posted = [(r, found.concern) for r in own if (found := markers.read_concern(r.body))]
+        threads = [self._own(r, concern, r.commit, remarks) for r, concern in posted if not concern.omitted]
+        inline = {concern.id for _, concern in posted}
+        listed = {c.id: (r, c, report.head) for r, report in summaries for c in report.concerns if c.id not in inline}
+        threads += [self._own(*each, ()) for each in listed.values()]
         threads += self._theirs(remarks)
         escaped = _escaped(
             self._repo, f"{pull.title}\n\n{pull.body}", self._final, pull.merge_commit or pull.head, pull.url
@@ -119,7 +118,7 @@ class _Pull:
             url=pull.url,
             merged_at=pull.merged_at or "",
             landed_as=pull.merge_commit or "",
-            skills_given=report.skills if report else (),
+            skills_given=tuple(dict.fromkeys(name for _, report in summaries for name in report.skills)),
             signals=escaped,
         )
         return Collected(entry, tuple(threads))
@@ -128,7 +127,7 @@ class _Pull:
         thumbs = self._host.thumbs(remark) if remark.has_thumbs and remark.anchor else []
         votes = [up for login, up in thumbs if self._host.can_write(login)]
         seen, later = self._since(commit)
-        if concern.verdict in ("dismissed", *DISPROVED):  # The bot withdrew it, so no edit is to its credit.
+        if concern.state in ("dismissed", "withdrawn"):  # The bot withdrew it, so no edit is to its credit.
             later = ()
         replies = self._replies(remark, remarks)
         touched = _touches(later, concern.path, concern.start_line, concern.end_line)

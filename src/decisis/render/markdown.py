@@ -40,11 +40,15 @@ def review_body(report: Report, inline: int) -> str:
     return f"**decisis** · {phrases.headline(report)}, at commit {report.head[:7]}.{more}"
 
 
-def summary(report: Report, links: Links, *, inline: Collection[str] = (), limit: int = 1_000_000) -> str:
+def summary(
+    report: Report, links: Links, *, job: str = "", inline: Collection[str] = (), limit: int = 1_000_000
+) -> str:
     """Within `limit` characters. The least severe entries shrink to one line first, and then go."""
-    head = [f"### decisis · {phrases.headline(report)}", *_quoted(report.reasons)]
+    name = f"decisis {inert.code_span(job)}" if job else "decisis"
+    head = [f"### {name} · {phrases.headline(report)}", *_quoted(report.reasons)]
     fixed = [f"Fixed: {concern.title}" for concern in report.dropped_as("fixed")]
-    foot = [*_quoted(fixed), *_quoted(report.notices), f"<sub>{inert.inline(_footer(report))}</sub>"]
+    left_out = inert.inline(phrases.files_left_out(report))
+    foot = [left_out, *_quoted(fixed), *_quoted(report.notices), f"<sub>{inert.inline(_footer(report))}</sub>"]
     entries = [*report.concerns, *report.questions, *report.dropped_as("pre-existing")]
     room = limit - sum(len(part) + 2 for part in (*head, *foot)) - 200
     shown: list[str] = []
@@ -56,7 +60,7 @@ def summary(report: Report, links: Links, *, inline: Collection[str] = (), limit
         room -= len(line) + 2
     files = _files(report)
     if len(files) <= room // 2 or (not entries and len(files) <= room):
-        foot.insert(0, files)
+        foot.insert(1, files)
         room -= len(files)
     cut = len(entries) - len(shown)
     for index, concern in enumerate(entries[: len(shown)]):

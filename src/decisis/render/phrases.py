@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from decisis.domain.concern import SEVERITIES, Concern, Verdict
-from decisis.domain.report import Report
+from decisis.domain.concern import SEVERITIES, Concern
+from decisis.domain.report import NOT_COVERED, Report
 from decisis.domain.usage import Usage
 from decisis.domain.words import counted
 
-_WHY_DROPPED: dict[Verdict, str] = {
+_WHY_DROPPED: dict[str, str] = {
     "refuted": "refuted",
     "unfounded": "unfounded",
     "repeated": "already found by another tool",
@@ -16,6 +16,12 @@ _WHY_DROPPED: dict[Verdict, str] = {
     "fixed": "fixed",
     "dismissed": "dismissed",
     "unlocated": "discarded as malformed or misquoted",
+}
+_BY_ATTRIBUTE = "mark it `-linguist-generated -linguist-vendored` in the base branch's `.gitattributes`"
+_TO_HAVE_READ = {  # By words in the reason why a file is left out.
+    "`ignore`": "take it out of `ignore`",
+    **dict.fromkeys(("lock", "generated", "vendored"), _BY_ATTRIBUTE),
+    NOT_COVERED: "review with a model",
 }
 
 
@@ -33,12 +39,49 @@ def headline(report: Report) -> str:
         found.append(f"{counted(tally.total(), 'concern')} ({kinds}{standing})")
     if report.questions:
         found.append(counted(len(report.questions), "open question"))
+    text = " and ".join(found)
     if report.outcome in ("partial", "failed"):
-        found = [f"{' and '.join(found)} so far"] if found else ["this is not an all-clear"]
+        text = f"{text} so far" if found else "this is not an all-clear"
+        if unread := sum(file.status == "unreviewed" for file in report.files):
+            text += f"; {_files_were(unread)} not read"
     elif report.outcome == "complete" and not found:
-        read = sum(file.status == "reviewed" for file in report.files)
-        found = [f"no concerns in {counted(read, 'file')}" if read else "no file could be checked"]
-    return ": ".join(filter(None, (status(report), " and ".join(found))))
+        text = _all_clear(report)
+    return ": ".join(filter(None, (status(report), text)))
+
+
+def _all_clear(report: Report) -> str:
+    read = sum(file.status == "reviewed" for file in report.files)
+    if not read:
+        return "no file could be checked"
+    if uncovered := sum(file.reason == NOT_COVERED for file in report.files):
+        return f"the checks found nothing in {counted(read, 'file')}; {_files_were(uncovered)} not read"
+    return f"no concerns in {counted(read, 'file')}"
+
+
+def _files_were(number: int) -> str:
+    return f"{counted(number, 'file')} {'was' if number == 1 else 'were'}"
+
+
+def files_left_out(report: Report) -> str:
+    """How many and why, and how to have them read."""
+    tally = Counter(file.reason or "" for file in report.files if file.status == "ignored")
+    if not tally:
+        return ""
+    kinds = "; ".join(f"{reason}: {count:,}" for reason, count in tally.most_common())
+    remedies = dict.fromkeys(text for reason in tally for sign, text in _TO_HAVE_READ.items() if sign in reason)
+    remedy = f" To have one read, {', or '.join(remedies)}." if remedies else ""
+    return f"{_files_were(tally.total())} left out ({kinds}).{remedy}"
+
+
+def how_closed(concern: Concern) -> str:
+    if concern.state == "dismissed":
+        return "Withdrawn."
+    if concern.omitted == "duplicate":
+        return "The same as another comment."
+    if concern.state == "fixed":
+        return f"Fixed as of {concern.closed_at[:7]}."
+    why = "on a second look" if concern.source == "model" else "because its check no longer applies here"
+    return f"Withdrawn {why}, as of {concern.closed_at[:7]}."
 
 
 def coverage(report: Report) -> str:
@@ -56,8 +99,10 @@ def cost(usage: Usage) -> str:
 
 
 def left_out(report: Report) -> str:
-    dropped = [concern for concern in report.dropped if concern.verdict != "duplicate"]
-    tally = Counter(_WHY_DROPPED.get(concern.verdict, "below `min_severity`") for concern in dropped)
+    def why(concern: Concern) -> str:
+        return _WHY_DROPPED.get(concern.why_dropped, "withdrawn" if concern.closed_at else "below `min_severity`")
+
+    tally = Counter(why(concern) for concern in report.dropped if concern.omitted != "duplicate")
     return f"Left out: {', '.join(f'{count} {why}' for why, count in tally.items())}." if tally else ""
 
 
@@ -68,6 +113,8 @@ def footer(report: Report) -> list[str]:
 
 
 def place(concern: Concern) -> str:
+    if not concern.located:
+        return concern.path
     lines = concern.start_line if concern.start_line == concern.end_line else f"{concern.start_line}-{concern.end_line}"
     return f"{concern.path}:{lines}"
 
@@ -79,6 +126,10 @@ def origin(concern: Concern) -> list[str]:
         labels.append("static check")
     elif concern.verdict == "unverified":
         labels.append("unverified")
+    if concern.state == "reopened":
+        labels.append("reopened")
+    if not concern.located:
+        labels.append("its exact lines are not known")
     if concern.ambiguous:
         labels.append("this code occurs more than once in the file")
     labels += [f"skill `{name}`" for name in concern.skills]

@@ -17,14 +17,20 @@ _REWRITTEN_WITHIN = 50  # How far from a removed line its rewritten form is look
 
 @dataclass(frozen=True, slots=True)
 class Carried:
-    concern: Concern  # With its lines at the new head.
+    concern: Concern  # With its lines at the new head. One that is fixed or withdrawn stays where it was.
     stands: bool  # The code that it quoted is still there.
-    added: Collection[int] = ()  # The lines that its file has gained since.
-    same_head: bool = False
+    was_pushed: bool = False  # The head is no longer the one that it was last seen at.
+    is_deleted: bool = False  # Its file is.
+    grounds_changed: bool = False  # Its evidence is gone, or the push changed a file that reviewers are not shown.
+
+    def holding(self, concern: Concern) -> "Carried":
+        return replace(self, concern=concern)
 
 
-def carry_over(concerns: Sequence[Concern], change: Change, workspace: Workspace, redact: Redactor) -> list[Carried]:
-    paths = {*changed_paths(change.files), *(concern.path for concern in concerns)}
+def carry_over(
+    concerns: Sequence[Concern], change: Change, unshown: Collection[str], workspace: Workspace, redact: Redactor
+) -> list[Carried]:
+    paths = {*changed_paths(change.files), *(path for concern in concerns for path in concern.cited_paths)}
 
     @cache
     def since(commit: str) -> dict[str, FileChange] | None:
@@ -43,22 +49,28 @@ def carry_over(concerns: Sequence[Concern], change: Change, workspace: Workspace
         except DecisisError:
             return []
 
+    def has_lost_evidence(concern: Concern, edits: Collection[str]) -> bool:
+        quoted = (item for item in concern.evidence if item.side == "head" and item.path in edits)
+        return any(not find_quote(item.quote, lines(change.head, item.path)) for item in quoted)
+
     def carry(concern: Concern) -> Carried:
-        same_head = concern.commit == change.head
-        edits = {} if same_head else since(concern.commit)
-        edit = (edits or {}).get(concern.path)
-        moved = {"earlier": True, "commit": change.head, "path": edit.path if edit else concern.path}
-        concern = concern.model_copy(update=moved)
+        if concern.state in ("fixed", "withdrawn") or concern.commit == change.head:
+            return Carried(concern, True)
+        found = since(concern.commit)
+        edits = found or {}
+        edit = edits.get(concern.path)
+        subjects = tuple((edits[path].path if path in edits else path, name) for path, name in concern.subjects)
+        concern = concern.but(commit=change.head, path=edit.path if edit else concern.path, subjects=subjects)
         if concern.base_lines:
             carried = _on_removed_lines(concern, change, lines)
-        elif edits is not None and concern.verdict != "dismissed" and concern.path not in workspace.files(change.head):
-            # Its file is gone, so a verifier would have no code to refute it with.
-            carried = Carried(concern.with_verdict("fixed"), False)
-        elif edits is not None and edit is None:
-            carried = Carried(concern, True)
+        elif edit and edit.status == "deleted":
+            carried = Carried(concern, False, is_deleted=True)
+        elif (found is not None and edit is None) or not concern.located:
+            carried = Carried(concern, edit is None)
         else:
             carried = _at_the_head(concern, edit, lines(change.head, concern.path))
-        return replace(carried, added=edit.added if edit else (), same_head=same_head)
+        grounds_changed = has_lost_evidence(concern, edits) or any(path in edits for path in unshown)
+        return replace(carried, was_pushed=True, grounds_changed=grounds_changed)
 
     return list(map(carry, concerns))
 

@@ -6,7 +6,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from decisis.agent.task import explain
-from decisis.domain.concern import Concern, Lens
+from decisis.domain.concern import SEVERITIES, Concern, Lens, provisional_id
+from decisis.domain.paths import meant_path
 from decisis.review.answers import SUBMIT_CONCERNS, RaisedConcern
 from decisis.review.locate import Locator, Place
 from decisis.review.suggest import prepare_suggestion
@@ -23,23 +24,21 @@ class ConcernSheet:
         self._locator = locator
         self._skills = skills
         self._decisions = decisions
-        self._located: dict[tuple[str, int, str], Concern] = {}
-        self._unlocated: dict[str, Concern] = {}
+        self._concerns: list[Concern] = []
+        self._to_mend: list[Concern] = []
         self._asked_for_repair = False
 
     @property
     def concerns(self) -> list[Concern]:
-        return list(self._located.values())
-
-    @property
-    def discarded(self) -> list[Concern]:
-        return list(self._unlocated.values())
+        """One whose quote was never found stands on its file."""
+        return self._concerns
 
     def receive(self, answer: Mapping[str, Any]) -> str | None:
         items = answer.get("concerns")
         if not isinstance(items, list):
             return "`concerns` must be an array. Call submit_concerns again."
         malformed, misquoted = [], []
+        self._to_mend = [concern for concern in self._concerns if not concern.located]
         for number, item in enumerate(items, 1):
             try:
                 raised = RaisedConcern.model_validate(item)
@@ -57,20 +56,24 @@ class ConcernSheet:
         return "\n".join([*problems, f"{advice} A quote must be consecutive lines, exactly as in the file."])
 
     def _record_malformed(self, item: object) -> None:
-        """It stays among the discarded, unless it comes again mended."""
-        fields = item if isinstance(item, dict) else {}
-        where = {"path": str(fields.get("path", "")), "quote": "", "line": 1, "severity": "important"}
-        prose = {key: str(fields.get(key, "")).strip() or "(malformed)" for key in ("title", "body")}
-        self._record(RaisedConcern.model_validate(where | prose))
+        """Whatever it says stands on its file, unless it comes again mended."""
+        fields = {key: str(value or "").strip() for key, value in item.items()} if isinstance(item, dict) else {}
+        title, body = fields.get("title") or fields.get("body"), fields.get("body") or fields.get("title")
+        if title and fields.get("path"):
+            said = fields.get("severity", "").lower()
+            where = {"path": fields["path"], "quote": "", "line": 1}
+            what = {"title": title, "body": body, "severity": said if said in SEVERITIES else "important"}
+            self._record(RaisedConcern.model_validate(where | what))
 
     def _record(self, raised: RaisedConcern) -> bool:
         concern = Concern(
+            id=provisional_id(),
             lenses=(self._lens,),
             severity=raised.severity,
             source="model",
-            path=raised.path,
-            start_line=max(raised.line, 1),
-            end_line=max(raised.line, 1),
+            path=meant_path(raised.path),
+            start_line=1,
+            end_line=1,
             title=" ".join(self._locator.redact(raised.title).split())[:_TITLE_CHARACTERS],
             body=raised.body.strip(),
             evidence=self._locator.evidence(raised.evidence),
@@ -78,13 +81,16 @@ class ConcernSheet:
             decisions=tuple(name for name in dict.fromkeys(raised.decisions) if name in self._decisions),
         )
         place = self._locator.place(raised.path, raised.quote, raised.line)
-        if place is None:
-            self._unlocated[concern.title] = concern.with_verdict("unlocated")
-            return False
-        concern = concern.model_copy(update=self._placement(raised, place))
-        self._unlocated.pop(concern.title, None)
-        self._located[concern.path, concern.start_line, concern.title] = concern
-        return True
+        self._drop_original_of(concern)
+        self._concerns.append(concern.but(**self._placement(raised, place)) if place else concern.but(located=False))
+        return place is not None
+
+    def _drop_original_of(self, mended: Concern) -> None:
+        """Two concerns may share a title, so each that comes again replaces only one."""
+        namesakes = [concern for concern in self._to_mend if concern.title == mended.title]
+        if original := max(namesakes, key=lambda c: (c.body == mended.body, c.path == mended.path), default=None):
+            self._to_mend.remove(original)
+            self._concerns.remove(original)
 
     def _placement(self, raised: RaisedConcern, place: Place) -> dict[str, object]:
         start, end = place.span.start, place.span.end

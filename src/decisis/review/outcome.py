@@ -7,7 +7,7 @@ from decisis.agent.task import Ending
 from decisis.checks.result import CheckResult
 from decisis.domain.concern import Concern
 from decisis.domain.config import ROLES, Role
-from decisis.domain.report import FileStatus, Outcome
+from decisis.domain.report import NOT_COVERED, FileStatus, Outcome
 from decisis.domain.usage import Usage
 from decisis.domain.words import counted
 
@@ -22,7 +22,8 @@ class PartResult:
     """What became of one part of the change."""
 
     paths: frozenset[str]
-    concerns: Sequence[Concern]
+    concerns: Sequence[Concern] = ()
+    same: Mapping[str, str] = field(default_factory=dict)  # By a concern's id, the one that it duplicates.
     endings: Mapping[Role, Ending] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
     skills: Collection[str] = ()
@@ -66,7 +67,7 @@ def static_coverage(files: Sequence[FileStatus], checked: CheckResult) -> Covera
             return file
         if file.path in checked.unreadable:
             return FileStatus(path=file.path, status="unreviewed", reason=checked.unreadable[file.path])
-        return FileStatus(path=file.path, status="ignored", reason="no static check covers this kind of file")
+        return FileStatus(path=file.path, status="ignored", reason=NOT_COVERED)
 
     return coverage([status(file) for file in files], ())
 
@@ -76,8 +77,8 @@ def coverage(files: Sequence[FileStatus], results: Sequence[PartResult]) -> Cove
     files = [FileStatus(path=f.path, status="unreviewed", reason=lost[f.path]) if f.path in lost else f for f in files]
     unread = [file for file in files if file.status == "unreviewed"]
     unfinished = [(role, e) for result in results for role, e in result.endings.items() if e.state != "finished"]
-    # A part without files holds only what a push took back.
-    undone = [f"What the push took back went unreviewed: {r.cut}." for r in results if r.cut and not r.paths]
+    # A part without files holds only what a push took back, or concerns that it may have fixed.
+    undone = [f"The effect of the last push went unreviewed: {r.cut}." for r in results if r.cut and not r.paths]
     explained = (file for file in unread if file.reason != _NO_REVIEWER)
     reasons = (*_role_reasons(unfinished), *_file_reasons(list(explained)), *undone)
     if not reasons:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from decisis.agent.allowance import Allowance, estimate_tokens
 from decisis.agent.purse import Purse
@@ -11,7 +11,7 @@ from decisis.agent.task import Ending, Session, Sheet, Task
 from decisis.agent.tools import Toolbox
 from decisis.context import briefing
 from decisis.domain.change import Change
-from decisis.domain.concern import LENSES, Concern, Lens, reaches
+from decisis.domain.concern import DISPROVED, LENSES, Concern, Lens, reaches
 from decisis.domain.config import Config, Role
 from decisis.domain.knowledge import Skill
 from decisis.domain.model import Model, Prefix
@@ -21,9 +21,9 @@ from decisis.domain.usage import Usage
 from decisis.domain.words import counted
 from decisis.review.answers import SUBMIT_CONCERNS, SUBMIT_VERDICTS
 from decisis.review.concern_sheet import ConcernSheet
+from decisis.review.duplicates import without_copies
 from decisis.review.gather import Knowledge
 from decisis.review.locate import Locator
-from decisis.review.merge import Accounts, apart_from, combine, group_concerns, other_accounts
 from decisis.review.subject import Ports, Subject
 from decisis.review.verdict_sheet import VerdictSheet
 from decisis.skills.select import select_skills
@@ -45,6 +45,8 @@ class Brief:
     config: Config
     began: float  # On the monotonic clock.
     purse: Purse
+    # What a new concern might repeat: earlier ones and the checks'. Each panel adds its own for the later verifiers.
+    known: list[Concern] = field(default_factory=list)
 
     @property
     def reviewers_share(self) -> float:
@@ -88,6 +90,7 @@ class Panel:
         self._allowances = {role: brief.allowance(role) for role in roles}
         self._given: set[str] = set()
         self.endings: dict[Role, Ending] = {}
+        self.same: dict[str, str] = {}  # By a concern's id, the one that the verifier says it duplicates.
 
     @property
     def usage(self) -> Usage:
@@ -100,21 +103,23 @@ class Panel:
     async def admit(self, parts_left: int) -> float | None:
         """Waits for its turn at the money, and returns the most it may spend. None if that buys no bare answers."""
         brief, purse = self._brief, self._brief.purse
-        reviewers = [(self._allowances[lens], 1 / brief.money_share(lens)) for lens in brief.lenses]
+        first: Sequence[Role] = brief.lenses or ("verifier",)
+        reviewers = [(self._allowances[role], 1 / brief.money_share(role)) for role in first]
         need = max((each.need(self._tokens).times(seats) for each, seats in reviewers), key=lambda need: need.worst)
         await purse.admit({each: need.times(brief.money_share(role)) for role, each in self._allowances.items()})
         if any(each.bare_answer(self._tokens) * seats > purse.left for each, seats in reviewers):
             return None
         return min(purse.left, max(need.worst, purse.left / parts_left))
 
-    async def review(self, dollars: float, checked: Sequence[Concern], retried: Sequence[Concern]) -> list[Concern]:
-        """All concerns with their verdicts: the reviewers', the checks', and the earlier ones that are `retried`."""
+    async def review(self, dollars: float, retried: Sequence[Concern]) -> list[Concern]:
+        """The reviewers' concerns and the earlier ones that are `retried`, with their verdicts."""
         sheets = await asyncio.gather(*(self._run_reviewer(lens, dollars) for lens in self._brief.lenses))
-        raised, repeated = apart_from([c for sheet in sheets for c in sheet.concerns], self._brief.subject.findings)
-        groups = group_concerns([*checked, *raised], verified=self._brief.config.verify)
+        raised = without_copies([concern for sheet in sheets for concern in sheet.concerns])
+        config = self._brief.config
+        doubted = [concern for concern in raised if config.verify and reaches(concern.severity, config.shown_from)]
         left = dollars - sum(each.spent for each in self._allowances.values())
-        judged = await self._verify([*groups, *((concern,) for concern in retried)], left)
-        return [*judged, *(c for sheet in sheets for c in sheet.discarded), *repeated, *other_accounts(groups)]
+        judged = await self._verify(doubted, retried, left) if doubted or retried else []
+        return [*(concern for concern in raised if concern not in doubted), *judged]
 
     def close(self) -> None:
         for allowance in self._allowances.values():
@@ -132,25 +137,18 @@ class Panel:
         self._conclude(lens, name, counted(len(sheet.concerns), "concern"))
         return sheet
 
-    async def _verify(self, groups: Sequence[Accounts], dollars: float) -> list[Concern]:
-        """One concern for each group. No tokens go to what a check proved or what would not be shown."""
-        config, known = self._brief.config, self._brief.knowledge.skills
-        doubted, settled = [], []
-        for accounts in groups:
-            concern = combine(accounts)
-            if config.verify and concern.source == "model" and reaches(concern.severity, config.shown_from):
-                doubted.append(accounts)
-            else:
-                settled.append(concern)
-        if not doubted:
-            return settled
-        sheet = VerdictSheet(doubted, self._locator, self._brief.subject.past.remarks)
-        cited = dict.fromkeys(name for accounts in doubted for name in combine(accounts).skills)
-        skills = briefing.skills_text([known[name] for name in cited if name in known])
+    async def _verify(self, raised: Sequence[Concern], retried: Sequence[Concern], dollars: float) -> list[Concern]:
+        brief, doubted = self._brief, [*raised, *retried]
+        sheet = VerdictSheet(doubted, brief.known, brief.subject.past.remarks, brief.subject.findings, self._locator)
+        brief.known.extend(raised)
+        cited = dict.fromkeys(name for concern in doubted for name in concern.skills if name in brief.knowledge.skills)
+        skills = briefing.skills_text([brief.knowledge.skills[name] for name in cited])
         await self._run("verifier", "verifier", (skills, sheet.listing()), sheet, dollars)
-        concerns = sheet.concerns
+        concerns, has_answered = sheet.concerns, self.endings["verifier"].answered
         self._conclude("verifier", "verifier", f"{sum(c.verdict == 'confirmed' for c in concerns)} confirmed")
-        return settled + concerns
+        self.same = sheet.same
+        # A verifier that broke off might have taken a verdict back, so it closes nothing.
+        return [c for c in concerns if has_answered or not (c.earlier and c.verdict in DISPROVED)]
 
     async def _run(self, role: Role, name: str, parts: Sequence[str], sheet: Sheet, dollars: float) -> None:
         brief, config, verifies = self._brief, self._brief.config, role == "verifier"

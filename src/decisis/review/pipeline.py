@@ -15,18 +15,17 @@ from decisis.domain.concern import Concern
 from decisis.domain.config import Config
 from decisis.domain.patterns import path_matcher
 from decisis.domain.progress import Step
-from decisis.domain.report import Mode, Report
+from decisis.domain.report import FileStatus, Mode, Report
 from decisis.domain.usage import Usage
 from decisis.domain.words import counted
 from decisis.domain.workspace import Workspace
-from decisis.review import outcome, rereview
-from decisis.review.carry import carry_over
+from decisis.review import lifecycle, outcome, rereview
+from decisis.review.carry import Carried, carry_over
+from decisis.review.duplicates import copies
 from decisis.review.gather import gather_evidence, gather_knowledge
-from decisis.review.merge import join_parts
 from decisis.review.news import News, find_news
 from decisis.review.panel import Brief
 from decisis.review.rank import rank_concerns
-from decisis.review.repeats import credit_people, reconcile
 from decisis.review.schedule import Workload, review_parts
 from decisis.review.subject import Past, Ports, Subject
 from decisis.skills.select import find_skills
@@ -41,51 +40,72 @@ async def review_change(subject: Subject, ports: Ports, config: Config) -> Repor
     change = split_ignored_moves(workspace.change(subject.base, subject.head), is_ignored, workspace)
     files = triage(change, is_ignored, workspace, subject.rules)
     wanted = to_review(change, files)
-    carried = [c for c in carry_over(past.concerns, change, workspace, ports.redact) if not is_ignored(c.concern.path)]
+    news = _news(change, wanted, subject, workspace, is_ignored) if ports.model else News(wanted)
+    earlier = lifecycle.after_push(_carried(past, change, files, ports, is_ignored), bool(news), change.head)
     mode: Mode = "model" if ports.model else "static"
     report = Report(outcome="complete", mode=mode, base=change.base, head=change.head, settings=config.digest)
-    if skipped := outcome.nothing_to_review(files):
-        return _conclude(report, skipped, rereview.with_nothing_to_review(carried, change), past, ports, config)
+    skipped = outcome.nothing_to_review(files)
+    if skipped and not earlier:
+        return _conclude(report, skipped, (), past, ports, config)
 
     # What takes no model.
     skills, notices = find_skills(ports.skills, subject.rules, config.skills_dir, wanted, subject.success)
     aside = {file.path for file in files if file.status == "ignored"}
     checked = run_checks(change, workspace, lambda path: path in aside or is_ignored(path), skills)
+    checked = replace(checked, has_broken_skills=bool(notices))
+    concerns = lifecycle.after_checks(earlier, checked, files, past.others, change.head)
     ports.progress(Step("checks", "done", counted(len(checked.concerns), "concern")))
     subject = replace(subject, findings=tuple(on_the_change(subject.findings, wanted)))
     report = report.model_copy(update={"findings": subject.findings, "reading": past.reading})
     report = report.with_notices(*notices, *checked.notices)
     if ports.model is None:
-        concerns = reconcile(checked.concerns, carried, checked.unreadable)
-        return _conclude(report, outcome.static_coverage(files, checked), concerns, past, ports, config)
+        return _conclude(report, skipped or outcome.static_coverage(files, checked), concerns, past, ports, config)
 
-    # The reviewers and the verifier, on what is new since the last review.
-    news = _news(change, wanted, subject, workspace, is_ignored)
-    report = report.with_notices(*rereview.scope_notices(past.reading, change, news))
-    results = [outcome.PartResult(frozenset(), checked.concerns)]
-    if news:
-        knowledge = gather_knowledge(workspace, subject.rules, [*news.files, *news.undone], skills)
+    # The reviewers, on what is new since the last review. The verifier, on their concerns and those in doubt.
+    retried = lifecycle.to_judge_again(concerns, config.shown_from, past.reading is None) if config.verify else []
+    report = report.with_notices(*rereview.scope_notices(past.reading, change, news, retried))
+    results: list[outcome.PartResult] = []
+    if news or retried:
+        subject = subject if news else replace(subject, lenses=())
+        knowledge = gather_knowledge(workspace, subject.rules, [*news.files, *news.undone] or wanted, skills)
         evidence = gather_evidence(change, workspace, checked, subject.findings)
-        notes = (*subject.notes, *evidence, *rereview.notes_for_reviewers(carried, news))
-        retried = rereview.to_retry(carried, news) if config.verify else []
+        notes = (*subject.notes, *evidence, *rereview.notes_for_reviewers(earlier, news))
         began += ports.load_model()
-        model = Throttle(ports.model, config.concurrency)
-        brief = Brief(subject, change, knowledge, model, ports, config, began, Purse(config.budget_usd))
-        results = await review_parts(brief, Workload(news, notes, rereview.not_shown(files, news), checked, retried))
+        model, purse = Throttle(ports.model, config.concurrency), Purse(config.budget_usd)
+        brief = Brief(subject, change, knowledge, model, ports, config, began, purse, list(concerns))
+        flagged = {concern.path for concern in checked.concerns}
+        results = await review_parts(brief, Workload(news, notes, rereview.not_shown(files, news), flagged, retried))
         report = report.with_notices(*knowledge.notices)
 
     # One list of concerns from all the parts and the earlier runs.
-    judged = rereview.without_late_nits(join_parts([result.concerns for result in results]), past.reading, news)
-    reread = () if config.verify else rereview.reread_paths(news, results)
-    concerns = reconcile(judged, carried, checked.unreadable, reread)
+    concerns = lifecycle.after_verdicts(concerns, [c for result in results for c in result.concerns], change.head)
+    if not config.verify:
+        concerns = lifecycle.after_rereading(concerns, earlier, rereview.reread_paths(news, results), change.head)
+    same = [*copies(concerns).items(), *(pair for result in results for pair in result.same.items())]
+    concerns = rereview.without_late_nits(lifecycle.after_joining(concerns, same, change.head), past.reading, news)
     coverage = outcome.coverage(files, results)
     given = {name for result in results for name in result.skills}
     work = {
         "skills": tuple(skill.name for skill in skills if skill.name in given),
         "usage": sum((result.usage for result in results), Usage()),
-        "reading": rereview.next_reading(change, coverage, results, past.reading, config),
+        "reading": rereview.next_reading(change, coverage, news, results, past.reading, config),
     }
+    coverage = skipped if skipped and coverage.outcome == "complete" else coverage
     return _conclude(report.model_copy(update=work), coverage, concerns, past, ports, config)
+
+
+def _carried(
+    past: Past, change: Change, files: Sequence[FileStatus], ports: Ports, is_ignored: Callable[[str], bool]
+) -> list[Carried]:
+    """This job's concerns, and those of other jobs that it could judge too. Only a model can judge a model's."""
+
+    def can_judge(concern: Concern) -> bool:
+        return (ports.model is not None or concern.source == "check") and not any(map(is_ignored, concern.cited_paths))
+
+    unshown = [file.path for file in files if file.status != "reviewed" and not is_ignored(file.path)]
+    concerns = [concern for concern in past.concerns if concern.id not in past.others or can_judge(concern)]
+    carried = carry_over(concerns, change, unshown, ports.workspace, ports.redact)
+    return [each for each in carried if not is_ignored(each.concern.path)]
 
 
 def _news(
@@ -105,5 +125,5 @@ def _news(
 def _conclude(
     report: Report, coverage: outcome.Coverage, concerns: Sequence[Concern], past: Past, ports: Ports, config: Config
 ) -> Report:
-    ranking = rank_concerns(credit_people(concerns, past.remarks), config.shown_from, report.head)
+    ranking = rank_concerns(concerns, config.shown_from, report.head, (concern.id for concern in past.concerns))
     return ports.redact.model(report.model_copy(update=vars(coverage) | vars(ranking)))

@@ -1,97 +1,170 @@
 """Delivers a report to its pull request: one review, and one summary that is edited in place."""
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from decisis.domain.change import Hunk
-from decisis.domain.concern import DISPROVED, Concern, Verdict
-from decisis.domain.config import Config
+from decisis.domain.concern import Concern
+from decisis.domain.config import Config, FailOn, fails
 from decisis.domain.errors import DecisisError, RejectedReviewError
 from decisis.domain.pulls import InlineComment, PullRequest, PullRequests
 from decisis.domain.report import Report
 from decisis.domain.workspace import Workspace
-from decisis.render import inert, phrases
+from decisis.render import phrases
 from decisis.render.markdown import Links, concern_comment, review_body, summary
-from decisis.review import markers
+from decisis.review import lifecycle, markers
 from decisis.review.anchors import find_anchor
-from decisis.review.record import Posted, Record
+from decisis.review.record import Posted, Record, reread_summaries
 
 BODY_CHARACTERS = 60_000
 MAX_INLINE = 40  # GitHub cuts off a request that takes over ten seconds.
+_CONCLUSIONS = ("failure", "neutral", "success", "skipped")  # The worst first.
 
 
 def publish(
     report: Report, pull: PullRequest, record: Record, host: PullRequests, workspace: Workspace, config: Config
 ) -> Report:
     """The summary goes last, because it marks the head as reviewed. Whatever is not inline is in it."""
-    # In other words it may be another defect, so then the summary keeps its text.
-    inline = {c.id for c in report.concerns if c.id in record.posted and record.posted[c.id].concern.title == c.title}
+    # A check may have reworded its concern since the comment was posted. The summary then shows the new text.
+    inline = {c.id for c in report.concerns if any(t.concern.title == c.title for t in _open_threads(c, record))}
     try:
         if report.base and (fresh := _unposted(report, record, config)):
-            inline |= _post_review(fresh, report, pull, host, workspace, min(config.max_comments, MAX_INLINE))
+            limit = min(config.max_comments, MAX_INLINE)
+            inline |= _post_review(fresh, report, pull, record.job, host, workspace, limit)
     except RejectedReviewError as error:
         report = report.with_notices(f"{error} The concerns are in the summary instead.")
     except DecisisError as error:
         report = report.failing(str(error))
     try:
-        for concern in report.dropped:
-            if concern.earlier and concern.verdict in ("fixed", *DISPROVED) and concern.id in record.posted:
-                how = "Fixed" if concern.verdict == "fixed" else "Withdrawn on a second look,"
-                close_thread(record.posted[concern.id], concern.verdict, f"{how} as of {report.head[:7]}.", host)
+        for posted, concern in _threads_to_close(report, record):
+            close_thread(posted, concern, host)
     except DecisisError as error:
         report = report.with_notices(f"A concern's thread could not be marked as closed. {error}")
-    marker = markers.summary_marker(report, inline)
-    text = summary(report, Links(pull.repo_url), inline=inline, limit=BODY_CHARACTERS - len(marker) - 1)
     try:
-        host.put_comment(pull.number, f"{marker}\n{text}", record.summary)
+        report = _with_concurrent_concerns(report, pull, record, host)
+        _put_summary(report, inline, pull, record, host, config)
     except DecisisError as error:
         return report if str(error) in report.reasons else report.failing(str(error))
+    try:
+        for extra in record.own_summaries[1:]:
+            host.delete_comment(extra.comment)
+    except DecisisError as error:
+        report = report.with_notices(f"An outdated summary could not be deleted. {error}")
     return report
 
 
 def says_nothing_new(report: Report, record: Record) -> bool:
     def gist(each: Report) -> tuple[object, ...]:
-        return each.outcome, each.base, each.head, each.settings, {c.id for c in (*each.concerns, *each.questions)}
+        concerns = {(c.id, c.severity, c.verdict, c.may_be_fixed) for c in (*each.concerns, *each.questions)}
+        return each.outcome, each.base, each.head, each.settings, concerns
 
-    has_work = report.usage.requests or report.dropped_as("fixed")
+    has_work = report.usage.requests or _threads_to_close(report, record) or len(record.own_summaries) > 1
     return bool(record.report and report.outcome != "failed" and not has_work and gist(report) == gist(record.report))
 
 
-def close_thread(posted: Posted, verdict: Verdict, why: str, host: PullRequests) -> None:
+def close_thread(posted: Posted, closed: Concern, host: PullRequests) -> None:
     """An edit, which notifies nobody and does no harm when it happens twice."""
-    marker = markers.concern_marker(posted.concern.with_verdict(verdict))
-    text = posted.comment.body.partition("\n")[2]
-    host.edit_inline(posted.comment, f"{marker}\n{markers.CLOSED}{inert.inline(why)}\n\n{text}")
+    concern = posted.concern.but(state=closed.state, closed_at=closed.closed_at, omitted=closed.omitted)
+    line = f"{markers.CLOSED}{phrases.how_closed(closed)}"
+    text = markers.as_first_posted(posted.comment.body)
+    host.edit_inline(posted.comment, f"{markers.concern_marker(concern, posted.job)}\n{line}\n\n{text}")
     if posted.thread and not posted.thread.resolved_by:
         host.resolve(posted.thread)
 
 
-def report_check(report: Report, pull: PullRequest, host: PullRequests, config: Config) -> Report:
-    """The check fails when the job would, and is a success only for a whole review."""
-    conclusions = {"complete": "success", "skipped": "skipped", "partial": "failure", "failed": "failure"}
-    conclusion = "neutral" if report.over_budget else conclusions[report.outcome]
-    text = summary(report, Links(pull.repo_url), limit=BODY_CHARACTERS)
+def report_check(report: Report, pull: PullRequest, record: Record, host: PullRequests, config: Config) -> Report:
+    """GitHub counts only the latest check of one name, so it tells the worst result of any job on this head."""
     try:
-        host.report_check(
-            pull.head, "failure" if config.fails(report.concerns) else conclusion, phrases.headline(report), text
-        )
+        others = [summary.stored for summary in reread_summaries(record, host, pull).other_summaries]
+        results = [(report, config.fail_on), *((s.report, s.fail_on) for s in others if s.report.head == pull.head)]
+        worst, fail_on = min(results, key=lambda result: _CONCLUSIONS.index(_conclusion(*result)))
+        text = summary(worst, Links(pull.repo_url), limit=BODY_CHARACTERS)
+        host.report_check(pull.head, _conclusion(worst, fail_on), phrases.headline(worst), text)
     except DecisisError as error:
         return report.failing(f"The check run could not be created. {error}")
     return report
 
 
+def _conclusion(report: Report, fail_on: FailOn) -> str:
+    """The check fails when the job would, and is a success only for a whole review."""
+    if fails(report.concerns, fail_on):
+        return "failure"
+    if report.over_budget:
+        return "neutral"
+    return {"complete": "success", "skipped": "skipped"}.get(report.outcome, "failure")
+
+
+def _open_threads(concern: Concern, record: Record) -> list[Posted]:
+    return [posted for posted in record.threads_of(concern) if posted.concern.is_open]
+
+
+def _threads_to_close(report: Report, record: Record) -> list[tuple[Posted, Concern]]:
+    """Those of closed concerns, and all but the first of a concern that two runs at once have both posted."""
+    closing = []
+    for concern in (concern for concern in report.all_concerns if concern.earlier):
+        if concern.is_open:
+            twin = lifecycle.after(concern, "withdraw", report.head).but(omitted="duplicate")
+            closing += [(posted, twin) for posted in _open_threads(concern, record)[1:]]
+        elif concern.state != "dismissed":
+            unclosed = (p for p in record.threads_of(concern) if p.concern.state not in ("fixed", "withdrawn"))
+            closing += [(posted, concern) for posted in unclosed]
+    return closing
+
+
+def _with_concurrent_concerns(report: Report, pull: PullRequest, record: Record, host: PullRequests) -> Report:
+    """Another run of this job may have written to the summary meanwhile. What it found must not be overwritten."""
+    if not record.own_summaries:
+        return report
+    seen = {(c.id, c.title) for summary in record.own_summaries for c in summary.concerns}
+    seen |= {(c.id, c.title) for c in report.all_concerns if c.state != "raised"}
+    now = reread_summaries(record, host, pull).report
+    if not now:
+        return report
+    concerns, questions = (
+        tuple(c.but(earlier=True) for c in listed if (c.id, c.title) not in seen)
+        for listed in (now.concerns, now.questions)
+    )
+    return report.model_copy(update={"concerns": report.concerns + concerns, "questions": report.questions + questions})
+
+
+def _put_summary(
+    report: Report, inline: Collection[str], pull: PullRequest, record: Record, host: PullRequests, config: Config
+) -> None:
+    listed = {concern.id for concern in report.all_concerns}
+    closed_before = (concern for concern in record.concerns if not concern.is_open and concern.id not in listed)
+    unlisted = (*(concern for concern in report.dropped if concern.state != "raised"), *closed_before)
+    stored = markers.StoredSummary(job=record.job, fail_on=config.fail_on, report=report, unlisted=unlisted)
+    marker = markers.summary_marker(stored, record.signer, inline)
+    label = record.job.label if record.job.is_one_of_several or record.other_summaries else ""
+    text = summary(report, Links(pull.repo_url), job=label, inline=inline, limit=BODY_CHARACTERS - len(marker) - 1)
+    replacing = record.own_summaries[0].comment if record.own_summaries else None
+    host.put_comment(pull.number, f"{marker}\n{text}", replacing)
+
+
 def _unposted(report: Report, record: Record, config: Config) -> list[Concern]:
     def is_fit(concern: Concern) -> bool:
         """One that the verifier should have seen and did not is not posted as though it had."""
-        return not concern.said_at and (concern.verdict == "confirmed" or not config.verify)
+        is_judged = concern.verdict == "confirmed" or not config.verify
+        return is_judged and not concern.may_be_fixed and not concern.said_at
+
+    def is_delivered(concern: Concern) -> bool:
+        """If its threads are all closed, it has come back since, and needs a new one."""
+        threads = record.threads_of(concern)
+        return bool(_open_threads(concern, record)) if threads else concern.id in listed
 
     last = record.report
-    delivered = {c.id for c in last.concerns if is_fit(c)} if last and last.outcome != "failed" else set()
-    return [c for c in report.concerns if is_fit(c) and not (c.earlier and c.id in {*delivered, *record.posted})]
+    listed = {c.id for c in last.concerns if is_fit(c)} if last and last.outcome != "failed" else set()
+    return [c for c in report.concerns if is_fit(c) and not (c.earlier and is_delivered(c))]
 
 
 def _post_review(
-    concerns: Sequence[Concern], report: Report, pull: PullRequest, host: PullRequests, workspace: Workspace, limit: int
+    concerns: Sequence[Concern],
+    report: Report,
+    pull: PullRequest,
+    job: markers.Job,
+    host: PullRequests,
+    workspace: Workspace,
+    limit: int,
 ) -> set[str]:
     """The ids of those that went inline. GitHub's own hunks are asked for only if it refuses git's."""
 
@@ -103,25 +176,30 @@ def _post_review(
 
     links = Links(pull.repo_url)
     hunks = {file.path: file.hunks for file in workspace.change(report.base, report.head).files}
-    first = _comments(concerns, hunks, report, links, limit)
+    first = _comments(concerns, hunks, report, job, links, limit)
     try:
         return post(first)
     except RejectedReviewError:
-        second = _comments(concerns, host.hunks(pull), report, links, limit)
+        second = _comments(concerns, host.hunks(pull), report, job, links, limit)
         if not second or second == first:
             raise
     return post(second)
 
 
 def _comments(
-    concerns: Sequence[Concern], hunks: Mapping[str, Sequence[Hunk]], report: Report, links: Links, limit: int
+    concerns: Sequence[Concern],
+    hunks: Mapping[str, Sequence[Hunk]],
+    report: Report,
+    job: markers.Job,
+    links: Links,
+    limit: int,
 ) -> dict[str, InlineComment]:
     comments: dict[str, InlineComment] = {}
-    for concern in concerns:
+    for concern in (concern for concern in concerns if concern.located):
         if len(comments) < limit and (anchor := find_anchor(concern, hunks.get(concern.path, ()))):
             exact = (anchor.start, anchor.end) == (concern.start_line, concern.end_line)
             text = concern_comment(concern, report, links, committable=concern.committable and exact)
-            body = f"{markers.concern_marker(concern)}\n{text}"
+            body = f"{markers.concern_marker(concern, job.id)}\n{text}"
             if len(body) <= BODY_CHARACTERS:
                 comments[concern.id] = InlineComment(anchor, body)
     return comments

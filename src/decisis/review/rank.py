@@ -1,11 +1,12 @@
-"""Sorts judged concerns into those to report, those to ask about and those to drop."""
+"""Sorts concerns into those to report, those to ask about and those to drop, and names the new ones."""
 
 import hashlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from decisis.domain.concern import REPORTED, SEVERITIES, Concern, Severity, reaches
+from decisis.domain.concern import SEVERITIES, Concern, Severity, reaches
+from decisis.review.lifecycle import after_reporting
 
 
 @dataclass(frozen=True)
@@ -15,17 +16,17 @@ class Ranking:
     dropped: tuple[Concern, ...]
 
 
-def rank_concerns(concerns: Sequence[Concern], min_severity: Severity, head: str) -> Ranking:
-    reported, questions, dropped = [], [], []
-    for concern in sorted(concerns, key=_order):
-        wanted = reaches(concern.severity, min_severity)
-        if wanted and concern.verdict in REPORTED:
-            reported.append(concern)
-        elif wanted and concern.verdict == "unsure":
-            questions.append(concern)
-        else:
+def rank_concerns(concerns: Sequence[Concern], shown_from: Severity, head: str, used_ids: Iterable[str]) -> Ranking:
+    """What was closed at an earlier commit is no longer news, and is left out."""
+    reported: list[Concern] = []
+    questions: list[Concern] = []
+    dropped: list[Concern] = []
+    for concern in sorted((after_reporting(concern, shown_from) for concern in concerns), key=_order):
+        if concern.is_open and reaches(concern.severity, shown_from):
+            (questions if concern.verdict == "unsure" else reported).append(concern)
+        elif concern.closed_at == head or concern.state not in ("fixed", "withdrawn"):
             dropped.append(concern)
-    taken = {concern.id for concern in concerns if concern.earlier}
+    taken = set(used_ids)
     return Ranking(*(tuple(_identified(c, taken, head) for c in group) for group in (reported, questions, dropped)))
 
 
@@ -42,9 +43,9 @@ def _order(concern: Concern) -> tuple[int, int, str, int, str]:
 def _identified(concern: Concern, taken: set[str], head: str) -> Concern:
     """The id rests on the file and the code that was first quoted, so it outlasts new wording and moved lines."""
     if concern.earlier:
-        return concern.model_copy(update={"commit": head})
+        return concern
     key = hashlib.sha256(f"{concern.path}\0{' '.join(concern.code.split())}".encode(errors="replace")).hexdigest()[:12]
     names = itertools.chain([key], (f"{key}-{number}" for number in itertools.count(2)))
     free = next(name for name in names if name not in taken)
     taken.add(free)
-    return concern.model_copy(update={"id": free, "commit": head})
+    return concern.but(id=free, commit=head)

@@ -1,94 +1,242 @@
-"""Reads a pull request's review state from the bot's own posts, and from what people did with them."""
+"""Reads a pull request's review state from the bot's own posts, and from what people did with them.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+Each job has a summary of its own. The threads are shared, so that no two jobs comment on one defect.
+"""
 
-from decisis.domain.concern import DISPROVED, REPORTED, Concern
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from decisis.domain.concern import SEVERITIES, Concern, gravest
 from decisis.domain.errors import DecisisError
-from decisis.domain.pulls import PullRequests, Remark, Thread
-from decisis.domain.report import Report
-from decisis.review import markers
-from decisis.review.commands import is_command
+from decisis.domain.patterns import path_matcher
+from decisis.domain.pulls import PullRequest, PullRequests, Remark, Thread
+from decisis.domain.report import Reading, Report
+from decisis.review import lifecycle, markers
+from decisis.review.commands import is_command, parse_command
+from decisis.review.markers import Job, Signer, StoredSummary
+from decisis.review.subject import Past
 
 
 @dataclass(frozen=True, slots=True)
 class Posted:
-    """An inline comment of the bot's that is not marked fixed or disproved."""
+    """One of the bot's threads."""
 
     comment: Remark
-    concern: Concern
+    job: str  # The one that opened it.
+    concern: Concern  # As its marker has it, but dismissed if a maintainer has resolved the thread.
     thread: Thread | None
 
 
 @dataclass(frozen=True, slots=True)
+class Summary:
+    comment: Remark
+    stored: StoredSummary
+    is_signed: bool
+
+    @property
+    def concerns(self) -> list[Concern]:
+        """Without a signature it may be a stranger's text, which can keep a concern open but not close one."""
+        every = (*self.stored.report.all_concerns, *self.stored.unlisted)
+        return [concern for concern in every if self.is_signed or concern.is_open]
+
+
+@dataclass(frozen=True)
 class Record:
+    """The state as one job sees it."""
+
+    job: Job
+    signer: Signer
+    head: str
     remarks: Sequence[Remark] = ()  # Everyone's, oldest first.
-    summary: Remark | None = None
-    report: Report | None = None  # The last run's.
-    posted: Mapping[str, Posted] = field(default_factory=dict)  # By the concern's id.
+    summaries: Sequence[Summary] = ()  # Every job's.
+    posted: Sequence[Posted] = ()
+    is_paused: bool = False
     notices: Sequence[str] = ()
+
+    @cached_property
+    def own_summaries(self) -> list[Summary]:
+        """The first is the one to edit. There are more after two runs at once."""
+        own = [summary for summary in self.summaries if self._is_own(summary.stored)]
+        return [summary for summary in own if summary.is_signed] or own
+
+    @property
+    def other_summaries(self) -> list[Summary]:
+        return [summary for summary in self.summaries if summary.stored.job.id not in ("", self.job.id)]
+
+    @property
+    def report(self) -> Report | None:
+        """The last run's. What it says was read counts only with a signature."""
+        if not self.own_summaries:
+            return None
+        first = self.own_summaries[0]
+        return first.stored.report if first.is_signed else first.stored.report.model_copy(update={"reading": None})
 
     @property
     def concerns(self) -> tuple[Concern, ...]:
-        """The summary knows best where a concern now is. Its thread counts even if that summary was never written."""
-        known: dict[str, Concern] = {}
-        if report := self.report:
-            unclosed = (c for c in report.dropped_as("fixed") if c.id in self.posted)
-            known = {c.id: c for c in (*report.concerns, *report.questions, *unclosed)}
-        threads = {key: posted.concern for key, posted in self.posted.items()}
-        for key in known.keys() & threads.keys():
-            if known[key].body == markers.KEPT_ELSEWHERE and known[key].title == threads[key].title:
-                prose = {"body": threads[key].body, "evidence": threads[key].evidence}
-                known[key] = known[key].model_copy(update=prose)
-        dismissed = {key: concern for key, concern in threads.items() if concern.verdict == "dismissed"}
-        return tuple((threads | known | dismissed).values())
+        """The job's own, in any state. A thread counts even if its summary was never written."""
+        return tuple(concern for concern, is_own in self._known if is_own)
 
-    @property
-    def people(self) -> tuple[Remark, ...]:
-        own = {remark.id for remark in self.remarks if remark.is_own and remark.anchor}
-        return tuple(
+    def past(self, reading: Reading | None) -> Past:
+        threads = {remark.id for remark in self.remarks if remark.is_own and remark.anchor}
+        people = tuple(
             remark
             for remark in self.remarks
-            if not (remark.is_own or remark.by_bot or remark.reply_to in own or is_command(remark.body))
+            if not (remark.is_own or remark.by_bot or remark.reply_to in threads or is_command(remark.body))
         )
+        others = frozenset(concern.id for concern, is_own in self._known if not is_own)
+        return Past(reading, tuple(concern for concern, _ in self._known), others, people)
 
-    @property
-    def is_paused(self) -> bool:
-        return [verb for _, verb in self._answers() if verb in ("pause", "resume")][-1:] == ["pause"]
+    def threads_of(self, concern: Concern) -> list[Posted]:
+        return [each for each in self.posted if self._id(each.concern) == concern.id]
+
+    def concern_of(self, posted: Posted) -> Concern:
+        return next(concern for concern, _ in self._known if concern.id == self._id(posted.concern))
 
     def has_answered(self, remark: Remark) -> bool:
-        return any(asked == remark.id for asked, _ in self._answers())
+        return remark.id in _answered(self.remarks)
+
+    def of_each_job(self) -> list["Record"]:
+        jobs = {summary.stored.job.id: summary.stored.job for summary in self.summaries}
+        return [replace(self, job=job) for job in jobs.values()]
 
     def standing(self, report: Report) -> Report:
         """For a run that reviewed nothing: what was open stays open, and what was read stays read."""
-        earlier = [concern.model_copy(update={"earlier": True}) for concern in self.concerns]
+        too_minor = {self._id(c) for summary in self.own_summaries for c in summary.stored.unlisted if c.is_open}
+        earlier = sorted(self.concerns, key=lambda concern: SEVERITIES.index(concern.severity))
+        shown = [concern for concern in earlier if concern.is_open and concern.id not in too_minor]
         kept = {
-            "concerns": tuple(c for c in earlier if c.verdict in REPORTED),
-            "questions": tuple(c for c in earlier if c.verdict == "unsure"),
-            "dropped": tuple(c for c in earlier if c.verdict == "fixed"),
+            "concerns": tuple(c for c in shown if c.verdict != "unsure"),
+            "questions": tuple(c for c in shown if c.verdict == "unsure"),
+            "dropped": tuple(c for c in earlier if c not in shown and c.closed_at in ("", self.head)),
             "reading": self.report and self.report.reading,
         }
         return report.model_copy(update=kept)
 
-    def _answers(self) -> list[tuple[int, str]]:
-        return [found for remark in self.remarks if remark.is_own and (found := markers.read_answer(remark.body))]
+    def _is_own(self, stored: StoredSummary) -> bool:
+        """A summary of version 1 names no job. It goes to the first that reads the files which it says were read."""
+        if stored.job.id:
+            return stored.job.id == self.job.id
+        is_ignored = path_matcher(self.job.ignore)
+        return not any(is_ignored(file.path) for file in stored.report.files if file.status == "reviewed")
+
+    @cached_property
+    def _ids(self) -> Mapping[tuple[str, str], str]:
+        """Two runs at once can give two defects on one line the same id. The one that was posted first keeps it."""
+        stored = (concern for summary in self.summaries for concern in summary.concerns)
+        ids: dict[tuple[str, str], str] = {}
+        taken = set()
+        for key in dict.fromkeys(map(_identity, (*(each.concern for each in self.posted), *stored))):
+            ids[key] = f"{key[0]}-{zlib.crc32(key[1].encode()):08x}" if key[0] in taken else key[0]
+            taken.add(key[0])
+        return ids
+
+    def _id(self, concern: Concern) -> str:
+        return self._ids.get(_identity(concern), concern.id)
+
+    @cached_property
+    def _known(self) -> list[tuple[Concern, bool]]:
+        """Each concern once, the oldest first, and whether it is this job's own."""
+        own, others = self._by_id(self.own_summaries), self._by_id(self.other_summaries)
+        is_signed = any(summary.is_signed for summary in self.own_summaries)
+        owners = {self.job.id} if self.other_summaries else {self.job.id, ""}
+        known = []
+        for key in dict.fromkeys(self._ids.values()):
+            threads = [each for each in self.posted if self._id(each.concern) == key]
+            in_thread = _prevailing(each.concern for each in threads)
+            concern = _merged(own.get(key), in_thread, is_signed, self.head) or others.get(key)
+            if concern:
+                is_own = key in own or any(each.job in owners for each in threads)
+                known.append((concern.but(id=key, earlier=True), is_own))
+        return known
+
+    def _by_id(self, summaries: Iterable[Summary]) -> dict[str, Concern | None]:
+        found: dict[str, list[Concern]] = {}
+        for concern in (concern for summary in summaries for concern in summary.concerns):
+            found.setdefault(self._id(concern), []).append(concern)
+        return {key: _prevailing(concerns) for key, concerns in found.items()}
 
 
-def read_record(host: PullRequests, number: int) -> Record:
-    remarks = sorted(host.discussion(number), key=lambda remark: remark.at)
-    own = [remark for remark in remarks if remark.is_own]
-    summary = next((remark for remark in own if markers.is_summary(remark.body)), None)
-    marked = [(r, c) for r in own if (c := markers.read_concern(r.body)) and c.verdict not in ("fixed", *DISPROVED)]
-    notices = []
+def read_record(host: PullRequests, pull: PullRequest, job: Job, signer: Signer) -> Record:
+    remarks = sorted(host.discussion(pull.number), key=lambda remark: remark.at)
+    record = Record(job, signer, pull.head, remarks, _summaries(remarks, signer))
+    firsts = (remark for remark in remarks if remark.is_own and remark.anchor and not remark.reply_to)
+    marked = [
+        Posted(remark, stored.job, stored.concern, None)
+        for remark in firsts
+        if (stored := markers.read_concern(remark.body))
+    ]
     try:
-        threads = host.threads(number) if marked else {}
-        # A pull request's author can resolve threads too, and must not be able to clear the check that way.
-        resolvers = {r.id: thread.resolved_by for r, _ in marked if (thread := threads.get(r.id))}
-        dismissed = {key for key, login in resolvers.items() if login and host.can_write(login)}
+        return replace(record, posted=_with_threads(marked, host, pull), is_paused=_is_paused(remarks, host))
     except DecisisError as error:
-        threads, dismissed = {}, set()
-        notices.append(f"Resolved threads could not be told from open ones, so all count as open. {error}")
-    posted = {
-        c.id: Posted(r, c.with_verdict("dismissed") if r.id in dismissed else c, threads.get(r.id)) for r, c in marked
-    }
-    return Record(remarks, summary, markers.read_summary(summary.body) if summary else None, posted, notices)
+        notice = f"Resolved threads could not be told from open ones, so all count as open. {error}"
+        return replace(record, posted=[each for each in marked if each.concern.is_open], notices=[notice])
+
+
+def reread_summaries(record: Record, host: PullRequests, pull: PullRequest) -> Record:
+    return replace(record, summaries=_summaries(host.conversation(pull.number), record.signer))
+
+
+def _summaries(remarks: Iterable[Remark], signer: Signer) -> list[Summary]:
+    """One that is damaged, or from a later release, proves nothing, but is still there to be replaced."""
+    blank = StoredSummary(report=Report(outcome="failed", mode="static"))
+    return [
+        Summary(remark, markers.read_summary(remark.body) or blank, signer.has_signed(remark.body))
+        for remark in remarks
+        if remark.is_own and not remark.anchor and markers.is_summary(remark.body)
+    ]
+
+
+def _with_threads(marked: Sequence[Posted], host: PullRequests, pull: PullRequest) -> list[Posted]:
+    threads = host.threads(pull.number) if marked else {}
+    posted = []
+    for each in marked:
+        thread = threads.get(each.comment.id)
+        # Another workflow may post a stranger's text as a comment, but not as part of one of our reviews.
+        if thread and markers.is_review(thread.review):
+            # A pull request's author can resolve threads too, and must not be able to clear the check that way.
+            is_dismissed = each.concern.is_open and thread.resolved_by and host.can_write(thread.resolved_by)
+            concern = lifecycle.after(each.concern, "dismiss") if is_dismissed else each.concern
+            posted.append(replace(each, concern=concern, thread=thread))
+    return posted
+
+
+def _is_paused(remarks: Sequence[Remark], host: PullRequests) -> bool:
+    """The maintainer's own comment decides, since an answer alone could be a stranger's text."""
+    answered = _answered(remarks)
+    for remark in reversed(remarks):
+        command = parse_command(remark.body) if remark.id in answered and not remark.by_bot else None
+        if command and command.verb in ("pause", "resume") and host.can_write(remark.author):
+            return command.verb == "pause"
+    return False
+
+
+def _answered(remarks: Iterable[Remark]) -> set[int]:
+    return {found[0] for remark in remarks if remark.is_own and (found := markers.read_answer(remark.body))}
+
+
+def _identity(concern: Concern) -> tuple[str, str]:
+    """A check rewords its reports. A reviewer's concern keeps its title for life."""
+    return concern.id, concern.title if concern.source == "model" else ""
+
+
+def _prevailing(accounts: Iterable[Concern]) -> Concern | None:
+    """Of several accounts of one concern: an open one, the gravest first; else a dismissed one; else the latest."""
+
+    def weight(concern: Concern) -> tuple[bool, bool, bool, int]:
+        severity = SEVERITIES.index(concern.severity) if concern.is_open else 0
+        return concern.is_open, concern.state == "dismissed", concern.verdict == "confirmed", -severity
+
+    return max(reversed(list(accounts)), key=weight, default=None)
+
+
+def _merged(in_summary: Concern | None, in_thread: Concern | None, is_signed: bool, head: str) -> Concern | None:
+    """A signed summary knows best where a concern now is. Its words may be in the thread alone."""
+    if not in_summary or not in_thread:
+        return in_summary or in_thread
+    if not is_signed and in_thread.is_open:
+        return in_thread.but(severity=gravest((in_thread.severity, in_summary.severity)))
+    if in_summary.body == markers.KEPT_ELSEWHERE and in_summary.title == in_thread.title:
+        in_summary = in_summary.but(body=in_thread.body, evidence=in_thread.evidence)
+    return lifecycle.merge_stored(in_summary, in_thread, head)

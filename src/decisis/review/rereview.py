@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from decisis.domain.change import Change
-from decisis.domain.concern import OPEN, Concern
+from decisis.domain.concern import DISPROVED, Concern
 from decisis.domain.config import Config
 from decisis.domain.pulls import Note
 from decisis.domain.report import FileStatus, Reading
@@ -12,7 +12,7 @@ from decisis.review.news import News
 from decisis.review.outcome import Coverage, PartResult
 
 
-def scope_notices(earlier: Reading | None, change: Change, news: News) -> list[str]:
+def scope_notices(earlier: Reading | None, change: Change, news: News, retried: Sequence[Concern]) -> list[str]:
     """A notice on how much the reviewers read this time."""
     if earlier is None:
         return []
@@ -20,7 +20,8 @@ def scope_notices(earlier: Reading | None, change: Change, news: News) -> list[s
         return ["The reviewers read only what the last run left unread."] if news else []
     if news:
         return [f"The reviewers read only what the patch has changed since {earlier.head[:7]}, or was left unread."]
-    return [f"The patch is the same as at {earlier.head[:7]}, so no model was called."]
+    called = "only the verifier was asked, about earlier concerns" if retried else "no model was called"
+    return [f"The patch is the same as at {earlier.head[:7]}, so {called}."]
 
 
 def not_shown(files: Sequence[FileStatus], news: News) -> dict[str, str]:
@@ -30,32 +31,12 @@ def not_shown(files: Sequence[FileStatus], news: News) -> dict[str, str]:
 
 def notes_for_reviewers(carried: Sequence[Carried], news: News) -> list[Note]:
     """A concern whose code was edited is left out: if the edit did not help, a reviewer should say so."""
-    standing = [each.concern for each in carried if each.stands and each.concern.verdict != "fixed"]
-    lines = (
-        f"{concern.path}:{concern.start_line}: {concern.title}" for concern in standing if concern.source == "model"
-    )
+    standing = (each.concern for each in carried if each.stands and each.concern.source == "model")
+    lines = (f"{c.path}:{c.start_line}: {c.title}" for c in standing if c.is_open or c.state == "dismissed")
     return [
-        Note("already reported in earlier reviews", "\n".join(lines)),
+        Note("already reported in earlier reviews; a different defect on the same lines is new", "\n".join(lines)),
         Note("what the author took back since the last review; these `-` rows cannot be quoted", news.undone_text),
     ]
-
-
-def to_retry(carried: Sequence[Carried], news: News) -> list[Concern]:
-    """The open concerns that this push may have fixed, and those that no verifier has seen."""
-    touched, retried = news.paths, []
-    for each in carried:
-        concern = each.concern
-        is_open = concern.source == "model" and concern.verdict not in ("fixed", "dismissed")
-        may_be_fixed = not each.stands or not touched.isdisjoint(concern.cited_paths)
-        if is_open and (may_be_fixed or concern.verdict == "unverified"):
-            retried.append(concern)
-    return retried
-
-
-def with_nothing_to_review(carried: Sequence[Carried], change: Change) -> list[Concern]:
-    """A concern is fixed if its file has left the change. One that is only set aside has not been looked at."""
-    still_open = (each.concern for each in carried if each.concern.verdict != "dismissed")
-    return [c if change.file(c.path) else c.with_verdict("fixed") for c in still_open]
 
 
 def without_late_nits(concerns: Sequence[Concern], earlier: Reading | None, news: News) -> list[Concern]:
@@ -63,23 +44,27 @@ def without_late_nits(concerns: Sequence[Concern], earlier: Reading | None, news
 
     def is_late(concern: Concern) -> bool:
         is_new_nit = concern.severity == "nit" and concern.source == "model" and not concern.earlier
-        is_kept = concern.verdict in OPEN
-        return is_new_nit and is_kept and not news.shows(concern.path, concern.start_line)
+        is_kept = concern.verdict not in DISPROVED and not concern.omitted
+        return is_new_nit and is_kept and concern.located and not news.shows(concern.path, concern.start_line)
 
-    return [c.with_verdict("late") if earlier and is_late(c) else c for c in concerns]
+    return [c.but(omitted="late") if earlier and is_late(c) else c for c in concerns]
 
 
 def reread_paths(news: News, results: Sequence[PartResult]) -> set[str]:
-    hurried = {path for result in results if not result.is_whole for path in result.paths}
-    return news.paths - hurried if any(result.is_whole for result in results) else set()
+    """The paths that every reviewer has read to the end in this run."""
+    if all(result.is_whole for result in results):
+        return news.paths
+    unfinished = {path for result in results if not result.is_whole for path in result.paths}
+    return {file.path for file in news.files} - unfinished
 
 
 def next_reading(
-    change: Change, coverage: Coverage, results: Sequence[PartResult], earlier: Reading | None, config: Config
+    change: Change, coverage: Coverage, news: News, results: Sequence[PartResult], past: Reading | None, config: Config
 ) -> Reading | None:
     """A file counts as read only when every role finished with it."""
-    if not any(result.is_whole for result in results):
-        return earlier
-    unread = {path for result in results if not result.is_whole for path in result.paths}
+    unfinished = [result for result in results if not result.is_whole]
+    if unfinished and news.undone:  # What a push took back can be found again only from the earlier reading.
+        return past
+    unread = {path for result in unfinished for path in result.paths}
     unread |= {file.path for file in coverage.files if file.status == "unreviewed"}
     return Reading(base=change.base, head=change.head, settings=config.digest, unread=tuple(sorted(unread)))

@@ -2,11 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from decisis.checks.result import CheckResult
 from decisis.context import briefing
 from decisis.domain.change import FileChange, changed_paths
 from decisis.domain.concern import LENSES, Concern
@@ -30,7 +29,7 @@ class Workload:
     news: News
     notes: Sequence[Note]
     left_out: Mapping[str, str]  # By path, why a changed file is not shown.
-    checked: CheckResult
+    flagged: Collection[str]  # The paths in which a check found something.
     retried: Sequence[Concern]  # Of earlier runs, for the verifier.
 
 
@@ -39,7 +38,7 @@ async def review_parts(brief: Brief, work: Workload) -> list[PartResult]:
     config, knowledge = brief.config, brief.knowledge
     affordable = min(brief.allowance(lens).opening_tokens() for lens in LENSES)
     room = max(min(PART_TOKENS, affordable), _SMALLEST_PART_TOKENS)
-    parts = split_into_parts(work.news.files, room, {concern.path for concern in work.checked.concerns}) or [[]]
+    parts = split_into_parts(work.news.files, room, work.flagged) or [[]]
     home = {file.path: number for number, part in reversed(list(enumerate(parts))) for file in part}
     system = (
         briefing.system_text(knowledge.prompts["shared"], brief.ports.today, config.language),
@@ -49,11 +48,8 @@ async def review_parts(brief: Brief, work: Workload) -> list[PartResult]:
     preparing, admitting = asyncio.Lock(), asyncio.Lock()  # Like the seats, they go to whoever asked first.
 
     async def review(number: int, part: Sequence[FileChange]) -> PartResult:
-        checked, retried = (
-            [concern for concern in concerns if home.get(concern.path, 0) == number]
-            for concerns in (work.checked.concerns, work.retried)
-        )
-        result = PartResult(frozenset(file.path for file in part), checked)
+        retried = [concern for concern in work.retried if home.get(concern.path, 0) == number]
+        result = PartResult(frozenset(file.path for file in part))
         label = f"{number + 1}/{len(parts)}" if len(parts) > 1 else ""
         async with seats:
             async with preparing:
@@ -65,8 +61,8 @@ async def review_parts(brief: Brief, work: Workload) -> list[PartResult]:
                     dollars = await panel.admit(parts_left=len(parts) - number)
                 if (obstacle := _obstacle(brief)) or dollars is None:
                     return replace(result, cut=obstacle or OVER_BUDGET)
-                concerns = await panel.review(dollars, checked, retried)
-        return replace(result, concerns=concerns, endings=panel.endings, usage=panel.usage, skills=panel.skills)
+                concerns = await panel.review(dollars, retried)
+        return PartResult(result.paths, concerns, panel.same, panel.endings, panel.usage, panel.skills)
 
     return await asyncio.gather(*(review(number, part) for number, part in enumerate(parts)))
 

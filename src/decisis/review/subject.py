@@ -20,7 +20,8 @@ class Past:
     """What has happened on a pull request so far."""
 
     reading: Reading | None = None  # None asks for a review of the whole change.
-    concerns: tuple[Concern, ...] = ()  # Open ones, dismissed ones, and fixed ones whose thread does not say so yet.
+    concerns: tuple[Concern, ...] = ()  # In any state, the oldest first.
+    others: frozenset[str] = frozenset()  # The ids of those that only other jobs have.
     remarks: tuple[Remark, ...] = ()  # People's.
 
 

@@ -1,7 +1,7 @@
 // A run: a lane for each role, and then the report on the diff.
 const WHY_DROPPED = {
   unlocated: "its quote is not in the file",
-  duplicate: "another reviewer said the same",
+  duplicate: "the same as another concern",
   repeated: "another tool reports it",
   late: "a nit on code that was reviewed before",
   confirmed: "below min_severity",
@@ -76,7 +76,7 @@ function showTotals(usages) {
 }
 
 function place(item) {
-  return `${item.path}:${item.start_line ?? item.line}`;
+  return item.located === false ? item.path : `${item.path}:${item.start_line ?? item.line}`;
 }
 
 function card(concern) {
@@ -111,7 +111,7 @@ function fileView(file, waiting) {
 }
 
 function droppedView(concern) {
-  const why = WHY_DROPPED[concern.verdict] ?? concern.verdict;
+  const why = concern.state === "withdrawn" ? "withdrawn" : (WHY_DROPPED[concern.verdict] ?? concern.verdict);
   return fold("plain", [prose(concern.title), h("span.muted", ` · ${why}`)], card(concern));
 }
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from posixpath import dirname, join
 
+from decisis.checks.anchor import about
 from decisis.checks.go.file import Import
 from decisis.checks.go.packages import Packages
 from decisis.checks.result import CheckResult
@@ -62,4 +63,5 @@ def _concern(code: Sides, lost_file: str | None, group: list[tuple[str, Import]]
     )
     place = code.at_loss(lost_file, 1) if lost_file and not code.is_added(path, wanted.line) else None
     evidence = (code.quote("head", importer, each.line) for importer, each in group[:10])
-    return (place or code.at_head(path, wanted.line)).concern("blocker", title, body, evidence)
+    topic = about("go/imports", (each.path for _, each in group))
+    return (place or code.at_head(path, wanted.line)).concern(topic, "blocker", title, body, evidence)

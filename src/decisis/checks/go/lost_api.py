@@ -3,6 +3,7 @@
 import re
 from posixpath import join
 
+from decisis.checks.anchor import about
 from decisis.checks.go.file import Signature
 from decisis.checks.go.packages import Module, Packages, is_test_file
 from decisis.checks.go.shifts import Shift
@@ -100,4 +101,5 @@ def _concern(code: Sides, module: Module, group: list[Shift]) -> Concern | None:
     )
     evidence = (code.quote("base", shift.old.path, shift.old.line) for shift in group[:10])
     title = f"The exported API breaks at {listing(names, 3)}"
-    return place.concern("important", title, " ".join(sentences), evidence) if place else None
+    topic = about("go/api", names)
+    return place.concern(topic, "important", title, " ".join(sentences), evidence) if place else None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from posixpath import dirname
 from typing import TYPE_CHECKING
 
+from decisis.checks.anchor import about
 from decisis.checks.go.file import GoFile
 from decisis.checks.go.packages import Packages
 from decisis.checks.go.shifts import Shift
@@ -147,4 +148,6 @@ def _concern(code: Sides, group: list[Stale]) -> Concern:
         cause = None
     added = next((code.at_head(use.path, use.line) for use in group if code.is_added(use.path, use.line)), None)
     place = added or cause or code.at_loss(old.path, old.line) or code.at_head(first.path, first.line)
-    return place.concern("blocker", title, body, (code.quote("head", use.path, use.line) for use in group[:10]))
+    check = "go/calls" if first.shift.new else "go/uses"
+    topic = about(check, (f"{use.shift.package}.{use.shift.old.name}" for use in group))
+    return place.concern(topic, "blocker", title, body, (code.quote("head", use.path, use.line) for use in group[:10]))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from posixpath import basename, dirname
 
+from decisis.checks.anchor import about
 from decisis.checks.javascript.imports import Import, imports_of
 from decisis.checks.javascript.modules import Modules, Trail, stem_of
 from decisis.checks.result import CheckResult
@@ -132,4 +133,5 @@ def _concern(code: Sides, group: list[Broken]) -> Concern:
     )
     place = place or code.first_loss(first.trail) or code.at_head(first.importer, first.line)
     evidence = (code.quote("head", found.importer, found.line) for found in group[:10])
-    return place.concern("blocker", title, " ".join(sentences), evidence)
+    topic = about("javascript/imports", (f"{found.target} {found.name}" for found in group))
+    return place.concern(topic, "blocker", title, " ".join(sentences), evidence)

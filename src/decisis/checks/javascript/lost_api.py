@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from posixpath import basename, dirname, join
 
+from decisis.checks.anchor import about, about_places
 from decisis.checks.javascript.modules import Modules, Trail, target_of
 from decisis.checks.javascript.origins import Function, exported_function, functions_of, is_withdrawn
 from decisis.checks.javascript.package import Package
@@ -99,7 +100,8 @@ def _report_parameters(code: Sides, stricter: dict[Function, Function]) -> list[
     items = [f"- `{now.name}{was.parameters}` is now `{now.name}{now.parameters}`." for now, was in stricter.items()]
     body = "\n".join(["Calls written for the old parameters no longer compile.", "", *items[:40], "", _REMEDY])
     evidence = [code.quote("base", was.path, was.line) for was in list(stricter.values())[:10]]
-    return [code.at_head(first.path, first.line).concern("important", title, body, evidence)]
+    topic = about_places("javascript/parameters", ((now.path, now.name) for now in stricter))
+    return [code.at_head(first.path, first.line).concern(topic, "important", title, body, evidence)]
 
 
 def _report(code: Sides, lost: dict[str, Trail], predicate: str) -> list[Concern]:
@@ -110,4 +112,5 @@ def _report(code: Sides, lost: dict[str, Trail], predicate: str) -> list[Concern
     body = f"Code outside this repository that uses {listing(places, 40)} breaks on upgrade. {_REMEDY}"
     sites = (lost[label][0] for label in list(places)[:10])
     evidence = [code.quote("base", *site) for site in sites if not code.is_ignored(site[0])]
-    return [next(iter(places.values())).concern("important", title, body, evidence)]
+    topic = about("javascript/api", (f"{label} {predicate}" for label in places))
+    return [next(iter(places.values())).concern(topic, "important", title, body, evidence)]

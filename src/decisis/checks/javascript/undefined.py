@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from decisis.checks.anchor import about_places
 from decisis.checks.javascript.known_globals import is_known_global
 from decisis.checks.javascript.scope import scope_of
 from decisis.checks.result import CheckResult
@@ -114,4 +115,7 @@ def _concern(code: Sides, group: list[Unbound]) -> Concern:
     place = code.at_loss(code.base_path(first.path), first.lost_at or 1) if is_old_use else None
     evidence = (code.quote("head", found.path, found.line) for found in group[:10])
     body = " ".join([*sentences, "Reading an unbound name throws a `ReferenceError`."])
-    return (place or code.at_head(first.path, first.line)).concern("blocker", title, body, evidence, "correctness")
+    topic = about_places("javascript/undefined", sorted({(found.path, found.name) for found in group}))
+    return (place or code.at_head(first.path, first.line)).concern(
+        topic, "blocker", title, body, evidence, "correctness"
+    )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from decisis.checks.anchor import about_places
 from decisis.checks.grouping import API_CONCERNS, at_most
 from decisis.checks.javascript.broken_imports import MAX_IMPORTERS
 from decisis.checks.javascript.imports import specifier_of
@@ -97,6 +98,7 @@ def _concern(code: Sides, group: list[Unfit]) -> Concern:
     )
     shown = next((each for each in group if code.is_added(each.path, each.line)), first)
     evidence = (code.quote("head", each.path, each.line) for each in group[:10])
+    topic = about_places("javascript/calls", sorted({(each.path, each.function.name) for each in group}))
     return code.at_head(shown.path, shown.line).concern(
-        "blocker", f"Call to {names} does not fit its signature", body, evidence
+        topic, "blocker", f"Call to {names} does not fit its signature", body, evidence
     )

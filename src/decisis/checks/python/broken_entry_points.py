@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from decisis.checks.anchor import about
 from decisis.checks.python.analysis.comparison import Comparison
 from decisis.checks.python.analysis.layout import stem_of
 from decisis.checks.python.analysis.snapshot import any_of
@@ -25,4 +26,7 @@ def report_broken_entry_points(code: Comparison) -> Iterator[Concern]:
                     "fails to load. Update the entry point, or keep the old name."
                 )
                 evidence = [quote(code, "base", path, site.binding.line)]
-                yield anchor.concern("blocker", f"`{module}.{name}` is gone but still an entry point", body, evidence)
+                topic = about("python/entry-points", [f"{module}:{name}"])
+                yield anchor.concern(
+                    topic, "blocker", f"`{module}.{name}` is gone but still an entry point", body, evidence
+                )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from posixpath import basename, dirname, join
 
-from decisis.checks.anchor import Anchor
+from decisis.checks.anchor import Anchor, about
 from decisis.checks.python.analysis.comparison import Comparison
 from decisis.checks.python.analysis.imports import Import
 from decisis.checks.python.analysis.layout import stem_of
@@ -187,7 +187,8 @@ def _concern(code: Comparison, group: list[BrokenImport]) -> Concern:
         sentences.append(f"Imports also fail in {listing(importers[1:], 10)}.")
     sentences += dict.fromkeys(filter(None, (_whereabouts(code, found) for found in group)))
     evidence = (quote(code, "head", found.importer, found.line) for found in group)
-    return _anchor(code, group).concern("blocker", title, " ".join([*sentences, remedy]), evidence)
+    topic = about("python/imports", names)
+    return _anchor(code, group).concern(topic, "blocker", title, " ".join([*sentences, remedy]), evidence)
 
 
 def _whereabouts(code: Comparison, found: BrokenImport) -> str | None:

@@ -54,8 +54,9 @@ def check_python(change: Change, workspace: Workspace, is_ignored: Callable[[str
     broken = find_broken_imports(code)
     stale = find_stale_names(code, usage, broken)
     imports = (*report_broken_imports(code, broken), *report_lost_api(code, broken, stale))
+    unfinished = frozenset({"python/uses/"} if usage.notices else ())
     result = (
-        CheckResult(imports, frozenset(read), unreadable, notices=usage.notices)
+        CheckResult(imports, frozenset(read), unreadable, notices=usage.notices, unfinished=unfinished)
         + CheckResult(tuple(report_broken_entry_points(code)))
         + report_syntax_errors(code, unreadable)
         + report_stale_names(code, stale)

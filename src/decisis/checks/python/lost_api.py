@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from posixpath import dirname
 
-from decisis.checks.anchor import Anchor
+from decisis.checks.anchor import Anchor, about
 from decisis.checks.grouping import API_CONCERNS, at_most
 from decisis.checks.python.analysis.comparison import Comparison
 from decisis.checks.python.analysis.layout import stem_of
@@ -123,7 +123,8 @@ def _names_concern(code: Comparison, group: list[_Loss]) -> Concern | None:
         "or a deprecated alias, or announce the removal as a breaking change."
     )
     evidence = (quote(code, "base", site.path, site.binding.line) for site in sites)
-    return anchor.concern("important", f"{listing(dotted, _TITLE_NAMES)} can no longer be imported", body, evidence)
+    title = f"{listing(dotted, _TITLE_NAMES)} can no longer be imported"
+    return anchor.concern(about("python/api", dotted), "important", title, body, evidence)
 
 
 def _describe(lost: _LostName, label: str) -> str:
@@ -153,7 +154,8 @@ def _modules_concern(code: Comparison, group: list[_Loss]) -> Concern | None:
     )
     lines = ((loss.path, loss.names[0].trail[0].binding.line if loss.names else 1) for loss in group)
     evidence = (quote(code, "base", path, line) for path, line in lines)
-    return anchor.concern("important", f"{listing(removed, _TITLE_NAMES)} can no longer be imported", body, evidence)
+    title = f"{listing(removed, _TITLE_NAMES)} can no longer be imported"
+    return anchor.concern(about("python/api", removed), "important", title, body, evidence)
 
 
 def _describe_module(loss: _Loss) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from posixpath import join
 
+from decisis.checks.anchor import about
 from decisis.checks.grouping import API_CONCERNS, at_most
 from decisis.checks.python.analysis.breaks import breaks
 from decisis.checks.python.analysis.comparison import Comparison
@@ -168,4 +169,5 @@ def _concern(code: Comparison, path: str, group: list[_Break]) -> Concern:
     here = [_header(found.new.scope) for found in group if found.new.scope.path == path]
     anchor = at_change_within(code, path, here[0] if here else range(1, code.head.text(path).count("\n") + 2))
     evidence = (quote(code, "base", found.old.scope.path, _header(found.old.scope)[0]) for found in group)
-    return anchor.concern("important", title, body, evidence)
+    topic = about("python/parameters", (f"{found.name} {fault}" for found in group for fault in found.faults))
+    return anchor.concern(topic, "important", title, body, evidence)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from decisis.checks.anchor import about
 from decisis.checks.python.analysis.calls import Call, earlier_calls, neighbouring_calls, suspect_calls
 from decisis.checks.python.analysis.comparison import Comparison
 from decisis.checks.python.analysis.usage import Usage
@@ -56,4 +57,5 @@ def _concern(code: Comparison, call: Call, text: str) -> Concern:
     )
     title = f"Arguments of `{callee.name}` land in the wrong parameters"
     evidence = [quote(code, "head", call.path, call.node.lineno)]
-    return at_change_within(code, call.path, call.lines).concern("blocker", title, body, evidence, "correctness")
+    topic = about("python/uses/arguments", [f"{callee.name} {text}"], call.path)
+    return at_change_within(code, call.path, call.lines).concern(topic, "blocker", title, body, evidence, "correctness")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from posixpath import basename
 from typing import Literal
 
-from decisis.checks.anchor import Anchor
+from decisis.checks.anchor import Anchor, about
 from decisis.checks.python.analysis.comparison import Comparison
 from decisis.checks.python.analysis.layout import stem_of
 from decisis.checks.python.analysis.module import Binding
@@ -37,6 +37,7 @@ _FAILURES = {
     "F631": "The assertion can never fail.",
 }
 _RULES = (*_NAME_RULES, *_FAILURES)
+_CHECK = "python/run-time/"
 # gettext, IPython, Jupyter's and Sphinx's configuration files and profilers put these in scope.
 _INJECTED = {"_", "ngettext", "get_ipython", "display", "get_config", "c", "tags", "profile", "reveal_type"}
 
@@ -45,7 +46,8 @@ def report_run_time_errors(code: Comparison, paths: Iterable[str]) -> CheckResul
     try:
         introduced = _introduced(code, [path for path in paths if not is_sample(code.head.layout, path)])
     except RuffError as error:
-        return CheckResult(notices=(f"Python files were not checked for undefined names: {error}.",))
+        notice = f"Python files were not checked for undefined names: {error}."
+        return CheckResult(notices=(notice,), unfinished=frozenset({_CHECK}))
     undefined: dict[str, list[tuple[str, int]]] = {}
     others: dict[tuple[str, str], list[Diagnostic]] = {}
     hints = []
@@ -141,7 +143,8 @@ def _undefined_concern(code: Comparison, path: str, reads: list[tuple[str, int]]
         "Define or import it, or correct its spelling."
     )
     evidence = (quote(code, "head", path, line) for _, line in reads)
-    return _anchor(code, path, reads).concern("blocker", title, body, evidence, "correctness")
+    topic = about(f"{_CHECK}undefined", names, path)
+    return _anchor(code, path, reads).concern(topic, "blocker", title, body, evidence, "correctness")
 
 
 def _anchor(code: Comparison, path: str, reads: list[tuple[str, int]]) -> Anchor:
@@ -161,4 +164,5 @@ def _failure_concern(code: Comparison, group: list[Diagnostic]) -> Concern:
     first = next((found for found in group if found.line in code.after[found.path].added), group[0])
     body = f"{first.message.rstrip('.')} (ruff's rule {first.rule}). {_FAILURES[first.rule]}"
     evidence = (quote(code, "head", found.path, found.line) for found in group)
-    return at_head(code, first.path, first.line).concern("blocker", first.message, body, evidence, "correctness")
+    topic = about(f"{_CHECK}{first.rule}", (found.message for found in group), first.path)
+    return at_head(code, first.path, first.line).concern(topic, "blocker", first.message, body, evidence, "correctness")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from posixpath import join
 
-from decisis.checks.anchor import Anchor
+from decisis.checks.anchor import Anchor, about
 from decisis.checks.python.analysis.comparison import Comparison
 from decisis.checks.python.analysis.layout import stem_of
 from decisis.checks.python.analysis.module import Binding
@@ -120,7 +120,8 @@ def _concern(code: Comparison, group: list[StaleName]) -> Concern:
     sentences.append(f"Update the uses, or keep the old name{'s' if names[1:] else ''}.")
     title = f"{listing_is(names, 3)} gone but still used"
     evidence = (quote(code, "head", found.use.scope.path, found.use.node.lineno) for found in group)
-    return _anchor(code, group).concern("blocker", title, " ".join(sentences), evidence)
+    topic = about("python/uses/names", names)
+    return _anchor(code, group).concern(topic, "blocker", title, " ".join(sentences), evidence)
 
 
 def _anchor(code: Comparison, group: list[StaleName]) -> Anchor:

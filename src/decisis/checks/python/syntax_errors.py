@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from decisis.checks.anchor import about
 from decisis.checks.python.analysis.comparison import Comparison
 from decisis.checks.python.analysis.public import is_public_module, is_sample
 from decisis.checks.python.anchors import at_head, quote
@@ -10,6 +11,7 @@ from decisis.checks.python.ruff import SYNTAX, Diagnostic, RuffError, run_ruff
 from decisis.checks.result import CheckResult
 from decisis.domain.concern import Concern
 
+_CHECK = "python/syntax"
 _TEMPLATE = re.compile(r"\{[{%]|\$\{")
 
 
@@ -18,7 +20,8 @@ def report_syntax_errors(code: Comparison, unparsed: Iterable[str]) -> CheckResu
     try:
         found = run_ruff({path: code.head.text(path) for path in unparsed if _must_parse(code, path)}, [SYNTAX])
     except RuffError as error:
-        return CheckResult(notices=(f"Python files were not checked for syntax errors: {error}.",))
+        notice = f"Python files were not checked for syntax errors: {error}."
+        return CheckResult(notices=(notice,), unfinished=frozenset({_CHECK}))
     firsts: dict[str, Diagnostic] = {}
     for each in found:
         if "on Python 3" not in each.message:
@@ -40,4 +43,5 @@ def _concern(code: Comparison, found: Diagnostic) -> Concern:
     body = f"{found.message.rstrip('.')}. Importing or running `{found.path}` fails with `SyntaxError`."
     evidence = [quote(code, "head", found.path, found.line)]
     anchor = at_head(code, found.path, found.line)
-    return anchor.concern("blocker", "This is not valid Python", body, evidence, "correctness")
+    topic = about(_CHECK, [found.message], found.path)
+    return anchor.concern(topic, "blocker", "This is not valid Python", body, evidence, "correctness")

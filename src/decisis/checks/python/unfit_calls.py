@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from decisis.checks.anchor import about_places
 from decisis.checks.grouping import at_most
 from decisis.checks.python.analysis.calls import Call, earlier_calls, suspect_calls
 from decisis.checks.python.analysis.comparison import Comparison
@@ -70,4 +71,5 @@ def _concern(code: Comparison, group: list[_Unfit]) -> Concern:
     if isinstance(callee.scope.node, ast.stmt) and not code.is_ignored(callee.scope.path):
         evidence.insert(1, quote(code, "head", callee.scope.path, callee.scope.node.lineno))
     title = f"Call to `{callee.name}` does not fit its signature"
-    return at_change_within(code, call.path, call.lines).concern("blocker", title, " ".join(sentences), evidence)
+    topic = about_places("python/uses/calls", sorted({(each.call.path, each.call.callee.name) for each in group}))
+    return at_change_within(code, call.path, call.lines).concern(topic, "blocker", title, " ".join(sentences), evidence)

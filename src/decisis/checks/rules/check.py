@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from decisis.checks.anchor import about_places
 from decisis.checks.result import CheckResult
 from decisis.checks.rules.engine import Engine, Hit, RuleError
 from decisis.checks.rules.format import Rule, parse
 from decisis.checks.rules.introduced import introduced
 from decisis.domain.change import Change, FileChange, split_lines
-from decisis.domain.concern import Concern, Evidence
+from decisis.domain.concern import RULES, Concern, Evidence
 from decisis.domain.knowledge import Skill
 from decisis.domain.patterns import path_matcher
 from decisis.domain.workspace import Workspace
@@ -47,7 +48,13 @@ def _check_skill(
             rest = hits[_CONCERNS:] if index == _CONCERNS - 1 else []
             concerns.append(_concern(skill, rule, file, hit, workspace.read(change.head, file.path), rest))
     notices = tuple(f"A rule of the skill {skill.name} was skipped: {problem}." for problem in problems)
-    return CheckResult(tuple(concerns), frozenset(read), notices=notices)
+    unfinished = frozenset({_check_name(skill, "")} if problems else ())
+    names = frozenset(_check_name(skill, rule.id) for rule in rules)
+    return CheckResult(tuple(concerns), frozenset(read), notices=notices, unfinished=unfinished, rules=names)
+
+
+def _check_name(skill: Skill, rule_id: str) -> str:
+    return f"{RULES}{skill.name}/{rule_id}"
 
 
 def _concern(
@@ -58,10 +65,14 @@ def _concern(
     fixed = hit.fixed if end == hit.end and hit.fixed != code else None
     why = rule.note or (skill.body if len(skill.body) <= _BODY_CHARACTERS else skill.description)
     more = f"\n\nThe change has {len(rest)} more of these." if rest else ""
+    matches = ((f.path, "".join(h.text.split())) for f, h in ((file, hit), *rest))
+    topic = about_places(_check_name(skill, rule.id), matches)
     return Concern(
         lenses=skill.lenses[:1],
         severity=rule.level,
         source="check",
+        check=topic.check,
+        subjects=topic.subjects,
         path=file.path,
         start_line=hit.start,
         end_line=end,

@@ -1,0 +1,197 @@
+"""A concern's whole life: its states, what moves it between them, and the evidence that each move needs.
+
+The state says where a concern stands on its pull request. The verdict is only what the verifier last said of it.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Literal
+
+from decisis.checks.result import CheckResult
+from decisis.domain.concern import DISPROVED, Concern, Severity, State, gravest, provisional_id, reaches
+from decisis.domain.report import FileStatus
+from decisis.review.carry import Carried
+from decisis.review.duplicates import absorb, pair_subjects
+
+Event = Literal["report", "fix", "withdraw", "dismiss", "restore", "find again"]
+
+# Any other event leaves the state as it is. So a dismissed concern that is found again stays dismissed.
+TRANSITIONS: dict[tuple[State, Event], State] = {
+    ("raised", "report"): "open",  # It is not disproved, repeats nothing, and is severe enough to show.
+    ("open", "fix"): "fixed",  # The verifier quotes the fix, its check ran and is silent, or its file was deleted.
+    ("open", "withdraw"): "withdrawn",  # The verifier disproves it or finds its twin, or its check no longer applies.
+    ("open", "dismiss"): "dismissed",  # A maintainer resolves its thread, or wins the argument there.
+    ("reopened", "fix"): "fixed",
+    ("reopened", "withdraw"): "withdrawn",
+    ("reopened", "dismiss"): "dismissed",
+    ("dismissed", "fix"): "fixed",  # People also resolve a thread because they fixed it. The defect may come back.
+    ("dismissed", "restore"): "reopened",  # Its thread is no longer resolved.
+    ("fixed", "find again"): "reopened",  # Its check reports the subject, or the verifier says a new concern is it.
+    ("withdrawn", "find again"): "reopened",
+}
+
+
+def after(concern: Concern, event: Event, head: str = "") -> Concern:
+    """`head` is the commit at which a concern is fixed or withdrawn."""
+    state = TRANSITIONS.get((concern.state, event))
+    if state is None:
+        return concern
+    return concern.but(state=state, closed_at=head if state in ("fixed", "withdrawn") else "")
+
+
+def after_push(earlier: Sequence[Carried], has_news: bool, head: str) -> list[Carried]:
+    """The fix for a concern can be in any file, so whatever changes the patch puts every open one in doubt."""
+
+    def pushed(each: Carried) -> Concern:
+        concern = each.concern
+        if concern.source == "check" or not each.was_pushed:
+            return concern
+        if each.is_deleted:
+            return after(concern, "fix", head)
+        in_doubt = not each.stands or (concern.is_open and (has_news or each.grounds_changed))
+        return concern.but(may_be_fixed=True) if in_doubt else concern
+
+    return [each.holding(pushed(each)) for each in earlier]
+
+
+def after_checks(
+    earlier: Sequence[Carried], checked: CheckResult, files: Sequence[FileStatus], borrowed: Collection[str], head: str
+) -> list[Concern]:
+    """The earlier concerns, then the checks' new ones. Those `borrowed` from another job stay only if reported here."""
+    concerns = {each.concern.id: each.concern for each in earlier}
+    silent = {key for key, concern in concerns.items() if concern.source == "check"}
+    statuses = {file.path: file.status for file in files}
+    pairing = pair_subjects(checked.concerns, earlier)
+    for key, subjects in pairing.subjects.items():
+        old, report = concerns[key], pairing.reports.get(key)
+        if report and old.state != "dismissed":
+            old = after(_with_account_of(report, old).but(title=report.title, check=report.check), "find again")
+        is_whole = checked.has_finished(old)
+        concerns[key] = old.but(subjects=subjects if is_whole else old.subjects or subjects, may_be_fixed=False)
+        silent.remove(key)
+    for key in silent:
+        if key in borrowed:
+            del concerns[key]
+        elif event := _meaning_of_silence(concerns[key], checked, statuses):
+            concerns[key] = after(concerns[key], event, head)
+        else:
+            concerns[key] = concerns[key].but(may_be_fixed=True)
+    return [*concerns.values(), *(new.but(id=provisional_id()) for new in pairing.new)]
+
+
+def to_judge_again(concerns: Sequence[Concern], shown_from: Severity, is_full_review: bool) -> list[Concern]:
+    """The earlier concerns that need a new verdict."""
+
+    def is_due(concern: Concern) -> bool:
+        if concern.is_open:
+            return is_full_review or concern.may_be_fixed or concern.verdict == "unverified"
+        return concern.state == "dismissed" and concern.may_be_fixed
+
+    return [c for c in concerns if c.source == "model" and reaches(c.severity, shown_from) and is_due(c)]
+
+
+def after_verdicts(concerns: Sequence[Concern], judged: Sequence[Concern], head: str) -> list[Concern]:
+    """`judged` holds the reviewers' new concerns, and the earlier ones that the verifier has ruled on again."""
+    rulings = {concern.id: concern for concern in judged if concern.earlier and concern.verdict != "unverified"}
+    known = [_after_ruling(old, rulings[old.id], head) if old.id in rulings else old for old in concerns]
+    return [*known, *(concern for concern in judged if not concern.earlier)]
+
+
+def after_rereading(
+    concerns: Sequence[Concern], earlier: Sequence[Carried], reread: Collection[str], head: str
+) -> list[Concern]:
+    """With `verify: false` nobody can quote a fix. All reviewers must have read the new lines, and raised nothing."""
+    rewritten = {each.concern.id for each in earlier if each.was_pushed and not each.stands}
+    raised = [concern for concern in concerns if concern.state == "raised" and concern.source == "model"]
+
+    def is_fixed(old: Concern) -> bool:
+        is_due = old.id in rewritten and old.path in reread
+        return is_due and not any(old.overlaps(new) or (new.path == old.path and not new.located) for new in raised)
+
+    def settled(concern: Concern) -> Concern:
+        return (after(concern, "fix", head) if is_fixed(concern) else concern).but(may_be_fixed=False)
+
+    return [settled(concern) if concern.source == "model" else concern for concern in concerns]
+
+
+def after_joining(concerns: Sequence[Concern], same: Iterable[tuple[str, str]], head: str) -> list[Concern]:
+    """`same` holds pairs of ids that are one defect. The senior one of two goes on for both."""
+    by_id = {concern.id: concern for concern in concerns}
+    age = {concern.id: index for index, concern in enumerate(concerns) if concern.earlier}
+    joined: dict[str, str] = {}
+
+    def current(key: str) -> Concern:
+        return current(joined[key]) if key in joined else by_id[key]
+
+    def seniority(concern: Concern) -> tuple[bool, int, bool, bool]:
+        place = age.get(concern.id, len(concerns))
+        return not _is_established(concern), place, concern.verdict != "confirmed", not concern.located
+
+    for copy, original in same:
+        if copy not in by_id or original not in by_id:
+            continue
+        kept, twin = sorted((current(original), current(copy)), key=seniority)
+        if kept.id != twin.id and _may_join(kept, twin):
+            is_closed = kept.state in ("fixed", "withdrawn")
+            kept = after(_with_account_of(twin, kept), "find again") if is_closed else absorb(kept, twin)
+            by_id[kept.id], by_id[twin.id] = kept, after(twin, "withdraw", head).but(omitted="duplicate")
+            joined[twin.id] = kept.id
+    return list(by_id.values())
+
+
+def after_reporting(concern: Concern, shown_from: Severity) -> Concern:
+    return after(concern, "report") if _stands(concern) and reaches(concern.severity, shown_from) else concern
+
+
+def merge_stored(in_summary: Concern, in_thread: Concern, head: str) -> Concern:
+    """The summary and a thread disagree when a write failed, or when a person or another job has acted since."""
+    if in_thread.state == "dismissed":
+        return after(in_summary, "dismiss") if in_summary.is_open or in_summary.state == "dismissed" else in_thread
+    if in_summary.state == "dismissed":
+        return after(in_summary, "restore").but(may_be_fixed=True) if in_thread.is_open else in_thread
+    if in_summary.is_open == in_thread.is_open:
+        return in_summary
+    still_open, closed = (in_summary, in_thread) if in_summary.is_open else (in_thread, in_summary)
+    # The evidence that closed it holds for one commit only: a later push may have taken the fix back.
+    is_closed = closed.closed_at == head and still_open.state != "reopened"
+    return closed if is_closed else still_open.but(may_be_fixed=True)
+
+
+def _meaning_of_silence(concern: Concern, checked: CheckResult, statuses: Mapping[str, str]) -> Event | None:
+    cited = {statuses.get(path) for path in concern.cited_paths}
+    if not checked.has_finished(concern) or "unreviewed" in cited:
+        return None
+    is_retired = checked.lacks_rule_of(concern) and concern.path in statuses
+    return "withdraw" if is_retired or "ignored" in cited else "fix"
+
+
+def _after_ruling(old: Concern, ruled: Concern, head: str) -> Concern:
+    if ruled.verdict in DISPROVED:
+        is_fix = old.may_be_fixed and ruled.verdict == "refuted" and old.verdict != "unsure"
+        closed = after(ruled, "fix" if is_fix else "withdraw", head)
+        return (closed if closed.closed_at else old).but(may_be_fixed=False)
+    # Doubt is no evidence against what was once confirmed.
+    return (old if (old.verdict, ruled.verdict) == ("confirmed", "unsure") else ruled).but(may_be_fixed=False)
+
+
+def _with_account_of(new: Concern, old: Concern) -> Concern:
+    """The old concern, as it has now been found. Its id and title stay, since they tie it to its thread."""
+    kept = {name: getattr(old, name) for name in ("id", "title", "state", "earlier", "said_at")}
+    return new.but(**kept, severity=gravest((old.severity, new.severity)) if old.is_open else new.severity)
+
+
+def _stands(concern: Concern) -> bool:
+    return (concern.is_open or concern.state == "raised") and concern.verdict not in DISPROVED and not concern.omitted
+
+
+def _is_established(concern: Concern) -> bool:
+    """Whether it has, or has had, a comment of its own, or is about to get one from a check."""
+    return concern.source == "check" or (concern.earlier and (concern.verdict == "confirmed" or not concern.is_open))
+
+
+def _may_join(kept: Concern, twin: Concern) -> bool:
+    if not _stands(twin) or twin.source == "check" or (kept.state == "raised" and not _stands(kept)):
+        return False
+    if kept.source == "check" and kept.state in ("fixed", "withdrawn"):  # Only its check can say that it is back.
+        return False
+    # A confirmed concern must not close because some other one is dismissed, or because a check falls silent.
+    return not _is_established(twin) or (kept.is_open and kept.source == "model")
