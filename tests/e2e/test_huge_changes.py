@@ -1,5 +1,6 @@
 """Changes that no single panel can read."""
 
+import json
 import re
 import threading
 
@@ -52,6 +53,47 @@ def test_one_long_file_is_spread_over_parts(review, model, shop):
 
     assert review().json["outcome"] == "complete"
     assert len(diffs(model)) > 1 and sum(part.count("compute(") for part in diffs(model)) == 5000
+
+
+FIXTURE = json.dumps([{"id": n, "name": f"row {n}"} for n in range(32_000)])
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "cause"),
+    [
+        ("tests/rows.json", FIXTURE, "lines are too long"),
+        ("app.min.js", ("a(b,c);" * 4_000 + "\n") * 30, "lines are too long"),
+        ("api.gen.swift", source("v", 20_000), "diff is too large"),
+    ],
+    ids=["one line", "a bundle", "many lines"],
+)
+def test_a_file_that_cannot_fit_is_named_and_costs_nothing_now_or_later(action, model, hub, shop, path, content, cause):
+    pull = hub.open_pull(8, shop.commit({path: content}))
+
+    first = action(pull).json
+    pull.push(shop.commit({"more.py": "LIMIT = 1\n"}))
+    second = action(pull).json
+
+    for report in (first, second):
+        assert (report["outcome"], report["over_budget"], list(unread(report))) == ("partial", False, [path])
+        assert cause in unread(report)[path] and "`ignore`" in unread(report)[path]
+        assert "budget" not in " ".join(report["reasons"])
+    assert [re.findall(r"=== (\S+)", diff) for diff in diffs(model)] == [["cart.py"], ["more.py"]]
+
+
+def test_removing_a_file_that_cannot_fit_is_a_small_change(review, model, repo):
+    repo.commit({"gone.json": FIXTURE, "emptied.json": FIXTURE[::-1]})
+    repo.write({"gone.json": None, "emptied.json": "[]"})
+
+    assert review().json["outcome"] == "complete"
+    assert len(diffs(model)[0]) < 50_000 and "gone.json (deleted" in diffs(model)[0]
+
+
+def test_a_bulky_file_does_not_take_the_budget_from_small_ones(review, model, shop):
+    shop.commit({"auth/api.swift": source("v", 8_000), "docs/guide.md": "Read me.\n"})
+    model.default = billed(5000, raises())
+
+    assert list(unread(review("--budget-usd", "1").json)) == ["auth/api.swift"]
 
 
 def test_f2_what_the_budget_cuts_is_named_and_read_next_time(action, model, hub, shop):

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from decisis.domain.config import Config
+from decisis.domain.decoding import decode
 from decisis.fix.edits import BadEditError, Edit, apply_edits, rule_files
 
 FILES = {"a.py": b"\xef\xbb\xbf# caf\xe9\r\nx = 1\r\ny = 2\r\nx = 1", "lib/b.py": b""}
@@ -51,6 +52,31 @@ def test_a_file_with_mixed_line_ends_can_be_edited_in_either_part():
     edits = [Edit(path="m", old="a\nb", new="A\nB"), Edit(path="m", old="c\nd", new="C\nD")]
 
     assert apply_edits(edits, {"m": "file"}, lambda _: b"a\r\nb\r\nc\nd\n", CONFIG) == {"m": b"A\r\nB\r\nC\nD\n"}
+
+
+@pytest.mark.parametrize("codec", ["utf-8-sig", "cp1252", "shift_jis", "cp1251"])
+def test_an_edit_keeps_the_files_encoding(codec):
+    word = {"shift_jis": "表示する", "cp1251": "сумма"}.get(codec, "café")
+    before = f"# {word}\nx = 1  # {word}\n".encode(codec)
+    seen = decode(before).text.split("\n")[1]
+    edit = Edit(path="m", old=seen, new=seen.replace("1", "2"))
+
+    assert apply_edits([edit], {"m": "file"}, lambda _: before, CONFIG) == {"m": before.replace(b"= 1", b"= 2")}
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new"),
+    [
+        ("x = 1\n".encode("utf-16"), "x = 1", "x = 2"),
+        ("x = 1\n".encode("utf-16-le"), "1", "22"),
+        ("x = 1  # café\n".encode("cp1252"), "x = 1", "x = '→'"),
+        ("x = 1  # 表示する\n".encode("shift_jis"), "\\", "/"),
+    ],
+    ids=["UTF-16", "UTF-16 without a BOM", "a character of another encoding", "half of a character"],
+)
+def test_an_edit_that_would_corrupt_the_encoding_is_refused(before, old, new):
+    with pytest.raises(BadEditError):
+        apply_edits([Edit(path="m", old=old, new=new)], {"m": "file"}, lambda _: before, CONFIG)
 
 
 def test_rules_under_other_names_are_protected_too(repo):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from decisis.adapters.git_clone import commit_of
-from decisis.adapters.git_diff import PLAIN_DIFF
 from decisis.adapters.git_draft import Draft
+from decisis.adapters.git_hunks import PLAIN_DIFF
 from decisis.adapters.git_process import Git, GitError
 from decisis.domain.history import Commit
 

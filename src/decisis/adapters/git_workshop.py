@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from decisis.adapters.git_borrow import Objects
-from decisis.adapters.git_diff import PLAIN_DIFF
 from decisis.adapters.git_draft import Draft
+from decisis.adapters.git_hunks import PLAIN_DIFF
 from decisis.adapters.git_process import Git
 from decisis.adapters.suite import Suite
 from decisis.fix.workshop import SuiteRun

@@ -2,18 +2,26 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
+from contextlib import suppress
+from functools import cache, lru_cache, partial
+from posixpath import join
 
-from decisis.adapters.git_diff import PLAIN_DIFF, is_binary, max_bytes, notebook_cells, read_change
+from decisis.adapters.git_diff import max_bytes, notebook_cells, read_change
+from decisis.adapters.git_hunks import PLAIN_DIFF
 from decisis.adapters.git_process import Git
+from decisis.adapters.git_scratch import check_attributes, scratch_git
+from decisis.domain.binaries import has_binary_name, looks_binary
 from decisis.domain.change import Change, EntryKind
+from decisis.domain.decoding import Decoded, decode
 from decisis.domain.errors import UnreadableError
 from decisis.domain.notebooks import is_notebook
-from decisis.domain.paths import path_argument, path_text
+from decisis.domain.paths import ancestors, path_argument, path_text
 from decisis.domain.workspace import Match
 
 _KINDS: dict[str, EntryKind] = {"120000": "symlink", "160000": "submodule"}
-_GREP_ROW = re.compile(rb"[0-9a-f]+:([^\0]+)\0(\d+)\0([^\n]*)\n")
+# --text, because with -I a checked-out .gitattributes could hide source files from the search.
+_GREP = ("grep", "-z", "-P", "--text", "--no-color", "--no-column", "--no-textconv", "--full-name")
+_GREP_ROW = re.compile(rb"([^\0]+)\0(\d+)\0[^\n]*\n")
 _SEARCH_SECONDS = 30
 _GLOBS = {"GIT_LITERAL_PATHSPECS": "0", "GIT_GLOB_PATHSPECS": "0", "GIT_NOGLOB_PATHSPECS": "0"}
 
@@ -27,6 +35,7 @@ class GitWorkspace:
         self._listings: dict[tuple[str, str], _Listing] = {}
         # The pipeline, the run's log and the posted review all ask for the same one.
         self._whole_change = lru_cache(1)(partial(read_change, git, only=None))
+        self._other_encodings = cache(self._find_other_encodings)
 
     def change(self, base: str, head: str, only: Callable[[str], bool] | None = None) -> Change:
         return read_change(self.git, base, head, only) if only else self._whole_change(base, head)
@@ -49,6 +58,15 @@ class GitWorkspace:
         self.git.preload(blob_ids)
 
     def read(self, commit: str, path: str) -> str:
+        text = self.decoded(commit, path).text
+        if not is_notebook(path) or self.files(commit)[path] != "file":
+            return text
+        cells = notebook_cells(text)
+        if cells is None:
+            raise UnreadableError(f"{path} is not valid JSON.")
+        return "".join(f"{cells.get(number, '')}\n" for number in range(1, max(cells, default=0) + 1))
+
+    def decoded(self, commit: str, path: str) -> Decoded:
         listed = (listing for (at, _), listing in list(self._listings.items()) if at == commit and path in listing[0])
         kinds, ids = next(listed, None) or self._tree(commit)
         if path not in kinds:
@@ -58,43 +76,61 @@ class GitWorkspace:
         content = self.git.blob(ids[path])
         if content is None:
             raise UnreadableError(f"This clone lacks the content of {path}.")
-        if is_binary(content):
-            raise UnreadableError(f"{path} is binary or UTF-16, and only UTF-8 text can be read.")
         if len(content) > max_bytes(path):
             raise UnreadableError(f"{path} is larger than {max_bytes(path):,} bytes.")
-        if is_notebook(path) and kinds[path] == "file":
-            cells = notebook_cells(content)
-            if cells is None:
-                raise UnreadableError(f"{path} is not valid JSON.")
-            return "".join(f"{cells.get(number, '')}\n" for number in range(1, max(cells, default=0) + 1))
-        return content.decode("utf-8-sig", errors="replace")
+        decoded = decode(content)
+        if looks_binary(decoded.text):
+            raise UnreadableError(f"{path} is binary.")
+        return decoded
+
+    def attributes(self, commit: str, paths: Sequence[str], names: Sequence[str]) -> Mapping[str, Mapping[str, str]]:
+        kinds, ids = self._tree(commit)
+        above = {join(folder, ".gitattributes") for path in paths for folder in ancestors(path)}
+        files = {path: self.git.blob(ids[path]) or b"" for path in above if kinds.get(path) == "file"}
+        return check_attributes(files, paths, names) if files else {path: {} for path in paths}
 
     def grep(self, commit: str, pattern: str, *, ignore_case: bool = False, ending: str = "") -> list[Match]:
-        # --text, because with -I a checked-out .gitattributes could hide source files from the search.
-        flags = ("-z", "-n", "-P", "--text", "--no-color", "--no-column", "--no-textconv", "--full-name")
-        case = "--ignore-case" if ignore_case else "--no-ignore-case"
-        search = ("grep", *flags, case, "-e", pattern, commit, "--", *([f"*{ending}"] if ending else []))
-        rows = self.git.run(*search, ok=(0, 1), env=_GLOBS, timeout=_SEARCH_SECONDS)
-        found: dict[str, dict[int, str]] = {}
-        for name, line, text in _GREP_ROW.findall(rows):
-            found.setdefault(path_text(name), {})[int(line)] = text.decode(errors="replace")
-        return [match for path, lines in found.items() for match in self._shown(commit, path, lines)]
+        search = (*_GREP, "-n", "--ignore-case" if ignore_case else "--no-ignore-case", "-e", pattern)
+        rows = self.git.run(*search, commit, "--", *_only(ending), ok=(0, 1), env=_GLOBS, timeout=_SEARCH_SECONDS)
+        found = {path_text(name.partition(b":")[2]): lines for name, lines in _lines_by_file(rows).items()}
+        # Git searches bytes, so files that are not UTF-8 are searched again as UTF-8 copies.
+        if others := self._other_encodings(commit, ending):
+            with scratch_git(list(others.values())) as git:
+                copies = _lines_by_file(git.run(*search, "--no-index", ok=(0, 1), timeout=_SEARCH_SECONDS))
+            found |= {path: copies.get(b"%d" % number, []) for number, path in enumerate(others)}
+        return [match for path in sorted(found) if found[path] for match in self._shown(commit, path, found[path])]
 
-    def _shown(self, commit: str, path: str, lines: Mapping[int, str]) -> list[Match]:
-        content = self.git.blob(self._tree(commit)[1][path]) or b""
-        if is_binary(content):
+    def _find_other_encodings(self, commit: str, ending: str) -> dict[str, bytes]:
+        """The text files that are not UTF-8, converted to it."""
+        not_ascii = (*_GREP, "-l", "-e", r"[\x80-\xff]", commit, "--", *_only(ending))
+        names = self.git.run(*not_ascii, ok=(0, 1), env=_GLOBS | {"LC_ALL": "C"}, timeout=_SEARCH_SECONDS)
+        others = {}
+        for path in (path_text(name.partition(b":")[2]) for name in names.split(b"\0")[:-1]):
+            with suppress(UnreadableError):
+                if not has_binary_name(path) and (decoded := self.decoded(commit, path)).codec != "utf_8":
+                    others[path] = decoded.text.encode()
+        return others
+
+    def _shown(self, commit: str, path: str, numbers: Sequence[int]) -> list[Match]:
+        text = decode(self.git.blob(self._tree(commit)[1][path]) or b"").text
+        if looks_binary(text):
             return []
-        texts = (notebook_cells(content) or {}) if is_notebook(path) else lines
-        return [Match(path, number, texts[number]) for number in lines if number in texts]
+        if is_notebook(path):
+            cells = notebook_cells(text) or {}
+            return [Match(path, number, cells[number]) for number in numbers if number in cells]
+        lines = text.split("\n", numbers[-1])
+        return [Match(path, number, lines[number - 1]) for number in numbers if number <= len(lines)]
 
     def history(self, commit: str, path: str, start: int, end: int) -> str:
+        # A notebook's patches would hold outputs, and those of UTF-16 cannot be read.
+        has_patches = not is_notebook(path) and not self.decoded(commit, path).is_wide
         layout = ("--date=short", "--format=commit %h, %ad%n%w(0,4,4)%B")
         log = self.git.run(
             "log",
             *PLAIN_DIFF,
             *layout,
             *("-n6", "-M", "-l2000", "--diff-algorithm=myers", "--abbrev=10"),
-            *(["--no-patch"] if is_notebook(path) else []),  # Its patches would hold outputs.
+            *([] if has_patches else ["--no-patch"]),
             f"-L{start},{end}:{path_argument(path)}",
             commit,
             "--",
@@ -119,3 +155,14 @@ class GitWorkspace:
                 kinds[path] = _KINDS.get(mode, "file")
             self._listings[commit, folder] = kinds, ids
         return self._listings[commit, folder]
+
+
+def _only(ending: str) -> list[str]:
+    return [f"*{ending}"] if ending else []
+
+
+def _lines_by_file(rows: bytes) -> dict[bytes, list[int]]:
+    found: dict[bytes, list[int]] = {}
+    for name, line in _GREP_ROW.findall(rows):
+        found.setdefault(name, []).append(int(line))
+    return found

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from unidiff.errors import UnidiffParseError
 
-from decisis.adapters.git_diff import parse_hunks
+from decisis.adapters.git_hunks import parse_hunks
 from decisis.adapters.github_client import GitHubClient, GitHubError
 from decisis.domain.change import Hunk
 from decisis.domain.errors import RefusedPullError, RejectedReviewError

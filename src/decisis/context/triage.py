@@ -1,64 +1,55 @@
-"""Decides which changed files are reviewed. Nothing that the head says can set aside a file that the base has."""
+"""Decides which changed files are reviewed. A file is left out only on evidence that the base holds."""
 
-import re
-from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Mapping, Sequence
 
-from decisis.context.attributes import LinguistAttributes
-from decisis.domain.change import Change, FileChange
-from decisis.domain.errors import UnreadableError
+from decisis.context.diff import why_too_large
+from decisis.context.origins import has_stamp, is_lock_file, is_vendored
+from decisis.domain.binaries import has_binary_name, same_extension
+from decisis.domain.change import Change, FileChange, changed_paths
 from decisis.domain.notebooks import is_notebook
 from decisis.domain.report import FileStatus
-from decisis.domain.workspace import Workspace
+from decisis.domain.workspace import Workspace, read_or_empty
 
-_NAMES = {
-    "lock file": "*.lock *.lockfile *.lock.json *.lock.hcl package-lock.json pnpm-lock.yaml npm-shrinkwrap.json "
-    "go.sum go.work.sum pylock.toml pylock.*.toml Package.resolved",
-    "minified": "*.min.js *.min.mjs *.min.css *.js.map *.mjs.map *.css.map",
-    "generated": "*.gen.* *.generated.* *_generated.go zz_generated.* *.pb.go *.pb.gw.go *.pb.cc *.pb.h *_pb.js "
-    "*_pb.d.ts *_pb2.py *_pb2.pyi *_pb2_grpc.py *.g.dart *.freezed.dart *.Designer.cs .pnp.cjs",
-}
-_GENERATED_FOLDER = re.compile(r"(?:^|/)(?:__generated__|generated)/")
-_VENDORED_FOLDER = re.compile(
-    r"(?:^|/)(?:_?vendor|_?vendored|third[_-]party|node_modules|bower_components|Pods|\.yarn/(?:releases|sdks))/"
-)
-_OPENING_COMMENTS = re.compile(r"(?:\s*(?:/\*.*?\*/|<!--.*?-->|(?:#|//|--|;|<\?)[^\n]*))*+", re.DOTALL)
-_GENERATED_HEADER = re.compile(
-    r"(?<![\w`])@generated\b|<auto-?generated|generated\b.*(?:\n.*)?\bdo not (?:edit|modify)\b"
-    r"|\bdo not (?:edit|modify)\b.*(?:\n.*)?generated\b",
-    re.IGNORECASE,
-)
-_HEADER_CHARACTERS = 2_000
-_MINIFIED_LINE = 500  # The mean length of a line.
-_NO_TEXT = {"binary": "binary", "submodule": "submodule pointer", "lfs": "Git LFS pointer"}
+_LINGUIST = {"linguist-generated": "generated, by .gitattributes", "linguist-vendored": "vendored, by .gitattributes"}
+_DENIED = ("unset", "false")
 _UNREADABLE = {
-    "utf-16": "UTF-16 cannot be read; save it as UTF-8, or add it to `ignore`",
     "oversize": "too large to read; add it to `ignore` if it needs no review",
     "missing": "this clone lacks its content; fetch it",
-    "turned-binary": "it was text and is now binary; check it by hand",
+    "looks-binary": "it is now binary, which neither its name nor the base accounts for; save it as UTF-8, or mark it "
+    "`binary` in .gitattributes on the base branch",
+    "lfs": "its content is in Git LFS, which the base's .gitattributes does not provide for; check it by hand",
     "broken-notebook": "this notebook is not valid JSON, so its code cannot be told from its outputs",
 }
 
 
 def triage(change: Change, is_ignored: Callable[[str], bool], workspace: Workspace, rules: str) -> list[FileStatus]:
-    """A status for every changed file, by the attributes of the commit `rules`. `reviewed` means that it should be."""
-    attributes = LinguistAttributes(workspace, rules)
+    """A status for every changed file, by the trusted commit `rules`. `reviewed` means that it should be."""
+    attributes = workspace.attributes(rules, changed_paths(change.files), (*_LINGUIST, "binary", "filter"))
+
+    def by_place(path: str) -> str | None:
+        if said := [reason for name, reason in _LINGUIST.items() if name in attributes[path]]:
+            return said[0]
+        if is_lock_file(path):
+            return "lock file"
+        return "vendored" if is_vendored(workspace, rules, path) else None
 
     def machine_made(file: FileChange) -> str | None:
-        """Both sides must agree, so neither a move nor a new header takes a file out of review."""
-        sides = [(change.head, file.path)] if file.status != "deleted" else []
-        sides += [(change.base, file.base_path)] if file.status != "added" else []
-        reasons = (_origin(workspace, commit, path, attributes) for commit, path in sides)
-        reason = next(reasons)
-        return reason if reason and all(reasons) else None
+        paths = changed_paths([file])
+        if any(attributes[path].get(name) in _DENIED for path in paths for name in _LINGUIST):
+            return None
+        # Both paths must agree, so that a move takes no file out of review.
+        reasons = list(map(by_place, paths))
+        if all(reasons):
+            return reasons[0]
+        return "generated, by its header" if _was_and_is_stamped(file, change, workspace) else None
 
     def status(file: FileChange) -> FileStatus:
         if is_ignored(file.path):
             return FileStatus(path=file.path, status="ignored", reason="matches `ignore`")
-        if reason := _NO_TEXT.get(file.content) or machine_made(file) or _only_outputs(file):
+        if reason := _without_text(file, attributes[file.base_path]) or machine_made(file):
             return FileStatus(path=file.path, status="ignored", reason=reason)
-        if file.content in _UNREADABLE:
-            return FileStatus(path=file.path, status="unreviewed", reason=_UNREADABLE[file.content])
+        if reason := _UNREADABLE.get(file.content) or why_too_large(file):
+            return FileStatus(path=file.path, status="unreviewed", reason=reason)
         return FileStatus(path=file.path, status="reviewed")
 
     return [status(file) for file in change.files]
@@ -68,36 +59,23 @@ def to_review(change: Change, statuses: Sequence[FileStatus]) -> list[FileChange
     return [file for file, status in zip(change.files, statuses, strict=True) if status.status == "reviewed"]
 
 
-def _only_outputs(file: FileChange) -> str | None:
+def _without_text(file: FileChange, attributes: Mapping[str, str]) -> str | None:
+    """Why there is nothing to read, if so."""
+    same_kind = same_extension(file.path, file.base_path)
+    if file.content == "submodule":
+        return "submodule pointer"
+    if file.content == "binary" or (file.content == "looks-binary" and same_kind and attributes.get("binary") == "set"):
+        return "binary"
+    if file.content == "lfs":
+        is_foreseen = same_kind and (file.status != "added" or attributes.get("filter") == "lfs")
+        return "Git LFS pointer" if is_foreseen or has_binary_name(file.path) else None
     edited = file.status == "modified" and file.content == "text" and not file.mode_change
     return "only outputs or metadata changed" if edited and is_notebook(file.path) and not file.hunks else None
 
 
-def _origin(workspace: Workspace, commit: str, path: str, attributes: LinguistAttributes) -> str | None:
-    """Why a file is not the team's own writing, if it is not."""
-    generated, vendored = (attributes.value(path, f"linguist-{kind}") for kind in ("generated", "vendored"))
-    if generated or vendored:
-        return f"{'generated' if generated else 'vendored'}, by .gitattributes"
-    if vendored is None and _VENDORED_FOLDER.search(path):
-        return "vendored"
-    if generated is False:
-        return None
-    name = path.rpartition("/")[2]
-    for reason, patterns in _NAMES.items():
-        if any(fnmatchcase(name, pattern) for pattern in patterns.split()):
-            return reason
-    if _GENERATED_FOLDER.search(path):
-        return "generated"
-    try:
-        return _by_content(name, workspace.read(commit, path))
-    except UnreadableError:
-        return None
-
-
-def _by_content(name: str, text: str) -> str | None:
-    comments = _OPENING_COMMENTS.match(text[:_HEADER_CHARACTERS])
-    if comments and _GENERATED_HEADER.search(comments[0]):
-        return "generated, by its header"
-    if name.endswith((".js", ".mjs", ".cjs", ".css")) and len(text) > _MINIFIED_LINE * (text.count("\n") + 10):
-        return "minified"
-    return None
+def _was_and_is_stamped(file: FileChange, change: Change, workspace: Workspace) -> bool:
+    """A stamp speaks for the path that had it at the base: a file that is moved and edited does not take it along."""
+    if file.status == "added" or (file.status == "renamed" and file.hunks):
+        return False
+    sides = [(change.base, file.base_path), *([] if file.status == "deleted" else [(change.head, file.path)])]
+    return all(has_stamp(read_or_empty(workspace, commit, path)) for commit, path in sides)

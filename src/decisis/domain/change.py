@@ -7,7 +7,7 @@ from typing import Literal
 Side = Literal["head", "base"]
 EntryKind = Literal["file", "symlink", "submodule"]
 Content = Literal[
-    "text", "symlink", "submodule", "lfs", "binary", "turned-binary", "utf-16", "broken-notebook", "oversize", "missing"
+    "text", "symlink", "submodule", "lfs", "binary", "looks-binary", "broken-notebook", "oversize", "missing"
 ]
 
 
@@ -21,6 +21,7 @@ class DiffLine:
     text: str
     base: int | None  # None on an added line.
     head: int | None  # None on a removed line.
+    excerpt: str | None = None  # Of a long line that was edited, the parts around the edits.
 
     def number(self, side: Side) -> int | None:
         return self.head if side == "head" else self.base
@@ -48,6 +49,8 @@ class FileChange:
     content: Content
     hunks: tuple[Hunk, ...] = ()
     mode_change: str | None = None
+    notes: tuple[str, ...] = ()  # Sentences on what `hunks` do not show, such as a change of line ends.
+    git_hunks: tuple[Hunk, ...] = ()  # As GitHub shows them, byte for byte. Only their lines take a comment.
 
     @property
     def lines(self) -> list[DiffLine]:

@@ -1,10 +1,11 @@
 """Read access to a repository's commits."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from decisis.domain.change import Change, EntryKind
+from decisis.domain.decoding import Decoded
 from decisis.domain.errors import UnreadableError
 
 
@@ -25,6 +26,12 @@ class Workspace(Protocol):
 
     def read(self, commit: str, path: str) -> str:
         """A file's text without its BOM, a symlink's link text, or a notebook's cells. Raises UnreadableError."""
+
+    def decoded(self, commit: str, path: str) -> Decoded:
+        """A whole file, with its encoding. Raises UnreadableError."""
+
+    def attributes(self, commit: str, paths: Sequence[str], names: Sequence[str]) -> Mapping[str, Mapping[str, str]]:
+        """For each path, what this commit's .gitattributes say of these attributes: `set`, `unset` or a value."""
 
     def grep(self, commit: str, pattern: str, *, ignore_case: bool = False, ending: str = "") -> list[Match]:
         """Lines of text files that match a Perl-style regular expression, in paths with this ending, such as `.py`."""

@@ -9,8 +9,10 @@ from pydantic import Field
 from decisis.context.decisions import load_decisions
 from decisis.context.imports import imported_files
 from decisis.context.tree import Tree
+from decisis.domain.binaries import looks_binary
 from decisis.domain.change import EntryKind
 from decisis.domain.config import Config
+from decisis.domain.decoding import Decoded, decode
 from decisis.domain.notebooks import is_notebook
 from decisis.domain.patterns import path_matcher
 from decisis.domain.redaction import MASK
@@ -85,16 +87,30 @@ def _require_editable(path: str, tree: Mapping[str, EntryKind], config: Config, 
 def _edited(before: bytes | None, edit: Edit) -> bytes:
     if MASK in edit.new:
         raise BadEditError(f"{edit.path}: {MASK} stands for a hidden value. Leave that line out of the edit.")
-    old, new = (text.replace("\r\n", "\n").encode(errors="replace") for text in (edit.old, edit.new))
+    old, new = (text.replace("\r\n", "\n").encode(errors="replace").decode() for text in (edit.old, edit.new))
     if before is None and old:
         raise BadEditError(f"There is no file {edit.path}. To create it, leave `old` empty.")
     if not before:
         if old:
             raise BadEditError(f"{edit.path} is empty. To fill it, leave `old` empty.")
-        return new
-    found = list(re.finditer(rb"\r?\n".join(map(re.escape, old.split(b"\n"))), before)) if old else []
+        return new.encode()
+    file = decode(before)
+    mark = _bytes_before_text(file, before, edit)
+    text = file.text
+    found = list(re.finditer(r"\r?\n".join(map(re.escape, old.split("\n"))), text)) if old else []
     if len(found) != 1:
         raise BadEditError(f"In {edit.path}, `old` occurs {len(found)} times. It must occur once.")
     start, end = found[0].span()
-    line_end = re.search(rb"\r?\n", before[start:]) or re.search(rb"\r?\n", before)
-    return before[:start] + new.replace(b"\n", line_end[0] if line_end else b"\n") + before[end:]
+    line_end = re.search(r"\r?\n", text[start:]) or re.search(r"\r?\n", text)
+    return mark + (text[:start] + new.replace("\n", line_end[0] if line_end else "\n") + text[end:]).encode(file.codec)
+
+
+def _bytes_before_text(file: Decoded, content: bytes, edit: Edit) -> bytes:
+    """The byte order mark, if any. Raises BadEditError where the edited text could not be written back safely."""
+    written = file.text.encode(file.codec)
+    if file.is_wide or looks_binary(file.text) or not content.endswith(written):
+        raise BadEditError(f"{edit.path} is binary, or in an encoding that a patch cannot keep. It may not be edited.")
+    # If the guess is wrong, the characters in `old` still go back to the bytes that they came from. Others would not.
+    if file.is_guess and not all(character.isascii() or character in edit.old for character in edit.new):
+        raise BadEditError(f"{edit.path} is not UTF-8. Add only ASCII characters to it.")
+    return content.removesuffix(written)

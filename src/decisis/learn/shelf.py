@@ -1,13 +1,14 @@
 """The files that learning may write, as they are at a commit or would be after some edits."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from decisis.context.decisions import load_decisions
 from decisis.domain.change import Change, EntryKind
-from decisis.domain.errors import DecisisError
+from decisis.domain.decoding import Decoded, decode
+from decisis.domain.errors import DecisisError, UnreadableError
 from decisis.domain.knowledge import Candidates, Decision, Skill
 from decisis.domain.workspace import Match, Workspace
 from decisis.skills.library import load_skills
@@ -40,7 +41,7 @@ class Shelf:
             parts = PurePosixPath(path)
             if not (path in (DECISIONS, MEMORY) or path.startswith(f"{self.skills_dir}/")) or ".." in parts.parts:
                 raise BadEditError(f"{path} is outside the skills folder.")
-            if "\ufffd" in (files[path] or ""):
+            if files[path] and path != MEMORY and self._has_guessed_encoding(path):
                 raise BadEditError(f"{path} is not UTF-8, so it cannot be edited without harm.")
             if self._files.get(path, "file") != "file" or any(str(up) in self._files for up in parts.parents):
                 raise BadEditError(f"{path} is, or lies behind, a link or a submodule.")
@@ -79,6 +80,14 @@ class Shelf:
         text = self.written.get(path)
         return self.workspace.read(self._home(path), path) if text is None else text
 
+    def decoded(self, commit: str, path: str) -> Decoded:
+        if commit == SHELF and (text := self.written.get(path)) is not None:
+            return decode(text.encode())
+        return self.workspace.decoded(self._home(path) if commit == SHELF else commit, path)
+
+    def attributes(self, commit: str, paths: Sequence[str], names: Sequence[str]) -> Mapping[str, Mapping[str, str]]:
+        return self.workspace.attributes(self._home(".gitattributes") if commit == SHELF else commit, paths, names)
+
     def change(self, base: str, head: str, only: Callable[[str], bool] | None = None) -> Change:
         return self.workspace.change(base, head, only)
 
@@ -101,6 +110,12 @@ class Shelf:
         files = {p: kind for c in commits for p, kind in self.workspace.files(c).items() if self._home(p) == c}
         files |= dict.fromkeys(self.written, "file")
         return {path: files[path] for path in sorted(files) if self.written.get(path, "") is not None}
+
+    def _has_guessed_encoding(self, path: str) -> bool:
+        try:
+            return self.decoded(SHELF, path).is_guess
+        except UnreadableError:
+            return False
 
     def _home(self, path: str) -> str:
         return self.tip if path.startswith((f"{self.skills_dir}/", ".decisis/")) else self.code or self.tip

@@ -56,6 +56,8 @@ def find_news(
         shown, back = _compared(file, old, push, upstream.get(file.base_path)) if old else (None, None)
         if old is None or file.path in reading.unread or _shape(old) != _shape(file):
             shown = file
+        elif push and push.notes and old.notes != file.notes:  # The push changed the encoding or the line ends.
+            shown = replace(shown or _around(file, set()), notes=push.notes)
         files += [shown] if shown else []
         undone += [back] if back else []
     left = {push.base_path: push for push in pushed.values() if push.path not in now}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from posixpath import dirname
 
 from decisis.agent.allowance import estimate_tokens
-from decisis.context.diff import diff_text
+from decisis.context.diff import diff_text, row_text
 from decisis.domain.change import DiffLine, FileChange, Hunk
 from decisis.domain.paths import is_test_or_docs
 from decisis.domain.words import words
@@ -14,14 +14,15 @@ _DELICATE = words(
     "auth authentication login password permission session token secret crypto security payment billing "
     "migration schema transaction lock workflows deploy"
 )
-_ROWS_A_STEP = 50  # A file that is too long for one part is cut at a multiple of this.
+_BULK_TOKENS = 100_000  # A larger file goes last, so that it cannot take the money from many small ones.
 
 
 def split_into_parts(files: Sequence[FileChange], room: int, flagged: Collection[str]) -> list[list[FileChange]]:
     """The files of a folder stay together as far as `room`, in tokens, allows. `flagged` paths count as risky."""
-    folders: dict[tuple[bool, str], list[FileChange]] = {}
-    for file in sorted(files, key=lambda file: (is_test_or_docs(file.path), -_risk(file, flagged))):
-        folders.setdefault((is_test_or_docs(file.path), dirname(file.path)), []).append(file)
+    order = {file.path: (_size(file) > _BULK_TOKENS, is_test_or_docs(file.path)) for file in files}
+    folders: dict[tuple[bool, bool, str], list[FileChange]] = {}
+    for file in sorted(files, key=lambda file: (order[file.path], -_risk(file, flagged))):
+        folders.setdefault((*order[file.path], dirname(file.path)), []).append(file)
     parts: list[list[FileChange]] = []
     left = -1
     for folder in folders.values():
@@ -52,15 +53,15 @@ def _pieces(file: FileChange, room: int) -> Iterator[FileChange]:
         yield file
         return
     taken: dict[int, list[DiffLine]] = {}  # By hunk.
-    size = 0
+    size = title = _size(replace(file, hunks=()))
     for index, hunk in enumerate(file.hunks):
-        for start in range(0, len(hunk.lines), _ROWS_A_STEP):
-            rows = hunk.lines[start : start + _ROWS_A_STEP]
-            step = _size(replace(file, hunks=(Hunk(hunk.heading, rows),)))
+        size += estimate_tokens(hunk.heading)
+        for line in hunk.lines:
+            step = estimate_tokens(row_text(line))
             if taken and size + step > room:
                 yield _with_rows(file, taken)
-                taken, size = {}, 0
-            taken.setdefault(index, []).extend(rows)
+                taken, size = {}, title
+            taken.setdefault(index, []).append(line)
             size += step
     yield _with_rows(file, taken)
 

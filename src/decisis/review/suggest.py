@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 
 from decisis.checks.python.analysis.syntax import parse
+from decisis.domain.concern import Concern
+from decisis.domain.errors import UnreadableError
 from decisis.domain.notebooks import is_notebook
 from decisis.domain.redaction import MASK
+from decisis.domain.workspace import Workspace
 from decisis.review.answers import RaisedConcern
 from decisis.review.locate import Place
 
 _LONGEST = 15
-# Lines that a click would rewrite wrongly: other line ends, bytes that did not decode, masked secrets, cut text.
+# Lines that a click would rewrite wrongly: other line ends, lost characters, masked secrets, cut text.
 _UNSAFE = ("\r", "\ufffd", MASK, " more characters]")
 
 
@@ -38,6 +41,18 @@ def prepare_suggestion(raised: RaisedConcern, place: Place) -> tuple[str | None,
         and (_parses(place.path, [*before, *fitted, *after]) or not _parses(place.path, place.file))
     )
     return "\n".join(fitted), applies
+
+
+def with_safe_suggestion(concern: Concern, workspace: Workspace, head: str) -> Concern:
+    """A suggestion is written as plain UTF-8, which would corrupt another encoding or drop a byte order mark."""
+    if not concern.committable:
+        return concern
+    try:
+        file = workspace.decoded(head, concern.path)
+        is_safe = file.codec == "utf_8" and not (file.has_bom and concern.start_line == 1)
+    except UnreadableError:
+        is_safe = False
+    return concern.model_copy(update={"committable": is_safe})
 
 
 def _indent(line: str) -> str:

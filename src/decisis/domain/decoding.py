@@ -1,0 +1,49 @@
+"""Turns a file's bytes into the text that an editor would show."""
+
+from dataclasses import dataclass
+
+from charset_normalizer import from_bytes
+
+UTF_8 = "UTF-8"
+# By Python's name for each encoding, the name that people know. Latin-1 accepts any bytes.
+_ENCODINGS = {
+    "utf_8": UTF_8,
+    "utf_16": "UTF-16",
+    "utf_32": "UTF-32",
+    "shift_jis": "Shift JIS",
+    "euc_kr": "EUC-KR",
+    "gb2312": "GB 2312",
+    "cp1252": "Windows-1252",
+    "latin_1": "Latin-1",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Decoded:
+    text: str  # Without a byte order mark.
+    codec: str
+    has_bom: bool
+
+    @property
+    def is_guess(self) -> bool:
+        """Only Unicode can be told for certain from the bytes."""
+        return not self.codec.startswith("utf")
+
+    @property
+    def is_wide(self) -> bool:
+        """UTF-16 or UTF-32, which git and GitHub take for binary."""
+        return self.codec in ("utf_16", "utf_32")
+
+    @property
+    def encoding(self) -> str:
+        """Its name, for people."""
+        name = _ENCODINGS[self.codec]
+        return f"{name} (a guess)" if self.is_guess else f"{name} with a BOM" if self.has_bom else name
+
+
+def decode(content: bytes) -> Decoded:
+    # By default the library scores how much a sample looks like prose, and believes any `charset=` that it sees.
+    # Either can overrule valid UTF-8. With empty samples a byte order mark decides, then whether the bytes are UTF-8,
+    # and then which of the other encodings they are valid in.
+    match = from_bytes(content, steps=1, chunk_size=0, cp_isolation=list(_ENCODINGS), preemptive_behaviour=False)[0]
+    return Decoded(str(match), match.encoding, match.bom)

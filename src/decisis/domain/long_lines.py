@@ -1,0 +1,71 @@
+"""Shortens a long line and its edited form to the places where they differ."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from decisis.domain.change import DiffLine, Hunk
+from decisis.domain.excerpts import cut
+
+_LONG_CHARACTERS = 1_000
+_KEPT_CHARACTERS = 120  # On each side of an edit.
+_PROBE_CHARACTERS = 64
+_MOST_EDITS = 50  # Past these, the rest of a line counts as one edit.
+
+
+def with_excerpts(hunk: Hunk) -> Hunk:
+    """In each run of changed rows, the long removed lines are paired with the long added ones, in order."""
+    excerpts: dict[DiffLine, str] = {}
+    for is_changed, run in groupby(hunk.lines, lambda line: line.is_changed):
+        long = [line for line in run if is_changed and len(line.text) > _LONG_CHARACTERS]
+        for old, new in zip((line for line in long if line.base), (line for line in long if line.head), strict=False):
+            shared = list(_shared_runs(old.text, new.text))
+            excerpts[old] = _without(old.text, [(start, length) for start, _, length in shared])
+            excerpts[new] = _without(new.text, [(start, length) for _, start, length in shared])
+    if not excerpts:
+        return hunk
+    return replace(hunk, lines=tuple(replace(line, excerpt=excerpts.get(line)) for line in hunk.lines))
+
+
+def _without(text: str, runs: Sequence[tuple[int, int]]) -> str:
+    """The text with the middle of each long run cut out."""
+    pieces, at = [], 0
+    for start, length in runs:
+        if length > 3 * _KEPT_CHARACTERS:
+            end = start + length - _KEPT_CHARACTERS
+            pieces += [text[at:start], cut(text[start:end], _KEPT_CHARACTERS), " "]
+            at = end
+    return "".join([*pieces, text[at:]])
+
+
+def _shared_runs(old: str, new: str) -> Iterator[tuple[int, int, int]]:
+    """Where each starts in `old` and in `new`, and its length. difflib takes minutes on a line of a megabyte."""
+    tail = _shared_start(old[::-1], new[::-1])
+    old, new = old[: len(old) - tail], new[: len(new) - tail]
+    i = j = 0
+    for _ in range(_MOST_EDITS):
+        length = _shared_start(old[i:], new[j:])
+        yield i, j, length
+        i, j = i + length, j + length
+        if not (skipped := _next_match(old[i:], new[j:])):
+            break
+        i, j = i + skipped[0], j + skipped[1]
+    yield len(old), len(new), tail
+
+
+def _shared_start(old: str, new: str) -> int:
+    low, high = 0, min(len(old), len(new))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if old[low:middle] == new[low:middle] else (low, middle - 1)
+    return low
+
+
+def _next_match(old: str, new: str) -> tuple[int, int] | None:
+    """Where two texts that begin with an edit agree again."""
+    skip = _PROBE_CHARACTERS
+    while skip + _PROBE_CHARACTERS <= len(new):
+        if (found := old.find(new[skip : skip + _PROBE_CHARACTERS])) >= 0:
+            return found, skip
+        skip *= 2
+    return None

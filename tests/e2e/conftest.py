@@ -1,0 +1,18 @@
+import pytest
+
+from tests.fakes.anthropic import calls
+from tests.shop import raises
+
+
+@pytest.fixture
+def propose(repo, hub, model, action):
+    """Reviews a pull request from `before` to `after`, in which one reviewer first uses tools, then raises concerns."""
+
+    def run(before, after, *concerns, tools=()):
+        repo.commit(before)
+        repo.git("checkout", "-q", "-b", "topic")
+        pull = hub.open_pull(7, repo.commit(after))
+        model.script("correctness", *([calls(*tools)] if tools else []), raises(*concerns))
+        return pull, action(pull)
+
+    return run
