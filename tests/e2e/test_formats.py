@@ -21,7 +21,7 @@ def crlf(text):
     [("utf-16", "Größe 合計"), ("utf-32", "Größe"), ("cp1252", "café à 5 €"), ("shift_jis", "合計を表示する")],
 )
 def test_other_encodings_are_read_searched_and_quoted_and_get_no_suggestion_to_click(propose, model, codec, word):
-    text = "$total = 9\r\n$share = $total / {}  # " + word + "\n"
+    text = "$total = 9\n$share = $total / {}  # " + word + "\n"
     line = f"$share = $total / 0  # {word}"
     tools = [("read", {"path": "pay.ps1"}), ("grep", {"pattern": f"/ 0.*{word}"}), ("grep", {"pattern": r"^\$share"})]
     raised = on("pay.ps1", line, 2, suggestion="$share = $total / 3")
