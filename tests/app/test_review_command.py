@@ -39,7 +39,7 @@ def test_a_move_into_an_ignored_folder_still_breaks_its_importers(review, shop):
 
 
 def test_source_that_looks_binary_is_not_passed_as_clean(review, model, shop):
-    shop.commit({"a.js": "const separator = '\0'; steal();\n", "q.sql": "DROP TABLE x".encode("utf-16")})
+    shop.commit({"a.js": "const separator = '\0'; steal();\n", "q.sql": "DROP TABLE x".encode("utf-16-le")})
 
     found = statuses(review())
 

@@ -58,7 +58,7 @@ def test_options_beat_variables_which_beat_the_file(repo):
         ("prices: {m: {inptu: 1, input: 1, output: 1}}", "`prices.m.inptu`. Did you mean `input`?"),
         ("- a", "`key: value`"),
         ("a: " + "[" * 60 + "]" * 60, "nested too deeply"),
-        ("model: x".encode("utf-16"), "UTF-16"),
+        ("model: x".encode("utf-16-le"), "binary"),
     ],
     ids=lambda value: str(value)[:30],
 )

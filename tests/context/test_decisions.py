@@ -162,7 +162,7 @@ def test_the_log_can_supersede_a_record(load):
 
 
 def test_an_unreadable_file_is_named_and_the_rest_still_load(repo):
-    commit = repo.commit({LOG: "## D-001: A".encode("utf-16"), "docs/adr/0001-a.md": "# A"})
+    commit = repo.commit({LOG: "## D-001: A".encode("utf-16-le"), "docs/adr/0001-a.md": "# A"})
 
     decisions, [notice] = load_decisions(repo.workspace(), commit)
 

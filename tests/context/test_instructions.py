@@ -220,7 +220,7 @@ def test_review_files_survive_the_total_limit_first(load):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("CLAUDE.md", "Text".encode("utf-16")),
+        ("CLAUDE.md", "Text".encode("utf-16-le")),
         (".coderabbit.yaml", "reviews: ["),
         (".coderabbit.yaml", "reviews: {path_instructions: [oops]}"),
         (".gemini/settings.json", "{"),

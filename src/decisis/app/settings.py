@@ -32,7 +32,7 @@ def load_config(workspace: GitWorkspace, commit: str, variables: Mapping[str, st
         written = parse_mapping(workspace.read(commit, path)) if path else {}
     except (ValueError, UnreadableError) as error:
         raise UsageError(f"{path} cannot be read: {str(error).rstrip('.')}.") from error
-    if "\ufffd" in str(written):  # A pattern with such a character would exclude nothing.
+    if path and workspace.decoded(commit, path).is_guess and not str(written).isascii():  # A pattern may be misread.
         raise UsageError(f"{path} is not UTF-8. Save it as UTF-8.")
     return build_config(variables, given, _tidied(written), path)
 

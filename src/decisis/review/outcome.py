@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from decisis.agent.task import Ending
 from decisis.checks.result import CheckResult
+from decisis.context.diff import TOO_LARGE_DIFF, TOO_LONG_LINES
 from decisis.domain.concern import Concern
 from decisis.domain.config import ROLES, Role
 from decisis.domain.report import NOT_COVERED, FileStatus, Outcome
@@ -63,6 +64,8 @@ def nothing_to_review(files: Sequence[FileStatus]) -> Coverage | None:
 
 def static_coverage(files: Sequence[FileStatus], checked: CheckResult) -> Coverage:
     def status(file: FileStatus) -> FileStatus:
+        if file.reason in (TOO_LONG_LINES, TOO_LARGE_DIFF):  # These limits are the model's.
+            file = FileStatus(path=file.path, status="reviewed")
         if file.status != "reviewed" or file.path in checked.read:
             return file
         if file.path in checked.unreadable:

@@ -28,6 +28,7 @@ from decisis.review.panel import Brief
 from decisis.review.rank import rank_concerns
 from decisis.review.schedule import Workload, review_parts
 from decisis.review.subject import Past, Ports, Subject
+from decisis.review.suggest import with_safe_suggestion
 from decisis.skills.select import find_skills
 
 
@@ -125,5 +126,6 @@ def _news(
 def _conclude(
     report: Report, coverage: outcome.Coverage, concerns: Sequence[Concern], past: Past, ports: Ports, config: Config
 ) -> Report:
+    concerns = [with_safe_suggestion(concern, ports.workspace, report.head) for concern in concerns]
     ranking = rank_concerns(concerns, config.shown_from, report.head, (concern.id for concern in past.concerns))
     return ports.redact.model(report.model_copy(update=vars(coverage) | vars(ranking)))

@@ -175,7 +175,7 @@ def _post_review(
         return set(comments)
 
     links = Links(pull.repo_url)
-    hunks = {file.path: file.hunks for file in workspace.change(report.base, report.head).files}
+    hunks = {file.path: file.git_hunks for file in workspace.change(report.base, report.head).files}
     first = _comments(concerns, hunks, report, job, links, limit)
     try:
         return post(first)
