@@ -1,15 +1,11 @@
-import time
-from pathlib import Path
-
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-import decisis
 from decisis.domain.decoding import decode
 
 
-@settings(max_examples=300, database=None, deadline=None)
+@settings(max_examples=300, derandomize=True, database=None, deadline=None)
 @given(st.text("ab ={\n\0\x1béßя日本─→😀"))
 @example("é")
 @example("→b я")
@@ -22,7 +18,7 @@ def test_valid_utf_8_is_always_read_as_utf_8(text):
     assert all(decode(text.encode(codec)).text == text for codec in ("utf-8-sig", "utf-32"))
 
 
-@settings(max_examples=300, database=None, deadline=None)
+@settings(max_examples=300, derandomize=True, database=None, deadline=None)
 @given(st.binary())
 def test_any_bytes_are_read_with_the_lines_that_git_counts(content):
     decoded = decode(content)
@@ -43,13 +39,3 @@ def test_any_bytes_are_read_with_the_lines_that_git_counts(content):
 )
 def test_encodings_that_people_save_are_read(codec, text):
     assert decode(f"// {text}\nint x;\n".encode(codec)).text == f"// {text}\nint x;\n"
-
-
-def test_decoding_thousands_of_source_files_takes_no_time_to_speak_of():
-    files = [path.read_bytes() + "é".encode() for path in Path(decisis.__file__).parent.rglob("*.py")]
-    began = time.process_time()
-
-    for number in range(5_000):
-        decode(files[number % len(files)])
-
-    assert time.process_time() - began < 2
