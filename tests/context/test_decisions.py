@@ -102,6 +102,12 @@ def test_an_entry_appended_without_an_id_is_kept(load):
     assert ids(load({LOG: "## D-001: A\n## No ORM\nSQL."})) == ["D-001", f"{LOG}#no-orm"]
 
 
+def test_the_first_id_in_a_log_hides_no_entry_above_it(load):
+    log = "# Decisions\n## Format\nStart with an id such as D-001.\n## No ORM\nSQL.\n## D-001: A"
+
+    assert ids(load({LOG: log})) == [f"{LOG}#no-orm", "D-001"]
+
+
 def test_ids_are_unique_and_an_entry_supersedes_within_its_own_file(load):
     files = {
         LOG: "## D-001: A\n## D-002: B\n## D-002: C",

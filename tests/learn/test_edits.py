@@ -177,3 +177,53 @@ def test_an_edit_that_would_do_harm_is_refused(shelf, files, change, cause):
 def test_nothing_else_can_be_written(shelf, path):
     with pytest.raises(BadEditError, match="outside"):
         shelf().writing({path: "x"})
+
+
+def linked_shelf(repo, files):
+    return Shelf(repo.workspace(), repo.commit(files), ".claude/skills")
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        {".claude": ".agents"},
+        {".claude/skills/cents": "../../.agents/skills/cents"},
+        {FILE: "../../../.agents/skills/cents/SKILL.md"},
+    ],
+)
+def test_an_amendment_goes_to_the_target_of_a_link(repo, link):
+    real = ".agents/skills/cents/SKILL.md"
+    before = linked_shelf(repo, {real: CENTS} | {path: Path(target) for path, target in link.items()})
+
+    after = apply_edit(before, edit("amend", "cents"))
+
+    assert list(after.written) == [real] and "Flag naive dates." in after.skills["cents"].body
+
+
+def test_the_first_skill_creates_the_folder_that_a_link_leads_to(repo):
+    after = apply_edit(linked_shelf(repo, {".claude/skills": Path("../.agents/skills")}), edit())
+
+    assert (list(after.written), after.notices) == ([".agents/skills/dates/SKILL.md"], [])
+
+
+def test_nothing_is_written_through_a_link_that_leaves_the_repository(repo):
+    with pytest.raises(BadEditError, match="leads out"):
+        apply_edit(linked_shelf(repo, {".claude/skills": Path("../.git/hooks")}), edit())
+
+
+def test_a_retirement_leaves_no_broken_link_and_spares_what_else_a_link_led_to(repo):
+    files = {
+        ".claude/skills": Path("../team"),
+        "team/cents": Path("../billing"),
+        "billing/SKILL.md": CENTS,
+        "billing/check.yml": Path("../shared.yml"),
+        "billing/tax.py": "RATE = 1\n",
+        "shared.yml": "id: shared\n",
+    }
+
+    after = apply_edit(linked_shelf(repo, files), edit("retire", "cents", text=""))
+
+    assert after.written == dict.fromkeys(("team/cents", "billing/SKILL.md", "billing/check.yml")) | {
+        "team/.gitkeep": ""
+    }
+    assert after.notices == []

@@ -1,6 +1,7 @@
-"""The SkillStore as a SQLite index. It is only a cache: keyed by the skills folder's tree id, rebuilt when lost."""
+"""The SkillStore as a SQLite index. It is only a cache: keyed by git's ids for the skills, rebuilt when lost."""
 
 import json
+import os
 import sqlite3
 import zlib
 from collections import Counter
@@ -11,30 +12,31 @@ from typing import Any
 
 from decisis.adapters.git_workspace import GitWorkspace
 from decisis.domain.knowledge import Candidates, Skill
+from decisis.domain.paths import path_argument
 from decisis.domain.patterns import path_keys, pattern_key
+from decisis.domain.tree import Tree
 from decisis.domain.words import rarity, words
-from decisis.skills.library import companions, is_skill_file, read_skill
+from decisis.skills.folder import SkillFolder
+from decisis.skills.library import built_in_skills, read_skill
 
-_VERSION = 2
+_VERSION = 3
 _SCHEMA = """
 PRAGMA cache_size = -32000;
-CREATE TABLE IF NOT EXISTS state (tree TEXT, size INTEGER);
+CREATE TABLE IF NOT EXISTS state (key TEXT, places TEXT, size INTEGER, notices TEXT, rivals TEXT);
 CREATE TABLE IF NOT EXISTS files (
-    id INTEGER PRIMARY KEY, path TEXT UNIQUE, blobs TEXT, name TEXT, skill TEXT, problem TEXT
+    id INTEGER PRIMARY KEY, path TEXT UNIQUE, blobs TEXT, name TEXT, skill TEXT, notices TEXT
 );
 CREATE INDEX IF NOT EXISTS by_name ON files (name);
-CREATE INDEX IF NOT EXISTS with_problems ON files (problem) WHERE problem IS NOT NULL;
 CREATE TABLE IF NOT EXISTS spread (word TEXT PRIMARY KEY, skills INTEGER) WITHOUT ROWID;
 CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5(heading, body, scope, content='', tokenize='ascii');
 """
 _FEW = 300  # Up to here, every skill is a candidate.
 _BY_TEXT = 200
 _BY_PATH = 100
-_WITH_RULES = 500
+_ALL = -1  # To SQLite, no limit.
 _POSTINGS = 20_000  # The rarest words of a change are searched for, until they occur in this many skills.
 _QUERY_WORDS = 100
 _BATCH = 5_000
-_NOTICES = 50
 _EVERYWHERE, _HAS_RULES = "everywhere", "rules"
 
 
@@ -44,40 +46,58 @@ class SkillIndex:
         self._file = file.with_suffix(f".v{_VERSION}.sqlite")
 
     def candidates(self, commit: str, folder: str, paths: Collection[str], query: set[str]) -> Candidates:
-        tree = self._workspace.tree_id(commit, folder)
-        if tree is None:
-            return Candidates()
         for _ in ("as it is", "afresh"):
             try:
                 self._file.parent.mkdir(parents=True, exist_ok=True)
-                return self._consult(self._file, commit, folder, tree, paths, query)
+                return self._consult(self._file, commit, folder, paths, query)
             except (sqlite3.Error, OSError, ValueError, TypeError):
                 with suppress(OSError):
                     self._file.unlink()
-        return self._consult(":memory:", commit, folder, tree, paths, query)
+        return self._consult(":memory:", commit, folder, paths, query)
 
     def _consult(
-        self, file: Path | str, commit: str, folder: str, tree: str, paths: Collection[str], query: set[str]
+        self, file: Path | str, commit: str, folder: str, paths: Collection[str], query: set[str]
     ) -> Candidates:
         with closing(sqlite3.connect(file, timeout=60)) as db:
             db.executescript(_SCHEMA)
             # One transaction, so that a run on another commit cannot swap the content between update and search.
             with db:
                 db.execute("BEGIN IMMEDIATE")
-                state = db.execute("SELECT tree, size FROM state").fetchone()
-                if not state or state[0] != f"{folder}:{tree}":
+                state = db.execute("SELECT key, places FROM state").fetchone()
+                if not state or state[0] != self._key(commit, folder, json.loads(state[1])):
                     self._update(db, commit, folder)
-                    db.execute("DELETE FROM state")
-                    db.execute("INSERT INTO state SELECT ?, count(name) FROM files", (f"{folder}:{tree}",))
                 return _search(db, paths, query)
 
-    def _update(self, db: sqlite3.Connection, commit: str, folder: str) -> None:
+    def _key(self, commit: str, folder: str, places: list[str]) -> str:
+        """Git's ids for these paths. For one that is missing git repeats the commit, so no other commit matches."""
+        asked = os.fsencode("".join(f"{commit}:{path_argument(place)}\n" for place in places))
+        return f"{folder}\n{self._workspace.git.run('cat-file', '--batch-check', stdin=asked).decode(errors='replace')}"
+
+    def _update(self, db: sqlite3.Connection, commit: str, path: str) -> None:
+        tree, ids = Tree(self._workspace, commit), self._workspace.blob_ids(commit, ".")
+        if links := [ids[link] for link in tree.below(tree.resolve(path) or path) if tree.files[link] == "symlink"]:
+            self._workspace.preload(links)
+        folder = SkillFolder(tree, path)
+        # The skills depend on each link on their way and on its target. A few folders around those stand for all.
+        depth = max(2, path.count("/") + 1)
+        places = sorted({"/".join(place.split("/")[:depth]) for place in tree.visited})
+        self._read_changed(db, commit, folder, ids)
+        rows = db.execute("SELECT notices FROM files WHERE notices IS NOT NULL ORDER BY path")
+        notices = [*folder.notices, *(notice for (row,) in rows for notice in json.loads(row))]
+        # A skill that shares its name with another is always a candidate, or the wrong one might be in force.
+        shared = db.execute("SELECT name FROM files WHERE name IS NOT NULL GROUP BY name HAVING count(*) > 1")
+        rivals = [*(name for (name,) in shared), *(skill.name for skill in built_in_skills())]
+        db.execute("DELETE FROM state")
+        db.execute(
+            "INSERT INTO state SELECT ?, ?, count(name), ?, ? FROM files",
+            (self._key(commit, path, places), *map(json.dumps, (places, notices, rivals))),
+        )
+
+    def _read_changed(self, db: sqlite3.Connection, commit: str, folder: SkillFolder, ids: Mapping[str, str]) -> None:
         """Reads only the files whose blobs differ from those in the index."""
-        ids = self._workspace.blob_ids(commit, folder)
         wanted = {
-            path: " ".join([blob, *(ids[other] for other in companions(path, "check") if other in ids)])
-            for path, blob in ids.items()
-            if is_skill_file(path, folder)
+            path: " ".join([folder.path, ids[folder.real[path]], *(f"{o} {ids[folder.real[o]]}" for o in others)])
+            for path, others in folder.groups.items()
         }
         spread: Counter[str] = Counter()
         for number, path, blobs in db.execute("SELECT id, path, blobs FROM files").fetchall():
@@ -93,12 +113,9 @@ class SkillIndex:
         order = list(enumerate(wanted, last + 1))
         # Each step runs over a whole batch, which is much faster than taking each skill through all of them.
         for batch in (order[start : start + _BATCH] for start in range(0, len(order), _BATCH)):
-            self._workspace.preload([ids[path] for _, path in batch])
-            read = [(number, path, *read_skill(self._workspace, commit, path, ids)) for number, path in batch]
-            files = [
-                (number, path, wanted[path], skill and skill.name, skill and json.dumps(vars(skill)), problem)
-                for number, path, skill, problem in read
-            ]
+            self._workspace.preload([ids[folder.real[path]] for _, path in batch])
+            read = [(number, path, *read_skill(self._workspace, commit, path, folder)) for number, path in batch]
+            files = [(number, path, wanted[path], *_frozen(skill, notices)) for number, path, skill, notices in read]
             texts = [(number, *_columns(skill, spread, 1)) for number, _, skill, _ in read if skill]
             db.executemany("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", files)
             db.executemany("INSERT INTO search (rowid, heading, body, scope) VALUES (?, ?, ?, ?)", texts)
@@ -116,7 +133,7 @@ def _columns(skill: Skill, spread: Counter[str], sign: int) -> tuple[str, str, s
 
 
 def _search(db: sqlite3.Connection, paths: Collection[str], query: set[str]) -> Candidates:
-    [size] = db.execute("SELECT size FROM state").fetchone()
+    size, notices, rivals = db.execute("SELECT size, notices, rivals FROM state").fetchone()
     asked = json.dumps(sorted(query))
     spread = dict(
         db.execute("SELECT word, skills FROM spread JOIN json_each(?) ON word = value WHERE skills > 0", (asked,))
@@ -125,13 +142,14 @@ def _search(db: sqlite3.Connection, paths: Collection[str], query: set[str]) -> 
         numbers = [number for (number,) in db.execute("SELECT id FROM files WHERE name IS NOT NULL")]
     else:
         numbers = _likely(db, {_token(key) for path in paths for key in path_keys(path)}, spread)
+        named = db.execute("SELECT files.id FROM json_each(?) JOIN files ON name = value", (rivals,))
+        numbers = list({*numbers, *(number for (number,) in named)})
     rows = db.execute(
         "SELECT skill FROM files JOIN json_each(?) ON files.id = value ORDER BY files.path", (json.dumps(numbers),)
     )
-    problems = db.execute("SELECT problem FROM files WHERE problem IS NOT NULL LIMIT ?", (_NOTICES,))
     return Candidates(
         skills=tuple(_thawed(skill) for (skill,) in rows),
-        notices=tuple(problem for (problem,) in problems),
+        notices=tuple(json.loads(notices)),
         rarity=rarity(spread, size) if size > _FEW else None,
     )
 
@@ -143,7 +161,7 @@ def _likely(db: sqlite3.Connection, keys: set[str], spread: Mapping[str, int]) -
         if postings <= _POSTINGS:
             telling.append(word)
     scoped, in_scope = f"scope: ({_any(keys)})", f"scope: ({_any({*keys, _EVERYWHERE})})"
-    searches = [(scoped, "", _BY_PATH), (f"scope: {_HAS_RULES} AND {in_scope}", "", _WITH_RULES)] if keys else []
+    searches = [(scoped, "", _BY_PATH), (f"scope: {_HAS_RULES} AND {in_scope}", "", _ALL)] if keys else []
     if telling:
         searches.append(
             (f"{{heading body}}: ({_any(telling)}) AND {in_scope}", "ORDER BY bm25(search, 2, 1, 0)", _BY_TEXT)
@@ -162,6 +180,11 @@ def _any(tokens: Iterable[str]) -> str:
 
 def _token(key: str) -> str:
     return f"k{zlib.crc32(key.encode(errors='replace')):x}"
+
+
+def _frozen(skill: Skill | None, notices: list[str]) -> tuple[str | None, ...]:
+    stored = (skill.name, json.dumps(vars(skill))) if skill else (None, None)
+    return *stored, json.dumps(notices) if notices else None
 
 
 def _thawed(stored: str) -> Skill:

@@ -12,15 +12,20 @@ from decisis.adapters.git_workspace import GitWorkspace
 from decisis.app.console import Terminal
 from decisis.app.environment import Environment
 from decisis.app.init import has_placeholder
-from decisis.app.local import work_tree
+from decisis.app.local import skills_out_of_reach, work_tree
 from decisis.app.model import connect
 from decisis.app.settings import config_file, load_config
+from decisis.checks.rules.format import Rule, parse
+from decisis.context.decisions import load_decisions
+from decisis.context.instructions import load_instructions
 from decisis.context.prompts import OVERRIDES
+from decisis.context.unused import HOME, unused_files
 from decisis.domain.access import Access, Federation, Key
 from decisis.domain.config import ROLES, Config
 from decisis.domain.documents import parse_mapping
 from decisis.domain.errors import DecisisError
 from decisis.domain.redaction import Redactor
+from decisis.domain.tree import Tree
 from decisis.domain.usage import price_of
 from decisis.domain.words import counted
 from decisis.evals.prompts import model_of, stamps_at
@@ -51,10 +56,7 @@ def _diagnoses(folder: Path, env: Environment, redact: Redactor) -> Iterator[Dia
             yield from _workflows(workspace, commit)
             config = load_config(workspace, commit, env.variables, {})
             yield "ok", f"config: {config_file(workspace, commit) or 'the defaults'}"
-            skills, problems = load_skills(workspace, commit, config.skills_dir)
-            yield "ok", f"{counted(len(skills), 'skill')}, {sum(bool(s.file) for s in skills.values())} of them yours"
-            for problem in problems:
-                yield "wrong", problem
+            yield from _knowledge(workspace, commit, config.skills_dir)
             yield from _stamps(stamps_at(workspace, commit), config)
     except DecisisError as error:
         yield "wrong", str(error)
@@ -63,6 +65,20 @@ def _diagnoses(folder: Path, env: Environment, redact: Redactor) -> Iterator[Dia
             yield from service
         except DecisisError as error:
             yield "wrong", str(error)
+
+
+def _knowledge(workspace: GitWorkspace, commit: str, folder: str) -> Iterator[Diagnosis]:
+    skills, problems = load_skills(workspace, commit, folder)
+    yield "ok", f"{counted(len(skills), 'skill')}, {sum(bool(s.file) for s in skills.values())} of them yours"
+    problems += skills_out_of_reach(workspace, commit, folder)
+    problems += unused_files(Tree(workspace, commit), folder)
+    for skill in skills.values():
+        if skill.file and skill.rules:
+            problems += (f"A rule of the skill {skill.name} is invalid: {why}." for why in parse(skill.rules, Rule)[1])
+    yield from (("wrong", problem) for problem in problems)
+    # These may have been written for other tools. Of instruction files, only those for the root are tried.
+    notices = (*load_instructions(workspace, commit, [HOME])[1], *load_decisions(workspace, commit)[1])
+    yield from (("missing", notice) for notice in notices)
 
 
 def _stamps(stamps: dict[str, str], config: Config) -> Iterator[Diagnosis]:

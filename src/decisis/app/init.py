@@ -1,6 +1,7 @@
 """The `init` command."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Mapping
@@ -25,17 +26,25 @@ def init_command(folder: Path, reference: str | None, chosen: Mapping[str, bool]
     asks = not any(chosen.values()) and sys.stdin.isatty() and sys.stdout.isatty()
     wanted = [name for name, each in INTEGRATIONS.items() if chosen[name] or (asks and _is_wanted(each, root))]
     edits = {name: text for name in wanted if (text := INTEGRATIONS[name].edited(root))}
+    targets = {name: _real(root, INTEGRATIONS[name].path) for name in edits}
     # Someone who comes back for a hook may have edited the workflow since.
     keeps_workflow = wanted and (root / WORKFLOW).exists() and not (force or reference)
     said = [] if keeps_workflow else [_write_workflow(folder, reference, force=force)]
     if not (wanted or asks):
         said.append("For an MCP server and hooks, run `decisis init` with --mcp, --pre-commit or --claude-hook.")
     for name, text in edits.items():
-        target = root / INTEGRATIONS[name].path
-        target.parent.mkdir(exist_ok=True)
-        target.write_text(text, "utf-8", newline="")
+        targets[name].parent.mkdir(parents=True, exist_ok=True)
+        targets[name].write_text(text, "utf-8", newline="")
         said.append(f"Added decisis to {INTEGRATIONS[name].path}. {INTEGRATIONS[name].next_step}".strip())
     return "\n".join(said) or "That is set up already."
+
+
+def _real(root: Path, path: str) -> Path:
+    """Where a write to `path` goes, with its links followed."""
+    real = Path(os.path.realpath(root / path))
+    if not real.is_relative_to(root.resolve()) or real.is_relative_to(root.resolve() / ".git"):
+        raise UsageError(f"{path} leads through a link out of the repository, so nothing was written. Edit it by hand.")
+    return real
 
 
 def _is_wanted(integration: Integration, root: Path) -> bool:
@@ -49,7 +58,7 @@ def _write_workflow(folder: Path, reference: str | None, *, force: bool) -> str:
     if reference is not None and not _REFERENCE.fullmatch(reference):
         raise UsageError(f"`{reference}` does not name an action. Give it as owner/repo@ref.")
     git = find_clone(folder)
-    target = git.folder / WORKFLOW
+    target = _real(git.folder, WORKFLOW)
     text = Path(__file__).with_name("workflow.yml").read_text("utf-8").replace(_PLACEHOLDER, reference or _PLACEHOLDER)
     if (branch := _default_branch(git)) != "main":
         text = text.replace("branches: [main]", f"branches: [{json.dumps(branch)}]")

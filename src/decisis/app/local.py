@@ -12,9 +12,11 @@ from decisis.app.run import Run
 from decisis.app.settings import config_file, load_config
 from decisis.domain.knowledge import Skill
 from decisis.domain.report import Report
+from decisis.domain.tree import Tree
 from decisis.learn.standing import success_by_skill
 from decisis.review.subject import Subject
-from decisis.skills.library import load_skills
+from decisis.skills.library import load_skills, misplaced_skills
+from decisis.skills.parse import is_meant_for_review
 
 
 @contextmanager
@@ -40,6 +42,21 @@ def work_tree(folder: Path) -> Iterator[tuple[GitWorkspace, str]]:
 def skills_at(workspace: GitWorkspace, commit: str, env: Environment) -> tuple[dict[str, Skill], list[str]]:
     """From the folder that the commit's own config names, and a notice for each file that had to be skipped."""
     return load_skills(workspace, commit, load_config(workspace, commit, env.variables, {}).skills_dir)
+
+
+def skills_out_of_reach(workspace: GitWorkspace, commit: str, folder: str) -> Iterator[str]:
+    """For a work tree: the review skills that are on disk, but where no review will find them."""
+    tree = Tree(workspace, commit)
+    yield from misplaced_skills(tree, folder)
+    root = workspace.folder.resolve()
+    for file in sorted((root / folder).glob("*/SKILL.md")):
+        path = file.relative_to(root).as_posix()
+        if (
+            tree.resolve(path)
+            and not tree.is_file(path)
+            and is_meant_for_review(file.read_text("utf-8-sig", "replace"))
+        ):
+            yield f"The skill {path} was not loaded: git does not track it. Check .gitignore."
 
 
 def review_local(run: Run, folder: Path, base: str | None, head: str | None) -> Report:

@@ -1,6 +1,7 @@
 """Builds the Config: flags and Action inputs over DECISIS_* variables over the file."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,19 +9,30 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from decisis.adapters.git_workspace import GitWorkspace
+from decisis.context.unused import CONFIGS, HOME
 from decisis.domain.config import ROLES, Config, RoleSettings
 from decisis.domain.documents import parse_mapping
 from decisis.domain.errors import UnreadableError, UsageError
+from decisis.domain.tree import Tree
 from decisis.domain.usage import Price
 
-_FILES = (".decisis/config.yml", ".decisis/config.yaml")
 _NULLS = ("", "~", "null")
 _TABLES: dict[str, type[BaseModel]] = {"roles": RoleSettings, "prices": Price}
 
 
 def config_file(workspace: GitWorkspace, commit: str) -> str | None:
-    folders = [name for name in workspace.top_names(commit) if name.lower() == ".decisis"]
-    found = [path for folder in folders for path in workspace.blob_ids(commit, folder) if path.lower() in _FILES]
+    """Its real path, which is another where a link leads to it."""
+    folders = [name for name in workspace.top_names(commit) if name.lower() == HOME]
+    listing = workspace.git.run("ls-tree", "-r", "--full-tree", commit, "--", *folders) if folders else b""
+    # Following links takes a listing of the whole commit, which is slow in a large one.
+    if re.search(rb"(?m)^120000 ", listing):
+        tree = Tree(workspace, commit)
+        try:
+            found = sorted({tree.locate(path) for path in CONFIGS if tree.is_file(path)})
+        except UnreadableError as error:
+            raise UsageError(f"The config cannot be read: {str(error).rstrip('.')}.") from error
+    else:
+        found = [path for folder in folders for path in workspace.blob_ids(commit, folder) if path.lower() in CONFIGS]
     if len(found) > 1:
         raise UsageError(f"There are two config files, {found[0]} and {found[1]}. Keep one.")
     return found[0] if found else None

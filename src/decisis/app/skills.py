@@ -12,17 +12,18 @@ from decisis.adapters.git_workspace import GitWorkspace
 from decisis.app.console import Terminal
 from decisis.app.environment import Environment
 from decisis.app.ledger import local_entries
-from decisis.app.local import local_change, skills_at, work_tree
+from decisis.app.local import local_change, skills_out_of_reach, work_tree
 from decisis.app.run import skill_index
 from decisis.app.settings import load_config
 from decisis.checks.rules.engine import Engine
 from decisis.checks.rules.examples import try_examples
 from decisis.domain.errors import UsageError
 from decisis.domain.knowledge import Skill
+from decisis.domain.tree import Tree
 from decisis.domain.words import counted
 from decisis.learn.standing import Standing, standings, trend
 from decisis.render.terminal import styled
-from decisis.skills.library import built_in_file, read_companion
+from decisis.skills.library import built_in_file, load_skills, read_companion
 from decisis.skills.select import find_skills
 
 _MATCHES = 75  # As many as the three reviewers can be given or told of.
@@ -53,7 +54,9 @@ class Skills:
         self._print(ranked[:_MATCHES])
 
     def show(self, name: str) -> None:
-        skill = _named(self._on_disk(), name)
+        skills = self._on_disk()
+        self._warn()
+        skill = _named(skills, name)
         if self._as_json:
             return self._terminal.json(self._described(skill) | {"body": skill.body})
         facts = {
@@ -86,14 +89,15 @@ class Skills:
     def test(self, name: str | None) -> int:
         results = []
         with work_tree(self._folder) as (workspace, commit), Engine() as engine:
-            skills, files = self._load(workspace, commit), workspace.files(commit)
+            skills, tree = self._load(workspace, commit), Tree(workspace, commit)
             for skill in [_named(skills, name)] if name else skills.values():
                 if skill.file:
-                    examples = read_companion(workspace, commit, skill.file, "examples", files)
+                    examples = read_companion(tree, skill.file, "examples")
                 else:
                     examples = built_in_file(skill, "examples")
                 if skill.rules or examples:
                     results.append((skill.name, *try_examples(skill.rules, examples, engine)))
+        self._problems += tree.notices
         self._warn()
         if self._as_json:
             self._terminal.json([{"name": n, "passed": not f, "examples": c, "failures": f} for n, c, f in results])
@@ -111,8 +115,9 @@ class Skills:
             return self._load(workspace, commit)
 
     def _load(self, workspace: GitWorkspace, commit: str) -> dict[str, Skill]:
-        skills, notices = skills_at(workspace, commit, self._env)
-        self._problems += notices
+        folder = load_config(workspace, commit, self._env.variables, {}).skills_dir
+        skills, notices = load_skills(workspace, commit, folder)
+        self._problems += (*notices, *skills_out_of_reach(workspace, commit, folder))
         return skills
 
     def _described(self, skill: Skill) -> dict[str, object]:

@@ -1,7 +1,9 @@
 """Writes what the roles are told: the rules from the base, and the change as data."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import date
+from posixpath import dirname
 
 from decisis.context.blocks import block
 from decisis.context.diff import diff_text, heading
@@ -35,9 +37,13 @@ def rules_text(instructions: Sequence[Instruction], decisions: Sequence[Decision
             room -= len(decision.text)
             parts.append(block("rules", decision.text, decision=decision.id, title=decision.title, file=decision.path))
         else:
-            listed.append(f"{decision.id}: {decision.title} ({decision.path})")
+            listed.append(decision)
     if listed:
-        more = "\n".join(listed[:_LISTED_DECISIONS])
+        more = "\n".join(f"{each.id}: {each.title} ({each.path})" for each in listed[:_LISTED_DECISIONS])
+        if rest := listed[_LISTED_DECISIONS:]:
+            places = Counter(each.path for each in rest)
+            where = sorted({path if count > 1 else dirname(path) or path for path, count in places.items()})
+            more += f"\n{len(rest):,} more are in {', '.join(where[:_LISTED_DECISIONS])}."
         parts.append(block("rules", more, note="Further decisions. Read one at the base if it may apply."))
     if not parts:
         return "The team has no instruction files or recorded decisions for this change."

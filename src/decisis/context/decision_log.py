@@ -59,16 +59,19 @@ def split_log(path: str, text: str) -> list[Decision]:
     else:
         counts = Counter(mark.level for mark in marks)
         first, level = 0, min((level for level in counts if counts[level] > 1), default=0)
-    starts = [mark for mark in marks if mark.id or (mark.level == level and mark.line >= first)]
+    starts = [mark for mark in marks if mark.id or (mark.level == level and (mark.line >= first or level > 1))]
 
     entries = []
     for mark in starts:
         ends = (m.line for m in marks if m.line > mark.line and (m.id or m.level <= mark.level))
         body = mark.row or "\n".join(lines[mark.line : next(ends, None)]).strip()
         slug = "-".join(re.findall(r"\w+", mark.title.lower()))
-        entries.append(Decision(mark.id or f"{path}#{slug}", path, mark.title or mark.id, body))
+        # Above the first id, a section that mentions ids is an index or a guide to the log.
+        if mark.line >= first or not ID.search(body):
+            entries.append(Decision(mark.id or f"{path}#{slug}", path, mark.title or mark.id, body))
     lead = "\n".join(lines[: starts[0].line if starts else None]).strip()
-    if not named and re.search(r"(?m)^[^#\n]", without_code(lead)):
+    # In a log with ids, plain prose at the top is its preamble, but a list is of decisions from before the ids.
+    if re.search(r"(?m)^[-*+] " if named else r"(?m)^[^#\n]", without_code(lead)) and not (named and ID.search(lead)):
         entries.insert(0, Decision(path, path, first_heading(lead) or path, lead))
     return entries
 

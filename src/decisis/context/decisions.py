@@ -7,9 +7,9 @@ from dataclasses import replace
 from itertools import chain, count
 
 from decisis.context.decision_log import ID, first_heading, id_key, split_log, without_code
-from decisis.context.tree import Tree
 from decisis.domain.documents import split_front_matter
 from decisis.domain.knowledge import Decision
+from decisis.domain.tree import Tree
 from decisis.domain.workspace import Workspace
 
 LOGS = (".decisis/DECISIONS.md", "DECISIONS.md")
@@ -33,8 +33,9 @@ _SUPERSEDES = re.compile(
 def load_decisions(workspace: Workspace, commit: str) -> tuple[list[Decision], list[str]]:
     """Every decision in force, each with an id of its own, and a notice for each file not read."""
     tree = Tree(workspace, commit)
-    logs = {tree.resolve(path) or path: path for name in reversed(LOGS) if (path := tree.find(name))}
-    found = [entry for path in reversed(logs.values()) for entry in split_log(path, tree.read(path))]
+    paths = [tree.find(name) or name for name in reversed(LOGS) if tree.is_file(name)]
+    logs = {tree.resolve(path) or path: path for path in paths}
+    found = [entry for path in reversed(logs.values()) for entry in split_log(_readable(tree, path), tree.read(path))]
     found += _records(tree)
 
     retired: set[Decision] = set()
@@ -55,15 +56,28 @@ def load_decisions(workspace: Workspace, commit: str) -> tuple[list[Decision], l
     return [replace(entry, id=name) for name, entry in named.items() if entry not in retired], tree.notices
 
 
+def record_files(tree: Tree) -> list[str]:
+    """The numbered files in the folders of ADRs, the shallowest first."""
+    paths = {path for path in tree.files if _ADR_FOLDER.search(f"{path}/") and not _NOT_OURS.search(path)}
+    for link in sorted(path for path in paths if tree.files[path] != "file" and not posixpath.splitext(path)[1]):
+        paths.update(tree.under(link))
+    if tree.is_file(".adr-dir") and (named := tree.read(".adr-dir").strip()):
+        paths.update(tree.under(folder := posixpath.normpath(named)))
+        if (real := tree.resolve(folder)) and not tree.exists(real):
+            tree.notice(".adr-dir", f"names the folder {folder}, which is not in the repository")
+    return [
+        path
+        for path in sorted(paths, key=lambda path: (path.count("/"), path))
+        if (name := _ADR_FILE.fullmatch(posixpath.basename(path)))
+        and not (_TEMPLATE.fullmatch(name[2] or "") or "/templates/" in path)
+    ]
+
+
 def _records(tree: Tree) -> Iterator[Decision]:
-    paths = {path for path in tree.files if _ADR_FOLDER.search(path) and not _NOT_OURS.search(path)}
-    if pointer := tree.find(".adr-dir"):
-        paths.update(tree.under(posixpath.normpath(tree.read(pointer).strip())))
     seen = set()
-    for path in sorted(paths, key=lambda path: (path.count("/"), path)):
+    for path in record_files(tree):
         name = _ADR_FILE.fullmatch(posixpath.basename(path))
-        if not name or _TEMPLATE.fullmatch(name[2] or "") or "/templates/" in path:
-            continue
+        assert name
         text = tree.read(path).strip()
         if text and text not in seen:
             seen.add(text)
@@ -71,7 +85,12 @@ def _records(tree: Tree) -> Iterator[Decision]:
             declared = re.search(r"(?m)^title: *[\"']?(.*?)[\"']?$", header)
             title = declared[1] if declared else re.sub(r"^\d+[.:] +", "", first_heading(body))
             fallback = re.sub(r"[-_]", " ", name[2] or name[1])
-            yield Decision(f"ADR-{name[1].zfill(4)}", path, title or fallback, text)
+            yield Decision(f"ADR-{name[1].zfill(4)}", _readable(tree, path), title or fallback, text)
+
+
+def _readable(tree: Tree, path: str) -> str:
+    """A path that the reviewers' tools can open, which follow no link."""
+    return tree.resolve(path) or path
 
 
 def _status(prose: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 
-from decisis.context.tree import Tree
+from decisis.domain.tree import Tree
 
 MAX_HOPS = 4
 _MENTION = re.compile(r"(?<![\w/.@])@([^\s#]+)")

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from decisis.context.globs import matches_any, split_globs
 from decisis.context.imports import imported_files, is_personal
-from decisis.context.tree import Tree
 from decisis.domain.documents import parse_mapping, split_front_matter
 from decisis.domain.knowledge import Instruction
+from decisis.domain.tree import Tree
 from decisis.domain.workspace import Workspace
 
 MAX_FILE_CHARACTERS = 30_000
@@ -18,7 +18,10 @@ MAX_TOTAL_CHARACTERS = 100_000
 EVERYWHERE = "the whole repository"
 _CUT = "\n[The rest was cut.]"
 _FOR_REVIEW, _FOR_AGENTS, _IF_RELEVANT = range(3)  # In the order that they survive the size limit.
-_TOOL_FOLDER = re.compile(r"(^|/)\.(claude|cursor|github|coderabbit)(/|$)", re.IGNORECASE)
+# Where a link or a submodule may stand in for a folder of instruction files.
+_RULES_FOLDER = re.compile(
+    r"(?P<folder>(?:[^/]+/)*?)\.(claude|cursor|github|coderabbit)(/(rules|instructions)(/.+)?)?", re.IGNORECASE
+)
 
 _Format = Literal["plain", "claude", "copilot", "cursor", "coderabbit"]
 _FOLDER = r"(?P<folder>(?:[^/]+/)*?)"
@@ -60,7 +63,7 @@ def load_instructions(workspace: Workspace, commit: str, paths: Sequence[str]) -
     """What applies to any of `paths`, from general to specific, and a notice for each thing lost."""
     tree = Tree(workspace, commit)
     rules: list[_Rule] = []
-    for rule, form in _candidates(tree):
+    for rule, form in _candidates(tree, paths):
         inside = [path.removeprefix(rule.folder) for path in paths if path.startswith(rule.folder)]
         if not inside:
             continue
@@ -75,12 +78,19 @@ def load_instructions(workspace: Workspace, commit: str, paths: Sequence[str]) -
     return _assemble(tree, rules), tree.notices
 
 
-def _candidates(tree: Tree) -> Iterator[tuple[_Rule, _Format]]:
+def _candidates(tree: Tree, paths: Sequence[str]) -> Iterator[tuple[_Rule, _Format]]:
     conventions = list(_CONVENTIONS)
     conventions += [(_FOLDER + re.escape(name), "plain", _FOR_AGENTS) for name in _gemini_names(tree)]
     patterns = [(re.compile(pattern, re.IGNORECASE), form, rank) for pattern, form, rank in conventions]
-    links = [path for path, kind in tree.files.items() if kind == "symlink" and _TOOL_FOLDER.search(path)]
-    for path in sorted({*tree.files, *(path for link in links for path in tree.under(link))}):
+    files = set(tree.files)
+    for link in (path for path, kind in tree.files.items() if kind != "file"):
+        if (folder := _RULES_FOLDER.fullmatch(link)) and any(path.startswith(folder["folder"]) for path in paths):
+            listing = tree.walk(link)
+            files.update(listing.files, listing.lost)
+            for path, why in listing.lost.items():
+                if _RULES_FOLDER.fullmatch(path) and not path.lower().endswith((".md", ".mdc")):
+                    tree.notice(path, f"was not searched for instructions: {why}")
+    for path in sorted(files):
         for pattern, form, priority in patterns:
             if found := pattern.fullmatch(path):
                 yield _Rule(path, found["folder"], priority), form
@@ -88,8 +98,8 @@ def _candidates(tree: Tree) -> Iterator[tuple[_Rule, _Format]]:
 
 
 def _gemini_names(tree: Tree) -> list[str]:
-    path = tree.find(".gemini/settings.json")
-    if path is None:
+    path = ".gemini/settings.json"
+    if not tree.is_file(path):
         return []
     try:
         settings = json.loads(re.sub(r"(?m)^[ \t]*//.*", "", tree.read(path)) or "{}")
@@ -168,7 +178,7 @@ def _assemble(tree: Tree, rules: list[_Rule]) -> list[Instruction]:
         room -= len(text)
         scopes = dict.fromkeys(rule.scope for rule in same)
         scope = EVERYWHERE if EVERYWHERE in scopes else "; ".join(scopes)
-        kept.append((same[0], Instruction(same[0].path, scope, text)))
+        kept.append((same[0], Instruction(same[0].path, scope, text, tuple(path for path, _ in imported))))
     return [instruction for _, instruction in sorted(kept, key=lambda pair: pair[0].specificity)]
 
 

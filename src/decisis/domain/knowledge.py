@@ -12,6 +12,7 @@ class Instruction:
     path: str
     scope: str  # In words, for the reviewers: "the whole repository", "billing/", "**/*.py".
     text: str  # With the files it imports appended.
+    imports: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,7 @@ class Skill:
     lenses: tuple[Lens, ...]
     paths: tuple[str, ...] = ()  # gitignore patterns; none means every path.
     source: str | None = None  # Where the lesson came from.
-    file: str | None = None  # In the repository; None for a built-in skill.
+    file: str | None = None  # As reached through the skills folder; None for a built-in skill.
     rules: str = ""  # The text of its check.yml.
 
     @property
@@ -48,4 +49,4 @@ class Candidates:
 
 class SkillStore(Protocol):
     def candidates(self, commit: str, folder: str, paths: Collection[str], query: set[str]) -> Candidates:
-        """A few hundred at most, among which are the repository's best skills for these paths and words."""
+        """The repository's best skills for these paths and words are among them, and all whose rules are in scope."""

@@ -27,7 +27,8 @@ def built_in_prompts() -> dict[str, str]:
 
 
 def prompts_at(workspace: Workspace, commit: str) -> dict[str, str]:
-    return {name: Prompts(workspace, commit)[name] for name in built_in_prompts()}
+    prompts = Prompts(workspace, commit)
+    return {name: prompts[name] for name in built_in_prompts()}
 
 
 def model_of(prompt: str, config: Config) -> str:
@@ -36,10 +37,10 @@ def model_of(prompt: str, config: Config) -> str:
 
 def stamps_at(workspace: Workspace, commit: str) -> dict[str, str]:
     """For each prompt in force, the model that validated it. Empty if none has."""
-    stamps = {}
+    stamps, prompts = {}, Prompts(workspace, commit)
     for file in sorted(data_folder("prompts").glob("*.md")):
         override = f"{OVERRIDES}/{file.name}"
-        text = workspace.read(commit, override) if override in workspace.files(commit) else file.read_text("utf-8")
+        text = prompts.document(file.stem)
         try:
             stamps[file.stem] = str(parse_mapping(split_front_matter(text)[0]).get("validated_model", ""))
         except ValueError as error:

@@ -7,6 +7,7 @@ from decisis.context.prompts import OVERRIDES
 from decisis.domain.config import Config
 from decisis.domain.errors import DecisisError, RefusedPullError
 from decisis.domain.pulls import BOT_BRANCHES
+from decisis.domain.tree import Tree
 from decisis.evals import wording
 from decisis.evals.arms import digest
 from decisis.evals.compare import compare
@@ -27,7 +28,8 @@ def offer(trial: Trial, repo: Repo, config: Config, today: date) -> tuple[str, s
     if host and (earlier := host.find_pull(branch)):
         return f"This prompt was already proposed: {earlier.url}", earlier.url
     if repo.branches.tip(branch) is None:
-        files = {f"{OVERRIDES}/{role}.md": stamped(prompt, model_of(role, config), today)}
+        path = Tree(repo.workspace, repo.tip).locate(f"{OVERRIDES}/{role}.md", to_write=True)
+        files = {path: stamped(prompt, model_of(role, config), today)}
         repo.branches.push(repo.branches.commit(repo.tip, files, title), branch, None)
     if not host:
         return f"The prompt is on the local branch {branch}. Push it and open a pull request.", None

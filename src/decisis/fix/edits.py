@@ -8,7 +8,6 @@ from pydantic import Field
 
 from decisis.context.decisions import load_decisions
 from decisis.context.imports import imported_files
-from decisis.context.tree import Tree
 from decisis.domain.binaries import looks_binary
 from decisis.domain.change import EntryKind
 from decisis.domain.config import Config
@@ -16,6 +15,7 @@ from decisis.domain.decoding import Decoded, decode
 from decisis.domain.notebooks import is_notebook
 from decisis.domain.patterns import path_matcher
 from decisis.domain.redaction import MASK
+from decisis.domain.tree import Tree
 from decisis.domain.workspace import Workspace
 from decisis.review.answers import Answer
 
@@ -46,7 +46,7 @@ def rule_files(workspace: Workspace, commit: str, config: Config) -> set[str]:
     named = [path for path in tree.files if _is_named_as_rule(path, config)]
     named += [decision.path for decision in load_decisions(workspace, commit)[0]]
     linked = [inner for path in named if tree.files.get(path) == "symlink" for inner in tree.under(path)]
-    found = {tree.resolve(path) or path for path in (*named, *linked)}
+    found = {tree.resolve(path) or path for path in (*named, *linked, *tree.under(config.skills_dir))}
     texts = {path: tree.read(path) for path in named if path.lower().endswith(("claude.md", "agents.md", "gemini.md"))}
     imported = (other for path, text in texts.items() for other in imported_files(tree, path, text))
     return found | {path for path in imported if path.lower().endswith(".md")}

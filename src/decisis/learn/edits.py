@@ -1,7 +1,7 @@
 """Applies a lesson to the shelf. Applying it a second time changes nothing."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from decisis.domain.errors import UnreadableError
@@ -36,7 +36,7 @@ def apply_edit(shelf: Shelf, edit: Edit) -> Shelf:
         if skill and not skill.file:
             raise BadEditError(f"{edit.name} is built in and cannot be edited. Use a new name.")
         if edit.action == "retire":
-            return shelf.writing(_removal(shelf, skill)) if skill else shelf
+            return shelf.removing(_entries(shelf, skill)) if skill else shelf
         edited = _amend(shelf, skill, edit) if skill else _add(shelf, edit)
     except UnreadableError as error:
         raise BadEditError(f"A file that it edits cannot be read: {error}") from error
@@ -106,6 +106,8 @@ def _add(shelf: Shelf, edit: Edit) -> Shelf:
     folder = f"{shelf.skills_dir}/{edit.name}"
     if edit.action in ("amend", "merge"):
         raise BadEditError(f"This repository has no review skill named {edit.name}.")
+    if shelf.tree.is_file(folder):
+        raise BadEditError(f"The name {edit.name} is taken by a link, a submodule or a file.")
     if shelf.under(folder) or shelf.text(f"{folder}.md") is not None:
         raise BadEditError(f"The name {edit.name} is taken by a file that is no review skill, or is damaged.")
     if not edit.description or not edit.lenses:
@@ -130,7 +132,7 @@ def _add_rule(shelf: Shelf, edit: Edit) -> Shelf:
 
 def _amend(shelf: Shelf, skill: Skill, edit: Edit) -> Shelf:
     absorbed = [shelf.skills[name] for name in edit.absorbs if name in shelf.skills and name != skill.name]
-    if any(not other.file or len(_removal(shelf, other)) > 1 for other in absorbed):
+    if any(not other.file or len(_files(shelf, other)) > 1 for other in absorbed):
         raise BadEditError("Only the repository's own skills of a single file can be merged into another.")
     body = _extended("\n\n".join([skill.body, *(f"## {other.name}\n\n{other.body}" for other in absorbed)]), edit)
     if body == skill.body:
@@ -145,8 +147,8 @@ def _amend(shelf: Shelf, skill: Skill, edit: Edit) -> Shelf:
     )
     fields = {"description": edit.description} if edit.description and edit.action in ("amend", "merge") else {}
     text = skill_text(shelf.text(skill.file) or "", fields, ours, body)
-    removed = {path: None for other in absorbed for path in _removal(shelf, other)}
-    return shelf.writing({skill.file: text, **removed})
+    edited = shelf.writing({skill.file: text})
+    return edited.removing(entry for other in absorbed for entry in _entries(shelf, other)) if absorbed else edited
 
 
 def _extended(body: str, edit: Edit) -> str:
@@ -170,11 +172,23 @@ def _extended(body: str, edit: Edit) -> str:
     return "\n\n".join(filter(None, (lessons.strip(), edit.text, heading + exceptions)))
 
 
-def _removal(shelf: Shelf, skill: Skill) -> dict[str, None]:
+def _files(shelf: Shelf, skill: Skill) -> list[str]:
+    """All in the skill's folder, unless it shares that folder."""
     file = PurePosixPath(skill.file or "")
-    folder: Sequence[str] = shelf.under(str(file.parent)) if file.name.lower() == "skill.md" else ()
+    has_folder = file.name.lower() == "skill.md" and str(file.parent) != shelf.skills_dir
+    folder = shelf.under(str(file.parent)) if has_folder else []
     others = {other.file for other in shelf.skills.values() if other is not skill}
-    return dict.fromkeys(folder if folder and others.isdisjoint(folder) else [str(file)])
+    return folder if folder and others.isdisjoint(folder) else [str(file)]
+
+
+def _entries(shelf: Shelf, skill: Skill) -> set[str]:
+    """The real files and links that go when a skill goes. Of a link to a shared file, only the link."""
+    tree, file = shelf.tree, skill.file or ""
+    paths, folder = _files(shelf, skill), str(PurePosixPath(file).parent)
+    # A linked folder may hold more than the skill, such as source code.
+    if len(paths) > 1 and tree.is_file(folder):
+        paths = [folder, file, *companions(file, "check"), *companions(file, "examples")]
+    return set(filter(None, (*map(tree.entry, paths), tree.resolve(file))))
 
 
 def _append_decision(shelf: Shelf, edit: Edit) -> Shelf:

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from decisis.learn.shelf import MEMORY, Shelf
+from decisis.learn.shelf import MEMORY, BadEditError, Shelf
 from decisis.render import inert
 
 _MARK = "<!-- decisis:memory v1 -->"
@@ -10,16 +10,22 @@ _LISTED = 500
 
 
 def with_memory(shelf: Shelf) -> Shelf:
-    """A file of that name that a person wrote is left alone."""
+    """A file of that name that a person wrote is left alone. A place that cannot be written holds up no lesson."""
     if not (shelf.text(MEMORY) or _MARK).startswith(_MARK):
         return shelf
+    to_root = "../" * (shelf.tree.resolve(MEMORY) or MEMORY).count("/")
+
+    def link(label: str, path: str) -> str:
+        """To the real file, since GitHub's pages follow no symbolic link."""
+        return f"[{inert.code_span(label)}]({to_root}{quote(shelf.tree.resolve(path) or path)})"
+
     own = [skill for skill in shelf.skills.values() if skill.file]
     skills = [
-        f"- {_link(skill.name, skill.file or '')} ({', '.join((*skill.lenses, *map(inert.code_span, skill.paths)))}): "
+        f"- {link(skill.name, skill.file or '')} ({', '.join((*skill.lenses, *map(inert.code_span, skill.paths)))}): "
         + inert.inline(skill.description)
         for skill in own
     ]
-    decisions = [f"- {_link(d.id, d.path)}: {inert.inline(d.title)}" for d in shelf.decisions]
+    decisions = [f"- {link(d.id, d.path)}: {inert.inline(d.title)}" for d in shelf.decisions]
     parts = [
         f"{_MARK}\n# What this repository has learned",
         "decisis writes this index. Edit the files that it links to.",
@@ -27,8 +33,7 @@ def with_memory(shelf: Shelf) -> Shelf:
     for title, rows in (("Skills", skills), ("Decisions", decisions)):
         more = [f"- and {len(rows) - _LISTED} more"] if len(rows) > _LISTED else []
         parts += [f"## {title}", "\n".join([*rows[:_LISTED], *more]) or "None yet."]
-    return shelf.writing({MEMORY: "\n\n".join(parts).replace("\ufffd", "?") + "\n"})
-
-
-def _link(label: str, path: str) -> str:
-    return f"[{inert.code_span(label)}](../{quote(path)})"
+    try:
+        return shelf.writing({MEMORY: "\n\n".join(parts).replace("\ufffd", "?") + "\n"})
+    except BadEditError:
+        return shelf

@@ -1,15 +1,16 @@
 """The files that learning may write, as they are at a commit or would be after some edits."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import PurePosixPath
 
 from decisis.context.decisions import load_decisions
 from decisis.domain.change import Change, EntryKind
 from decisis.domain.decoding import Decoded, decode
 from decisis.domain.errors import DecisisError, UnreadableError
 from decisis.domain.knowledge import Candidates, Decision, Skill
+from decisis.domain.paths import ancestors
+from decisis.domain.tree import Tree
 from decisis.domain.workspace import Match, Workspace
 from decisis.skills.library import load_skills
 
@@ -26,35 +27,58 @@ class BadEditError(DecisisError):
 class Shelf:
     """A SkillStore, and a Workspace with one more commit, SHELF.
 
-    That commit is `code`, with the skills and `.decisis/` of `tip`, and then `written`.
+    That commit is `code`, with the skills and `.decisis/` of `tip`, and whatever they link to, and then `written`.
     """
 
     workspace: Workspace
     tip: str
     skills_dir: str
-    written: Mapping[str, str | None] = field(default_factory=dict)
+    written: Mapping[str, str | None] = field(default_factory=dict)  # By real path, so no link is replaced.
     code: str | None = None  # By default the tip.
 
-    def writing(self, files: Mapping[str, str | None]) -> "Shelf":
+    def writing(self, files: Mapping[str, str]) -> "Shelf":
         """The one gate for every file that learning writes."""
-        for path in files:
-            parts = PurePosixPath(path)
-            if not (path in (DECISIONS, MEMORY) or path.startswith(f"{self.skills_dir}/")) or ".." in parts.parts:
+        written = dict(self.written)
+        for path, text in files.items():
+            if not (path in (DECISIONS, MEMORY) or path.startswith(f"{self.skills_dir}/")) or ".." in path.split("/"):
                 raise BadEditError(f"{path} is outside the skills folder.")
-            if files[path] and path != MEMORY and self._has_guessed_encoding(path):
+            if text and path != MEMORY and self._has_guessed_encoding(self.tree.resolve(path) or path):
                 raise BadEditError(f"{path} is not UTF-8, so it cannot be edited without harm.")
-            if self._files.get(path, "file") != "file" or any(str(up) in self._files for up in parts.parents):
-                raise BadEditError(f"{path} is, or lies behind, a link or a submodule.")
-        return replace(self, written={**self.written, **files})
+            try:
+                real = self.tree.locate(path, to_write=True)
+            except UnreadableError as error:
+                raise BadEditError(f"{path} cannot be written: {str(error).rstrip('.')}.") from error
+            if self.tree.exists(real) and real not in self._files:
+                raise BadEditError(f"{path} is a folder, or a link to one.")
+            if file := next((up for up in ancestors(real) if up in self._files), None):
+                raise BadEditError(f"{path} cannot be written, because {file} is a file.")
+            written[real] = text
+        return replace(self, written=written)
+
+    def removing(self, entries: Iterable[str]) -> "Shelf":
+        """Without these real files or links, and without the links in the skills folder that led to them."""
+        shelf = self._without(entries)
+        lost = shelf.tree.walk(self.skills_dir).lost.keys() - self.tree.walk(self.skills_dir).lost.keys()
+        shelf = shelf._without(filter(None, map(self.tree.entry, lost - {self.skills_dir})))
+        # Git keeps no empty folder, and a link or a setting that leads to none is reported as broken.
+        is_broken = set(shelf.notices) - set(self.notices) and not shelf.under(self.skills_dir)
+        return shelf.writing({f"{self.skills_dir}/.gitkeep": ""}) if is_broken else shelf
 
     def over(self, code: str) -> "Shelf":
         return replace(self, code=code)
 
     def text(self, path: str) -> str | None:
-        return self.read(SHELF, path) if path in self._files else None
+        real = self.tree.resolve(path)
+        return self.read(SHELF, real) if real and real in self._files else None
 
     def under(self, folder: str) -> list[str]:
-        return [path for path in self._files if path.lower().startswith(f"{folder.lower()}/")]
+        """The files and links in a folder, by their paths through it. The links among them are not entered."""
+        real = self.tree.resolve(folder)
+        return [folder + path[len(real) :] for path in self.tree.below(real)] if real else []
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self, SHELF)
 
     @cached_property
     def skills(self) -> dict[str, Skill]:
@@ -69,7 +93,7 @@ class Shelf:
         return load_decisions(self, SHELF)[0]
 
     def candidates(self, commit: str, folder: str, paths: Collection[str], query: set[str]) -> Candidates:
-        return Candidates(tuple(skill for skill in self.skills.values() if skill.file))
+        return Candidates(tuple(skill for skill in self.skills.values() if skill.file), tuple(self.notices))
 
     def files(self, commit: str) -> Mapping[str, EntryKind]:
         return self._files if commit == SHELF else self.workspace.files(commit)
@@ -118,4 +142,19 @@ class Shelf:
             return False
 
     def _home(self, path: str) -> str:
-        return self.tip if path.startswith((f"{self.skills_dir}/", ".decisis/")) else self.code or self.tip
+        if not self.code:
+            return self.tip
+        (places, around), path = self._shelved, path.lower()
+        return self.tip if path in around or not places.isdisjoint((path, *ancestors(path))) else self.code
+
+    @cached_property
+    def _shelved(self) -> tuple[set[str], set[str]]:
+        """In lower case, the paths that come from the tip with all below them, and the folders that must lead there."""
+        tree = Tree(self.workspace, self.tip)
+        for folder in (self.skills_dir, ".decisis"):
+            tree.walk(folder)
+        places = {place.lower() for place in tree.visited if place}
+        return places, {up for place in places for up in ancestors(place)}
+
+    def _without(self, entries: Iterable[str]) -> "Shelf":
+        return replace(self, written={**self.written, **dict.fromkeys(entries)})

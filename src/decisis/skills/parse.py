@@ -13,8 +13,20 @@ from decisis.domain.patterns import path_matcher
 MAX_SKILL_CHARACTERS = 30_000
 _KEYS = ("decisis_lens", "decisis_paths", "decisis_source")
 _FLAT_KEYS = {"tags", "use_count", "success_rate"}
-_MEANT_FOR_REVIEW = re.compile(rf"^[ \t]*(?:decisis[-_]lens|{'|'.join(_FLAT_KEYS)})[ \t]*:", re.I | re.M)
+_FLAT_KEY = re.compile(rf"^[ \t]*(?:{'|'.join(_FLAT_KEYS)})[ \t]*:", re.I | re.M)
+# One of our keys in whatever shape: nested, in a list, in quotes, or misspelt.
+_OUR_KEY = re.compile(
+    r"""(?:^(?:[^\S\n]|-)*|[{,] *|^metadata: *)["']?"""
+    r"""(?:decisis[-_.][\w-]+|de[cs]\w+[-_ ]lens|decisis:\s+lens)["']?\s*[:=]""",
+    re.I | re.M,
+)
 _NAME = re.compile(r"\w[\w .-]{0,63}")
+
+
+def is_meant_for_review(text: str) -> bool:
+    """By its front matter alone, and whether or not it would load."""
+    front = split_front_matter(text)[0]
+    return bool(_OUR_KEY.search(front) or re.search(r"(?m)^(use_count|success_rate) *:", front))
 
 
 def parse_skill(path: str, text: str, *, built_in: bool = False) -> Skill | None:
@@ -22,9 +34,9 @@ def parse_skill(path: str, text: str, *, built_in: bool = False) -> Skill | None
     front, body = split_front_matter(text)
     file = PurePosixPath(path)
     flat = file.name.lower() != "skill.md"
-    if not front and re.search(r"^\s+decisis[-_]lens:", text[:2000], re.I | re.M):
+    if not front and file.stem.lower() != "readme" and re.search(r"^\s*decisis[-_]lens:", text[:2000], re.I | re.M):
         raise ValueError("its front matter must stand between two lines of `---`")
-    if "decisis" not in front.lower() and not (flat and _MEANT_FOR_REVIEW.search(front)):
+    if not (_OUR_KEY.search(front) or (flat and _FLAT_KEY.search(front))):
         return None
     fields = _keyed(parse_mapping(front))
     metadata = _keyed(fields.get("metadata"))
@@ -35,6 +47,8 @@ def parse_skill(path: str, text: str, *, built_in: bool = False) -> Skill | None
         if nearest := difflib.get_close_matches(key, _KEYS, n=1, cutoff=0.88):
             raise ValueError(f"`{key}` is unknown; did you mean `{nearest[0]}`?".replace("_", "-"))
     if "decisis_lens" not in metadata and not (flat and _FLAT_KEYS & fields.keys()):
+        if _OUR_KEY.search(front):
+            raise ValueError(f"it needs a line such as `decisis-lens: {LENSES[0]}`, indented under `metadata:`")
         return None
     if not body:
         raise ValueError("it has no text below the front matter")
@@ -48,7 +62,7 @@ def parse_skill(path: str, text: str, *, built_in: bool = False) -> Skill | None
     path_matcher(paths)
     return Skill(
         name=name,
-        description=" ".join(str(fields.get("description") or ", ".join(tags)).split())[:1024],
+        description=" ".join(str(fields.get("description") or ", ".join(tags)).split()),
         body=body,
         lenses=_lenses(metadata, tags),
         paths=paths,

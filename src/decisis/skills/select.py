@@ -13,6 +13,7 @@ from decisis.skills.library import by_name
 
 GIVEN = 5
 LISTED = 20
+_NOTICES = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +33,10 @@ def find_skills(
     found = store.candidates(commit, folder, changed_paths(files), change_words(files))
     skills, twins = by_name(found.skills)
     wanted = [skill for skill in skills.values() if skill.file or found.with_built_in]
-    return rank_skills(wanted, files, success, found.rarity), [*found.notices, *twins]
+    notices = [*found.notices, *twins]
+    if more := notices[_NOTICES:]:
+        notices[_NOTICES:] = [f"Further skills were skipped: {len(more):,}. `decisis skills check` names them all."]
+    return rank_skills(wanted, files, success, found.rarity), notices
 
 
 def in_scope(skills: Iterable[Skill], paths: Sequence[str]) -> list[Skill]:
