@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import json
 import signal
 import threading
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
@@ -17,14 +18,17 @@ from decisis.app.console import Terminal
 from decisis.app.environment import Environment
 from decisis.app.model import LazyModel, priced
 from decisis.app.settings import build_config, load_config
-from decisis.context.findings import parse_findings
+from decisis.context.findings import from_root, parse_findings
+from decisis.context.unused import unused_files
 from decisis.domain.config import Config
 from decisis.domain.errors import DecisisError, UsageError
 from decisis.domain.progress import Step
 from decisis.domain.redaction import Redactor
 from decisis.domain.report import WHOLE, Finding, Mode, Report
+from decisis.domain.tree import Tree
 from decisis.review.pipeline import review_change
 from decisis.review.subject import Ports, Subject
+from decisis.skills.library import misplaced_skills
 from decisis.view.facts import diff_facts, report_facts
 
 T = TypeVar("T")
@@ -70,7 +74,8 @@ class Run:
             try:
                 if file.stat().st_size > _FINDINGS_BYTES:
                     raise ValueError(f"it is larger than {_FINDINGS_BYTES:,} bytes")
-                self.findings += tuple(parse_findings(file.read_text("utf-8-sig")))
+                content = file.read_bytes()
+                self.findings += tuple(parse_findings(content.decode(json.detect_encoding(content))))
             except (OSError, ValueError) as error:
                 cause = error.strerror if isinstance(error, OSError) else error
                 raise UsageError(f"The findings in {file} cannot be read: {cause}.") from error
@@ -83,8 +88,13 @@ class Run:
     def review(self, subject: Subject, workspace: GitWorkspace) -> Report:
         if self.mode == "static" and self.config.wants_model and self.needs_key:
             raise DecisisError(self.why_no_key)
-        subject = replace(subject, findings=self.findings)
+        root = workspace.folder.resolve().as_posix()
+        subject = replace(subject, findings=tuple(from_root(finding, root) for finding in self.findings))
         report = self.with_model(workspace, lambda ports: review_change(subject, ports, self.config), lazily=True)
+        rules, folder = Tree(workspace, subject.rules), self.config.skills_dir
+        report = report.with_notices(
+            *map(self.redact, (*misplaced_skills(rules, folder), *unused_files(rules, folder)))
+        )
         if self.keeps_log:
             change = workspace.change(report.base, report.head)
             self.log.record("", "diff", files=diff_facts(change, report, self.redact))

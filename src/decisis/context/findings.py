@@ -1,18 +1,25 @@
 """Reads other tools' findings, as SARIF, rdjson or rdjsonl, and keeps those on the change."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
+from decisis.context.sarif import SarifRun
 from decisis.domain.change import FileChange
+from decisis.domain.excerpts import cut
+from decisis.domain.paths import path_label
 from decisis.domain.report import Finding
+from decisis.domain.words import counted
 
 _MESSAGE_CHARACTERS = 300
+_ABSOLUTE = re.compile(r"/|[a-zA-Z]:/")
 
 
 def parse_findings(text: str) -> list[Finding]:
-    """Raises ValueError with the cause."""
+    """One without a file has an empty path, and one without a line has line 0. Raises ValueError with the cause."""
     decoder, documents, at = json.JSONDecoder(), [], 0
     try:
         while at < len(text):
@@ -28,53 +35,106 @@ def parse_findings(text: str) -> list[Finding]:
         raise ValueError("it is not SARIF, rdjson or rdjsonl") from error
 
 
-def on_the_change(findings: Iterable[Finding], files: Iterable[FileChange]) -> list[Finding]:
-    """Those on added lines. A tool may give an absolute path, which ends in the repository's."""
-    added = {file.path: file.added for file in files}
-    kept = []
-    for finding in findings:
-        parts = finding.path.replace("\\", "/").removeprefix("./").split("/")
-        is_absolute = not parts[0] or parts[0].endswith(":")
-        endings = ("/".join(parts[start:]) for start in range(len(parts) if is_absolute else 1))
-        path = next((ending for ending in endings if ending in added), None)
-        if path and any(finding.start_line <= line <= finding.end_line for line in added[path]):
-            kept.append(finding.model_copy(update={"path": path}))
-    return list(dict.fromkeys(kept))
+def from_root(finding: Finding, root: str) -> Finding:
+    """With an absolute path inside the checkout at `root` made relative, so that none of it is left to guess."""
+    return finding.model_copy(update={"path": finding.path.removeprefix(f"{root}/")})
+
+
+def on_the_change(
+    findings: Sequence[Finding], changed: Iterable[FileChange], repository: Collection[str]
+) -> tuple[list[Finding], list[str]]:
+    """Those on added lines, and a notice for each tool with findings of which that cannot be told."""
+    added = {file.path: file.added for file in changed}
+    kept, notices = [], []
+    for tool in dict.fromkeys(finding.tool for finding in findings):
+        own, lost = [finding for finding in findings if finding.tool == tool], []
+        files = _place({finding.path for finding in own}, repository)
+        for finding in own:
+            path = files.get(finding.path)
+            if path is None or (path in added and not finding.start_line):
+                lost.append(finding)
+            elif any(finding.start_line <= line <= finding.end_line for line in added.get(path, ())):
+                kept.append(finding.model_copy(update={"path": path}))
+        if lost:
+            example = next((f", such as one for {path_label(each.path)[:200]}" for each in lost if each.path), "")
+            notices.append(
+                f"{counted(len(lost), 'finding')} of {tool} could not be placed on a line in the repository{example}. "
+                "Have the tool give lines, and paths from the repository's root."
+            )
+    return list(dict.fromkeys(kept)), notices
+
+
+def _place(paths: set[str], repository: Collection[str]) -> dict[str, str]:
+    """The file that each of one tool's paths means, where that can be told."""
+    placed, relative = {}, set()
+    for path in filter(None, paths):
+        parts = path.split("/")
+        endings = ("/".join(parts[start:]) for start in range(len(parts) if _ABSOLUTE.match(path) else 1))
+        if file := next((ending for ending in endings if ending in repository), None):
+            placed[path] = file
+        elif not _ABSOLUTE.match(path):
+            relative.add(path)
+    return placed | _below_some_folder(relative, repository) if relative else placed
+
+
+def _below_some_folder(paths: set[str], repository: Collection[str]) -> dict[str, str]:
+    """For a tool that ran in a subfolder. Of several that hold a path, it ran in the one that holds the most."""
+    by_name = defaultdict(list)
+    for file in repository:
+        by_name[posixpath.basename(file)].append(file)
+    choices = {}
+    for path in paths:
+        ending = "/" + re.sub(r"^(\.\./)+", "", path)
+        alike = by_name[posixpath.basename(path)]
+        choices[path] = {file: f"/{file}".removesuffix(ending) for file in alike if f"/{file}".endswith(ending)}
+    votes = Counter(folder for folders in choices.values() for folder in folders.values())
+    placed = {}
+    for path, folders in choices.items():
+        most = max((votes[folder] for folder in folders.values()), default=0)
+        if len(best := [file for file, folder in folders.items() if votes[folder] == most]) == 1:
+            placed[path] = best[0]
+    return placed
 
 
 def _read(document: Mapping[str, Any]) -> Iterator[Finding]:
     if "runs" in document:
-        yield from (finding for run in document["runs"] for finding in _sarif(run))
-    elif "message" in document:
+        yield from (finding for run in document["runs"] or () for finding in _sarif(SarifRun(run)))
+    elif "message" in document or "location" in document:
         yield from _rdjson([document], {})
-    elif document.keys() <= {"source", "severity", "diagnostics"}:
+    elif "diagnostics" in document or document.keys() <= {"source", "severity"}:
         yield from _rdjson(document.get("diagnostics") or [], document.get("source") or {})
     else:
         raise KeyError("runs")
 
 
-def _sarif(run: Mapping[str, Any]) -> Iterator[Finding]:
-    for result in run.get("results") or []:
-        place = (result.get("locations") or [{}])[0].get("physicalLocation", {})
-        artifact, region = place.get("artifactLocation", {}), place.get("region", {})
-        live = result.get("kind", "fail") == "fail" and not result.get("suppressions")
-        if live and "uri" in artifact and "startLine" in region:
-            uri, message = artifact["uri"], result["message"].get("text", "")
-            path = unquote(urlsplit(uri).path if uri.startswith("file:") else uri)
-            tool = run["tool"]["driver"]["name"]
-            yield _finding(tool, result.get("ruleId"), path, region["startLine"], region.get("endLine"), message)
+def _sarif(run: SarifRun) -> Iterator[Finding]:
+    if run.has_results_elsewhere:
+        yield _finding(run.tool, "", "", (0, 0), "Its results are in another file.")
+    for result in run.problems():
+        places = list(run.places(result)) or [("", {})]
+        for path, region in [(path, region) for path, region in places if path and "startLine" in region] or places[:1]:
+            lines = _lines(region.get("startLine"), region.get("endLine"), region.get("endColumn"))
+            yield _finding(run.tool, run.rule_id(result), path, lines, run.message(result))
 
 
 def _rdjson(diagnostics: Iterable[Mapping[str, Any]], source: Mapping[str, Any]) -> Iterator[Finding]:
     for diagnostic in diagnostics:
         location = diagnostic.get("location") or {}
-        start, end = (((location.get("range") or {}).get(side) or {}).get("line") for side in ("start", "end"))
-        if start and "path" in location:
-            tool = (diagnostic.get("source") or source).get("name", "another tool")
-            rule = (diagnostic.get("code") or {}).get("value")
-            yield _finding(tool, rule, location["path"], start, end, diagnostic["message"])
+        start, end = ((location.get("range") or {}).get(side) or {} for side in ("start", "end"))
+        tool = (diagnostic.get("source") or {}).get("name") or source.get("name") or "another tool"
+        rule = (diagnostic.get("code") or {}).get("value") or ""
+        lines = _lines(start.get("line"), end.get("line"), end.get("column"))
+        yield _finding(tool, rule, location.get("path") or "", lines, diagnostic.get("message") or "")
 
 
-def _finding(tool: str, rule: str | None, path: str, start: int, end: int | None, message: str) -> Finding:
-    text = " ".join(message.encode(errors="replace").decode().split())[:_MESSAGE_CHARACTERS]
-    return Finding(tool=tool, rule=rule or "", path=path, start_line=start, end_line=end or start, message=text)
+def _lines(start: int | None, end: int | None, end_column: int | None) -> tuple[int, int]:
+    """In both formats the end is exclusive, so a range that ends at a line's first column leaves that line out."""
+    first = max(int(start or 0), 0)
+    return first, first and max(first, int(end or 0) - (end_column == 1))
+
+
+def _finding(tool: str, rule: str, path: str, lines: tuple[int, int], message: str) -> Finding:
+    tool, rule, path, message = (text.encode(errors="replace").decode() for text in (tool, str(rule), path, message))
+    path = path and posixpath.normpath(path.replace("\\", "/"))
+    text = cut(" ".join(message.split()), _MESSAGE_CHARACTERS)
+    return Finding(tool=tool, rule=rule, path=path, start_line=lines[0], end_line=lines[1], message=text)
