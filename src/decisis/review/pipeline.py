@@ -56,9 +56,10 @@ async def review_change(subject: Subject, ports: Ports, config: Config) -> Repor
     checked = replace(checked, has_broken_skills=bool(notices))
     concerns = lifecycle.after_checks(earlier, checked, files, past.others, change.head)
     ports.progress(Step("checks", "done", counted(len(checked.concerns), "concern")))
-    subject = replace(subject, findings=tuple(on_the_change(subject.findings, wanted)))
+    findings, unplaced = on_the_change(subject.findings, wanted, workspace.files(change.head))
+    subject = replace(subject, findings=tuple(findings))
     report = report.model_copy(update={"findings": subject.findings, "reading": past.reading})
-    report = report.with_notices(*notices, *checked.notices)
+    report = report.with_notices(*notices, *checked.notices, *unplaced)
     if ports.model is None:
         return _conclude(report, skipped or outcome.static_coverage(files, checked), concerns, past, ports, config)
 
