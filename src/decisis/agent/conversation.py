@@ -226,7 +226,7 @@ class Conversation:
         if reply.text:
             journal.record(role, "said", text=reply.text)
         for call in reply.calls:
-            journal.record(role, "call", id=call.id, name=call.name, input=dict(call.input))
+            journal.record(role, "call", id=call.id, name=call.name, input=self._session.redact.prose(dict(call.input)))
 
     def _record_results(self, reply: Reply, feedback: Feedback | None) -> None:
         for result in feedback.results if feedback else (ToolResult(call.id, "Accepted.") for call in reply.calls):

@@ -74,6 +74,7 @@ def attempt_repair(run: Run, workspace: GitWorkspace, subject: Subject, concern:
     config = run.config
     suite = Suite(config.test_command, config.test_timeout_s, run.env.variables)
     workshop = GitWorkshop(workspace.git, suite)
+    run.keep_names(workspace, subject.base, subject.head)
     run.terminal.say(f"Fixing {concern.id}: {concern.title}")
     if not suite.is_apart:
         run.terminal.say("This system cannot hide other processes from the tests. See docs/fixing.md.", "yellow")

@@ -58,6 +58,7 @@ class Run:
 
     def __post_init__(self) -> None:
         self.redact = self.env.redactor()
+        self.redact.keep_whole([self.env.variables.get("GITHUB_REPOSITORY", "")])  # It is part of every link.
         self.terminal = Terminal(self.redact, is_log=self.is_log)
         self.log = RunLog(self.redact)
 
@@ -82,12 +83,18 @@ class Run:
 
     def configure(self, workspace: GitWorkspace, commit: str) -> None:
         self.config = load_config(workspace, commit, self.env.variables, self.given)
+        self.keep_names(workspace, commit)
         if self.mode == "model":
             self.config = priced(self.config, self.env.access)
+
+    def keep_names(self, workspace: GitWorkspace, *commits: str) -> None:
+        """Masking then leaves these commits and their paths whole in every text."""
+        self.redact.keep_whole(commits, *map(workspace.files, commits))
 
     def review(self, subject: Subject, workspace: GitWorkspace) -> Report:
         if self.mode == "static" and self.config.wants_model and self.needs_key:
             raise DecisisError(self.why_no_key)
+        self.keep_names(workspace, subject.base, subject.head)
         root = workspace.folder.resolve().as_posix()
         subject = replace(subject, findings=tuple(from_root(finding, root) for finding in self.findings))
         report = self.with_model(workspace, lambda ports: review_change(subject, ports, self.config), lazily=True)

@@ -1,10 +1,14 @@
 """Keeps secrets out of prompts and out of everything that decisis prints or posts."""
 
 import re
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from pydantic import BaseModel
+
+from decisis.domain.paths import path_label
 
 MASK = "[redacted]"
 _SHORTEST = 8  # Masking a shorter value would garble ordinary words.
@@ -27,6 +31,21 @@ _IDENTIFIER = re.compile(r"[A-Za-z_]+(?:\d+[A-Za-z_]*){0,2}(?:\.\w+)*")
 _PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----)(?:[^A-Za-z]{1,24}[A-Za-z0-9+/=]{20,})+")
 _KEY_ROW = re.compile(r"[A-Za-z0-9+/=]{20,}")
 
+# A field that is in neither list counts as prose or code, so a new one is masked until it is listed.
+# These hold one of a few fixed words.
+_CHOICE_FIELDS = {
+    *("action", "delivery", "kind", "lens", "lenses", "matched_by", "mode", "outcome", "role", "severity", "side"),
+    *("stage", "state", "status", "verdict"),
+}
+# These name a file, a commit, a skill, a concern or a page.
+_NAME_FIELDS = {
+    *("file", "folder", "ignore", "path", "paths", "subjects", "unread"),
+    *("base", "branch", "closed_at", "commit", "fix", "head", "introduced_by", "landed_as", "repo", "settings"),
+    *("absorbs", "decisions", "name", "skills", "skills_given"),
+    *("check", "concern", "duplicate_of", "id", "job", "key", "tool"),
+    *("pull_request", "pull_requests", "said_at", "source", "url"),
+}
+
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -40,33 +59,78 @@ def _assigned(text: str) -> Iterator[str]:
 
 
 class Redactor:
-    """Masks the values it was given and those it recognises. It keeps the line count of a text.
+    """Masks credentials everywhere, and values that look like secrets in prose and code. It keeps the line count.
 
-    A value recognised once is remembered, so it is also masked where a later text repeats it bare.
+    A value recognised once is remembered, so it is also masked where a later text repeats it bare. Anyone can write
+    such a value into a change, so it never alters a name: a path, a commit, an id or a link.
     """
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._known = {secret for secret in secrets if len(secret) >= _SHORTEST}
+        self._credentials = frozenset(secret for secret in secrets if len(secret) >= _SHORTEST)
+        self._recognised: frozenset[str] = frozenset()
+        self._names: list[Collection[str]] = []
+        self._holders: dict[str, frozenset[str]] = {}
+        self._lock = threading.Lock()
 
     def remember(self, secret: str) -> str:
-        """For one that is issued during the run. Returns it unchanged."""
+        """For a credential that is issued during the run. Returns it unchanged."""
         if len(secret) >= _SHORTEST:
-            self._known.add(secret)
+            with self._lock:
+                self._credentials |= {secret}
         return secret
+
+    def keep_whole(self, *names: Collection[str]) -> None:
+        """From now on these names stay whole inside a text too, such as the paths in a prompt."""
+        with self._lock:
+            self._names += (group for group in names if not any(group is known for known in self._names))
+            self._holders = {}
 
     def __call__(self, text: str) -> str:
         rows = (row for key in _PRIVATE_KEY.findall(text) for row in _KEY_ROW.findall(key))
-        self._known |= {*_ISSUED.findall(text), *_URL_PASSWORD.findall(text), *_assigned(text), *rows}
-        for secret in sorted(self._known, key=len, reverse=True):
-            text = text.replace(secret, MASK)
+        if found := {*_ISSUED.findall(text), *_URL_PASSWORD.findall(text), *_assigned(text), *rows}:
+            with self._lock:
+                self._recognised |= found
+        for secret in sorted(self._credentials | self._recognised, key=len, reverse=True):
+            if secret in text:
+                text = self._masked(text, secret)
         return text
 
     def model(self, value: M) -> M:
         return type(value).model_validate(self.strings(value.model_dump()))
 
-    def strings(self, value: Any) -> Any:
+    def strings(self, value: Any, field: str = "") -> Any:
+        """JSON-like data, with each string masked as its field demands."""
         if isinstance(value, dict):
-            return {key: self.strings(item) for key, item in value.items()}
+            return {key: self.strings(item, key) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self.strings(item) for item in value]
+            return [self.strings(item, field) for item in value]
+        if not isinstance(value, str) or field in _CHOICE_FIELDS:
+            return value
+        if field not in _NAME_FIELDS:
+            return self(value)
+        for secret in sorted(self._credentials, key=len, reverse=True):
+            value = value.replace(secret, MASK)
+        return value
+
+    def prose(self, value: Any) -> Any:
+        """For JSON-like data from a model, in which a field's name vouches for nothing."""
+        if isinstance(value, dict):
+            return {key: self.prose(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self.prose, value))
         return self(value) if isinstance(value, str) else value
+
+    def _masked(self, text: str, secret: str) -> str:
+        names = [] if secret in self._credentials else [name for name in self._names_holding(secret) if name in text]
+        if secret in names:  # It is masked only where the code gives it as a secret.
+            text = _ASSIGNED.sub(lambda found: found[0].replace(secret, MASK), text)
+        longest_first = "|".join(map(re.escape, (*sorted(names, key=len, reverse=True), secret)))
+        return re.sub(longest_first, lambda found: found[0] if found[0] in names else MASK, text)
+
+    def _names_holding(self, secret: str) -> frozenset[str]:
+        """Also as a listing or a link spells them."""
+        with self._lock:
+            if secret not in self._holders:
+                names = (name for group in self._names for name in group if secret in name)
+                self._holders[secret] = frozenset(spell(name) for name in names for spell in (str, path_label, quote))
+            return self._holders[secret]
