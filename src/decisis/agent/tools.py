@@ -1,7 +1,7 @@
 """The read-only tools with which a role looks around the repository."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -105,12 +105,6 @@ class Toolbox:
     def reading(self) -> tuple[Tool, ...]:
         """For a role that judges from the code, and does not go looking for skills."""
         return tuple(tool for tool in self.tools if tool.spec.name != "load_skill")
-
-    @property
-    def names(self) -> tuple[Collection[str], ...]:
-        """The commits, paths and skills that a role may have to name."""
-        commits = (self._change.base, self._change.head)
-        return commits, *map(self._workspace.files, commits), self._skills
 
     def lines(self, path: str, side: Side) -> list[str]:
         commit = self._change.commit(side)

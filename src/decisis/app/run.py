@@ -5,7 +5,7 @@ import hashlib
 import json
 import signal
 import threading
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Coroutine, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -22,6 +22,7 @@ from decisis.context.findings import from_root, parse_findings
 from decisis.context.unused import unused_files
 from decisis.domain.config import Config
 from decisis.domain.errors import DecisisError, UsageError
+from decisis.domain.knowledge import Candidates, SkillStore
 from decisis.domain.progress import Step
 from decisis.domain.redaction import Redactor
 from decisis.domain.report import WHOLE, Finding, Mode, Report
@@ -160,7 +161,8 @@ class Run:
         self._wake = lambda: loop.is_closed() or loop.call_soon_threadsafe(stop.set)
         if self.interrupted:
             stop.set()
-        ports = Ports(workspace, skill_index(workspace, self.env), model, self.redact, progress, stop, self.log)
+        skills = _KeptNames(skill_index(workspace, self.env), self.redact)
+        ports = Ports(workspace, skills, model, self.redact, progress, stop, self.log)
         ports = replace(ports, load_model=model.load) if model else ports
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
             try:
@@ -172,6 +174,19 @@ class Run:
 
     def _model(self) -> LazyModel | None:
         return LazyModel(self.config, self.env.access, self.redact) if self.mode == "model" else None
+
+
+@dataclass(frozen=True, slots=True)
+class _KeptNames:
+    """A SkillStore whose skills keep their names in masked text, so that a reviewer can load and cite them."""
+
+    store: SkillStore
+    redact: Redactor
+
+    def candidates(self, commit: str, folder: str, paths: Collection[str], query: set[str]) -> Candidates:
+        found = self.store.candidates(commit, folder, paths, query)
+        self.redact.keep_whole([skill.name for skill in found.skills])
+        return found
 
 
 def skill_index(workspace: GitWorkspace, env: Environment) -> SkillIndex:

@@ -31,7 +31,7 @@ def parse_findings(text: str) -> list[Finding]:
         return [finding for document in documents for finding in _read(document)]
     except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"it is not JSON ({error})") from error
-    except (KeyError, TypeError, AttributeError, ValueError) as error:
+    except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:
         raise ValueError("it is not SARIF, rdjson or rdjsonl") from error
 
 

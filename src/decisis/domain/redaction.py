@@ -35,7 +35,7 @@ _KEY_ROW = re.compile(r"[A-Za-z0-9+/=]{20,}")
 # These hold one of a few fixed words.
 _CHOICE_FIELDS = {
     *("action", "delivery", "kind", "lens", "lenses", "matched_by", "mode", "outcome", "role", "severity", "side"),
-    *("stage", "state", "status", "verdict"),
+    *("omitted", "stage", "state", "status", "verdict"),
 }
 # These name a file, a commit, a skill, a concern or a page.
 _NAME_FIELDS = {

@@ -2,7 +2,7 @@
 
 import bisect
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from decisis.agent.tools import Toolbox
@@ -12,7 +12,6 @@ from decisis.domain.errors import DecisisError
 from decisis.domain.excerpts import before_cut
 from decisis.domain.notebooks import LINE_BREAK, is_notebook
 from decisis.domain.paths import meant_path
-from decisis.domain.redaction import Redactor
 from decisis.review.answers import Quote
 
 _NEAR = 10
@@ -82,11 +81,10 @@ def choose(spans: Sequence[Span], hint: int, changed: set[int]) -> tuple[Span, b
 class Locator:
     """Sees files as the model saw them: through its tools, with secrets masked."""
 
-    def __init__(self, toolbox: Toolbox, change: Change, redact: Redactor) -> None:
+    def __init__(self, toolbox: Toolbox, change: Change, redact: Callable[[str], str]) -> None:
         self.change = change
         self._toolbox = toolbox
         self.redact = redact
-        redact.keep_whole(*toolbox.names)  # A model cannot give a place in a file whose path it was shown masked.
 
     def place(self, path: str, quote: str, hint: int) -> Place | None:
         """Where a concern belongs: in the head, or on lines that the change removed."""
