@@ -69,12 +69,6 @@ def test_a_match_that_a_removal_brought_about_is_reported(run):
     assert places(run({"billing/a.py": before}, {"billing/a.py": after}, CALL)) == [("billing/a.py", 1)]
 
 
-def test_many_matches_of_one_rule_stay_a_few_concerns(run):
-    result = run({}, {"billing/a.py": "clock.now()\n" * 12})
-
-    assert len(result.concerns) == 5 and "7 more" in result.concerns[-1].body
-
-
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [

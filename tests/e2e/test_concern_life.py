@@ -1,6 +1,7 @@
 """When two concerns are one, and what it takes to close one."""
 
 import json
+import random
 
 import pytest
 
@@ -235,4 +236,117 @@ def test_a_match_that_new_ones_push_past_the_rules_limit_is_not_fixed(action, hu
     action(pull, **STATIC)
     pull.push(shop.commit({"a.py": "".join(f"eval('{n}')\n" for n in range(6))}))
 
-    assert len(action(pull, **STATIC).titles) == 6 and "Fixed" not in hub.posted_text()
+    assert "z.py" in [c["path"] for c in action(pull, **STATIC).json["concerns"]] and "Fixed" not in hub.posted_text()
+
+
+@pytest.mark.parametrize("how", ["fixed", "dismissed"])
+def test_a_rules_further_matches_move_up_when_the_first_are_dealt_with(action, hub, shop, how):
+    on_main(shop, rule("eval($A)"))
+    files = {name: "".join(f"eval('{name}{n}')\n" for n in range(count)) for name, count in (("a.py", 5), ("b.py", 2))}
+    pull = hub.open_pull(8, shop.commit(files))
+    found = action(pull, **STATIC).json["concerns"]
+    assert len(found) == len(action(pull, **STATIC).titles) == len(pull.threads()) == 5
+    assert "2 more of these" in found[-1]["body"] and [item["path"] for item in found[-1]["evidence"]] == ["b.py"] * 2
+    for thread in pull.threads() if how == "dismissed" else ():
+        dismiss(pull, thread)
+    pull.push(shop.commit({"a.py": "\n"} if how == "fixed" else {}))
+
+    result = action(pull, **STATIC)
+
+    assert (result.code, [c["path"] for c in result.json["concerns"]]) == (1, ["b.py"] * 2)
+    assert [thread["path"] for thread in pull.threads()[5:]] == ["b.py"] * 2
+
+
+def test_a_name_that_joins_a_report_gets_its_comment_on_its_own_line(action, hub, shop):
+    pull = hub.open_pull(8, shop.commit({"jobs.py": f"print(first)\n{FILLER}"}))
+    action(pull, **STATIC)
+    pull.push(shop.commit({"jobs.py": f"print(first)\n{FILLER}print(second)\n"}))
+
+    action(pull, **STATIC)
+
+    assert [thread["line"] for thread in open_threads(pull)] == [1, 62]
+
+
+def test_a_checks_concern_follows_a_rename_however_often_it_was_reported(action, model, hub, shop):
+    pull = hub.open_pull(8, shop.commit({"jobs.py": f"print(missing)\n{FILLER}"}))
+    for files in ({"notes.txt": "x\n"}, {"jobs.py": None, "tasks.py": f"print(missing)\n{FILLER}"}):
+        action(pull)
+        pull.push(shop.commit(files))
+
+    [found] = action(pull).json["concerns"]
+
+    assert (found["path"], len(pull.threads()), "Fixed" in hub.posted_text()) == ("tasks.py", 1, False)
+
+
+def test_a_checks_concern_closes_in_a_file_that_is_too_long_for_a_model(action, hub, shop):
+    table = f"TABLE = {list(range(30_000))}\n"
+    pull = hub.open_pull(8, shop.commit({"jobs.py": f"{table}print(missing)\n"}))
+    assert action(pull, **STATIC).code == 1
+    pull.push(shop.commit({"jobs.py": table}))
+
+    assert action(pull, **STATIC).code == 0
+
+
+def test_a_concern_follows_its_code_out_of_a_deleted_file(action, model, pull, shop):
+    pull.push(shop.commit({"rates.py": "RATE = 1 / 0\n"}))
+    model.script("correctness", raises(concern(path="rates.py", quote="RATE = 1 / 0", line=1)))
+    action(pull)
+    pull.push(shop.commit({"rates.py": None, "cart.py": f"{BUGGY_CART}RATE = 1 / 0\n"}))
+
+    [found] = action(pull).json["concerns"]
+
+    assert (found["path"], found["start_line"], len(open_threads(pull))) == ("cart.py", 74, 1)
+
+
+def test_code_that_the_change_removed_proves_no_fix(action, model, reviewed, shop):
+    reviewed.push(shop.commit({"notes.txt": "x\n"}))
+    guard = [{"path": "cart.py", "quote": "if not items:", "line": 6}]
+    model.script("verifier", *[rules(ruling(1, "refuted", evidence=guard))] * 2)
+
+    assert action(reviewed).titles == [TITLE]
+
+
+def test_a_fix_that_a_rebase_brings_to_the_evidence_is_judged(action, model, pull, shop):
+    caller = {"path": "report.py", "quote": "from cart import average", "line": 1}
+    model.script("correctness", raises(concern(evidence=[caller])))
+    action(pull)
+    on_main(shop, {"report.py": "from cart import average\n"})
+    shop.git("rebase", "-q", "main")
+    pull.push(shop.git("rev-parse", "HEAD"))
+    model.script("verifier", rules(ruling(1, "refuted", evidence=[caller])))
+
+    assert action(pull).titles == [] and "Fixed as of" in pull.threads()[0]["body"]
+
+
+def test_a_concern_in_a_file_that_the_base_now_ignores_is_withdrawn(action, reviewed, shop):
+    on_main(shop, {".decisis/config.yml": "ignore: [cart.py]\n"})
+
+    assert action(reviewed).titles == [] and "its file is now left out" in reviewed.threads()[0]["body"]
+
+
+def test_without_a_verifier_a_fix_counts_once_all_reviewers_have_read_it(action, model, pull, shop):
+    model.script("correctness", raises(concern()))
+    action(pull, verify="false")
+    pull.push(shop.commit({"cart.py": MENDED}))
+    model.script("contract", error(403, "permission_error", "no"))
+
+    assert [action(pull, verify="false").titles for _ in range(2)] == [[TITLE], []]
+
+
+def test_without_a_verifier_an_edit_elsewhere_does_not_fix_a_concern_without_lines(action, model, pull, shop):
+    model.script("correctness", *[raises(concern(quote="total / count()"))] * 2)
+    action(pull, verify="false")
+    pull.push(shop.commit({"cart.py": f"{BUGGY_CART}RATE = 1\n"}))
+
+    assert action(pull, verify="false").titles == [TITLE]
+
+
+@pytest.mark.thorough
+def test_seventy_concerns_with_long_quotes_all_outlast_a_push(action, model, hub, shop):
+    blocks = [random.Random(n).randbytes(500).hex("\n", 50) for n in range(70)]
+    pull = hub.open_pull(8, shop.commit({"keys.txt": "\n".join(blocks)}))
+    model.script("correctness", raises(*(concern(path="keys.txt", quote=block) for block in blocks)))
+    action(pull, budget_usd="50")
+    pull.push(shop.commit({"notes.txt": "x\n"}))
+
+    assert len(action(pull, budget_usd="50").titles) == 70

@@ -98,6 +98,42 @@ def test_a_static_job_does_not_paint_over_a_partial_review(run, model, pull):
     assert "partial" in headlines(pull)[0] and "`quick`" in headlines(pull)[1]
 
 
+def test_a_static_step_of_the_same_job_does_not_either(run, model, pull):
+    model.script("contract", *[call("submit_concerns", concerns="none")] * 3)
+
+    assert (run().code, run(model="none").code) == (3, 3) and "partial" in headlines(pull)[0]
+
+
+def test_the_check_stays_red_while_a_job_that_has_yet_to_run_has_a_blocker(run, model, hub, pull, shop):
+    hub.permissions["checks"] = "write"
+    model.script("correctness", raises(concern()))
+    run(**BACKEND)
+    pull.push(shop.commit({"web/page.txt": "x\n"}))
+    run(**FRONTEND, check_run="true")
+    hub.people["bob"], pull.resolved[pull.threads()[0]["id"]] = "write", "bob"
+    run(**FRONTEND, check_run="true")
+
+    assert [check["conclusion"] for check in hub.check_runs] == ["failure", "success"]
+
+
+def test_a_review_by_comment_in_another_job_goes_on_from_the_usual_one(run, action, model, hub, pull):
+    run(GITHUB_JOB="push")
+    hub.people["bob"] = "write"
+    model.requests.clear()
+
+    action.run(action.prepare(*pull.comment_event(pull.comment("bob", "/decisis review"))) | {"GITHUB_JOB": "comment"})
+
+    assert (model.requests, len(headlines(pull))) == ([], 1)
+
+
+def test_a_renamed_job_closes_a_checks_thread_when_it_is_fixed(run, pull, shop):
+    pull.push(shop.commit({"jobs.py": "print(missing)\n"}))
+    run(GITHUB_JOB="old", model="none")
+    pull.push(shop.commit({"jobs.py": "print()\n"}))
+
+    assert (run(GITHUB_JOB="new", model="none").code, len(pull.threads()), open_threads(pull)) == (0, 1, [])
+
+
 @pytest.mark.parametrize("max_comments", ["10", "0"])
 def test_a_renamed_job_takes_up_the_open_concerns_and_posts_none_again(run, model, pull, max_comments):
     model.script("correctness", raises(concern()))

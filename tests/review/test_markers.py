@@ -24,7 +24,7 @@ def test_a_report_too_large_for_its_marker_keeps_its_most_severe_concerns():
 
     kept = markers.read_summary(marker).report
 
-    assert len(marker) <= 16_000
+    assert len(marker) <= 45_000
     assert (kept.head, kept.concerns[0].title) == ("abc", concerns[0].title)
 
 

@@ -43,9 +43,6 @@ class GitWorkspace:
     def files(self, commit: str) -> Mapping[str, EntryKind]:
         return self._tree(commit)[0]
 
-    def tree_id(self, commit: str, folder: str) -> str | None:
-        return self.git.text("rev-parse", "--verify", "--quiet", f"{commit}:{folder}", ok=(0, 1)) or None
-
     def top_names(self, commit: str) -> list[str]:
         """Of the files and folders in the root."""
         return path_text(self.git.run("ls-tree", "-z", "--name-only", "--full-tree", commit)).split("\0")[:-1]

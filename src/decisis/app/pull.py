@@ -39,6 +39,7 @@ class Call:
 
     post: bool
     automatic: bool = False  # By a push, not by a person.
+    by_comment: bool = False
     full: bool = False
     focus: str = ""
 
@@ -57,6 +58,7 @@ class Visit:
         """Brings the commits, and puts the base's config in force."""
         base, rules = fetch_pull(self.remote, self.pull, self.host.merge_base)
         self.run.configure(self.workspace, rules)
+        self.run.keep_names(self.workspace, base, self.pull.head)
         return Subject(base, self.pull.head, rules)
 
     @property
@@ -112,6 +114,7 @@ def review_pull(visit: Visit, call: Call) -> Report:
     """A review that is only printed starts afresh. Any other goes on from what is on the pull request."""
     run, pull = visit.run, visit.pull
     record = visit.read_record() if call.post or call.automatic else visit.blank_record
+    record = record.of_the_usual_job() if call.by_comment else record
     try:
         subject = visit.fetch()
         if call.automatic and (reason := _why_not_now(visit, record)):

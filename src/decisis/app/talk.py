@@ -39,7 +39,7 @@ class Talk:
         if command and command.verb in ("review", "full review"):
             return self._refusal() or self._review(command)
         record = self.visit.read_record()
-        unclosed = (each for each in record.posted if each.concern.state not in ("fixed", "withdrawn"))
+        unclosed = (each for each in record.posted if not each.concern.is_closed)
         posted = next((each for each in unclosed if each.comment.id == self.remark.reply_to), None)
         if record.has_answered(self.remark):
             return self._done("This comment has been answered already.")
@@ -71,7 +71,9 @@ class Talk:
             )
         else:
             focus = command.text.removeprefix(named[0] if named else "").strip()
-            report = review_pull(self.visit, Call(post=True, full=command.verb == "full review", focus=focus))
+            report = review_pull(
+                self.visit, Call(post=True, by_comment=True, full=command.verb == "full review", focus=focus)
+            )
         if report.outcome == "skipped" and not self._is_answered():
             self._answer("review", inert.inline(" ".join(report.reasons)))
         return report

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from decisis.domain.concern import RULES, Concern
+from decisis.domain.concern import Concern
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class CheckResult:
     def lacks_rule_of(self, concern: Concern) -> bool:
         # A concern from version 1 of the markers has only the start of its check's name.
         names = {*self.rules, *(f"{rule.rpartition('/')[0]}/" for rule in self.rules)}
-        return concern.check.startswith(RULES) and concern.check not in names
+        return concern.is_from_rule and concern.check not in names
 
     def has_finished(self, concern: Concern) -> bool:
         """Whether the check that once reported this concern would have seen it, were it still there."""

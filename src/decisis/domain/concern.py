@@ -88,6 +88,15 @@ class Concern(Frozen):
         return self.state in ("open", "reopened")
 
     @property
+    def is_closed(self) -> bool:
+        """By evidence. A dismissed concern is neither open nor closed: its defect may still be there."""
+        return self.state in ("fixed", "withdrawn")
+
+    @property
+    def is_from_rule(self) -> bool:
+        return self.check.startswith(RULES)
+
+    @property
     def why_dropped(self) -> str:
         """Of a concern that is not reported. A verdict that does not disprove it means that it is too minor."""
         return self.state if self.state in ("fixed", "dismissed") else self.omitted or self.verdict

@@ -42,7 +42,7 @@ _NAME_FIELDS = {
     *("file", "folder", "ignore", "path", "paths", "subjects", "unread"),
     *("base", "branch", "closed_at", "commit", "fix", "head", "introduced_by", "landed_as", "repo", "settings"),
     *("absorbs", "decisions", "name", "skills", "skills_given"),
-    *("check", "concern", "duplicate_of", "id", "job", "key", "tool"),
+    *("check", "concern", "id", "job", "key", "tool"),
     *("pull_request", "pull_requests", "said_at", "source", "url"),
 }
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from decisis.domain.concern import SEVERITIES, Concern
+from decisis.domain.concern import DISPROVED, SEVERITIES, Concern
 from decisis.domain.report import NOT_COVERED, Report
 from decisis.domain.usage import Usage
 from decisis.domain.words import counted
@@ -80,8 +80,9 @@ def how_closed(concern: Concern) -> str:
         return "The same as another comment."
     if concern.state == "fixed":
         return f"Fixed as of {concern.closed_at[:7]}."
-    why = "on a second look" if concern.source == "model" else "because its check no longer applies here"
-    return f"Withdrawn {why}, as of {concern.closed_at[:7]}."
+    if concern.verdict in DISPROVED:
+        return f"Withdrawn on a second look, as of {concern.closed_at[:7]}."
+    return f"Withdrawn as of {concern.closed_at[:7]}: its file is now left out, or its rule no longer applies."
 
 
 def coverage(report: Report) -> str:

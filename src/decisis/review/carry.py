@@ -1,6 +1,6 @@
 """Finds the concerns of earlier runs in today's code."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache
@@ -14,21 +14,26 @@ from decisis.review.locate import find_quote
 
 _REWRITTEN_WITHIN = 50  # How far from a removed line its rewritten form is looked for.
 
+Lines = Callable[[str, str], Sequence[str]]  # Of a file, by commit and path.
+
 
 @dataclass(frozen=True, slots=True)
 class Carried:
     concern: Concern  # With its lines at the new head. One that is fixed or withdrawn stays where it was.
     stands: bool  # The code that it quoted is still there.
     was_pushed: bool = False  # The head is no longer the one that it was last seen at.
-    is_deleted: bool = False  # Its file is.
-    grounds_changed: bool = False  # Its evidence is gone, or the push changed a file that reviewers are not shown.
-
-    def holding(self, concern: Concern) -> "Carried":
-        return replace(self, concern=concern)
+    is_deleted: bool = False  # Its file is, and the code has not moved to another.
+    is_ignored: bool = False  # Its file now is. The concern then stays where it was.
+    grounds_changed: bool = False  # The push touched its evidence, or a file that reviewers are not shown.
 
 
 def carry_over(
-    concerns: Sequence[Concern], change: Change, unshown: Collection[str], workspace: Workspace, redact: Redactor
+    concerns: Sequence[Concern],
+    change: Change,
+    unshown: Collection[str],
+    is_ignored: Callable[[str], bool],
+    workspace: Workspace,
+    redact: Redactor,
 ) -> list[Carried]:
     paths = {*changed_paths(change.files), *(path for concern in concerns for path in concern.cited_paths)}
 
@@ -49,30 +54,49 @@ def carry_over(
         except DecisisError:
             return []
 
-    def has_lost_evidence(concern: Concern, edits: Collection[str]) -> bool:
-        quoted = (item for item in concern.evidence if item.side == "head" and item.path in edits)
-        return any(not find_quote(item.quote, lines(change.head, item.path)) for item in quoted)
-
     def carry(concern: Concern) -> Carried:
-        if concern.state in ("fixed", "withdrawn") or concern.commit == change.head:
-            return Carried(concern, True)
-        found = since(concern.commit)
-        edits = found or {}
-        edit = edits.get(concern.path)
-        subjects = tuple((edits[path].path if path in edits else path, name) for path, name in concern.subjects)
-        concern = concern.but(commit=change.head, path=edit.path if edit else concern.path, subjects=subjects)
-        if concern.base_lines:
-            carried = _on_removed_lines(concern, change, lines)
-        elif edit and edit.status == "deleted":
-            carried = Carried(concern, False, is_deleted=True)
-        elif (found is not None and edit is None) or not concern.located:
-            carried = Carried(concern, edit is None)
-        else:
-            carried = _at_the_head(concern, edit, lines(change.head, concern.path))
-        grounds_changed = has_lost_evidence(concern, edits) or any(path in edits for path in unshown)
-        return replace(carried, was_pushed=True, grounds_changed=grounds_changed)
+        is_in_place = concern.is_closed or concern.commit == change.head
+        carried = Carried(concern, True) if is_in_place else after_edits(concern, since(concern.commit))
+        # A concern without lines may name a file that the reviewers never saw, so `ignore` says nothing new of it.
+        return (
+            Carried(concern, False, is_ignored=True)
+            if concern.located and is_ignored(carried.concern.path)
+            else carried
+        )
+
+    def after_edits(concern: Concern, edits: Mapping[str, FileChange] | None) -> Carried:
+        carried = _follow(concern, edits, change, lines)
+        grounds = {*unshown, *(concern.cited_paths - {concern.path})}
+        own_file = lines(change.head, carried.concern.path)
+        quotes = (item.quote for item in concern.evidence if item.side == "head" and item.path == concern.path)
+        has_changed = not grounds.isdisjoint(edits or ()) or not all(find_quote(quote, own_file) for quote in quotes)
+        return replace(carried, was_pushed=True, grounds_changed=has_changed)
 
     return list(map(carry, concerns))
+
+
+def _follow(concern: Concern, edits: Mapping[str, FileChange] | None, change: Change, lines: Lines) -> Carried:
+    """`edits` are by earlier path, and None if the concern's commit is no longer to be had."""
+    renamed = {path: edit.path for path, edit in (edits or {}).items()}
+    subjects = tuple((renamed.get(path, path), name) for path, name in concern.subjects)
+    edit = (edits or {}).get(concern.path)
+    concern = concern.but(commit=change.head, path=renamed.get(concern.path, concern.path), subjects=subjects)
+    if concern.base_lines:
+        return _on_removed_lines(concern, change, lines)
+    if edits and edit and edit.status == "deleted":
+        return _in_another_file(concern, edits.values(), lambda path: lines(change.head, path))
+    if (edits is not None and edit is None) or not concern.located:
+        return Carried(concern, edit is None)
+    return _at_the_head(concern, edit, lines(change.head, concern.path))
+
+
+def _in_another_file(concern: Concern, edits: Iterable[FileChange], lines: Callable[[str], Sequence[str]]) -> Carried:
+    """Its file was deleted, but the push may have pasted the code elsewhere."""
+    for edit in edits if concern.source == "model" else ():
+        added = edit.added
+        if added and (span := next((s for s in find_quote(concern.code, lines(edit.path)) if s.touches(added)), None)):
+            return Carried(concern.but(path=edit.path, start_line=span.start, end_line=span.end), True)
+    return Carried(concern, False, is_deleted=True)
 
 
 def _at_the_head(concern: Concern, edit: FileChange | None, lines: Sequence[str]) -> Carried:
@@ -89,7 +113,7 @@ def _at_the_head(concern: Concern, edit: FileChange | None, lines: Sequence[str]
     return Carried(concern.model_copy(update=place), False)
 
 
-def _on_removed_lines(concern: Concern, change: Change, lines: Callable[[str, str], Sequence[str]]) -> Carried:
+def _on_removed_lines(concern: Concern, change: Change, lines: Lines) -> Carried:
     file = change.file(concern.path)
     if file is None or concern.base_lines is None:
         return Carried(concern, False)

@@ -71,7 +71,7 @@ class ConcernSheet:
             lenses=(self._lens,),
             severity=raised.severity,
             source="model",
-            path=meant_path(raised.path),
+            path=self._locator.redact(meant_path(raised.path)),
             start_line=1,
             end_line=1,
             title=" ".join(self._locator.redact(raised.title).split())[:_TITLE_CHARACTERS],

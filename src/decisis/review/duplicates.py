@@ -3,13 +3,16 @@
 Of all others only the verifier can say. Their place merely suggests which ones it is asked to compare.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice, product
 
-from decisis.domain.concern import RULES, Concern, gravest
+from decisis.domain.concern import Concern, Evidence, gravest
 from decisis.review.carry import Carried
 
 _CANDIDATES = 60
+_CONCERNS_OF_A_RULE = 5
+_LISTED_MATCHES = 20
 _VERDICTS = ("confirmed", "unsure", "unverified")  # The strongest first.
 
 Subject = tuple[str, str]
@@ -45,7 +48,7 @@ def candidates(doubted: Sequence[Concern], known: Iterable[Concern]) -> list[Con
     ids, paths = {concern.id for concern in doubted}, {path for concern in doubted for path in concern.cited_paths}
 
     def could_be_meant(other: Concern) -> bool:
-        if other.state in ("fixed", "withdrawn"):
+        if other.is_closed:
             return other.source == "model" and not other.omitted and not paths.isdisjoint(other.cited_paths)
         return other.id not in ids
 
@@ -67,54 +70,70 @@ class Pairing:
 def pair_subjects(reports: Sequence[Concern], earlier: Sequence[Carried]) -> Pairing:
     """One report may name several subjects, and a rule may match the same code in several places."""
     earlier = [each for each in earlier if each.concern.source == "check"]
-    unclaimed = {each.concern.id: list(each.concern.subjects) for each in earlier}
-    unpaired = [list(report.subjects) for report in reports]
+    unpaired = {number: set(report.subjects) for number, report in enumerate(reports)}
     pairing = Pairing()
-    for old, number, is_edited in _likely_pairs(reports, earlier):
-        report, left = reports[number], unpaired[number]
-        if is_edited:
-            is_free = old.id not in pairing.subjects and left == list(report.subjects)
-            shared = (left[:1] if old.subjects else left[:]) if is_free else []
-        else:
-            shared = _take(left, unclaimed[old.id])
-            if old.state in ("fixed", "withdrawn") and (shared != left or old.id in pairing.subjects):
-                continue
-        for subject in shared:
-            left.remove(subject)
-        if shared:
-            pairing.subjects[old.id] = (*pairing.subjects.get(old.id, ()), *shared)
-        if shared and (len(shared) == len(report.subjects) or old.state in ("fixed", "withdrawn")):
-            pairing.reports.setdefault(old.id, report)
-    pairing.new.extend(report.but(subjects=tuple(left)) for report, left in zip(reports, unpaired, strict=True) if left)
+
+    def pair(old: Concern, number: int, subjects: set[Subject]) -> None:
+        pairing.subjects[old.id] = (*pairing.subjects.get(old.id, ()), *sorted(subjects))
+        unpaired[number] -= subjects
+        if old.is_closed or subjects == set(reports[number].subjects):
+            pairing.reports.setdefault(old.id, reports[number])
+
+    nearest_first = sorted(product(earlier, unpaired), key=lambda two: _distance(two[0].concern, reports[two[1]]))
+    for each, number in nearest_first:
+        old = each.concern
+        shared = unpaired[number].intersection(old.subjects).difference(pairing.subjects.get(old.id, ()))
+        if shared and old.check == reports[number].check and not old.is_closed:
+            pair(old, number, shared)
+    for each, number in nearest_first:
+        left = unpaired[number]
+        if left and each.concern.id not in pairing.subjects and _takes_the_rest(each, reports[number], left):
+            pair(each.concern, number, set(left))
+    cited = {(item.path, item.quote) for each in earlier for item in each.concern.evidence}
+    pairing.new.extend(_about_only(left, reports[number], cited) for number, left in unpaired.items() if left)
     return pairing
 
 
-def _likely_pairs(reports: Sequence[Concern], earlier: Sequence[Carried]) -> Iterator[tuple[Concern, int, bool]]:
-    """An earlier concern, a report's number, and whether the subject was edited in place. The surest come first."""
-    pairs = []
-    for each in earlier:
-        old, is_closed = each.concern, each.concern.state in ("fixed", "withdrawn")
-        for number, report in enumerate(reports):
-            is_same = old.check == report.check and not set(old.subjects).isdisjoint(report.subjects)
-            if is_same or (not is_closed and _is_edited(each, report)):
-                distance = (old.path != report.path, abs(old.start_line - report.start_line))
-                pairs.append(((is_closed, not is_same, distance), old, number))
-    for (_, is_edited, _), old, number in sorted(pairs, key=lambda pair: pair[0]):
-        yield old, number, is_edited
+def fold_matches(concerns: Sequence[Concern]) -> list[Concern]:
+    """A rule has few concerns at a time. The last lists its other matches, which move up as the first ones close."""
+    by_rule: dict[str, list[Concern]] = {}
+    for concern in concerns:
+        if concern.is_from_rule and (concern.is_open or concern.state == "raised"):
+            by_rule.setdefault(concern.check, []).append(concern)
+    by_id = {concern.id: concern for concern in concerns}
+    for matches in by_rule.values():
+        rest = [by_id.pop(match.id) for match in matches[_CONCERNS_OF_A_RULE:] if not match.earlier]
+        if rest:
+            last = [match for match in matches if match.id in by_id][-1]
+            places = (Evidence(path=m.path, line=m.start_line, quote=m.code.partition("\n")[0][:200]) for m in rest)
+            body = f"{last.body}\n\nThe change has {len(rest)} more of these."
+            by_id[last.id] = last.but(body=body, evidence=tuple(islice(places, _LISTED_MATCHES)))
+    return list(by_id.values())
 
 
-def _is_edited(each: Carried, report: Concern) -> bool:
-    """A rule's match stays the same match when its lines are edited, but a dismissal was of the code as it stood."""
+def _distance(old: Concern, report: Concern) -> tuple[bool, bool, int]:
+    return old.is_closed, old.path != report.path, abs(old.start_line - report.start_line)
+
+
+def _takes_the_rest(each: Carried, report: Concern, subjects: set[Subject]) -> bool:
+    """Whether an earlier concern that has no other report is the one about these `subjects`."""
     old = each.concern
+    if old.is_closed:
+        return old.check == report.check and subjects <= set(old.subjects)
     if not old.subjects:  # Version 1 of the markers has only the title to go by.
         return (old.path, old.title) == (report.path, report.title) and (old.is_open or each.stands)
-    return old.is_open and old.check == report.check and old.check.startswith(RULES) and old.overlaps(report)
+    # A rule's match stays the same match when its lines are edited, but a dismissal was of the code as it stood.
+    return old.is_open and old.is_from_rule and old.check == report.check and old.overlaps(report)
 
 
-def _take(wanted: Collection[Subject], stock: list[Subject]) -> list[Subject]:
-    taken = []
-    for subject in wanted:
-        if subject in stock:
-            stock.remove(subject)
-            taken.append(subject)
-    return taken
+def _about_only(subjects: set[Subject], report: Concern, cited: Collection[tuple[str, str]]) -> Concern:
+    """If the report's other subjects have a comment already, it moves to the first line that none has `cited`."""
+    if subjects == set(report.subjects):
+        return report
+    report = report.but(subjects=tuple(sorted(subjects)))
+    line = next(
+        (item for item in report.evidence if item.side == "head" and (item.path, item.quote) not in cited), None
+    )
+    if line is None:
+        return report
+    return report.but(path=line.path, start_line=line.line, end_line=line.line, code=line.quote, base_lines=None)

@@ -4,13 +4,14 @@ The state says where a concern stands on its pull request. The verdict is only w
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from decisis.checks.result import CheckResult
 from decisis.domain.concern import DISPROVED, Concern, Severity, State, gravest, provisional_id, reaches
 from decisis.domain.report import FileStatus
 from decisis.review.carry import Carried
-from decisis.review.duplicates import absorb, pair_subjects
+from decisis.review.duplicates import absorb, fold_matches, pair_subjects
 
 Event = Literal["report", "fix", "withdraw", "dismiss", "restore", "find again"]
 
@@ -18,7 +19,7 @@ Event = Literal["report", "fix", "withdraw", "dismiss", "restore", "find again"]
 TRANSITIONS: dict[tuple[State, Event], State] = {
     ("raised", "report"): "open",  # It is not disproved, repeats nothing, and is severe enough to show.
     ("open", "fix"): "fixed",  # The verifier quotes the fix, its check ran and is silent, or its file was deleted.
-    ("open", "withdraw"): "withdrawn",  # The verifier disproves it or finds its twin, or its check no longer applies.
+    ("open", "withdraw"): "withdrawn",  # The verifier disproves it or finds its twin, or its rule or file is set aside.
     ("open", "dismiss"): "dismissed",  # A maintainer resolves its thread, or wins the argument there.
     ("reopened", "fix"): "fixed",
     ("reopened", "withdraw"): "withdrawn",
@@ -38,25 +39,33 @@ def after(concern: Concern, event: Event, head: str = "") -> Concern:
     return concern.but(state=state, closed_at=head if state in ("fixed", "withdrawn") else "")
 
 
-def after_push(earlier: Sequence[Carried], has_news: bool, head: str) -> list[Carried]:
-    """The fix for a concern can be in any file, so whatever changes the patch puts every open one in doubt."""
+def after_push(earlier: Sequence[Carried], has_news: bool, verifies: bool, head: str) -> list[Carried]:
+    """The fix for a concern can be in any file, so whatever changes the patch puts every open one in doubt.
+
+    Without a verifier to settle that doubt, only a concern whose own lines were rewritten may be fixed.
+    """
 
     def pushed(each: Carried) -> Concern:
         concern = each.concern
+        if each.is_ignored:
+            return after(concern, "withdraw", head)
         if concern.source == "check" or not each.was_pushed:
             return concern
         if each.is_deleted:
             return after(concern, "fix", head)
-        in_doubt = not each.stands or (concern.is_open and (has_news or each.grounds_changed))
+        in_doubt = not each.stands or (verifies and concern.is_open and (has_news or each.grounds_changed))
         return concern.but(may_be_fixed=True) if in_doubt else concern
 
-    return [each.holding(pushed(each)) for each in earlier]
+    return [replace(each, concern=pushed(each)) for each in earlier]
 
 
 def after_checks(
     earlier: Sequence[Carried], checked: CheckResult, files: Sequence[FileStatus], borrowed: Collection[str], head: str
 ) -> list[Concern]:
-    """The earlier concerns, then the checks' new ones. Those `borrowed` from another job stay only if reported here."""
+    """The earlier concerns, then the checks' new ones.
+
+    Another job may have other rules or files, so a concern that is `borrowed` from it is never withdrawn here.
+    """
     concerns = {each.concern.id: each.concern for each in earlier}
     silent = {key for key, concern in concerns.items() if concern.source == "check"}
     statuses = {file.path: file.status for file in files}
@@ -69,13 +78,12 @@ def after_checks(
         concerns[key] = old.but(subjects=subjects if is_whole else old.subjects or subjects, may_be_fixed=False)
         silent.remove(key)
     for key in silent:
-        if key in borrowed:
+        event = _meaning_of_silence(concerns[key], checked, statuses)
+        if key in borrowed and event != "fix":
             del concerns[key]
-        elif event := _meaning_of_silence(concerns[key], checked, statuses):
-            concerns[key] = after(concerns[key], event, head)
         else:
-            concerns[key] = concerns[key].but(may_be_fixed=True)
-    return [*concerns.values(), *(new.but(id=provisional_id()) for new in pairing.new)]
+            concerns[key] = after(concerns[key], event, head) if event else concerns[key].but(may_be_fixed=True)
+    return fold_matches([*concerns.values(), *(new.but(id=provisional_id()) for new in pairing.new)])
 
 
 def to_judge_again(concerns: Sequence[Concern], shown_from: Severity, is_full_review: bool) -> list[Concern]:
@@ -97,20 +105,20 @@ def after_verdicts(concerns: Sequence[Concern], judged: Sequence[Concern], head:
 
 
 def after_rereading(
-    concerns: Sequence[Concern], earlier: Sequence[Carried], reread: Collection[str], head: str
+    concerns: Sequence[Concern], reread: Collection[str], is_full_review: bool, head: str
 ) -> list[Concern]:
     """With `verify: false` nobody can quote a fix. All reviewers must have read the new lines, and raised nothing."""
-    rewritten = {each.concern.id for each in earlier if each.was_pushed and not each.stands}
     raised = [concern for concern in concerns if concern.state == "raised" and concern.source == "model"]
 
-    def is_fixed(old: Concern) -> bool:
-        is_due = old.id in rewritten and old.path in reread
-        return is_due and not any(old.overlaps(new) or (new.path == old.path and not new.located) for new in raised)
+    def settled(old: Concern) -> Concern:
+        was_read = old.path in reread and (old.located or is_full_review)
+        if old.source == "check" or not old.may_be_fixed or not was_read:
+            return old
+        in_its_file = (new for new in raised if new.path == old.path)
+        may_be_repeated = any(old.overlaps(new) or not (old.located and new.located) for new in in_its_file)
+        return (old if may_be_repeated else after(old, "fix", head)).but(may_be_fixed=False)
 
-    def settled(concern: Concern) -> Concern:
-        return (after(concern, "fix", head) if is_fixed(concern) else concern).but(may_be_fixed=False)
-
-    return [settled(concern) if concern.source == "model" else concern for concern in concerns]
+    return list(map(settled, concerns))
 
 
 def after_joining(concerns: Sequence[Concern], same: Iterable[tuple[str, str]], head: str) -> list[Concern]:
@@ -123,6 +131,7 @@ def after_joining(concerns: Sequence[Concern], same: Iterable[tuple[str, str]], 
         return current(joined[key]) if key in joined else by_id[key]
 
     def seniority(concern: Concern) -> tuple[bool, int, bool, bool]:
+        """First what people have seen, then the older, then the confirmed, then one whose lines are known."""
         place = age.get(concern.id, len(concerns))
         return not _is_established(concern), place, concern.verdict != "confirmed", not concern.located
 
@@ -131,8 +140,7 @@ def after_joining(concerns: Sequence[Concern], same: Iterable[tuple[str, str]], 
             continue
         kept, twin = sorted((current(original), current(copy)), key=seniority)
         if kept.id != twin.id and _may_join(kept, twin):
-            is_closed = kept.state in ("fixed", "withdrawn")
-            kept = after(_with_account_of(twin, kept), "find again") if is_closed else absorb(kept, twin)
+            kept = after(_with_account_of(twin, kept), "find again") if kept.is_closed else absorb(kept, twin)
             by_id[kept.id], by_id[twin.id] = kept, after(twin, "withdraw", head).but(omitted="duplicate")
             joined[twin.id] = kept.id
     return list(by_id.values())
@@ -147,7 +155,9 @@ def merge_stored(in_summary: Concern, in_thread: Concern, head: str) -> Concern:
     if in_thread.state == "dismissed":
         return after(in_summary, "dismiss") if in_summary.is_open or in_summary.state == "dismissed" else in_thread
     if in_summary.state == "dismissed":
-        return after(in_summary, "restore").but(may_be_fixed=True) if in_thread.is_open else in_thread
+        # No push was checked for a fix while it was dismissed, so it needs a new verdict.
+        verdict = "unverified" if in_summary.source == "model" else in_summary.verdict
+        return after(in_summary, "restore").but(verdict=verdict) if in_thread.is_open else in_thread
     if in_summary.is_open == in_thread.is_open:
         return in_summary
     still_open, closed = (in_summary, in_thread) if in_summary.is_open else (in_thread, in_summary)
@@ -157,10 +167,10 @@ def merge_stored(in_summary: Concern, in_thread: Concern, head: str) -> Concern:
 
 
 def _meaning_of_silence(concern: Concern, checked: CheckResult, statuses: Mapping[str, str]) -> Event | None:
-    cited = {statuses.get(path) for path in concern.cited_paths}
+    cited = {statuses.get(path) for path in concern.cited_paths - checked.read}
     if not checked.has_finished(concern) or "unreviewed" in cited:
         return None
-    is_retired = checked.lacks_rule_of(concern) and concern.path in statuses
+    is_retired = checked.lacks_rule_of(concern) and concern.path in statuses  # Else the file has left the change.
     return "withdraw" if is_retired or "ignored" in cited else "fix"
 
 
@@ -184,14 +194,14 @@ def _stands(concern: Concern) -> bool:
 
 
 def _is_established(concern: Concern) -> bool:
-    """Whether it has, or has had, a comment of its own, or is about to get one from a check."""
+    """Whether a check vouches for it, or an earlier run confirmed it, or it has been dismissed or closed."""
     return concern.source == "check" or (concern.earlier and (concern.verdict == "confirmed" or not concern.is_open))
 
 
 def _may_join(kept: Concern, twin: Concern) -> bool:
     if not _stands(twin) or twin.source == "check" or (kept.state == "raised" and not _stands(kept)):
         return False
-    if kept.source == "check" and kept.state in ("fixed", "withdrawn"):  # Only its check can say that it is back.
+    if kept.source == "check" and kept.is_closed:  # Only its check can say that it is back.
         return False
     # A confirmed concern must not close because some other one is dismissed, or because a check falls silent.
     return not _is_established(twin) or (kept.is_open and kept.source == "model")

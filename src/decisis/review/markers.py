@@ -20,7 +20,9 @@ from decisis.domain.report import Report
 CLOSED = "> **Closed.** "  # Begins the first line of a comment whose concern is fixed or withdrawn.
 KEPT_ELSEWHERE = "Its full text is in an earlier version of the summary comment."
 _SUMMARY_CHARACTERS = 16_000
-_BODY_CHARACTERS = 2_000
+_MOST_SUMMARY_CHARACTERS = 45_000  # Rather than forget a concern, the marker takes room from the visible text.
+_SHORT_CODE_CHARACTERS = 100
+BODY_CHARACTERS = 2_000
 _EVIDENCE_ITEMS = 5
 _UNPACKED_BYTES = 4_000_000
 _STRETCHING_ROUNDS = 50_000  # A signature is public, and must not help to guess a gateway's short key.
@@ -93,16 +95,18 @@ def summary_marker(stored: StoredSummary, signer: Signer, inline: Collection[str
         if len(marker()) <= _SUMMARY_CHARACTERS:
             return marker()
     unlisted = ()
-    if len(marker()) > _SUMMARY_CHARACTERS:
+    brief = {name: tuple(map(_with_short_code, getattr(report, name))) for name in ("concerns", "questions")}
+    report = report.model_copy(update=brief)
+    if len(marker()) > _MOST_SUMMARY_CHARACTERS:
         # Without its reading, the next review starts afresh. The most severe concerns come first and stay longest.
         report = report.model_copy(update={"reading": None, "questions": ()})
-    while len(marker()) > _SUMMARY_CHARACTERS and report.concerns:
-        report = report.model_copy(update={"concerns": report.concerns[: len(report.concerns) // 2]})
+    while len(marker()) > _MOST_SUMMARY_CHARACTERS and report.concerns:
+        report = report.model_copy(update={"concerns": report.concerns[: len(report.concerns) * 9 // 10]})
     return marker()
 
 
 def concern_marker(concern: Concern, job: str) -> str:
-    kept = _outline(concern).but(body=concern.body[:_BODY_CHARACTERS], evidence=concern.evidence[:_EVIDENCE_ITEMS])
+    kept = _outline(concern).but(body=concern.body[:BODY_CHARACTERS], evidence=concern.evidence[:_EVIDENCE_ITEMS])
     return f"<!-- decisis:concern v2 {_pack(StoredConcern(job=job, concern=kept))} -->"
 
 
@@ -163,6 +167,11 @@ def _from_version_1(concern: Concern) -> Concern:
 
 def _outline(concern: Concern) -> Concern:
     return concern.but(body=KEPT_ELSEWHERE, evidence=(), verdict_note="", suggestion=None, committable=False)
+
+
+def _with_short_code(concern: Concern) -> Concern:
+    """Its start is enough to find it again."""
+    return concern.but(code=concern.code[:_SHORT_CODE_CHARACTERS])
 
 
 def _pack(value: BaseModel) -> str:

@@ -62,8 +62,12 @@ def nothing_to_review(files: Sequence[FileStatus]) -> Coverage | None:
     return Coverage("skipped", (reason,), tuple(files))
 
 
-def static_coverage(files: Sequence[FileStatus], checked: CheckResult) -> Coverage:
+def static_coverage(files: Sequence[FileStatus], checked: CheckResult, left_unread: Collection[str]) -> Coverage:
+    """What the job's reviewers have `left_unread` of this commit stays unread, or the checks would paint over it."""
+
     def status(file: FileStatus) -> FileStatus:
+        if file.status == "reviewed" and file.path in left_unread:
+            return FileStatus(path=file.path, status="unreviewed", reason="the last review by a model did not finish")
         if file.reason in (TOO_LONG_LINES, TOO_LARGE_DIFF):  # These limits are the model's.
             file = FileStatus(path=file.path, status="reviewed")
         if file.status != "reviewed" or file.path in checked.read:

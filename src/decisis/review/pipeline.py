@@ -42,7 +42,8 @@ async def review_change(subject: Subject, ports: Ports, config: Config) -> Repor
     files = triage(change, is_ignored, workspace, subject.rules)
     wanted = to_review(change, files)
     news = _news(change, wanted, subject, workspace, is_ignored) if ports.model else News(wanted)
-    earlier = lifecycle.after_push(_carried(past, change, files, ports, is_ignored), bool(news), change.head)
+    carried = _carried(past, change, files, ports, is_ignored)
+    earlier = lifecycle.after_push(carried, bool(news), config.verify, change.head)
     mode: Mode = "model" if ports.model else "static"
     report = Report(outcome="complete", mode=mode, base=change.base, head=change.head, settings=config.digest)
     skipped = outcome.nothing_to_review(files)
@@ -61,7 +62,9 @@ async def review_change(subject: Subject, ports: Ports, config: Config) -> Repor
     report = report.model_copy(update={"findings": subject.findings, "reading": past.reading})
     report = report.with_notices(*notices, *checked.notices, *unplaced)
     if ports.model is None:
-        return _conclude(report, skipped or outcome.static_coverage(files, checked), concerns, past, ports, config)
+        unread = past.reading.unread if past.reading and past.reading.head == change.head else ()
+        coverage = skipped or outcome.static_coverage(files, checked, unread)
+        return _conclude(report, coverage, concerns, past, ports, config)
 
     # The reviewers, on what is new since the last review. The verifier, on their concerns and those in doubt.
     retried = lifecycle.to_judge_again(concerns, config.shown_from, past.reading is None) if config.verify else []
@@ -74,7 +77,8 @@ async def review_change(subject: Subject, ports: Ports, config: Config) -> Repor
         notes = (*subject.notes, *evidence, *rereview.notes_for_reviewers(earlier, news))
         began += ports.load_model()
         model, purse = Throttle(ports.model, config.concurrency), Purse(config.budget_usd)
-        brief = Brief(subject, change, knowledge, model, ports, config, began, purse, list(concerns))
+        known = [concern for concern in concerns if not is_ignored(concern.path)]
+        brief = Brief(subject, change, knowledge, model, ports, config, began, purse, known)
         flagged = {concern.path for concern in checked.concerns}
         results = await review_parts(brief, Workload(news, notes, rereview.not_shown(files, news), flagged, retried))
         report = report.with_notices(*knowledge.notices)
@@ -82,7 +86,8 @@ async def review_change(subject: Subject, ports: Ports, config: Config) -> Repor
     # One list of concerns from all the parts and the earlier runs.
     concerns = lifecycle.after_verdicts(concerns, [c for result in results for c in result.concerns], change.head)
     if not config.verify:
-        concerns = lifecycle.after_rereading(concerns, earlier, rereview.reread_paths(news, results), change.head)
+        reread = rereview.reread_paths(news, results)
+        concerns = lifecycle.after_rereading(concerns, reread, past.reading is None, change.head)
     same = [*copies(concerns).items(), *(pair for result in results for pair in result.same.items())]
     concerns = rereview.without_late_nits(lifecycle.after_joining(concerns, same, change.head), past.reading, news)
     coverage = outcome.coverage(files, results)
@@ -106,8 +111,8 @@ def _carried(
 
     unshown = [file.path for file in files if file.status != "reviewed" and not is_ignored(file.path)]
     concerns = [concern for concern in past.concerns if concern.id not in past.others or can_judge(concern)]
-    carried = carry_over(concerns, change, unshown, ports.workspace, ports.redact)
-    return [each for each in carried if not is_ignored(each.concern.path)]
+    carried = carry_over(concerns, change, unshown, is_ignored, ports.workspace, ports.redact)
+    return [each for each in carried if not (each.is_ignored and each.concern.id in past.others)]
 
 
 def _news(

@@ -25,8 +25,7 @@ def publish(
     report: Report, pull: PullRequest, record: Record, host: PullRequests, workspace: Workspace, config: Config
 ) -> Report:
     """The summary goes last, because it marks the head as reviewed. Whatever is not inline is in it."""
-    # A check may have reworded its concern since the comment was posted. The summary then shows the new text.
-    inline = {c.id for c in report.concerns if any(t.concern.title == c.title for t in _open_threads(c, record))}
+    inline = {c.id for c in report.concerns if any(_is_up_to_date(posted, c) for posted in _open_threads(c, record))}
     try:
         if report.base and (fresh := _unposted(report, record, config)):
             limit = min(config.max_comments, MAX_INLINE)
@@ -73,10 +72,9 @@ def close_thread(posted: Posted, closed: Concern, host: PullRequests) -> None:
 
 
 def report_check(report: Report, pull: PullRequest, record: Record, host: PullRequests, config: Config) -> Report:
-    """GitHub counts only the latest check of one name, so it tells the worst result of any job on this head."""
+    """GitHub counts only the latest check of one name, so it tells the worst result of any job."""
     try:
-        others = [summary.stored for summary in reread_summaries(record, host, pull).other_summaries]
-        results = [(report, config.fail_on), *((s.report, s.fail_on) for s in others if s.report.head == pull.head)]
+        results = [(report, config.fail_on), *reread_summaries(record, host, pull).results_of_other_jobs(report)]
         worst, fail_on = min(results, key=lambda result: _CONCLUSIONS.index(_conclusion(*result)))
         text = summary(worst, Links(pull.repo_url), limit=BODY_CHARACTERS)
         host.report_check(pull.head, _conclusion(worst, fail_on), phrases.headline(worst), text)
@@ -98,6 +96,12 @@ def _open_threads(concern: Concern, record: Record) -> list[Posted]:
     return [posted for posted in record.threads_of(concern) if posted.concern.is_open]
 
 
+def _is_up_to_date(posted: Posted, concern: Concern) -> bool:
+    """A check may have more to say than when its comment was posted. The summary then shows the new text."""
+    words = (concern.title, concern.body[: markers.BODY_CHARACTERS])
+    return concern.source == "model" or words == (posted.concern.title, posted.concern.body)
+
+
 def _threads_to_close(report: Report, record: Record) -> list[tuple[Posted, Concern]]:
     """Those of closed concerns, and all but the first of a concern that two runs at once have both posted."""
     closing = []
@@ -105,9 +109,8 @@ def _threads_to_close(report: Report, record: Record) -> list[tuple[Posted, Conc
         if concern.is_open:
             twin = lifecycle.after(concern, "withdraw", report.head).but(omitted="duplicate")
             closing += [(posted, twin) for posted in _open_threads(concern, record)[1:]]
-        elif concern.state != "dismissed":
-            unclosed = (p for p in record.threads_of(concern) if p.concern.state not in ("fixed", "withdrawn"))
-            closing += [(posted, concern) for posted in unclosed]
+        elif concern.is_closed:
+            closing += [(posted, concern) for posted in record.threads_of(concern) if not posted.concern.is_closed]
     return closing
 
 
@@ -135,6 +138,8 @@ def _put_summary(
     unlisted = (*(concern for concern in report.dropped if concern.state != "raised"), *closed_before)
     stored = markers.StoredSummary(job=record.job, fail_on=config.fail_on, report=report, unlisted=unlisted)
     marker = markers.summary_marker(stored, record.signer, inline)
+    if (kept := markers.read_summary(marker)) and len(kept.report.concerns) < len(report.concerns):
+        report = report.with_notices("There are too many concerns to store. The next review reads everything again.")
     label = record.job.label if record.job.is_one_of_several or record.other_summaries else ""
     text = summary(report, Links(pull.repo_url), job=label, inline=inline, limit=BODY_CHARACTERS - len(marker) - 1)
     replacing = record.own_summaries[0].comment if record.own_summaries else None

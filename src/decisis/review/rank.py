@@ -24,7 +24,7 @@ def rank_concerns(concerns: Sequence[Concern], shown_from: Severity, head: str, 
     for concern in sorted((after_reporting(concern, shown_from) for concern in concerns), key=_order):
         if concern.is_open and reaches(concern.severity, shown_from):
             (questions if concern.verdict == "unsure" else reported).append(concern)
-        elif concern.closed_at == head or concern.state not in ("fixed", "withdrawn"):
+        elif concern.closed_at == head or not concern.is_closed:
             dropped.append(concern)
     taken = set(used_ids)
     return Ranking(*(tuple(_identified(c, taken, head) for c in group) for group in (reported, questions, dropped)))
@@ -43,7 +43,7 @@ def _order(concern: Concern) -> tuple[int, int, str, int, str]:
 def _identified(concern: Concern, taken: set[str], head: str) -> Concern:
     """The id rests on the file and the code that was first quoted, so it outlasts new wording and moved lines."""
     if concern.earlier:
-        return concern
+        return concern.but(commit=concern.commit or head)  # One that was found again has its new lines.
     key = hashlib.sha256(f"{concern.path}\0{' '.join(concern.code.split())}".encode(errors="replace")).hexdigest()[:12]
     names = itertools.chain([key], (f"{key}-{number}" for number in itertools.count(2)))
     free = next(name for name in names if name not in taken)

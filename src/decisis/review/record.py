@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from decisis.domain.concern import SEVERITIES, Concern, gravest
+from decisis.domain.config import FailOn, fails
 from decisis.domain.errors import DecisisError
 from decisis.domain.patterns import path_matcher
 from decisis.domain.pulls import PullRequest, PullRequests, Remark, Thread
@@ -101,6 +102,24 @@ class Record:
         jobs = {summary.stored.job.id: summary.stored.job for summary in self.summaries}
         return [replace(self, job=job) for job in jobs.values()]
 
+    def of_the_usual_job(self) -> "Record":
+        """A comment may start another job than a push does. It goes on from that job's state, if that is clear."""
+        alike = [each for each in self.of_each_job() if each.job.ignore == self.job.ignore]
+        return alike[0] if len(alike) == 1 and not self.own_summaries else self
+
+    def results_of_other_jobs(self, own: Report) -> list[tuple[Report, FailOn]]:
+        """Each without the concerns that this job knows better. Of an older commit, only what is still open counts."""
+        known_here = {concern.id for concern in (*own.all_concerns, *self.concerns)}
+        now = {concern.id: concern for concern, _ in self._known}
+        results = []
+        for stored in (summary.stored for summary in self.other_summaries):
+            is_current = stored.report.head == self.head
+            theirs = ((c, now[self._id(c)]) for c in stored.report.concerns if self._id(c) not in known_here)
+            still_open = tuple(c for c, state in theirs if state.is_open or (is_current and state.is_closed))
+            if is_current or fails(still_open, stored.fail_on):
+                results.append((stored.report.model_copy(update={"concerns": still_open}), stored.fail_on))
+        return results
+
     def standing(self, report: Report) -> Report:
         """For a run that reviewed nothing: what was open stays open, and what was read stays read."""
         too_minor = {self._id(c) for summary in self.own_summaries for c in summary.stored.unlisted if c.is_open}
@@ -140,16 +159,20 @@ class Record:
         """Each concern once, the oldest first, and whether it is this job's own."""
         own, others = self._by_id(self.own_summaries), self._by_id(self.other_summaries)
         is_signed = any(summary.is_signed for summary in self.own_summaries)
-        owners = {self.job.id} if self.other_summaries else {self.job.id, ""}
         known = []
         for key in dict.fromkeys(self._ids.values()):
             threads = [each for each in self.posted if self._id(each.concern) == key]
             in_thread = _prevailing(each.concern for each in threads)
             concern = _merged(own.get(key), in_thread, is_signed, self.head) or others.get(key)
             if concern:
-                is_own = key in own or any(each.job in owners for each in threads)
-                known.append((concern.but(id=key, earlier=True), is_own))
+                is_own = key in own or any(map(self._has_opened, threads))
+                is_in_scope = not (concern.located and path_matcher(self.job.ignore)(concern.path))
+                known.append((concern.but(id=key, earlier=True), is_own and is_in_scope))
         return known
+
+    def _has_opened(self, posted: Posted) -> bool:
+        """A thread of version 1 names no job. It is this one's for as long as no other job has a summary."""
+        return posted.job == self.job.id if posted.job else not self.other_summaries
 
     def _by_id(self, summaries: Iterable[Summary]) -> dict[str, Concern | None]:
         found: dict[str, list[Concern]] = {}

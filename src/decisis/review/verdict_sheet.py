@@ -18,6 +18,7 @@ from decisis.review.locate import Locator
 _REMARKS = 30
 _FINDINGS = 30
 _EXCERPT_CHARACTERS = 600
+_AT_HEAD = "The proof of a fix must be code at the head."
 _STATES = {"raised": "open", "reopened": "open"}  # To the verifier these make no difference.
 
 
@@ -73,7 +74,9 @@ class VerdictSheet:
                 unproved.append(ruling.id)
         if unproved and not self._asked_for_proof:
             self._asked_for_proof = True
-            problems.append(f"To dismiss {', '.join(unproved)}, give a note, and quote the deciding code exactly.")
+            problems.append(
+                f"To dismiss {', '.join(unproved)}, give a note, and quote the deciding code exactly. {_AT_HEAD}"
+            )
         if waiting := [key for key in self._doubted if key not in self._ruled]:
             problems.append(f"There is no verdict yet for {', '.join(waiting)}.")
         return "\n".join([*problems, "Any others are recorded. Submit just these."]) if problems else None
@@ -87,9 +90,10 @@ class VerdictSheet:
         """False for a dismissal without grounds. It stands as `unsure`."""
         concern = self._doubted[ruling.id]
         evidence = self._locator.evidence(ruling.evidence)
-        # What was once confirmed closes only on a quote.
-        reason = evidence if concern.verdict == "confirmed" else ruling.note.strip()
-        proved = bool({"refuted": evidence, "pre-existing": evidence, "unfounded": reason}.get(ruling.verdict, True))
+        grounds: dict[str, object] = {"refuted": evidence, "pre-existing": evidence, "unfounded": ruling.note.strip()}
+        if concern.verdict == "confirmed":  # To take that back needs a quote of the code as it now is.
+            grounds["refuted"] = grounds["unfounded"] = any(item.side == "head" for item in evidence)
+        proved = bool(grounds.get(ruling.verdict, True))
         concern = concern.but(
             verdict=ruling.verdict if proved else "unsure",
             verdict_note=ruling.note.strip(),

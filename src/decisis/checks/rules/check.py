@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from decisis.checks.anchor import about_places
+from decisis.checks.anchor import about
 from decisis.checks.result import CheckResult
 from decisis.checks.rules.engine import Engine, Hit, RuleError
 from decisis.checks.rules.format import Rule, parse
 from decisis.checks.rules.introduced import introduced
-from decisis.domain.change import Change, FileChange, split_lines
-from decisis.domain.concern import RULES, Concern, Evidence
+from decisis.domain.change import Change, split_lines
+from decisis.domain.concern import RULES, Concern
 from decisis.domain.knowledge import Skill
 from decisis.domain.patterns import path_matcher
 from decisis.domain.workspace import Workspace
 
-_CONCERNS = 5  # For one rule. Further places are listed in the last.
 _LINES = 8
 _BODY_CHARACTERS = 1_200
 
@@ -44,9 +43,8 @@ def _check_skill(
             problems.append(f"`{rule.id}`: {error}")
             continue
         read.update(filter(rule.covers, paths))
-        for index, (file, hit) in enumerate(hits[:_CONCERNS]):
-            rest = hits[_CONCERNS:] if index == _CONCERNS - 1 else []
-            concerns.append(_concern(skill, rule, file, hit, workspace.read(change.head, file.path), rest))
+        sources = {path: split_lines(workspace.read(change.head, path)) for path in {file.path for file, _ in hits}}
+        concerns += [_concern(skill, rule, file.path, hit, sources[file.path]) for file, hit in hits]
     notices = tuple(f"A rule of the skill {skill.name} was skipped: {problem}." for problem in problems)
     unfinished = frozenset({_check_name(skill, "")} if problems else ())
     names = frozenset(_check_name(skill, rule.id) for rule in rules)
@@ -57,30 +55,23 @@ def _check_name(skill: Skill, rule_id: str) -> str:
     return f"{RULES}{skill.name}/{rule_id}"
 
 
-def _concern(
-    skill: Skill, rule: Rule, file: FileChange, hit: Hit, source: str, rest: Sequence[tuple[FileChange, Hit]]
-) -> Concern:
+def _concern(skill: Skill, rule: Rule, path: str, hit: Hit, lines: Sequence[str]) -> Concern:
     end = min(hit.end, hit.start + _LINES - 1)
-    code = "\n".join(split_lines(source)[hit.start - 1 : end])
+    code = "\n".join(lines[hit.start - 1 : end])
     fixed = hit.fixed if end == hit.end and hit.fixed != code else None
     why = rule.note or (skill.body if len(skill.body) <= _BODY_CHARACTERS else skill.description)
-    more = f"\n\nThe change has {len(rest)} more of these." if rest else ""
-    matches = ((f.path, "".join(h.text.split())) for f, h in ((file, hit), *rest))
-    topic = about_places(_check_name(skill, rule.id), matches)
+    topic = about(_check_name(skill, rule.id), ["".join(hit.text.split())], path)
     return Concern(
         lenses=skill.lenses[:1],
         severity=rule.level,
         source="check",
         check=topic.check,
         subjects=topic.subjects,
-        path=file.path,
+        path=path,
         start_line=hit.start,
         end_line=end,
         title=" ".join((hit.message or skill.description or rule.id).split())[:200],
-        body=why.strip() + more,
-        evidence=tuple(
-            Evidence(path=f.path, line=h.start, quote=h.text.partition("\n")[0][:200]) for f, h in rest[:20]
-        ),
+        body=why.strip(),
         suggestion=fixed,
         # The indentation of a fix's further lines would be a guess.
         committable=fixed is not None and "\n" not in str(rule.fix).strip() and not {"\r", "\ufffd"} & set(code),
