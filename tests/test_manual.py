@@ -12,7 +12,7 @@ from decisis.app.cli import app
 from decisis.domain.config import Config
 from tests.manual import ROOT, SCHEMA, config_schema, table
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").glob("*.md")]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
 
 
 def commands(command=None, name="decisis"):
