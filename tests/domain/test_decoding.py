@@ -32,10 +32,15 @@ def test_any_bytes_are_read_with_the_lines_that_git_counts(content):
         ("utf-16", "x"),
         ("cp1252", "Ça coûte très cher: 5 €"),
         ("cp1252", "Größe der Übersicht ändern"),
+        ("cp1252", "Montréal"),
+        ("cp1251", "Проверить общую сумму заказа"),
+        ("big5", "檢查訂單上的商品總金額"),
         ("shift_jis", "注文の合計金額を表示する"),
         ("euc_kr", "주문의 총 금액을 확인합니다"),
         ("gb2312", "检查订单上的商品总金额"),
     ],
 )
 def test_encodings_that_people_save_are_read(codec, text):
-    assert decode(f"// {text}\nint x;\n".encode(codec)).text == f"// {text}\nint x;\n"
+    source = f"// {text}\nint total(int price) {{ return price + 1; }}\n"
+
+    assert decode(source.encode(codec)).text == source

@@ -1,10 +1,12 @@
 """Turns a file's bytes into the text that an editor would show."""
 
+import math
 from dataclasses import dataclass
 
 from charset_normalizer import from_bytes
 
 UTF_8 = "UTF-8"
+_SCORED_BYTES = 100_000
 # By Python's name for each encoding, the name that people know. Latin-1 accepts any bytes.
 _ENCODINGS = {
     "utf_8": UTF_8,
@@ -13,6 +15,9 @@ _ENCODINGS = {
     "shift_jis": "Shift JIS",
     "euc_kr": "EUC-KR",
     "gb2312": "GB 2312",
+    "euc_jp": "EUC-JP",
+    "big5": "Big5",
+    "cp1251": "Windows-1251",
     "cp1252": "Windows-1252",
     "latin_1": "Latin-1",
 }
@@ -42,8 +47,15 @@ class Decoded:
 
 
 def decode(content: bytes) -> Decoded:
-    # By default the library scores how much a sample looks like prose, and believes any `charset=` that it sees.
-    # Either can overrule valid UTF-8. With empty samples a byte order mark decides, then whether the bytes are UTF-8,
-    # and then which of the other encodings they are valid in.
-    match = from_bytes(content, steps=1, chunk_size=0, cp_isolation=list(_ENCODINGS), preemptive_behaviour=False)[0]
+    # The library ranks the encodings by how much the text looks like prose, which code does not. So no score rules
+    # one out, and a byte order mark or valid UTF-8 comes before the ranking. ASCII needs no scoring.
+    matches = from_bytes(
+        content,
+        steps=1,
+        chunk_size=0 if content.isascii() else _SCORED_BYTES,
+        threshold=math.inf,
+        cp_isolation=list(_ENCODINGS),
+        preemptive_behaviour=False,
+    )
+    match = max(matches, key=lambda match: (match.bom, match.encoding == "utf_8"))
     return Decoded(str(match), match.encoding, match.bom)
