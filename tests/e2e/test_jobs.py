@@ -287,3 +287,11 @@ def test_a_checks_concern_from_the_first_release_keeps_its_thread(action, hub, s
     assert [c["id"] for c in action(pull, model="none").json["concerns"]] == ["abc"]
     pull.push(shop.commit({"cart.py": BUGGY_CART}))
     assert (action(pull, model="none").titles, len(pull.threads()), open_threads(pull)) == ([], 1, [])
+
+
+def test_a_checks_concern_that_was_dismissed_under_the_first_release_stays_dismissed(action, model, hub, shop):
+    pull = hub.open_pull(8, shop.commit({"cart.py": BUGGY_CART.replace("/ count", "/ size")}))
+    post_thread(pull, stored_concern(pull, source="check", title="`size` is used but not defined"))
+    hub.people["bob"], pull.resolved[pull.threads()[0]["id"]] = "write", "bob"
+
+    assert action(pull).titles == action(pull).titles == [] and len(pull.threads()) == 1

@@ -72,8 +72,8 @@ def after_checks(
     pairing = pair_subjects(checked.concerns, earlier)
     for key, subjects in pairing.subjects.items():
         old, report = concerns[key], pairing.reports.get(key)
-        if report and old.state != "dismissed":
-            old = after(_with_account_of(report, old).but(title=report.title, check=report.check), "find again")
+        if report:
+            old = after(_with_account_of(report, old).but(title=report.title), "find again")
         is_whole = checked.has_finished(old)
         concerns[key] = old.but(subjects=subjects if is_whole else old.subjects or subjects, may_be_fixed=False)
         silent.remove(key)
