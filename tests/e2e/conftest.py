@@ -1,7 +1,7 @@
 import pytest
 
 from tests.fakes.anthropic import calls
-from tests.shop import raises
+from tests.shop import concern, raises
 
 
 @pytest.fixture
@@ -16,3 +16,12 @@ def propose(repo, hub, model, action):
         return pull, action(pull)
 
     return run
+
+
+@pytest.fixture
+def reviewed(action, model, pull):
+    """With one open concern."""
+    model.script("correctness", raises(concern()))
+    action(pull)
+    model.requests.clear()
+    return pull

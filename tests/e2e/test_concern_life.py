@@ -30,14 +30,6 @@ def dismiss(pull, thread):
     pull.hub.people["bob"], pull.resolved[thread["id"]] = "write", "bob"
 
 
-@pytest.fixture
-def reviewed(action, model, pull):
-    model.script("correctness", raises(concern()))
-    action(pull)
-    model.requests.clear()
-    return pull
-
-
 @pytest.mark.parametrize("second", [FLOAT, FLOAT | {"title": TITLE}], ids=["other title", "same title"])
 def test_a_second_defect_on_an_unchanged_line_gets_its_own_thread(action, model, reviewed, shop, second):
     reviewed.push(shop.commit(CALLER))
@@ -350,3 +342,18 @@ def test_seventy_concerns_with_long_quotes_all_outlast_a_push(action, model, hub
     pull.push(shop.commit({"notes.txt": "x\n"}))
 
     assert len(action(pull, budget_usd="50").titles) == 70
+
+
+def test_the_later_of_two_parts_verifiers_is_shown_what_the_other_part_raised(review, model, shop, monkeypatch):
+    def answer(request):
+        if request.role == "correctness":
+            return raises(concern(title="Crash" if "=== cart.py" in request.text else TITLE))
+        if request.role == "verifier":
+            return rules(ruling(1, duplicate_of="e1" if '"id": "e1"' in request.text else None))
+        return raises()
+
+    monkeypatch.setattr("decisis.review.schedule.PART_TOKENS", 2_000)
+    shop.commit({"more/settings.txt": FILLER * 8})
+    model.default = answer
+
+    assert len(review().titles) == 1 < len(model.of("verifier"))

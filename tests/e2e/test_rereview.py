@@ -12,15 +12,6 @@ MENDED = BUGGY_CART.replace("/ count", "/ (count or 1)")
 MENDED_LINE = {"path": "cart.py", "quote": "return total(items) / (count or 1)", "line": 7}
 
 
-@pytest.fixture
-def reviewed(action, model, pull):
-    """With one open concern."""
-    model.script("correctness", raises(concern()))
-    action(pull)
-    model.requests.clear()
-    return pull
-
-
 def diff_shown(model):
     return model.of("correctness")[-1].text.split('kind="diff">')[1].split("</data")[0]
 
@@ -354,3 +345,14 @@ def test_concerns_too_many_for_the_summarys_marker_keep_their_words(action, mode
     pull.push(shop.commit({"notes.txt": "x\n"}))
 
     assert [found["body"] for found in action(pull, max_comments="15").json["concerns"]] == bodies
+
+
+@pytest.mark.parametrize("push", [None, {"notes.txt": "x\n"}], ids=["same commit", "later push"])
+def test_a_file_that_the_base_brings_back_into_review_is_read(action, model, pull, shop, push):
+    pull.push(shop.commit({"uv.lock": "UNREAD = 1\n"}))
+    assert "1 file was left out (lock file: 1). To have one read, mark it" in action(pull).summary
+    on_main(shop, {".gitattributes": "uv.lock -linguist-generated -linguist-vendored\n"})
+    if push:
+        pull.push(shop.commit(push))
+
+    assert "left out" not in action(pull).summary and "UNREAD" in diff_shown(model)

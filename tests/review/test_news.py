@@ -22,7 +22,8 @@ def news(repo):
         old_base, old_head, base, head = (repo.commit(tree) for tree in trees)
         workspace = repo.workspace()
         change, reading = workspace.change(base, head), Reading(base=old_base, head=old_head, settings="")
-        return find_news(change, change.files, reading, workspace, lambda earlier: earlier.files)
+        was_wanted = {file.path for file in workspace.change(old_base, old_head).files}
+        return find_news(change, change.files, reading, workspace, was_wanted)
 
     return news
 

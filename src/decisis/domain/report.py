@@ -38,6 +38,7 @@ class Reading(Frozen):
     head: str
     settings: str  # Config.digest
     unread: tuple[str, ...] = ()
+    left_out: str = ""  # A digest of the paths that were left out.
 
 
 class Report(Frozen):

@@ -1,7 +1,7 @@
 """What a pull request's own patch has gained and lost since it was last read, whatever its base did meanwhile."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -39,13 +39,14 @@ def find_news(
     wanted: Sequence[FileChange],
     reading: Reading,
     workspace: Workspace,
-    reviewable: Callable[[Change], Sequence[FileChange]],
+    was_wanted: Collection[str],
 ) -> News:
-    """Each patch is taken against its own merge base."""
+    """Each patch is taken against its own merge base. `was_wanted` are the paths of the earlier one that were due."""
     if (reading.base, reading.head) == (change.base, change.head):
         return News([file for file in wanted if file.path in reading.unread])
     earlier = workspace.change(reading.base, reading.head)
-    before, now = {file.path: file for file in reviewable(earlier)}, {file.path for file in change.files}
+    before = {file.path: file for file in earlier.files if file.path in was_wanted}
+    now = {file.path for file in change.files}
     ours = set(changed_paths([*earlier.files, *change.files])).__contains__
     pushed = {file.path: file for file in workspace.change(reading.head, change.head, ours).files}
     upstream = {file.path: file for file in workspace.change(reading.base, change.base, ours).files}

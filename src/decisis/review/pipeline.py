@@ -10,7 +10,7 @@ from decisis.checks.run import run_checks
 from decisis.context.diff import split_ignored_moves
 from decisis.context.findings import on_the_change
 from decisis.context.triage import to_review, triage
-from decisis.domain.change import Change, FileChange
+from decisis.domain.change import Change
 from decisis.domain.concern import Concern
 from decisis.domain.config import Config
 from decisis.domain.patterns import path_matcher
@@ -41,7 +41,7 @@ async def review_change(subject: Subject, ports: Ports, config: Config) -> Repor
     change = split_ignored_moves(workspace.change(subject.base, subject.head), is_ignored, workspace)
     files = triage(change, is_ignored, workspace, subject.rules)
     wanted = to_review(change, files)
-    news = _news(change, wanted, subject, workspace, is_ignored) if ports.model else News(wanted)
+    news = _news(change, files, subject, workspace, is_ignored) if ports.model else News(wanted)
     carried = _carried(past, change, files, ports, is_ignored)
     earlier = lifecycle.after_push(carried, bool(news), config.verify, change.head)
     mode: Mode = "model" if ports.model else "static"
@@ -117,16 +117,20 @@ def _carried(
 
 def _news(
     change: Change,
-    wanted: Sequence[FileChange],
+    files: Sequence[FileStatus],
     subject: Subject,
     workspace: Workspace,
     is_ignored: Callable[[str], bool],
 ) -> News:
-    def reviewable(earlier: Change) -> list[FileChange]:
-        return to_review(earlier, triage(earlier, is_ignored, workspace, subject.rules))
-
-    reading = subject.past.reading
-    return find_news(change, wanted, reading, workspace, reviewable) if reading else News(wanted)
+    wanted, reading = to_review(change, files), subject.past.reading
+    if reading is None:
+        return News(wanted)
+    if (reading.base, reading.head) != (change.base, change.head):
+        files = triage(workspace.change(reading.base, reading.head), is_ignored, workspace, subject.rules)
+    # The base may have brought files back into review that were left out when that patch was read.
+    if rereview.left_out_digest(files) != reading.left_out:
+        return News(wanted)
+    return find_news(change, wanted, reading, workspace, {file.path for file in files if file.status == "reviewed"})
 
 
 def _conclude(

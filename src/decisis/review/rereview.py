@@ -1,5 +1,6 @@
 """How a review takes up where an earlier one left off, and what it leaves for the next."""
 
+import zlib
 from collections.abc import Sequence
 
 from decisis.domain.change import Change
@@ -67,4 +68,15 @@ def next_reading(
         return past
     unread = {path for result in unfinished for path in result.paths}
     unread |= {file.path for file in coverage.files if file.status == "unreviewed"}
-    return Reading(base=change.base, head=change.head, settings=config.digest, unread=tuple(sorted(unread)))
+    return Reading(
+        base=change.base,
+        head=change.head,
+        settings=config.digest,
+        unread=tuple(sorted(unread)),
+        left_out=left_out_digest(coverage.files),
+    )
+
+
+def left_out_digest(files: Sequence[FileStatus]) -> str:
+    paths = sorted(file.path for file in files if file.status == "ignored")
+    return f"{zlib.crc32(repr(paths).encode()):08x}" if paths else ""
