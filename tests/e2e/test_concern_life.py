@@ -357,3 +357,14 @@ def test_the_later_of_two_parts_verifiers_is_shown_what_the_other_part_raised(re
     model.default = answer
 
     assert len(review().titles) == 1 < len(model.of("verifier"))
+
+
+def test_a_rewording_that_is_verified_only_after_the_dismissal_is_not_posted(action, model, reviewed, shop):
+    reviewed.push(shop.commit(CALLER))
+    model.script("correctness", raises(concern(title="Crash")))
+    model.script("verifier", error(403, "permission_error", "no"))
+    action(reviewed)
+    dismiss(reviewed, reviewed.threads()[0])
+    model.script("verifier", rules(ruling(1, duplicate_of="e1")))
+
+    assert (action(reviewed).titles, len(reviewed.threads())) == ([], 1)

@@ -121,25 +121,29 @@ def after_rereading(
     return list(map(settled, concerns))
 
 
-def after_joining(concerns: Sequence[Concern], same: Iterable[tuple[str, str]], head: str) -> list[Concern]:
+def after_joining(
+    concerns: Sequence[Concern], same: Iterable[tuple[str, str]], before_verdicts: Sequence[Concern], head: str
+) -> list[Concern]:
     """`same` holds pairs of ids that are one defect. The senior one of two goes on for both."""
     by_id = {concern.id: concern for concern in concerns}
     age = {concern.id: index for index, concern in enumerate(concerns) if concern.earlier}
+    # Those that may have a comment: a check or an earlier run vouched for them, or they are no longer open.
+    established = {old.id for old in before_verdicts if old.verdict == "confirmed" or not old.is_open}
     joined: dict[str, str] = {}
 
     def current(key: str) -> Concern:
         return current(joined[key]) if key in joined else by_id[key]
 
     def seniority(concern: Concern) -> tuple[bool, int, bool, bool]:
-        """First what people have seen, then the older, then the confirmed, then one whose lines are known."""
+        """First the established, then the older, then the confirmed, then one whose lines are known."""
         place = age.get(concern.id, len(concerns))
-        return not _is_established(concern), place, concern.verdict != "confirmed", not concern.located
+        return concern.id not in established, place, concern.verdict != "confirmed", not concern.located
 
     for copy, original in same:
         if copy not in by_id or original not in by_id:
             continue
         kept, twin = sorted((current(original), current(copy)), key=seniority)
-        if kept.id != twin.id and _may_join(kept, twin):
+        if kept.id != twin.id and _may_join(kept, twin, twin.id in established):
             kept = after(_with_account_of(twin, kept), "find again") if kept.is_closed else absorb(kept, twin)
             by_id[kept.id], by_id[twin.id] = kept, after(twin, "withdraw", head).but(omitted="duplicate")
             joined[twin.id] = kept.id
@@ -193,15 +197,10 @@ def _stands(concern: Concern) -> bool:
     return (concern.is_open or concern.state == "raised") and concern.verdict not in DISPROVED and not concern.omitted
 
 
-def _is_established(concern: Concern) -> bool:
-    """Whether a check vouches for it, or an earlier run confirmed it, or it has been dismissed or closed."""
-    return concern.source == "check" or (concern.earlier and (concern.verdict == "confirmed" or not concern.is_open))
-
-
-def _may_join(kept: Concern, twin: Concern) -> bool:
+def _may_join(kept: Concern, twin: Concern, is_established: bool) -> bool:
     if not _stands(twin) or twin.source == "check" or (kept.state == "raised" and not _stands(kept)):
         return False
     if kept.source == "check" and kept.is_closed:  # Only its check can say that it is back.
         return False
     # A confirmed concern must not close because some other one is dismissed, or because a check falls silent.
-    return not _is_established(twin) or (kept.is_open and kept.source == "model")
+    return not is_established or (kept.is_open and kept.source == "model")

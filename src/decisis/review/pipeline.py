@@ -84,12 +84,14 @@ async def review_change(subject: Subject, ports: Ports, config: Config) -> Repor
         report = report.with_notices(*knowledge.notices)
 
     # One list of concerns from all the parts and the earlier runs.
-    concerns = lifecycle.after_verdicts(concerns, [c for result in results for c in result.concerns], change.head)
+    before = concerns
+    concerns = lifecycle.after_verdicts(before, [c for result in results for c in result.concerns], change.head)
     if not config.verify:
         reread = rereview.reread_paths(news, results)
         concerns = lifecycle.after_rereading(concerns, reread, past.reading is None, change.head)
     same = [*copies(concerns).items(), *(pair for result in results for pair in result.same.items())]
-    concerns = rereview.without_late_nits(lifecycle.after_joining(concerns, same, change.head), past.reading, news)
+    concerns = lifecycle.after_joining(concerns, same, before, change.head)
+    concerns = rereview.without_late_nits(concerns, past.reading, news)
     coverage = outcome.coverage(files, results)
     given = {name for result in results for name in result.skills}
     work = {
