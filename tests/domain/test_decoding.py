@@ -35,7 +35,7 @@ def test_any_bytes_are_read_with_the_lines_that_git_counts(content):
         ("cp1252", "Montréal"),
         ("cp1251", "Проверить общую сумму заказа"),
         ("big5", "檢查訂單上的商品總金額"),
-        ("shift_jis", "注文の合計金額を表示する"),
+        ("cp932", "①注文の合計金額を表示する"),
         ("euc_kr", "주문의 총 금액을 확인합니다"),
         ("gb2312", "检查订单上的商品总金额"),
     ],

@@ -68,6 +68,14 @@ def test_a_tool_may_run_in_a_subfolder_or_give_windows_and_absolute_paths(given,
     assert ([each["path"] for each in found], notices) == (["web/main.py", "web/only.py", FILE], [])
 
 
+def test_a_tools_other_paths_tell_whether_one_that_is_also_at_the_root_is_meant_there(given, shop):
+    shop.commit({"web/report.py": "x = 1\n"})
+
+    found, notices = given(rdjson("report.py", "only.py"))
+
+    assert ([each["path"] for each in found], notices) == (["web/report.py", "web/only.py"], [])
+
+
 def test_a_message_is_looked_up_by_its_id_and_gets_its_arguments(given):
     rule = {"id": "Z1", "messageStrings": {"default": {"text": "{1} hides {0} in {{}}"}}}
     tool = {

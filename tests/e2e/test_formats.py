@@ -1,11 +1,13 @@
 """Reviewers see a file's text and its real edits, whatever its encoding, line ends or layout."""
 
+import base64
 import codecs
 import json
+import random
 
 import pytest
 
-from tests.proposals import answers, changed_rows, comments, diff, on, statuses
+from tests.proposals import answers, changed_rows, comments, diff, on, sent, statuses
 
 LINES = "".join(f"value_{n} = {n}  # é\n" for n in range(1, 401))
 EDITED = LINES.replace("= 200 ", "= -200 ")
@@ -126,3 +128,41 @@ def test_small_edits_in_a_very_long_line_are_all_shown_and_the_rest_is_not(propo
     assert statuses(result) == {"rows.json": "reviewed"} and len(old + new) < 4_000
     assert '"price": -63}' in new and '"id": "last"' in new and '"id": 20000' in old and '"id": 20000' not in new
     assert list(comments(pull)) == [("rows.json", 1, 1)]
+
+
+@pytest.mark.parametrize(
+    ("path", "opening", "closing"),
+    [
+        ("a.js", "const s = `${x ? `", "` : ``}`;"),
+        ("a.js", "/`/.test(x); y = `", "`;"),
+        ("a.cc", 'auto s = R"(" ', ')";'),
+    ],
+    ids=["nested template", "after a regex", "raw string"],
+)
+def test_reindenting_hides_no_edit_inside_a_string(propose, model, path, opening, closing):
+    def source(indent, child):
+        header = "void f() {" if path.endswith(".cc") else "function f() {"
+        steps = (f"{indent}step({n});" for n in range(60))
+        return "\n".join([header, *steps, opening, "parent:", child, closing, "}\n"])
+
+    propose({path: source("  ", "  child: 1")}, {path: source("\t", "child: 1")})
+
+    assert changed_rows(model) == ["-64\t  child: 1", "+64\tchild: 1"]
+
+
+def test_a_single_stray_carriage_return_is_named_by_its_line(propose, model):
+    propose({"a.sh": LINES}, {"a.sh": LINES.replace("12  # é\n", "12  # é\r\n", 1)})
+
+    assert "Only these lines end in CRLF: 12." in diff(model)
+
+
+def test_no_part_of_a_secret_is_sent_because_the_diff_cuts_off_what_gives_it_away(propose, model):
+    rows = [base64.b64encode(random.Random(n).randbytes(48)).decode() for n in range(25)]
+    key = "\n".join(["-----BEGIN PRIVATE KEY-----", *rows, "-----END PRIVATE KEY-----"])
+
+    def files(user):
+        return {"ci.env": json.dumps({"private_key": key, "user": user}), "key.txt": f"{key}\nuser = {user}\n"}
+
+    propose(files("ann"), files("bea"))
+
+    assert "bea" in diff(model) and not any(row[:12] in sent(model) or row[-12:] in sent(model) for row in rows)

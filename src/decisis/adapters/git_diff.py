@@ -8,8 +8,8 @@ from typing import Literal
 
 from decisis.adapters.git_hunks import diff_blobs, diff_rows, diff_texts, with_real_edits
 from decisis.adapters.git_process import Git, GitError
-from decisis.domain.binaries import has_binary_name, is_text_among_nuls, looks_binary, same_extension
-from decisis.domain.change import Change, Content, FileChange
+from decisis.domain.binaries import has_binary_name, is_binary_format, is_text_among_nuls, looks_binary, same_extension
+from decisis.domain.change import TOO_LARGE_TO_SHOW, Change, Content, FileChange
 from decisis.domain.decoding import decode
 from decisis.domain.long_lines import with_excerpts
 from decisis.domain.notebooks import cell_lines, is_notebook, source_lines
@@ -71,7 +71,9 @@ def _with_content(git: Git, file: FileChange, old_mode: str, mode: str, old_id: 
     if old == new:
         return file
     if max(len(old), len(new)) > max_bytes(file.path):
-        return replace(file, content="oversize")
+        return (
+            replace(file, notes=(TOO_LARGE_TO_SHOW,)) if file.status == "deleted" else replace(file, content="oversize")
+        )
     was_binary = looks_binary(before.text)
     if was_binary:
         before = decode(b"")
@@ -88,9 +90,9 @@ def _with_content(git: Git, file: FileChange, old_mode: str, mode: str, old_id: 
 
 def _not_text(file: FileChange, old: str, new: str) -> Content | None:
     """Code can be made to look binary, so a file is `binary` only if its name or the base agrees."""
-    was_binary = looks_binary(old)
+    was_binary = looks_binary(old) or is_binary_format(file.base_path, old)
     was_text = bool(old.strip()) and not was_binary and not _LFS_POINTER.fullmatch(old)
-    if looks_binary(new or old):
+    if looks_binary(new or old) or (is_binary_format(file.path, new or old) and not was_text):
         is_named_so = has_binary_name(file.path) and not was_text
         was_so = was_binary and same_extension(file.path, file.base_path)
         is_believed = not new or is_named_so or (was_so and (old == new or not is_text_among_nuls(new)))

@@ -20,6 +20,7 @@ PLAIN_DIFF = (
 )
 _GITHUB_HUNKS = ("-U3", "--inter-hunk-context=0", "--diff-algorithm=myers", "--indent-heuristic")
 _REFORMATTED_LINES = 20
+_NAMED_LINES = 20
 
 _Rows = Sequence[tuple[int, str]]  # Lines, each with its number in the file.
 
@@ -118,6 +119,19 @@ def _line_ends(text: str) -> str | None:
     return None if not every else "LF" if not crlf else "CRLF" if crlf == every else "mixed"
 
 
+def _odd_line_ends(text: str) -> str | None:
+    """One stray CR can break a script, so a few lines that end unlike the rest are named."""
+    numbers: dict[str, list[str]] = {"CRLF": [], "LF": []}
+    for number, line in enumerate(text.split("\n")[:-1], 1):
+        numbers["CRLF" if line.endswith("\r") else "LF"].append(str(number))
+    rarer = min(numbers, key=lambda end: len(numbers[end]))
+    return (
+        f"Only these lines end in {rarer}: {', '.join(numbers[rarer])}."
+        if len(numbers[rarer]) <= _NAMED_LINES
+        else None
+    )
+
+
 def _notes(file: FileChange, old: Decoded, new: Decoded) -> Iterator[str]:
     if not new.text and not new.has_bom:
         return
@@ -136,6 +150,8 @@ def _notes(file: FileChange, old: Decoded, new: Decoded) -> Iterator[str]:
         yield f"The line ends are mixed, and changed between CRLF and LF on {counted(count, 'line')}."
     elif not was and now not in (None, "LF"):
         yield f"The line ends are {now}."
+    if now == "mixed" and (odd := _odd_line_ends(new.text)):
+        yield odd
     is_ended = new.text.endswith("\n")
     if old.text and new.text and old.text.endswith("\n") != is_ended:
         yield f"The file {'now ends' if is_ended else 'no longer ends'} with a line end."

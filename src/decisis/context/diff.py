@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Iterable
 
-from decisis.domain.change import Change, DiffLine, FileChange, Hunk, split_lines
+from decisis.domain.change import TOO_LARGE_TO_SHOW, Change, DiffLine, FileChange, Hunk, split_lines
 from decisis.domain.excerpts import cut
 from decisis.domain.notebooks import LINE_BREAK, is_notebook
 from decisis.domain.paths import path_label
-from decisis.domain.workspace import Workspace
+from decisis.domain.redaction import Redactor
+from decisis.domain.workspace import Workspace, read_or_empty
 
 _CONTEXT_CHARACTERS = 1_000
 _REMOVED_CHARACTERS = 20_000
@@ -25,13 +26,21 @@ def split_ignored_moves(change: Change, is_ignored: Callable[[str], bool], works
     files = []
     for file in change.files:
         if file.content == "text" and is_ignored(file.path) and not is_ignored(file.base_path):
-            old = enumerate(split_lines(workspace.read(change.base, file.base_path)), 1)
+            old = enumerate(split_lines(read_or_empty(workspace, change.base, file.base_path)), 1)
             hunk = Hunk("", tuple(DiffLine(text, number, None) for number, text in old))
-            files.append(FileChange(file.base_path, file.base_path, "deleted", "text", (hunk,)))
+            files.append(FileChange(file.base_path, file.base_path, "deleted", "text", (hunk,) if hunk.lines else ()))
             files.append(FileChange(file.path, file.path, "added", "text"))
         else:
             files.append(file)
     return Change(change.base, change.head, tuple(files))
+
+
+def learn_secrets(change: Change, files: Iterable[FileChange], workspace: Workspace, redact: Redactor) -> None:
+    """A hunk may show a secret without the name or header that gives it away, so the masking first sees whole files."""
+    for file in files:
+        if file.status not in ("added", "deleted") and file.hunks:
+            redact(read_or_empty(workspace, change.base, file.base_path))
+            redact(read_or_empty(workspace, change.head, file.path))
 
 
 def heading(file: FileChange) -> str:
@@ -51,7 +60,7 @@ def diff_text(file: FileChange) -> str:
     rows = [f"=== {heading(file)}", *([" ".join(file.notes)] if file.notes else [])]
     body = [row for hunk in file.hunks for row in (f"@@ {hunk.heading}".rstrip(), *map(row_text, hunk.lines))]
     if file.status == "deleted" and (_bytes(body) > _FILE_BYTES or _bytes(_long(body)) > _LONG_LINES_BYTES):
-        body = ["The whole file is removed. It is too large to show, and can be read at the base."]
+        body = [TOO_LARGE_TO_SHOW]
     elif any(line.excerpt not in (None, line.text) for line in file.lines):
         rows.append("In a long line that was edited, the characters that are cut are the same before and after.")
     return "\n".join([*rows, *body])

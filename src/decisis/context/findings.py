@@ -74,7 +74,10 @@ def _place(paths: set[str], repository: Collection[str]) -> dict[str, str]:
             placed[path] = file
         elif not _ABSOLUTE.match(path):
             relative.add(path)
-    return placed | _below_some_folder(relative, repository) if relative else placed
+    if not relative:
+        return placed
+    # Some paths are not from the root, so those that look as though they were may not be either.
+    return placed | _below_some_folder(relative | (placed.keys() & set(placed.values())), repository)
 
 
 def _below_some_folder(paths: set[str], repository: Collection[str]) -> dict[str, str]:

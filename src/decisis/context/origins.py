@@ -35,6 +35,7 @@ _MARKERS = (
 )
 _GO_MODULES = re.compile(r"# \S+ (?:v\d|=> )|## workspace")
 
+_TEMPLATE = re.compile(r"\.(?:ejs|erb|ftl|gotmpl|gyb|hbs|j2|jinja2?|mako|mustache|t4|template|tmpl|tpl|tt|vm)$")
 _HEADER_CHARACTERS = 4_000
 _OPENING_COMMENTS = re.compile(r"(?:\s*(?:/\*.*?\*/|<!--.*?-->|(?:#|//|--|;|<\?)[^\n]*))*+", re.DOTALL)
 # Each opens a line of a comment.
@@ -57,7 +58,7 @@ _STAMPS = (
     r"(?:SWIG|openapi-typescript|pip-compile|uv|TanStack Router|json-schema-to-typescript)\b",
     r"This file is auto-generated from the current state of the database",  # Rails
 )
-_STAMP = re.compile(rf"^[ \t]*(?:<!--|[#/*;!-]*)[ \t]*(?:{'|'.join(_STAMPS)})", re.MULTILINE)
+_STAMP = re.compile(rf"^[ \t]*(?:<!--|[#/*;!-]*) {{0,2}}(?:{'|'.join(_STAMPS)})", re.MULTILINE)
 
 
 def is_lock_file(path: str) -> bool:
@@ -77,7 +78,9 @@ def is_vendored(workspace: Workspace, commit: str, path: str) -> bool:
     return False
 
 
-def has_stamp(text: str) -> bool:
+def has_stamp(path: str, text: str) -> bool:
     """Whether the comments that open a file hold the words of a known generator."""
+    if _TEMPLATE.search(path):  # It is written by hand, and holds the stamp for its output.
+        return False
     comments = _OPENING_COMMENTS.match(text[:_HEADER_CHARACTERS])
     return bool(comments and _STAMP.search(comments[0]))

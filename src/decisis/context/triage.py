@@ -24,7 +24,7 @@ _UNREADABLE = {
 
 def triage(change: Change, is_ignored: Callable[[str], bool], workspace: Workspace, rules: str) -> list[FileStatus]:
     """A status for every changed file, by the trusted commit `rules`. `reviewed` means that it should be."""
-    attributes = workspace.attributes(rules, changed_paths(change.files), (*_LINGUIST, "binary", "filter"))
+    attributes = workspace.attributes(rules, changed_paths(change.files), (*_LINGUIST, "diff", "filter"))
 
     def by_place(path: str) -> str | None:
         if said := [reason for name, reason in _LINGUIST.items() if name in attributes[path]]:
@@ -41,7 +41,7 @@ def triage(change: Change, is_ignored: Callable[[str], bool], workspace: Workspa
         reasons = list(map(by_place, paths))
         if all(reasons):
             return reasons[0]
-        return "generated, by its header" if _was_and_is_stamped(file, change, workspace) else None
+        return "generated, by its header" if _was_and_is_stamped(file, change, workspace, rules) else None
 
     def status(file: FileChange) -> FileStatus:
         if is_ignored(file.path):
@@ -64,7 +64,8 @@ def _without_text(file: FileChange, attributes: Mapping[str, str]) -> str | None
     same_kind = same_extension(file.path, file.base_path)
     if file.content == "submodule":
         return "submodule pointer"
-    if file.content == "binary" or (file.content == "looks-binary" and same_kind and attributes.get("binary") == "set"):
+    # The attribute `binary` is short for `-diff` and others.
+    if file.content == "binary" or (file.content == "looks-binary" and same_kind and attributes.get("diff") == "unset"):
         return "binary"
     if file.content == "lfs":
         is_foreseen = same_kind and (file.status != "added" or attributes.get("filter") == "lfs")
@@ -73,9 +74,10 @@ def _without_text(file: FileChange, attributes: Mapping[str, str]) -> str | None
     return "only outputs or metadata changed" if edited and is_notebook(file.path) and not file.hunks else None
 
 
-def _was_and_is_stamped(file: FileChange, change: Change, workspace: Workspace) -> bool:
+def _was_and_is_stamped(file: FileChange, change: Change, workspace: Workspace, rules: str) -> bool:
     """A stamp speaks for the path that had it at the base: a file that is moved and edited does not take it along."""
     if file.status == "added" or (file.status == "renamed" and file.hunks):
         return False
-    sides = [(change.base, file.base_path), *([] if file.status == "deleted" else [(change.head, file.path)])]
-    return all(has_stamp(read_or_empty(workspace, commit, path)) for commit, path in sides)
+    sides = {(commit, file.base_path) for commit in (change.base, rules)}
+    sides |= set() if file.status == "deleted" else {(change.head, file.path)}
+    return all(has_stamp(path, read_or_empty(workspace, commit, path)) for commit, path in sides)

@@ -9,12 +9,14 @@ _FORMATS = {
     "images": "ai apng avif bmp cur dds eps exr gif hdr heic icns ico jpeg jpg jxl ktx png psd tga tif tiff webp xcf",
     "sound and video": "aac aiff avi flac m4a m4v mid mkv mov mp3 mp4 mpeg mpg oga ogg ogv opus wav webm wmv",
     "fonts": "eot otf pfb ttc ttf woff woff2",
-    "documents and models": "blend doc docx epub fbx fig glb odp ods odt pdf ppt pptx sketch stl xls xlsx",
-    "archives": "7z aar apk br bz2 crate deb dmg egg gem gz iso jar lz4 nupkg rar rpm tar tgz war whl xz zip zst",
-    "compiled code": "a class dll dylib exe lib mo nib o obj pdb pyc so wasm",
-    "data": "arrow avro bin dat db ds_store h5 hdf5 mat mmdb npy npz onnx orc parquet pb pcap pickle pkl pt pth rds "
-    "safetensors sqlite sqlite3 tflite",
-    "keys": "cer der gpg jks keystore p12 pfx",
+    "documents and models": "blend doc docm docx epub fbx fig glb odp ods odt pdf ppt pptx sketch stl xls "
+    "xlsb xlsm xlsx",
+    "archives": "7z aar apk br bz2 crate deb dmg egg gem gz iso jar lottie lz4 nupkg rar rpm tar tgz vsix war "
+    "whl xz zip zst",
+    "compiled code": "a class dll dylib exe lib mo nib o obj pdb pyc qm so wasm",
+    "data": "arrow avro bin dat db ds_store h5 hdf5 joblib keras mat mmdb npy npz onnx orc parquet pb pcap pickle pkl "
+    "pt pth rds safetensors sqlite sqlite3 tflite",
+    "keys": "cer der gpg jks keystore p12 pfx snk",
 }
 _EXTENSIONS = {extension for extensions in _FORMATS.values() for extension in extensions.split()}
 
@@ -23,6 +25,11 @@ def looks_binary(text: str) -> bool:
     """Unlike for git, a stray NUL does not make text binary: it would be a way to hide code from review."""
     start = text[:_SAMPLE_CHARACTERS]
     return "\0" in start and (start.count("\0") + len(_CONTROL.findall(start))) * 10 > len(start)
+
+
+def is_binary_format(path: str, text: str) -> bool:
+    """A PDF or an image may begin with pages of text, so where the name says binary one sign is enough."""
+    return has_binary_name(path) and ("\0" in text or text.startswith("%PDF-"))
 
 
 def is_text_among_nuls(text: str) -> bool:

@@ -10,6 +10,8 @@ Content = Literal[
     "text", "symlink", "submodule", "lfs", "binary", "looks-binary", "broken-notebook", "oversize", "missing"
 ]
 
+TOO_LARGE_TO_SHOW = "The whole file is removed. It is too large to show."
+
 
 def split_lines(text: str) -> list[str]:
     """Lines as git counts them: `str.splitlines` would also break at form feeds and lone CRs."""

@@ -1,5 +1,6 @@
 """Shortens a long line and its edited form to the places where they differ."""
 
+import string
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -10,6 +11,7 @@ from decisis.domain.excerpts import cut
 _LONG_CHARACTERS = 1_000
 _KEPT_CHARACTERS = 120  # On each side of an edit.
 _PROBE_CHARACTERS = 64
+_WORD = f"{string.ascii_letters}{string.digits}+/=_-."
 _MOST_EDITS = 50  # Past these, the rest of a line counts as one edit.
 
 
@@ -32,8 +34,10 @@ def _without(text: str, runs: Sequence[tuple[int, int]]) -> str:
     pieces, at = [], 0
     for start, length in runs:
         if length > 3 * _KEPT_CHARACTERS:
-            end = start + length - _KEPT_CHARACTERS
-            pieces += [text[at:start], cut(text[start:end], _KEPT_CHARACTERS), " "]
+            # No cut goes through a word, since part of a secret would not be masked.
+            kept = text[start : start + _KEPT_CHARACTERS].rstrip(_WORD)
+            end = start + length - len(text[start + length - _KEPT_CHARACTERS : start + length].lstrip(_WORD))
+            pieces += [text[at:start], cut(text[start:end], len(kept)), " "]
             at = end
     return "".join([*pieces, text[at:]])
 

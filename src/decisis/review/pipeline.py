@@ -7,7 +7,7 @@ from dataclasses import replace
 from decisis.agent.purse import Purse
 from decisis.agent.throttle import Throttle
 from decisis.checks.run import run_checks
-from decisis.context.diff import split_ignored_moves
+from decisis.context.diff import learn_secrets, split_ignored_moves
 from decisis.context.findings import on_the_change
 from decisis.context.triage import to_review, triage
 from decisis.domain.change import Change
@@ -41,6 +41,7 @@ async def review_change(subject: Subject, ports: Ports, config: Config) -> Repor
     change = split_ignored_moves(workspace.change(subject.base, subject.head), is_ignored, workspace)
     files = triage(change, is_ignored, workspace, subject.rules)
     wanted = to_review(change, files)
+    learn_secrets(change, wanted, workspace, ports.redact)
     news = _news(change, files, subject, workspace, is_ignored) if ports.model else News(wanted)
     carried = _carried(past, change, files, ports, is_ignored)
     earlier = lifecycle.after_push(carried, bool(news), config.verify, change.head)
