@@ -365,6 +365,6 @@ def test_a_rewording_that_is_verified_only_after_the_dismissal_is_not_posted(act
     model.script("verifier", error(403, "permission_error", "no"))
     action(reviewed)
     dismiss(reviewed, reviewed.threads()[0])
-    model.script("verifier", rules(ruling(1, duplicate_of="e1")))
+    model.script("verifier", rules(ruling(1), ruling(2, duplicate_of="c1")))
 
     assert (action(reviewed).titles, len(reviewed.threads())) == ([], 1)
