@@ -221,9 +221,9 @@ class Story:
             if thread["id"] not in self.threads:
                 names = set(NAME.findall(self._text(thread).partition("<details>")[0]))
                 said = {name for other in self._open_threads() for name in self.threads.get(other["id"], ())}
-                self.threads[thread["id"]] = news = names - said - self.dismissed or names
-                never_fixed = {defect.name for defect in self.project.defects if not defect.was_fixed}
-                assert self.raced or not news & self.dismissed & never_fixed, "a dismissed defect was posted again"
+                settled = self.dismissed & {defect.name for defect in self.project.defects if not defect.was_fixed}
+                self.threads[thread["id"]] = news = names - said - self.dismissed or names - said - settled or names
+                assert self.raced or not news & settled, "a dismissed defect was posted again"
 
     def _open_threads(self):
         return [t for t in self.pull.threads() if t["id"] not in self.pull.resolved and "**Closed.**" not in t["body"]]
