@@ -217,13 +217,13 @@ class Story:
 
     def _note_new_threads(self):
         """A check's comment lists all of a file's undefined names. It is opened for those that have no thread."""
-        for thread in self.pull.threads():
-            if thread["id"] not in self.threads:
-                names = set(NAME.findall(self._text(thread).partition("<details>")[0]))
-                said = {name for other in self._open_threads() for name in self.threads.get(other["id"], ())}
-                settled = self.dismissed & {defect.name for defect in self.project.defects if not defect.was_fixed}
-                self.threads[thread["id"]] = news = names - said - self.dismissed or names - said - settled or names
-                assert self.raced or not news & settled, "a dismissed defect was posted again"
+        new = (thread for thread in self.pull.threads() if thread["id"] not in self.threads)
+        named = {thread["id"]: set(NAME.findall(self._text(thread).partition("<details>")[0])) for thread in new}
+        settled = self.dismissed & {defect.name for defect in self.project.defects if not defect.was_fixed}
+        for key, names in sorted(named.items(), key=lambda item: len(item[1])):
+            said = {name for other in self._open_threads() for name in self.threads.get(other["id"], ())}
+            self.threads[key] = news = names - said - self.dismissed or names - said - settled or names
+            assert self.raced or not news & settled, "a dismissed defect was posted again"
 
     def _open_threads(self):
         return [t for t in self.pull.threads() if t["id"] not in self.pull.resolved and "**Closed.**" not in t["body"]]
