@@ -368,3 +368,27 @@ def test_a_rewording_that_is_verified_only_after_the_dismissal_is_not_posted(act
     model.script("verifier", rules(ruling(1), ruling(2, duplicate_of="c1")))
 
     assert (action(reviewed).titles, len(reviewed.threads())) == ([], 1)
+
+
+def test_taking_back_a_fix_that_only_a_partial_run_saw_is_read(action, model, reviewed, shop):
+    reviewed.push(shop.commit({"cart.py": CART + "RATE = 1\n"}))
+    model.script("contract", error(403, "permission_error", "no"))
+    guard = [{"path": "cart.py", "quote": "if not items:", "line": 6}]
+    model.script("verifier", rules(ruling(1, "refuted", evidence=guard)))
+    assert action(reviewed).titles == []
+    reviewed.push(shop.commit({"cart.py": BUGGY_CART}))
+    model.script("correctness", raises(concern()))
+
+    assert action(reviewed).titles == [TITLE]
+
+
+def test_a_name_that_comes_back_while_its_comment_is_open_gets_no_second_one(action, hub, shop):
+    pull = hub.open_pull(8, shop.commit({"jobs.py": "print(first, second)\n"}))
+    for names in ("second", "first, second"):
+        action(pull, **STATIC)
+        pull.push(shop.commit({"jobs.py": f"print({names})\n"}))
+
+    assert (action(pull, **STATIC).titles, len(pull.threads())) == (
+        ["`first` and `second` are used but not defined"],
+        1,
+    )

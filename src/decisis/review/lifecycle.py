@@ -72,10 +72,12 @@ def after_checks(
     pairing = pair_subjects(checked.concerns, earlier)
     for key, subjects in pairing.subjects.items():
         old, report = concerns[key], pairing.reports.get(key)
+        # An open comment still names a subject that was fixed, so that one needs no second comment if it comes back.
+        if (old.is_open and not old.is_from_rule) or not checked.has_finished(old):
+            subjects = old.subjects or subjects
         if report:
             old = after(_with_account_of(report, old).but(title=report.title), "find again")
-        is_whole = checked.has_finished(old)
-        concerns[key] = old.but(subjects=subjects if is_whole else old.subjects or subjects, may_be_fixed=False)
+        concerns[key] = old.but(subjects=subjects, may_be_fixed=False)
         silent.remove(key)
     for key in silent:
         event = _meaning_of_silence(concerns[key], checked, statuses)

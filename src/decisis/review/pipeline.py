@@ -140,5 +140,9 @@ def _conclude(
     report: Report, coverage: outcome.Coverage, concerns: Sequence[Concern], past: Past, ports: Ports, config: Config
 ) -> Report:
     concerns = [with_safe_suggestion(concern, ports.workspace, report.head) for concern in concerns]
+    has_closed = any(concern.source == "model" and concern.closed_at == report.head for concern in concerns)
+    if has_closed and report.reading and report.reading.head != report.head:
+        # Against that older reading, a push that takes the fix back would look like no change at all.
+        report = report.model_copy(update={"reading": None})
     ranking = rank_concerns(concerns, config.shown_from, report.head, (concern.id for concern in past.concerns))
     return ports.redact.model(report.model_copy(update=vars(coverage) | vars(ranking)))
