@@ -9,6 +9,7 @@ from tests.fakes.anthropic import error
 from tests.shop import BUGGY_CART, CART, FILLER, concern, on_main, raises, rules, ruling, skill
 from tests.team import data
 
+pytestmark = pytest.mark.thorough
 TITLE = concern()["title"]
 FLOAT = concern(title="A float reaches `range`", body="`range(average(items))` raises TypeError.")
 CALLER = {"batches.py": "from cart import average\n\nrange(average([]))\n"}

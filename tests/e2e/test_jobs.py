@@ -11,6 +11,7 @@ from tests.fakes.anthropic import call
 from tests.fakes.github_reviews import create_review
 from tests.shop import BUGGY_CART, concern, raises, rules, ruling
 
+pytestmark = pytest.mark.thorough
 TITLE = concern()["title"]
 FLOAT = concern(title="A float reaches `range`", body="`range(average(items))` raises TypeError.")
 MENDED = BUGGY_CART.replace("/ count", "/ (count or 1)")
