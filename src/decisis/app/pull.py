@@ -66,8 +66,7 @@ class Visit:
         return Record(_this_job(self.run), Signer(self.run.env.state_key, self.pull.url), self.pull.head)
 
     def read_record(self) -> Record:
-        blank = self.blank_record
-        return read_record(self.host, self.pull, blank.job, blank.signer)
+        return read_record(self.blank_record, self.host, self.pull)
 
     def deliver(self, report: Report, record: Record, config: Config) -> Report:
         run, head = self.run, self.pull.head

@@ -181,9 +181,9 @@ class Record:
         return {key: _prevailing(concerns) for key, concerns in found.items()}
 
 
-def read_record(host: PullRequests, pull: PullRequest, job: Job, signer: Signer) -> Record:
+def read_record(blank: Record, host: PullRequests, pull: PullRequest) -> Record:
     remarks = sorted(host.discussion(pull.number), key=lambda remark: remark.at)
-    record = Record(job, signer, pull.head, remarks, _summaries(remarks, signer))
+    record = replace(blank, remarks=remarks, summaries=_summaries(remarks, blank.signer))
     firsts = (remark for remark in remarks if remark.is_own and remark.anchor and not remark.reply_to)
     marked = [
         Posted(remark, stored.job, stored.concern, None)
