@@ -2,7 +2,6 @@ import os
 
 import pytest
 
-from decisis.adapters.claude_imports import load_sdk_on_demand
 from tests.drivers import Command, Job
 from tests.fakes.anthropic import FakeAnthropic
 from tests.fakes.github import FakeGitHub
@@ -13,8 +12,6 @@ from tests.team import Team, pupil
 
 KEPT_VARIABLES = ("PATH", "LANG", "TMPDIR", "LD_LIBRARY_PATH", "PYTEST_CURRENT_TEST")
 NOWHERE = "http://127.0.0.1:9"
-
-load_sdk_on_demand()  # Before any test imports the SDK, so that all run on it as the product loads it.
 
 
 def pytest_addoption(parser):

@@ -1,7 +1,5 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
-import atexit
-import gc
 import io
 import sys
 from enum import StrEnum
@@ -173,9 +171,6 @@ def test(
 
 
 def main() -> None:
-    # Imports make most of a run's objects, and those never become garbage. So collect seldom, and not at exit.
-    gc.set_threshold(50_000, 20)
-    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -4,7 +4,6 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING
 
-from decisis.adapters.claude_imports import load_sdk_on_demand
 from decisis.domain.access import Access, is_regional
 from decisis.domain.config import ROLES, Config
 from decisis.domain.model import Listener, Reply, Request
@@ -21,7 +20,6 @@ def priced(config: Config, access: Access) -> Config:
 
 
 def connect(config: Config, access: Access, redact: Redactor) -> "Claude":
-    load_sdk_on_demand()
     from decisis.adapters.claude import Claude
     from decisis.adapters.claude_endpoints import open_endpoint
 

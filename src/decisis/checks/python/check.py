@@ -1,9 +1,7 @@
 """The static checks of Python code."""
 
-import gc
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 
 from decisis.checks.python.analysis.comparison import Comparison
@@ -25,20 +23,6 @@ from decisis.domain.workspace import Workspace
 _MAX_HINTS = 20
 
 
-@contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """Syntax trees hold no cycles, and searching them for some takes longer than parsing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.collect(0)  # The scopes around the trees do hold some, and keep the trees in memory.
-        if was_enabled:
-            gc.enable()
-
-
-@_without_cycle_collection()
 def check_python(change: Change, workspace: Workspace, is_ignored: Callable[[str], bool]) -> CheckResult:
     code = Comparison(change, workspace, is_ignored)
     read: set[str] = set()
