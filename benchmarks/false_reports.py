@@ -11,13 +11,13 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from decisis.adapters.git_process import Git
-from decisis.adapters.git_workspace import GitWorkspace
-from decisis.app.environment import Environment
-from decisis.app.run import skill_index
-from decisis.domain.config import Config
+from decisis.config import Config
+from decisis.environment import Environment
+from decisis.git.process import Git
+from decisis.git.repository import Repository
 from decisis.review.pipeline import review_change
-from decisis.review.subject import Ports, Subject
+from decisis.review.request import Ports, Subject
+from decisis.run import skill_index
 
 
 def measure(repo: Path, count: int) -> str:
@@ -26,7 +26,7 @@ def measure(repo: Path, count: int) -> str:
         history = git.text("rev-list", "--first-parent", "--parents", f"-n{count}", "HEAD").splitlines()
         changes = [commits[:2] for commits in map(str.split, history) if commits[1:]]
         for head, base in changes:
-            workspace = GitWorkspace(git)
+            workspace = Repository(git)
             skills = skill_index(workspace, Environment({"XDG_CACHE_HOME": cache}, {}))
             report = asyncio.run(review_change(Subject(base, head, base), Ports(workspace, skills, None), Config()))
             for concern in report.concerns:

@@ -11,12 +11,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from decisis.adapters.git_blame import GitBlame
-from decisis.adapters.git_history import GitHistory
-from decisis.adapters.git_process import Git
-from decisis.adapters.git_workspace import GitWorkspace
+from decisis.git.history import Blame, History
+from decisis.git.process import Git
+from decisis.git.repository import Repository
 from decisis.learn.escapes import trace
-from decisis.learn.fixes import is_fix
+from decisis.learn.fix_messages import is_fix
 
 
 @dataclass(frozen=True)
@@ -34,13 +33,13 @@ def measure(case: dict, sha: str, repos: Path) -> Result:
     if not folder.is_dir():
         return Result(case["id"], sha, f"missing repository {case['repo']}")
     with closing(Git(folder, {"GIT_ALLOW_PROTOCOL": "none"})) as git:
-        history = GitHistory(git)
+        history = History(git)
         for needed in (case["base"], case["head"], sha, f"{sha}^"):
             if not history.commit(needed):
                 return Result(case["id"], sha, f"missing commit {needed}")
         fix = history.commit(sha)
         start = time.perf_counter()
-        escape = trace(fix.message, fix.parents[0], sha, GitWorkspace(git), history, GitBlame(git))
+        escape = trace(fix.message, fix.parents[0], sha, Repository(git), history, Blame(git))
         seconds = time.perf_counter() - start
         change = git.text("rev-list", f"{case['base']}..{case['head']}").split()
     note = f"{escape.introduced_by[:7]} {escape.path}:{escape.line}" if escape else "nothing traced"

@@ -19,24 +19,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from decisis.adapters.git_process import Git
-from decisis.adapters.git_workspace import GitWorkspace
-from decisis.app.environment import Environment
-from decisis.app.model import connect
-from decisis.app.run import skill_index
-from decisis.app.scenes import Scenes
-from decisis.domain.concern import DISPROVED, LENSES, Lens
-from decisis.domain.config import Config
-from decisis.domain.model import Listener, Model, Reply, Request, ToolCall
-from decisis.domain.redaction import Redactor
-from decisis.domain.usage import Usage
-from decisis.evals.arms import Arm
-from decisis.evals.bench import Bench
+from decisis.config import Config
+from decisis.environment import Environment
 from decisis.evals.cases import Case, choose, read_cases
-from decisis.evals.prompts import built_in_prompts
+from decisis.evals.checkout import Scenes
 from decisis.evals.results import Result, Store
+from decisis.evals.runner import Bench
+from decisis.evals.variants import Arm
+from decisis.git.process import Git
+from decisis.git.repository import Repository
+from decisis.knowledge.prompts import built_in_prompts
+from decisis.llm.client import connect
+from decisis.llm.messages import Listener, Model, Reply, Request, ToolCall
+from decisis.models import DISPROVED, LENSES, Lens, Usage
 from decisis.review.answers import SUBMIT_CONCERNS, RaisedConcern
-from decisis.review.subject import Ports
+from decisis.review.request import Ports
+from decisis.run import skill_index
+from decisis.text.masking import Redactor
 
 EVALS = Path(__file__).parent.parent / "evals"
 PLACEHOLDER_KEY = "placeholder-for-the-relay"
@@ -72,7 +71,7 @@ async def review(cases: Sequence[Case], decoys: Sequence[Decoy], repos: Path, co
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         env = Environment({"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": PLACEHOLDER_KEY, "XDG_CACHE_HOME": name}, {})
-        unread = GitWorkspace(Git(folder))  # Each case brings its own.
+        unread = Repository(Git(folder))  # Each case brings its own.
         skills, scenes, arm = skill_index(unread, env), Scenes(env, folder, repos), Arm(config, built_in_prompts())
         claude = connect(config, env.access, Redactor())
 

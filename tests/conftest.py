@@ -52,7 +52,7 @@ def sealed_environment(monkeypatch, tmp_path):
 
 @pytest.fixture(autouse=True)
 def no_backoff(monkeypatch):
-    for module in ("agent.conversation", "adapters.github_client"):
+    for module in ("llm.conversation", "github.client"):
         monkeypatch.setattr(f"decisis.{module}._BACKOFF", lambda state: 0)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from decisis.app.cli import main
+from decisis.cli import main
 
 
 @dataclass

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from decisis.domain.config import Config
+from decisis.config import Config
 
 ROOT = Path(__file__).parents[1]
 SCHEMA = ROOT / "config.schema.json"

@@ -3,8 +3,8 @@
 import subprocess
 from pathlib import Path
 
-from decisis.adapters.git_process import Git
-from decisis.adapters.git_workspace import GitWorkspace
+from decisis.git.process import Git
+from decisis.git.repository import Repository
 
 
 class Repo:
@@ -43,7 +43,7 @@ class Repo:
 
     def workspace(self):
         self._opened.append(Git(self.path))
-        return GitWorkspace(self._opened[-1])
+        return Repository(self._opened[-1])
 
     def close(self):
         for git in self._opened:

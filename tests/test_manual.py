@@ -8,8 +8,8 @@ import pytest
 import typer.main
 import yaml
 
-from decisis.app.cli import app
-from decisis.domain.config import Config
+from decisis.cli import app
+from decisis.config import Config
 from tests.manual import ROOT, SCHEMA, config_schema, table
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]

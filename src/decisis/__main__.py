@@ -1,3 +1,3 @@
-from decisis.app.cli import main
+from decisis.cli import main
 
 main()

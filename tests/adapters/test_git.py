@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from decisis.adapters.git_fetch import Remote, basic_credential
-from decisis.adapters.git_process import Git, GitError
+from decisis.git.process import Git, GitError
+from decisis.git.remote import Remote, basic_credential
 from tests.fakes.loopback import Loopback
 
 LINES = "".join(f"line {n}\n" for n in range(1, 31))

@@ -1,6 +1,6 @@
 import pytest
 
-from decisis.adapters.github_client import GitHubClient, GitHubError
+from decisis.github.client import GitHubClient, GitHubError
 from tests.fakes.loopback import Loopback
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from decisis.app.integrations import INTEGRATIONS
+from decisis.onboard.integrations import INTEGRATIONS
 from tests.shop import concern, on_main, raises, skill
 
 RULE = "id: no-floats\nlanguage: python\nrule: {pattern: float($X)}\nmessage: Prices are whole cents.\n"
@@ -171,13 +171,13 @@ def test_json_keeps_its_layout_and_a_mere_mention_is_no_setup(decisis, repo):
 def test_the_server_says_what_it_lacks(decisis, tmp_path, monkeypatch):
     from mcp import Client
 
-    from decisis.app.mcp_server import build_server
+    from decisis.mcp import build_server
 
     async def ask():
         async with Client(build_server(tmp_path)) as client:
             return await client.call_tool("list_decisions", {})
 
     assert "not a git repository" in asyncio.run(ask()).content[0].text
-    monkeypatch.delitem(sys.modules, "decisis.app.mcp_server")
+    monkeypatch.delitem(sys.modules, "decisis.mcp")
     monkeypatch.delattr("mcp.server.MCPServer")
     assert "extra `mcp`" in decisis("mcp").err

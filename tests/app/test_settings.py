@@ -1,8 +1,7 @@
 import pytest
 
-from decisis.app.settings import load_config
-from decisis.domain.config import Config
-from decisis.domain.errors import UsageError
+from decisis.config import Config, load_config
+from decisis.errors import UsageError
 
 CLEAN = "model: claude-opus-5-6\nlearn: off\nlanguage: no\nignore:\n  - docs/\nverify: false\nmin_severity: nit\n"
 MEANT = Config(model="claude-opus-5-6", learn="off", language="no", ignore=("docs/",), verify=False, min_severity="nit")

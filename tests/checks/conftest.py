@@ -1,6 +1,6 @@
 import pytest
 
-from decisis.checks.run import run_checks
+from decisis.analysis.run import run_checks
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from decisis.checks.go.check import check_go
+from decisis.analysis.go.check import check_go
 
 APP = {"go.mod": "module example.com/shop\n", "main.go": "package main\n"}
 LIBRARY = {"go.mod": "module example.com/shop\n"}

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from decisis.checks.javascript.check import check_javascript
+from decisis.analysis.javascript.check import check_javascript
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 
-from decisis.checks.rules import engine
-from decisis.checks.rules.check import check_rules
-from decisis.domain.knowledge import Skill
+from decisis.analysis.rules import engine
+from decisis.analysis.rules.check import check_rules
+from decisis.models import Skill
 
 RULE = """id: no-naive
 language: Python

@@ -1,4 +1,4 @@
-from decisis.checks.python import ruff
+from decisis.analysis.python import ruff
 
 CART = "cart.py"
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from decisis.context.decisions import load_decisions
+from decisis.knowledge.decisions import load_decisions
 
 LOG = ".decisis/DECISIONS.md"
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from decisis.context.instructions import EVERYWHERE, load_instructions
+from decisis.knowledge.instructions import EVERYWHERE, load_instructions
 
 
 @pytest.fixture

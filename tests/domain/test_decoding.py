@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from decisis.domain.decoding import decode
+from decisis.text.decoding import decode
 
 
 @settings(max_examples=300, derandomize=True, database=None, deadline=None)

@@ -1,6 +1,6 @@
 import pytest
 
-from decisis.domain.redaction import Redactor
+from decisis.text.masking import Redactor
 
 ROW = "QUJD" * 16
 

@@ -1,7 +1,8 @@
 import pytest
 
-from decisis.agent.allowance import Allowance
-from decisis.domain.usage import Price, Usage
+from decisis.config import Price
+from decisis.llm.budget import Allowance
+from decisis.models import Usage
 
 SAMPLE = Usage(requests=1, input_tokens=50, cache_write_tokens=2000, cache_read_tokens=40_000, output_tokens=1500)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from decisis.domain.config import Config
+from decisis.config import Config
 from tests.fakes.anthropic import call
 from tests.shop import CART, concern, raises
 

@@ -172,7 +172,7 @@ def test_a_check_that_ran_out_of_time_closes_nothing(action, hub, shop, monkeypa
     pull = hub.open_pull(8, shop.commit({"jobs.py": FILLER + code}))
     [title] = action(pull, **STATIC).titles
     pull.push(shop.commit({"notes.txt": "x\n"}))
-    monkeypatch.setattr(f"decisis.checks.{limit}", 0)
+    monkeypatch.setattr(f"decisis.analysis.{limit}", 0)
 
     result = action(pull, **STATIC)
 
@@ -353,7 +353,7 @@ def test_the_later_of_two_parts_verifiers_is_shown_what_the_other_part_raised(re
             return rules(ruling(1, duplicate_of="e1" if '"id": "e1"' in request.text else None))
         return raises()
 
-    monkeypatch.setattr("decisis.review.schedule.PART_TOKENS", 2_000)
+    monkeypatch.setattr("decisis.review.panel.CHUNK_TOKENS", 2_000)
     shop.commit({"more/settings.txt": FILLER * 8})
     model.default = answer
 

@@ -11,15 +11,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from decisis.app.environment import Environment
-from decisis.app.hosting import repository_slug
-from decisis.app.model import connect, priced
-from decisis.app.settings import build_config
-from decisis.domain.access import Bedrock, Vertex
-from decisis.domain.config import Config
-from decisis.domain.errors import UsageError
-from decisis.domain.model import ModelError, Prefix, PromptTooLongError, Request, ToolSpec, TransientModelError
-from decisis.domain.usage import Usage, price_of
+from decisis.config import Config, build_config
+from decisis.environment import Bedrock, Environment, Vertex
+from decisis.errors import UsageError
+from decisis.github.address import repository_slug
+from decisis.llm.catalog import price_of
+from decisis.llm.client import connect, priced
+from decisis.llm.messages import ModelError, Prefix, PromptTooLongError, Request, ToolSpec, TransientModelError
+from decisis.models import Usage
 from tests.drivers import Job
 from tests.fakes.anthropic import broken, call, error, say
 from tests.fakes.anthropic_access import FakeFederation, FakeGateway

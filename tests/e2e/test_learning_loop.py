@@ -5,9 +5,9 @@ import itertools
 import pytest
 import skills_ref
 
-from decisis.adapters.git_branches import GitBranches
-from decisis.adapters.github_merges import GitHubMerges
-from decisis.domain.concern import LENSES
+from decisis.git.remote import Branches
+from decisis.github.api import GitHub
+from decisis.models import LENSES
 from tests.shop import raises
 from tests.team import AWARE, NAIVE, RULE, SKILL, lesson, module, naive_lines, pupil, teaches
 
@@ -183,14 +183,14 @@ def test_a_skill_whose_paths_are_gone_is_put_up_for_retirement(team):
 @pytest.mark.thorough
 def test_two_merges_that_race_both_reach_the_ledger_and_open_one_pull_request(team, action, monkeypatch):
     slow, fast = team.merge(team.corrected()), team.merge(team.corrected("billing/b.py"))
-    push, rivals = GitBranches.push, [action.prepare("push", fast)]
+    push, rivals = Branches.push, [action.prepare("push", fast)]
 
     def overtaken(self, *args):
         if rivals:
             assert action.apart(rivals.pop()).returncode == 0
         return push(self, *args)
 
-    monkeypatch.setattr(GitBranches, "push", overtaken)
+    monkeypatch.setattr(Branches, "push", overtaken)
 
     assert action.on("push", slow).code == 0
 
@@ -220,8 +220,8 @@ def test_j5_a_run_killed_at_any_write_and_run_again_leaves_one_of_everything(
 
         return wrapper
 
-    monkeypatch.setattr(GitBranches, "push", deadly(GitBranches.push))
-    monkeypatch.setattr(GitHubMerges, "open_pull", deadly(GitHubMerges.open_pull))
+    monkeypatch.setattr(Branches, "push", deadly(Branches.push))
+    monkeypatch.setattr(GitHub, "open_pull", deadly(GitHub.open_pull))
     with pytest.raises(Killed):
         action.on("push", event)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from decisis.domain.concern import LENSES
+from decisis.models import LENSES
 from tests.team import AWARE, NAIVE, SKILL, lesson, module, teaches
 
 pytestmark = pytest.mark.thorough

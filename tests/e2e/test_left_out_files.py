@@ -2,7 +2,7 @@
 
 import pytest
 
-from decisis.context.origins import has_stamp
+from decisis.review.triage import has_stamp
 from tests.proposals import LFS, sent, statuses
 from tests.shop import FILLER, on_main
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from decisis.adapters import skill_index
+from decisis.knowledge import index
 from tests.shop import on_main, skill
 from tests.team import RULE as LESSON
 
@@ -70,7 +70,7 @@ def test_the_index_behind_a_link_outlasts_other_commits_and_sees_a_target_appear
     on_main(shop, SHARED)
     assert review().titles == ["Guard this division"]
     on_main(shop, {"notes.txt": "Unrelated", ".claude/settings.json": "{}"})
-    monkeypatch.delattr(skill_index, "SkillFolder")
+    monkeypatch.delattr(index, "SkillFolder")
 
     assert review().titles == ["Guard this division"]
 
@@ -138,14 +138,14 @@ def test_what_was_not_written_for_decisis_is_not_named(decisis, review, shop):
 
 
 def test_a_large_library_runs_every_rule_in_scope_and_counts_every_damaged_skill(decisis, shop, monkeypatch):
-    monkeypatch.setattr(skill_index, "_BY_TEXT", 1)
+    monkeypatch.setattr(index, "_BY_TEXT", 1)
     files = {f".claude/skills/twin-{n}/SKILL.md": TEXT.replace("About carts", "Fonts") for n in range(2)}
     for number in range(510):
         files |= skill(f"rule-{number}", description="Fonts.") | {f".claude/skills/rule-{number}/check.yml": RULE}
     for number in range(60):
         files |= skill(f"damaged-{number}", lens="style")
     on_main(shop, files)
-    monkeypatch.setattr("decisis.app.skills._MATCHES", 1_000)
+    monkeypatch.setattr("decisis.knowledge.command._MATCHES", 1_000)
 
     result = decisis("skills", "match", "-C", shop.path, "--format", "json")
 

@@ -115,7 +115,7 @@ def test_ctrl_c_while_posting_keeps_the_report(action, model, pull, monkeypatch)
     def interrupted(*args):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("decisis.app.pull.publish", interrupted)
+    monkeypatch.setattr("decisis.github.review.publish", interrupted)
     model.script("correctness", raises(concern()))
 
     result = action(pull)

@@ -2,14 +2,13 @@
 
 import pytest
 
-from decisis.adapters.github_merges import GitHubMerges
-from decisis.app.environment import Environment
-from decisis.app.hosting import github_client
-from decisis.app.remember import remember
-from decisis.app.run import Run
+from decisis.environment import Environment
+from decisis.github.address import connect
+from decisis.knowledge.entries import Entry
+from decisis.knowledge.stats import skill_stats, trend
 from decisis.learn.edits import states
-from decisis.learn.records import Entry
-from decisis.learn.standing import standings, trend
+from decisis.learn.remember import remember
+from decisis.run import Run
 from tests.fakes.anthropic import call, error
 from tests.shop import raises
 from tests.team import AWARE, NAIVE, RULE, SKILL, module, naive_lines, pupil
@@ -41,7 +40,7 @@ def tell(team, pull, tmp_path):
         body = f"/decisis remember {text}"
         tell.post = again or (team.comment(pull, "maria", on, body) if on else pull.comment("maria", body))
         run = Run(Environment.read(), config)
-        host = GitHubMerges(github_client(run.env), team.hub.slug)
+        host = connect(run.env, team.hub.slug)
         [remark] = (remark for remark in host.remarks(pull.number) if remark.id == tell.post["id"])
         return remember(run, clone, team.hub.slug, host.get(pull.number), remark, text)
 
@@ -76,7 +75,7 @@ def test_on_code_it_is_replayed_and_the_merge_does_not_learn_it_again(team, tell
     assert "proved by replay" in bot.body and "with the edit | caught in 2 of 2 runs | pass" in bot.body
     assert team.learn(pull).json["signals"] == [] and team.bot_pulls == [bot] and not model.of("judge")
     entries = [Entry.model_validate(entry) for entry in team.ledger.values()]
-    assert standings(entries) == {} and trend(entries) == trend([])
+    assert skill_stats(entries) == {} and trend(entries) == trend([])
 
 
 def test_it_is_offered_though_the_replay_fails_but_is_not_committed(team, tell, model):

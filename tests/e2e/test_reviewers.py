@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from decisis.agent.tools import Toolbox
-from decisis.domain.concern import LENSES
+from decisis.llm.tools import Toolbox
+from decisis.models import LENSES
 from tests.fakes.anthropic import billed, call, calls, say, slow
 from tests.shop import concern, raises, rules, ruling
 

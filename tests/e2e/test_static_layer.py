@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from decisis.adapters import skill_index
-from decisis.adapters.git_process import GitError
+from decisis.git.process import GitError
+from decisis.knowledge import index
 from tests.shop import concern, on_main, raises, rules, ruling, skill
 
 RULE = "id: by-count\nlanguage: python\nmessage: Guard this division\nseverity: error\nrule: {pattern: $A / count}\n"
@@ -43,7 +43,7 @@ def test_a_check_that_fails_makes_a_static_review_partial_and_spares_a_full_one(
     def too_slow(*args):
         raise GitError("git grep did not finish in 30 s.")
 
-    monkeypatch.setattr("decisis.checks.python.check.check_python", too_slow)
+    monkeypatch.setattr("decisis.analysis.python.check.check_python", too_slow)
 
     static, full = review("--no-model"), review()
 
@@ -112,7 +112,7 @@ def test_findings_that_cannot_be_read_are_a_wrong_call(review, shop, tmp_path, t
 @pytest.fixture
 def large(shop, monkeypatch):
     """A library past the size at which every skill is a candidate."""
-    monkeypatch.setattr(skill_index, "_FEW", 10)
+    monkeypatch.setattr(index, "_FEW", 10)
     files = {}
     for number in range(40):
         files |= skill(f"other-{number}", description=f"Fonts and colours of page {number}.")
@@ -138,8 +138,8 @@ def test_a_large_library_is_searched_by_path_and_by_words(decisis, large):
 
 def test_the_index_reads_only_what_changed_and_forgets_what_was_removed(decisis, large, monkeypatch):
     matched(decisis, large)
-    read, original = [], skill_index.read_skill
-    monkeypatch.setattr(skill_index, "read_skill", lambda *args: (read.append(args[2]), original(*args))[1])
+    read, original = [], index.read_skill
+    monkeypatch.setattr(index, "read_skill", lambda *args: (read.append(args[2]), original(*args))[1])
     matched(decisis, large)
     on_main(large, skill("other-1", description="Totals of items.") | {".claude/skills/apt/SKILL.md": None})
 

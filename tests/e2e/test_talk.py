@@ -5,7 +5,7 @@ from importlib.resources import files
 import pytest
 import yaml
 
-from decisis.review.commands import HELP, parse_command
+from decisis.github.commands import HELP, parse_command
 from tests.fakes.anthropic import call, error
 from tests.shop import concern, raises, rules, ruling
 
@@ -193,7 +193,7 @@ def test_remember_answers_with_its_pull_request(say, hub, pull):
 
 
 def test_e3_e4_the_workflow_queues_only_reviews_together_and_no_bot_starts_a_job():
-    workflow = yaml.safe_load((files("decisis.app") / "workflow.yml").read_text())
+    workflow = yaml.safe_load((files("decisis.onboard") / "workflow.yml").read_text())
     review, talk, learn = (workflow["jobs"][name] for name in ("review", "talk", "learn"))
 
     assert "concurrency" not in {*workflow, *talk} and review["concurrency"]["group"] != learn["concurrency"]["group"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from decisis.domain.concern import LENSES
+from decisis.models import LENSES
 from tests.fakes.anthropic import call, error
 from tests.shop import FILLER, concern, on_main, raises, rules, ruling
 

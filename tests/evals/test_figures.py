@@ -2,13 +2,12 @@ from pathlib import Path
 
 import pytest
 
-from decisis.domain.concern import Concern
-from decisis.domain.report import Report
 from decisis.evals import stats
 from decisis.evals.cases import Case, read_cases
 from decisis.evals.improve import wins
 from decisis.evals.results import Result
 from decisis.evals.score import score_run
+from decisis.models import Concern, Report
 from tests.evals.lab import defect
 
 

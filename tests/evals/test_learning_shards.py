@@ -1,6 +1,6 @@
 import itertools
 
-from decisis.domain.shard import Shard
+from decisis.options import Shard
 from tests.team import AWARE, NAIVE, RULE, SKILL, module, pupil
 
 

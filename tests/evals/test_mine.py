@@ -1,6 +1,6 @@
 import json
 
-from decisis.learn.records import Entry, Range, Signal
+from decisis.knowledge.entries import Entry, Range, Signal
 from tests.shop import FILLER
 
 

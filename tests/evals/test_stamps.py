@@ -1,6 +1,6 @@
 from datetime import date
 
-from decisis.evals.prompts import stamped
+from decisis.knowledge.prompts import stamped
 
 
 def test_doctor_flags_a_stamp_from_another_model_and_only_notes_an_empty_one(decisis, repo):

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from decisis.domain.config import Config
-from decisis.domain.decoding import decode
+from decisis.config import Config
 from decisis.fix.edits import BadEditError, Edit, apply_edits, rule_files
+from decisis.text.decoding import decode
 
 FILES = {"a.py": b"\xef\xbb\xbf# caf\xe9\r\nx = 1\r\ny = 2\r\nx = 1", "lib/b.py": b""}
 TREE = {**dict.fromkeys(FILES, "file"), "link": "symlink", "kit": "submodule"}

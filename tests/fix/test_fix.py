@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from decisis.adapters.suite import Suite
+from decisis.fix.worktree import Suite
 from tests.fakes.anthropic import call, error
 from tests.shop import agreeable, concern, on_main, raises
 
@@ -237,7 +237,7 @@ def test_tests_can_be_signalled_like_any_process(tmp_path):
 def test_tests_end_when_decisis_is_killed(tmp_path):
     os.mkfifo(tmp_path / "alive")
     code = (
-        "import os, pathlib, decisis.adapters.suite as s; here = pathlib.Path();"
+        "import os, pathlib, decisis.fix.worktree as s; here = pathlib.Path();"
         "s.Suite('sleep 30 > alive', 60, os.environ).run(here, here / 'home')"
     )
     with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as process, (tmp_path / "alive").open() as alive:

@@ -3,10 +3,9 @@ from pathlib import Path
 import pytest
 import skills_ref
 
+from decisis.knowledge.entries import Edit
 from decisis.learn.edits import apply_edit, as_amendment
-from decisis.learn.memory import with_memory
-from decisis.learn.records import Edit
-from decisis.learn.shelf import DECISIONS, MEMORY, BadEditError, Shelf
+from decisis.learn.files import DECISIONS, MEMORY, BadEditError, Shelf, with_memory
 
 FILE = ".claude/skills/cents/SKILL.md"
 CENTS = """---

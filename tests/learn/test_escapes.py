@@ -2,12 +2,11 @@ from contextlib import closing
 
 import pytest
 
-from decisis.adapters.git_blame import GitBlame
-from decisis.adapters.git_history import GitHistory
-from decisis.adapters.git_process import Git
-from decisis.adapters.git_workspace import GitWorkspace
+from decisis.git.history import Blame, History
+from decisis.git.process import Git
+from decisis.git.repository import Repository
 from decisis.learn.escapes import Escape, trace
-from decisis.learn.fixes import is_fix
+from decisis.learn.fix_messages import is_fix
 
 SOUND = """\
 def average_price(items):
@@ -25,9 +24,9 @@ BUGGY_LINE = "    return round_money(total / len(items), 'half-even')\n"
 def traced(folder, message="Fix a crash"):
     """Traces the last commit."""
     with closing(Git(folder)) as git:
-        history = GitHistory(git)
+        history = History(git)
         fix = history.commit("HEAD")
-        return trace(message, fix.parents[0], fix.sha, GitWorkspace(git), history, GitBlame(git))
+        return trace(message, fix.parents[0], fix.sha, Repository(git), history, Blame(git))
 
 
 def fix(repo, path="cart.py", message="Fix a crash"):

@@ -1,9 +1,9 @@
 import pytest
 
-from decisis.domain.knowledge import Skill
-from decisis.learn.records import Entry, Signal
-from decisis.learn.standing import success_by_skill, trend
-from decisis.skills.select import rank_skills
+from decisis.knowledge.entries import Entry, Signal
+from decisis.knowledge.ranking import rank_skills
+from decisis.knowledge.stats import success_by_skill, trend
+from decisis.models import Skill
 
 
 def entries(*kinds, skill="a"):

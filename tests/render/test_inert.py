@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from decisis.render import annotations, inert
+from decisis.render import formats, sanitise
 
 PIECES = [
     *"`\\*_[]()<>!#@/|~&- \n\r",
@@ -19,7 +19,7 @@ READER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 @settings(derandomize=True, max_examples=600, deadline=None, database=None)
 @given(texts)
 def test_no_text_comes_out_live(text):
-    for markdown in (inert.prose(text), f"**Title:** {inert.inline(text)}", f"See {inert.code_span(text)}"):
+    for markdown in (sanitise.prose(text), f"**Title:** {sanitise.inline(text)}", f"See {sanitise.code_span(text)}"):
         *blocks, _, last, _ = READER.parse(f"{markdown}\n\nEND")
         assert last.content == "END"
         assert not [t for t in blocks if t.type in ("html_block", "heading_open") or t.info == "suggestion"]
@@ -31,17 +31,17 @@ def test_no_text_comes_out_live(text):
 def test_ordinary_prose_and_code_stay_as_written():
     text = "Calling `a[0] < @b` is **wrong** for snake_case input.\n\n- one\n\n```python\n@property\n```"
 
-    assert inert.prose(text) == text
+    assert sanitise.prose(text) == text
 
 
 @pytest.mark.parametrize("code", ["```sh\nls\n```", "`````", "~~~"])
 def test_h2_a_fence_outlasts_the_fences_inside_it(code):
-    [token] = READER.parse(inert.code_block(code, "suggestion"))
+    [token] = READER.parse(sanitise.code_block(code, "suggestion"))
 
     assert (token.info, token.content) == ("suggestion", f"{code}\n")
 
 
 def test_a_workflow_command_cannot_be_broken_out_of():
-    command = annotations.command("error", "50%\n::stop::##[x]", file="a,b:c\n.py")
+    command = formats.command("error", "50%\n::stop::##[x]", file="a,b:c\n.py")
 
     assert command == "::error file=a%2Cb%3Ac%0A.py::50%25%0A::stop::## [x]"

@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from decisis.agent.tools import Toolbox
-from decisis.context.diff import diff_text
-from decisis.review.anchors import find_anchor
-from decisis.review.concern_sheet import ConcernSheet
+from decisis.github.publish import find_anchor
+from decisis.llm.tools import Toolbox
+from decisis.review.diff_text import diff_text
 from decisis.review.locate import Locator
+from decisis.review.reviewers import ConcernSheet
 from tests.fakes.github_origin import Origin
 from tests.fakes.github_reviews import _places
 from tests.shop import concern

@@ -1,8 +1,7 @@
 import random
 
-from decisis.domain.concern import Concern
-from decisis.domain.report import Report
-from decisis.review import markers
+from decisis.github import markers
+from decisis.models import Concern, Report
 
 SIGNER = markers.Signer("a-secret", "https://github.example.invalid/acme/shop/pull/7")
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from decisis.context.diff import diff_text
-from decisis.domain.report import Reading
-from decisis.review.news import find_news
+from decisis.models import LastReviewed
+from decisis.review.delta import find_delta
+from decisis.review.diff_text import diff_text
 
 TWINS = "".join(f"def {name}():\n" + "    step()\n" * 3 + f"<{name}>" + "    rest()\n" * 12 for name in "abcd")
 
@@ -21,9 +21,9 @@ def news(repo):
     def news(*trees):
         old_base, old_head, base, head = (repo.commit(tree) for tree in trees)
         workspace = repo.workspace()
-        change, reading = workspace.change(base, head), Reading(base=old_base, head=old_head, settings="")
+        change, reading = workspace.change(base, head), LastReviewed(base=old_base, head=old_head, settings="")
         was_wanted = {file.path for file in workspace.change(old_base, old_head).files}
-        return find_news(change, change.files, reading, workspace, was_wanted)
+        return find_delta(change, change.files, reading, workspace, was_wanted)
 
     return news
 

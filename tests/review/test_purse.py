@@ -4,16 +4,13 @@ import time
 
 import pytest
 
-from decisis.agent.allowance import SMALLEST_TURN_TOKENS, Allowance
-from decisis.agent.form import Form
-from decisis.agent.purse import Need, Purse
-from decisis.agent.runner import Runner
-from decisis.agent.task import Session, Task
-from decisis.domain.model import Prefix, Reply, ToolCall, ToolSpec
-from decisis.domain.progress import NoJournal
-from decisis.domain.redaction import Redactor
-from decisis.domain.usage import Usage
-from decisis.review.answers import Answer
+from decisis.llm.budget import SMALLEST_TURN_TOKENS, Allowance, Need, Purse
+from decisis.llm.conversation import Runner
+from decisis.llm.messages import Prefix, Reply, ToolCall, ToolSpec
+from decisis.llm.question import Answer, Form, Session, Task
+from decisis.models import Usage
+from decisis.runlog import NoJournal
+from decisis.text.masking import Redactor
 
 MODELS = ("claude-sonnet-5-6", "claude-opus-5-6", "claude-haiku-5-5")
 

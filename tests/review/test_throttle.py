@@ -1,8 +1,8 @@
 import asyncio
 from contextlib import suppress
 
-from decisis.agent.throttle import Throttle
-from decisis.domain.model import TransientModelError
+from decisis.llm.client import Throttle
+from decisis.llm.messages import TransientModelError
 
 
 class Api:

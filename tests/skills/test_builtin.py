@@ -6,7 +6,7 @@ import pytest
 import skills_ref
 import yaml
 
-from decisis.domain.documents import split_front_matter
+from decisis.text.documents import split_front_matter
 
 FOLDERS = sorted(path for path in (Path(__file__).parents[2] / "skills").iterdir() if path.is_dir())
 each_skill = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)

@@ -1,6 +1,6 @@
 import pytest
 
-from decisis.skills.parse import parse_skill
+from decisis.knowledge.skill_file import parse_skill
 
 PATH = ".claude/skills/cents/SKILL.md"
 CLEAN = """---

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from decisis.domain.concern import LENSES
+from decisis.models import LENSES
 from tests.stateful.oracle import NAME, Oracle
 from tests.stateful.project import FOLDERS, ODD_FILES, Defect, Project
 
@@ -239,9 +239,9 @@ class Story:
     def _failing(self, failure):
         with self.monkeypatch.context() as patch:
             if failure == "ruff":
-                patch.setattr("decisis.checks.python.ruff._SECONDS", 0)
+                patch.setattr("decisis.analysis.python.ruff._SECONDS", 0)
             elif failure == "rules":
-                patch.setattr("decisis.checks.rules.engine.TOTAL_SECONDS", 0)
+                patch.setattr("decisis.analysis.rules.engine.TOTAL_SECONDS", 0)
             elif failure in WRITES:
                 how = self.chance.choice(({"status": 403}, {"status": 502}, {"status": 502, "applied": True}))
                 self.hub.fail(*WRITES[failure], times=99, **how)

@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from decisis.adapters.run_log import read_run
-from decisis.domain.report import Report
-from decisis.learn.ledger import read_entries
-from decisis.review import markers
+from decisis.github import markers
+from decisis.knowledge.ledger import read_entries
+from decisis.models import Report
+from decisis.runlog import read_run
 
 SAMPLES = Path(__file__).with_name("v1")
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from decisis.review import markers
+from decisis.github import markers
 
 SUMMARY, CONCERN = (Path(__file__).with_name("v2") / "markers.txt").read_text().splitlines()
 

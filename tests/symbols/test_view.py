@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from decisis.symbols.references import find_references
-from decisis.symbols.view import symbol_view
+from decisis.analysis.symbols.references import find_references
+from decisis.analysis.symbols.view import symbol_view
 
 STEPS = "".join(f"    step_{n} = {n}\n" for n in range(12))
 CART = "class Cart:\n    def total(self, tax):\n        return tax\n\n\n"

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 import requests
 
-from decisis.adapters.run_log import KEPT_RUNS, RunLog
-from decisis.app.environment import Environment
-from decisis.app.local import review_local
-from decisis.app.run import Run
-from decisis.domain.redaction import Redactor
+from decisis.environment import Environment
+from decisis.review.local import review_local
+from decisis.run import Run
+from decisis.runlog import KEPT_RUNS, RunLog
+from decisis.text.masking import Redactor
 from decisis.view.server import LiveServer
 from tests.fakes.anthropic import call
 from tests.repo import Repo

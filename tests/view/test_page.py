@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from decisis.learn.records import Entry, Signal
+from decisis.knowledge.entries import Entry, Signal
 from tests.fakes.anthropic import call, calls, slow
 from tests.shop import concern, raises, rules, ruling, skill
 

@@ -6,10 +6,9 @@ from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field, PositiveInt, ValidationError, field_validator, model_validator
 
-from decisis.agent.task import explain
-from decisis.domain.base import Frozen
-from decisis.domain.concern import Lens
-from decisis.domain.errors import UsageError
+from decisis.errors import UsageError
+from decisis.llm.question import explain
+from decisis.models import Frozen, Lens
 
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{7,64}$")]
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from decisis.evals import wording
+from decisis.evals import table
 from decisis.evals.score import Score
 from decisis.evals.stats import Estimate
-from decisis.render.inert import printable
+from decisis.render.sanitise import printable
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#8a6d00", "#555555")  # Told apart by colour-blind eyes too.
 _WIDTH, _MARGIN, _AXIS_START, _AXIS_LENGTH, _LINE = 900, 20, 300, 360, 18
@@ -26,15 +26,15 @@ def chart(title: str, scores: Sequence[Score]) -> str:
     sheet.y += 2 * _LINE
     for quarter in range(5):
         sheet.text(_AXIS_START + _AXIS_LENGTH * quarter / 4, f"{quarter / 4:.0%}", {"text-anchor": "middle"})
-    for key, label in wording.SHARES.items():
+    for key, label in table.SHARES.items():
         estimates = [score.measures[key] for score in scores]
-        sheet.measure(label, estimates, [wording.share(estimate) for estimate in estimates], top=1, ticks=range(5))
+        sheet.measure(label, estimates, [table.share(estimate) for estimate in estimates], top=1, ticks=range(5))
     sheet.y += 2 * _LINE
     sheet.text(_AXIS_START, "From zero, each on its own scale")
-    for key, (label, form) in wording.MEANS.items():
+    for key, (label, form) in table.MEANS.items():
         estimates = [score.measures[key] for score in scores]
         top = max(estimate.high or estimate.value or 0 for estimate in estimates) or 1
-        sheet.measure(label, estimates, [wording.amount(estimate, form) for estimate in estimates], top, ticks=[0])
+        sheet.measure(label, estimates, [table.amount(estimate, form) for estimate in estimates], top, ticks=[0])
     return sheet.finished()
 
 

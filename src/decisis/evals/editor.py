@@ -5,17 +5,14 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from decisis.agent.form import Form
-from decisis.context.blocks import block
-from decisis.domain.base import Frozen
-from decisis.domain.errors import DecisisError
-from decisis.domain.model import ToolSpec
-from decisis.domain.usage import Usage
-from decisis.evals.arms import Arm
+from decisis.errors import DecisisError
 from decisis.evals.score import Comment, Score
-from decisis.review.answers import Answer, Text
+from decisis.evals.variants import Arm
+from decisis.llm.messages import ToolSpec
+from decisis.llm.question import Answer, Form, Text, block
+from decisis.models import Frozen, Usage
 from decisis.review.consult import Question, consult
-from decisis.review.subject import Ports
+from decisis.review.request import Ports
 
 _EDIT_CHARACTERS = 600
 _SHOWN_CASES = 40

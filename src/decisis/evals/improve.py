@@ -3,15 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from decisis.domain.concern import LENSES
-from decisis.domain.errors import DecisisError, UsageError
-from decisis.domain.usage import Usage
-from decisis.evals.arms import Arm, digest
-from decisis.evals.bench import Bench
+from decisis.errors import DecisisError, UsageError
 from decisis.evals.cases import Case
 from decisis.evals.editor import Edit, Proposed, mistakes, propose_edits
 from decisis.evals.results import Store, change_of
+from decisis.evals.runner import Bench
 from decisis.evals.score import Score, score_run
+from decisis.evals.variants import Arm, digest
+from decisis.models import LENSES, Usage
 
 EDITABLE = (*LENSES, "verifier", "shared")
 

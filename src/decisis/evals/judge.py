@@ -5,17 +5,15 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from decisis.agent.form import Form
-from decisis.context.blocks import json_block
-from decisis.domain.config import Config
-from decisis.domain.errors import DecisisError
-from decisis.domain.model import ToolSpec
-from decisis.evals.arms import digest
+from decisis.config import Config
+from decisis.errors import DecisisError
 from decisis.evals.cases import Case
 from decisis.evals.results import Judgement, Result
-from decisis.review.answers import Answer
+from decisis.evals.variants import digest
+from decisis.llm.messages import ToolSpec
+from decisis.llm.question import Answer, Form, json_block
 from decisis.review.consult import Question, consult
-from decisis.review.subject import Ports
+from decisis.review.request import Ports
 
 _Listing = dict[str, dict[str, object]]
 

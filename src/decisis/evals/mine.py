@@ -8,15 +8,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import islice
 
-from decisis.domain.blame import Blame
-from decisis.domain.concern import Lens
-from decisis.domain.history import Commit, History
-from decisis.domain.workspace import Workspace
 from decisis.evals.cases import Case, Defect
+from decisis.git.history import Blame, Commit, History
+from decisis.git.repository import Repository
+from decisis.knowledge.entries import Entry, Range, Signal
+from decisis.learn.cosmetic import is_source
 from decisis.learn.escapes import escaped_signal
-from decisis.learn.file_kinds import is_source
-from decisis.learn.fixes import is_fix
-from decisis.learn.records import Entry, Range, Signal
+from decisis.learn.fix_messages import is_fix
+from decisis.models import Lens
 
 _STOOD = timedelta(days=60)
 _SURFACED = timedelta(days=365)  # Older lines have mostly been blamed on a move or a reformatting.
@@ -34,7 +33,7 @@ _LENS_WORDS: dict[Lens, str] = {
 class Miner:
     repo: str
     tip: str
-    workspace: Workspace
+    workspace: Repository
     history: History
     blame: Blame
     say: Callable[[str], None]

@@ -3,38 +3,36 @@
 from collections.abc import Iterator
 from datetime import date
 
-from decisis.context.prompts import OVERRIDES
-from decisis.domain.config import Config
-from decisis.domain.errors import DecisisError, RefusedPullError
-from decisis.domain.pulls import BOT_BRANCHES
-from decisis.domain.tree import Tree
-from decisis.evals import wording
-from decisis.evals.arms import digest
-from decisis.evals.compare import compare
+from decisis.config import Config
+from decisis.errors import DecisisError, RefusedPullError
+from decisis.evals import table
 from decisis.evals.improve import Trial
-from decisis.evals.prompts import model_of, stamped
-from decisis.evals.score import Score
-from decisis.learn.repo import Repo
-from decisis.render import inert
+from decisis.evals.score import Score, compare
+from decisis.evals.variants import digest
+from decisis.git.remote import BOT_BRANCHES
+from decisis.git.tree import Tree
+from decisis.knowledge.prompts import OVERRIDES, model_of, stamped
+from decisis.learn.project import Project
+from decisis.render import sanitise
 
 _LISTED_CASES = 100
 
 
-def offer(trial: Trial, repo: Repo, config: Config, today: date) -> tuple[str, str | None]:
+def offer(trial: Trial, project: Project, config: Config, today: date) -> tuple[str, str | None]:
     """What was done, and the pull request's address. A branch or pull request that exists is left as it is."""
     assert trial.role and trial.winner
-    role, prompt, host = trial.role, trial.winner.prompt, repo.host
+    role, prompt, github = trial.role, trial.winner.prompt, project.github
     branch, title = f"{BOT_BRANCHES}improve-{role}-{digest(prompt)}", f"Improve the {role} prompt"
-    if host and (earlier := host.find_pull(branch)):
+    if github and (earlier := github.find_pull(branch)):
         return f"This prompt was already proposed: {earlier.url}", earlier.url
-    if repo.branches.tip(branch) is None:
-        path = Tree(repo.workspace, repo.tip).locate(f"{OVERRIDES}/{role}.md", to_write=True)
+    if project.branches.tip(branch) is None:
+        path = Tree(project.repo, project.tip).locate(f"{OVERRIDES}/{role}.md", to_write=True)
         files = {path: stamped(prompt, model_of(role, config), today)}
-        repo.branches.push(repo.branches.commit(repo.tip, files, title), branch, None)
-    if not host:
+        project.branches.push(project.branches.commit(project.tip, files, title), branch, None)
+    if not github:
         return f"The prompt is on the local branch {branch}. Push it and open a pull request.", None
     try:
-        pull = host.open_pull(branch, repo.branch, title, "\n\n".join(_body(trial)))
+        pull = github.open_pull(branch, project.branch, title, "\n\n".join(_body(trial)))
     except RefusedPullError as error:
         raise DecisisError(
             f"The branch {branch} is ready, but Actions may not open pull requests here. Allow that in the "
@@ -50,9 +48,9 @@ def _body(trial: Trial) -> Iterator[str]:
         f"One small edit to the {trial.role} prompt was the best of {len(trial.variants)} on the tuning split. It then "
         "won on a held-out split, which its author never saw."
     )
-    yield f"The idea: {inert.inline(edit.idea[:500])}"
+    yield f"The idea: {sanitise.inline(edit.idea[:500])}"
     lines = [f"{sign}{line}" for sign, text in (("-", edit.old), ("+", edit.new)) for line in text.splitlines()]
-    yield inert.code_block("\n".join(lines), "diff")
+    yield sanitise.code_block("\n".join(lines), "diff")
     yield from _section("Held-out split", *trial.held_out)
     yield from _section("Tuning split", trial.tuning, trial.winner.score)
     yield (
@@ -64,19 +62,19 @@ def _body(trial: Trial) -> Iterator[str]:
 
 def _section(heading: str, current: Score, edited: Score) -> Iterator[str]:
     yield f"### {heading}"
-    yield _table([["With 95% intervals", "Current", "Edited"], *wording.rows([current, edited])])
+    yield _table([["With 95% intervals", "Current", "Edited"], *table.rows([current, edited])])
     pairs = list(zip(current.cases, edited.cases, strict=True))
     pairs.sort(key=lambda pair: (pair[0].found, len(pair[0].unmatched)) == (pair[1].found, len(pair[1].unmatched)))
     rows = [
         [
-            inert.code_span(a.id).replace("|", r"\|"),
+            sanitise.code_span(a.id).replace("|", r"\|"),
             f"{a.found} → {b.found} of {len(a.expected)}",
             f"{len(a.unmatched)} → {len(b.unmatched)}",
         ]
         for a, b in pairs[:_LISTED_CASES]
     ]
     yield _table([["Case", "Defects found", "Unmatched comments"], *rows])
-    yield " ".join(wording.paired(compare(current, edited))[2:])
+    yield " ".join(table.paired(compare(current, edited))[2:])
 
 
 def _table(rows: list[list[str]]) -> str:

@@ -1,19 +1,17 @@
 """What is kept of each case, and the folder that keeps it."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from pydantic import Field, ValidationError
 
-from decisis.domain.base import Frozen
-from decisis.domain.concern import Concern
-from decisis.domain.errors import UsageError
-from decisis.domain.report import Report
-from decisis.domain.usage import Usage
-from decisis.evals.arms import Arm, digest
+from decisis.errors import UsageError
 from decisis.evals.cases import Case
+from decisis.evals.variants import Arm, digest
+from decisis.models import Concern, Frozen, Report, Usage
 
 
 class Spending(Frozen):
@@ -99,3 +97,29 @@ class Store:
 
     def _file(self, case_id: str) -> Path:
         return self.folder / f"{quote(case_id, safe='')}.json"
+
+
+def gather(cases: Sequence[Case], stores: Sequence[Store], *, mixed: bool) -> list[Result]:
+    """For each case the first result that did not fail. Unless `mixed`, all must come from the same conditions."""
+    results = []
+    for case in cases:
+        found = [result for store in stores if (result := store.get(case))]
+        results.append(min(found, key=lambda result: result.failed, default=absent(case)))
+    if not mixed:
+        _require_alike([result for result in results if not result.failed])
+    return results
+
+
+def _require_alike(results: Sequence[Result]) -> None:
+    seen: dict[str, tuple[object, str]] = {}
+    for result in results:
+        conditions = {f"`{key}`": value for key, value in result.settings.items()}
+        conditions |= {f"the {name} prompt": value for name, value in result.prompts.items()}
+        conditions |= {"the judge": result.judgement.judge} if result.judgement else {}
+        for what, value in conditions.items():
+            first, case = seen.setdefault(what, (value, result.id))
+            if first != value:
+                raise UsageError(
+                    f"The results of {case} and {result.id} differ in {what}. "
+                    "Run one of them again, or count them together with --reuse."
+                )

@@ -5,7 +5,7 @@ import random
 from collections.abc import Sequence
 from statistics import NormalDist, fmean, quantiles
 
-from decisis.domain.base import Frozen
+from decisis.models import Frozen
 
 _Z = NormalDist().inv_cdf(0.975)
 _RESAMPLES = 2_000

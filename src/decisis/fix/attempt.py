@@ -8,14 +8,13 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from decisis.agent.task import explain
-from decisis.domain.config import Config
-from decisis.domain.model import ToolSpec
-from decisis.domain.paths import is_test
-from decisis.domain.workspace import Workspace
+from decisis.config import Config
 from decisis.fix.edits import BadEditError, Edit, apply_edits
-from decisis.fix.workshop import Workshop
-from decisis.review.answers import Answer
+from decisis.fix.worktree import Worktrees
+from decisis.git.repository import Repository
+from decisis.llm.messages import ToolSpec
+from decisis.llm.question import Answer, explain
+from decisis.text.paths import is_test
 
 _SUBMISSIONS = 3  # A role's conversation ends after as many refused answers.
 _AGAIN = "Submit the whole patch again. It is applied to the head, not on top of the last one."
@@ -41,8 +40,8 @@ class Candidate:
 @dataclass
 class Attempt:
     head: str
-    workspace: Workspace
-    workshop: Workshop
+    repo: Repository
+    worktrees: Worktrees
     config: Config
     head_passes: bool
     concern_path: str
@@ -73,16 +72,16 @@ class Attempt:
             self.problem = f"The fixer offered no patch: {summary}"
             return None
         fix, whole = self._commit(patch.edits), self._commit([*patch.edits, *patch.tests])
-        size = sum(len(file.added) + len(file.removed) for file in self.workspace.change(self.head, fix).files)
+        size = sum(len(file.added) + len(file.removed) for file in self.repo.change(self.head, fix).files)
         if not size:
             raise BadEditError("The edits change nothing.")
         tests_alone = self._part(patch.tests) if patch.tests and self.head_passes else None
-        if not (run := self.workshop.test(whole)).passed:
+        if not (run := self.worktrees.test(whole)).passed:
             self.problem = "The tests fail with its last patch."
             return f"The tests fail with this patch. {_AGAIN}\n\n{run.output}"
-        has_proof = bool(tests_alone and not self.workshop.test(tests_alone).passed)
+        has_proof = bool(tests_alone and not self.worktrees.test(tests_alone).passed)
         code = self._part([edit for edit in patch.edits if edit.path == self.concern_path or not is_test(edit.path)])
-        needs_test_edits = not (code and self.workshop.test(code).passed)
+        needs_test_edits = not (code and self.worktrees.test(code).passed)
         self.candidates.append(Candidate(whole, summary, size, has_proof, needs_test_edits))
         if tests_alone and not has_proof:
             return f"The tests pass, but so they do with your test alone: it does not show the defect. {_AGAIN}"
@@ -95,6 +94,6 @@ class Attempt:
         return None
 
     def _commit(self, edits: Sequence[Edit]) -> str:
-        tree = self.workspace.files(self.head)
-        files = apply_edits(edits, tree, partial(self.workshop.content, self.head), self.config, self.rules)
-        return self.workshop.commit(self.head, files, "Fix a concern from the review")
+        tree = self.repo.files(self.head)
+        files = apply_edits(edits, tree, partial(self.worktrees.content, self.head), self.config, self.rules)
+        return self.worktrees.commit(self.head, files, "Fix a concern from the review")

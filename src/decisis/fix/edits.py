@@ -6,18 +6,17 @@ from pathlib import PurePosixPath
 
 from pydantic import Field
 
-from decisis.context.decisions import load_decisions
-from decisis.context.imports import imported_files
-from decisis.domain.binaries import looks_binary
-from decisis.domain.change import EntryKind
-from decisis.domain.config import Config
-from decisis.domain.decoding import Decoded, decode
-from decisis.domain.notebooks import is_notebook
-from decisis.domain.patterns import path_matcher
-from decisis.domain.redaction import MASK
-from decisis.domain.tree import Tree
-from decisis.domain.workspace import Workspace
-from decisis.review.answers import Answer
+from decisis.config import Config
+from decisis.git.change import EntryKind
+from decisis.git.repository import Repository
+from decisis.git.tree import Tree
+from decisis.knowledge.decisions import load_decisions
+from decisis.knowledge.instructions import imported_files
+from decisis.llm.question import Answer
+from decisis.text.decoding import Decoded, decode, looks_binary
+from decisis.text.globs import path_matcher
+from decisis.text.masking import MASK
+from decisis.text.notebooks import is_notebook
 
 # Workflows, and whatever steers decisis, git or a coding agent. In lower case, as some file systems see it.
 _is_off_limits = path_matcher(
@@ -40,11 +39,11 @@ class BadEditError(Exception):
     """Its message goes back to the fixer."""
 
 
-def rule_files(workspace: Workspace, commit: str, config: Config) -> set[str]:
+def rule_files(repo: Repository, commit: str, config: Config) -> set[str]:
     """The rules that their own paths do not give away: decisions, and what a rule links to or imports."""
-    tree = Tree(workspace, commit)
+    tree = Tree(repo, commit)
     named = [path for path in tree.files if _is_named_as_rule(path, config)]
-    named += [decision.path for decision in load_decisions(workspace, commit)[0]]
+    named += [decision.path for decision in load_decisions(repo, commit)[0]]
     linked = [inner for path in named if tree.files.get(path) == "symlink" for inner in tree.under(path)]
     found = {tree.resolve(path) or path for path in (*named, *linked, *tree.under(config.skills_dir))}
     texts = {path: tree.read(path) for path in named if path.lower().endswith(("claude.md", "agents.md", "gemini.md"))}

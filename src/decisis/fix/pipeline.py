@@ -6,26 +6,24 @@ from dataclasses import dataclass, field, replace
 from itertools import cycle
 from typing import Literal
 
-from decisis.agent.form import Form
-from decisis.agent.task import Ending
-from decisis.agent.tools import Tool, Toolbox
-from decisis.context.blocks import block
-from decisis.context.diff import diff_text
-from decisis.domain.change import Change
-from decisis.domain.concern import Concern
-from decisis.domain.config import Config
-from decisis.domain.errors import UsageError
-from decisis.domain.model import ToolSpec
-from decisis.domain.patterns import path_matcher
-from decisis.domain.progress import Step
-from decisis.domain.usage import Usage
+from decisis.config import Config
+from decisis.errors import UsageError
 from decisis.fix.attempt import Attempt, Candidate
 from decisis.fix.edits import rule_files
-from decisis.fix.workshop import Workshop
-from decisis.review.answers import Answer
+from decisis.fix.worktree import Worktrees
+from decisis.git.change import Change
+from decisis.llm.messages import ToolSpec
+from decisis.llm.question import Answer, Ending, Form, block
+from decisis.llm.tools import Tool, Toolbox
+from decisis.models import Concern, Usage
+from decisis.render import phrases
 from decisis.review.consult import Question, consult
-from decisis.review.dossier import dossier_on
-from decisis.review.subject import Ports, Subject
+from decisis.review.diff_text import diff_text
+from decisis.review.gather import dossier_on
+from decisis.review.request import Ports, Subject
+from decisis.runlog import Step
+from decisis.text.globs import path_matcher
+from decisis.text.words import counted
 
 _INSPECTORS_SHARE = 0.25  # Of `budget_usd`.
 _TEST_RUNS_AN_ATTEMPT = 9  # Three submissions, each tested whole, without its fix and without its tests.
@@ -63,34 +61,34 @@ class Repair:
         return "complete" if self.patch else "failed"
 
 
-async def fix_concern(concern: Concern, subject: Subject, workshop: Workshop, ports: Ports, config: Config) -> Repair:
+async def fix_concern(concern: Concern, subject: Subject, worktrees: Worktrees, ports: Ports, config: Config) -> Repair:
     stopping = asyncio.create_task(ports.stop.wait())
-    stopping.add_done_callback(lambda _: workshop.abandon())
+    stopping.add_done_callback(lambda _: worktrees.abandon())
     try:
-        return await _Fixing(concern, subject, workshop, ports, config).run()
+        return await _Fixing(concern, subject, worktrees, ports, config).run()
     finally:
         stopping.cancel()
-        workshop.abandon()
+        worktrees.abandon()
 
 
 class _Fixing:
-    def __init__(self, concern: Concern, subject: Subject, workshop: Workshop, ports: Ports, config: Config) -> None:
+    def __init__(self, concern: Concern, subject: Subject, worktrees: Worktrees, ports: Ports, config: Config) -> None:
         self._subject = subject
-        self._workshop = workshop
+        self._worktrees = worktrees
         self._ports = ports
         self._config = config
         self._repair = Repair(concern)
         self._change = self._between(subject.base, subject.head)
-        dossier = dossier_on(concern, self._change, ports.workspace, subject.rules)
+        dossier = dossier_on(concern, self._change, ports.repo, subject.rules)
         instructions = {instruction.path for instruction in dossier.knowledge.instructions}
-        self._rules = rule_files(ports.workspace, subject.head, config) | instructions
+        self._rules = rule_files(ports.repo, subject.head, config) | instructions
         self._prompts = dossier.knowledge.prompts
         self._material = dossier.text
 
     async def run(self) -> Repair:
         repair, config = self._repair, self._config
         self._ports.progress(Step("tests", "working", "running them before any patch"))
-        before = await asyncio.to_thread(self._workshop.test, self._subject.head)
+        before = await asyncio.to_thread(self._worktrees.test, self._subject.head)
         ending = self._ports.redact(before.output)[-600:]
         if not before.started:
             raise UsageError(
@@ -112,7 +110,7 @@ class _Fixing:
     async def _attempt(self, number: int, angle: str, tests: str, head_passes: bool) -> Attempt:
         config = self._config
         head, path = self._subject.head, self._repair.concern.path
-        attempt = Attempt(head, self._ports.workspace, self._workshop, config, head_passes, path, self._rules)
+        attempt = Attempt(head, self._ports.repo, self._worktrees, config, head_passes, path, self._rules)
         material, prompt = "\n\n".join((self._material, tests)), f"{self._prompts['fixer']}\n\n{angle}"
         tools = self._tools(self._change)
         question = Question("fixer", f"fixer {number}", self._prompts["fixing"], material, prompt, attempt, tools)
@@ -149,7 +147,22 @@ class _Fixing:
 
     def _between(self, base: str, head: str) -> Change:
         is_ignored = path_matcher(self._config.ignore)
-        return self._ports.workspace.change(base, head, lambda path: not is_ignored(path))
+        return self._ports.repo.change(base, head, lambda path: not is_ignored(path))
 
     def _tools(self, change: Change) -> tuple[Tool, ...]:
-        return Toolbox(self._ports.workspace, change, path_matcher(self._config.ignore), {}).reading
+        return Toolbox(self._ports.repo, change, path_matcher(self._config.ignore), {}).reading
+
+
+def headline(repair: Repair) -> str:
+    return repair.patch.summary if repair.patch else "No patch was good enough, so nothing was changed."
+
+
+def proof(repair: Repair) -> list[str]:
+    cost = f"Cost: {phrases.cost(repair.usage)}."
+    if not (patch := repair.patch):
+        return [*repair.reasons, cost]
+    test = "It adds a test that fails without it." if patch.has_proof else "No test shows the defect without it."
+    lines = [f"The fix changes {counted(patch.size, 'line')}, and the tests pass. {test}"]
+    if patch.needs_test_edits:
+        lines.append("It also edits existing tests, which fail with it otherwise. Check those.")
+    return [*lines, f"Verifier: {repair.note}", cost]

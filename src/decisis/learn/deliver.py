@@ -5,16 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from decisis.domain.errors import DecisisError, RefusedPullError, RefusedPushError
-from decisis.domain.history import BOT_EMAIL
-from decisis.domain.pulls import BOT_BRANCHES
+from decisis.errors import DecisisError, RefusedPullError, RefusedPushError
+from decisis.git.commits import BOT_EMAIL
+from decisis.git.remote import BOT_BRANCHES
+from decisis.knowledge.entries import Entry, Proposal
+from decisis.knowledge.ledger import Ledger
 from decisis.learn import pull_text
 from decisis.learn.edits import apply_edit, is_repeat
-from decisis.learn.ledger import Ledger
-from decisis.learn.memory import with_memory
-from decisis.learn.records import Entry, Proposal
-from decisis.learn.repo import Repo
-from decisis.learn.shelf import BadEditError, Shelf
+from decisis.learn.files import BadEditError, Shelf, with_memory
+from decisis.learn.project import Project
 
 MAX_OPEN = 3
 _RACES = 5
@@ -23,7 +22,7 @@ _RECHECKED = 10  # The latest declined ones, in case they were reopened.
 
 @dataclass
 class Delivery:
-    repo: Repo
+    project: Project
     ledger: Ledger
     opened: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -31,10 +30,10 @@ class Delivery:
 
     def settle(self) -> None:
         """Records which of the bot's pull requests were merged, and which were closed."""
-        host, entries = self.repo.host, self.ledger.entries
-        if host:
+        github, entries = self.project.github, self.ledger.entries
+        if github:
             for branch in (*_by_branch(entries, "open"), *list(_by_branch(entries, "declined"))[-_RECHECKED:]):
-                if pull := host.find_pull(branch):
+                if pull := github.find_pull(branch):
                     self._move(branch, "open" if pull.is_open else "merged" if pull.merged_at else "declined")
 
     def deliver(self, *, release_held: bool = False) -> None:
@@ -58,7 +57,7 @@ class Delivery:
         self.ledger.update(release, "Offer the lessons from history")
 
     def _deliver_waiting(self) -> None:
-        if self.repo.config.learn == "commit" and self.repo.host:
+        if self.project.config.learn == "commit" and self.project.github:
             for branch, entries in _by_branch(self.ledger.entries, "waiting").items():
                 if all(proposal.status == "passed" for entry in entries for proposal in entry.offered):
                     self._commit(branch)
@@ -74,7 +73,7 @@ class Delivery:
     def _admit(self, entries: Mapping[str, Entry]) -> Iterator[Entry]:
         """A place among the open ones is taken in the ledger first, so racing runs cannot exceed the cap."""
         taken = [entry for entry in entries.values() if entry.delivery in ("open", "declined")]
-        places = MAX_OPEN - len(_by_branch(entries, "open")) if self.repo.host else len(entries)
+        places = MAX_OPEN - len(_by_branch(entries, "open")) if self.project.github else len(entries)
         for branch, group in _by_branch(entries, "waiting").items():
             if places <= 0:
                 return
@@ -87,7 +86,7 @@ class Delivery:
                 yield entry.model_copy(update={"delivery": "open" if entry.offered else "none", "branch": branch})
 
     def _still_new(self, group: Sequence[Entry], taken: Sequence[Entry]) -> list[Entry]:
-        shelf, result = self.repo.shelf(), []
+        shelf, result = self.project.shelf(), []
         for entry in group:
             proposals = list(entry.proposals)
             for index, proposal in enumerate(proposals):
@@ -108,38 +107,40 @@ class Delivery:
         return result
 
     def _commit(self, branch: str) -> None:
-        repo, entries = self.repo, _by_branch(self.ledger.entries, "waiting")[branch]
+        project, entries = self.project, _by_branch(self.ledger.entries, "waiting")[branch]
         for _ in range(_RACES):
             tip = self._tip()
             try:
                 commit = self._build(tip, entries)
-                if commit is None or repo.branches.push(commit, repo.branch, tip):
+                if commit is None or project.branches.push(commit, project.branch, tip):
                     self._move(branch, "merged")
-                    self.notices.append(f"Committed to {repo.branch}: {pull_text.title(entries)}.")
+                    self.notices.append(f"Committed to {project.branch}: {pull_text.title(entries)}.")
                     return
             except RefusedPushError:
-                self.notices.append(f"{repo.branch} is protected, so the lesson comes as a pull request.")
+                self.notices.append(f"{project.branch} is protected, so the lesson comes as a pull request.")
                 return
 
     def _offer(self, branch: str, entries: Sequence[Entry]) -> None:
-        repo, tip = self.repo, self._tip()
-        pushed = repo.branches.tip(branch)
+        project, tip = self.project, self._tip()
+        pushed = project.branches.tip(branch)
         if pushed is None and entries[0].pushed:  # Someone has deleted it.
             return self._move(branch, "declined" if self._build(tip, entries) else "merged")
         if pushed is None or self._is_outdated(pushed, tip):
             if commit := self._build(tip, entries):
-                repo.branches.push(commit, branch, pushed)  # If it moved meanwhile, what is there stays.
+                project.branches.push(commit, branch, pushed)  # If it moved meanwhile, what is there stays.
             elif pushed is None:
                 return self._move(branch, "merged")
-        if not repo.host:
+        if not project.github:
             self._move(branch, "open", pushed=True)
             self.notices.append(f"The lessons are on the local branch {branch}. Push it and open a pull request.")
-        elif not repo.host.find_pull(branch):
+        elif not project.github.find_pull(branch):
             try:
-                pull = repo.host.open_pull(branch, repo.branch, pull_text.title(entries), pull_text.body(entries))
+                pull = project.github.open_pull(
+                    branch, project.branch, pull_text.title(entries), pull_text.body(entries)
+                )
             except RefusedPullError as error:
                 self._move(branch, "open", pushed=True)
-                compare = f"{repo.url}/compare/{quote(repo.branch)}...{quote(branch)}"
+                compare = f"{project.url}/compare/{quote(project.branch)}...{quote(branch)}"
                 raise DecisisError(
                     f"The branch {branch} is ready, but Actions may not open pull requests here. Turn on "
                     '"Allow GitHub Actions to create and approve pull requests" in Settings, Actions, General '
@@ -151,20 +152,20 @@ class Delivery:
 
     def _is_outdated(self, pushed: str, tip: str) -> bool:
         """Whether the branch is the bot's one commit, and would now conflict: every lesson edits the index."""
-        history, workspace = self.repo.history, self.repo.workspace
+        history, repo = self.project.history, self.project.repo
         commit = history.commit(pushed)
         if not commit or commit.committer_email != BOT_EMAIL or len(commit.parents) != 1:
             return False
         [parent] = commit.parents
         if history.merge_base(parent, tip) != parent:
             return False
-        paths = [file.path for file in workspace.change(parent, pushed).files]
-        then, now = self.repo.shelf(parent), self.repo.shelf(tip)
+        paths = [file.path for file in repo.change(parent, pushed).files]
+        then, now = self.project.shelf(parent), self.project.shelf(tip)
         return any(then.text(path) != now.text(path) for path in paths)
 
     def _build(self, tip: str, entries: Sequence[Entry]) -> str | None:
         """A commit with the lessons, or None when the tip has them all."""
-        shelf: Shelf = self.repo.shelf(tip)
+        shelf: Shelf = self.project.shelf(tip)
         for proposal in (proposal for entry in entries for proposal in entry.offered):
             try:
                 shelf = apply_edit(shelf, proposal.edit)
@@ -172,13 +173,13 @@ class Delivery:
                 self._no_longer_applies(proposal, error)
         if not shelf.written:
             return None
-        return self.repo.branches.commit(tip, with_memory(shelf).written, pull_text.title(entries))
+        return self.project.branches.commit(tip, with_memory(shelf).written, pull_text.title(entries))
 
     def _no_longer_applies(self, proposal: Proposal, error: BadEditError) -> None:
         self.notices.append(f"The lesson {proposal.edit.name} no longer applies. {error}")
 
     def _tip(self) -> str:
-        return (self.repo.branches.tip(self.repo.branch) if self.repo.host else None) or self.repo.tip
+        return (self.project.branches.tip(self.project.branch) if self.project.github else None) or self.project.tip
 
     def _move(self, branch: str, delivery: str, **more: object) -> None:
         def moved(entries: Mapping[str, Entry]) -> list[Entry]:

@@ -1,18 +1,23 @@
 """Applies a lesson to the shelf. Applying it a second time changes nothing."""
 
+import io
 import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
+from typing import Any
 
-from decisis.domain.errors import UnreadableError
-from decisis.domain.knowledge import Skill
-from decisis.domain.patterns import path_matcher
-from decisis.domain.words import overlap, words
-from decisis.learn.inertness import active_content
-from decisis.learn.records import Edit, Entry
-from decisis.learn.shelf import DECISIONS, BadEditError, Shelf
-from decisis.learn.skill_files import metadata, skill_text, with_line_ends_of
-from decisis.skills.library import companions
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from decisis.errors import UnreadableError
+from decisis.knowledge.entries import Edit, Entry
+from decisis.knowledge.skills import companions
+from decisis.learn.files import DECISIONS, BadEditError, Shelf
+from decisis.learn.sanitise import active_content
+from decisis.models import Skill
+from decisis.text.documents import split_front_matter
+from decisis.text.globs import path_matcher
+from decisis.text.words import overlap, words
 
 TEXT_CHARACTERS = 2_500
 SAME_LESSON = 0.6
@@ -205,3 +210,47 @@ def _append_decision(shelf: Shelf, edit: Edit) -> Shelf:
     if name not in (decision.id for decision in edited.decisions):
         raise BadEditError("The decision would not be read as one in force. Word it as a plain rule.")
     return edited
+
+
+def metadata(lenses: Iterable[str], paths: Iterable[str], sources: Iterable[str]) -> dict[str, str]:
+    values = {"lens": lenses, "paths": paths, "source": sources, "version": ["1"]}
+    return {f"decisis-{key}": " ".join(dict.fromkeys(filter(None, items))) for key, items in values.items()}
+
+
+def skill_text(old: str, fields: dict[str, str], ours: dict[str, str], body: str) -> str:
+    """`old` with these fields and metadata set, and a new body. An empty value in `ours` removes its key."""
+    try:
+        front = _yaml().load(split_front_matter(old)[0]) or {}
+    except YAMLError as error:
+        raise BadEditError(f"The skill's front matter cannot be edited: {error}") from error
+    for name, value in fields.items():
+        front[_spelling(front, name)] = value
+    name = _spelling(front, "metadata")
+    if not isinstance(front.get(name), dict):
+        front[name] = {}
+    for key, value in ours.items():
+        if value:
+            front[name][_spelling(front[name], key)] = value
+        else:
+            front[name].pop(_spelling(front[name], key), None)
+    return with_line_ends_of(old, f"---\n{dump_yaml(front)}---\n\n{body}\n")
+
+
+def dump_yaml(value: object) -> str:
+    text = io.StringIO()
+    _yaml().dump(value, text)
+    return text.getvalue()
+
+
+def with_line_ends_of(old: str, new: str) -> str:
+    return new.replace("\n", "\r\n") if "\r\n" in old else new
+
+
+def _spelling(mapping: dict[Any, Any], key: str) -> str:
+    return next((str(other) for other in mapping if str(other).lower().replace("_", "-") == key), key)
+
+
+def _yaml() -> YAML:
+    yaml = YAML()
+    yaml.preserve_quotes, yaml.width = True, 100_000
+    return yaml

@@ -1,19 +1,18 @@
 """Traces a fix to the change that brought the bug."""
 
 import math
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cache
 
-from decisis.domain.blame import Blame, Origin
-from decisis.domain.change import FileChange
-from decisis.domain.history import Commit, History
-from decisis.domain.workspace import Workspace
-from decisis.learn.cosmetic import Comparison
-from decisis.learn.file_kinds import is_source
-from decisis.learn.fixes import culprits
-from decisis.learn.lineage import Lineage
-from decisis.learn.records import Range, Signal
+from decisis.git.change import FileChange, split_lines
+from decisis.git.history import Blame, Commit, History, Origin
+from decisis.git.repository import Repository, read_or_empty
+from decisis.knowledge.entries import Range, Signal
+from decisis.learn.cosmetic import Comparison, is_source
+from decisis.learn.fix_messages import culprits
 
 _MAX_PATHS = 300
 _MAX_SOURCES = 30
@@ -23,6 +22,8 @@ _NEIGHBOUR = 0.25
 _IMPORT = 0.25
 _IMPORTS = {"import", "from", "use", "using", "include", "require"}
 
+_MAX_STEPS = 8
+
 
 @dataclass(frozen=True)
 class Escape:
@@ -31,9 +32,64 @@ class Escape:
     line: int
 
 
-def escaped_signal(message: str, fix: Range, workspace: Workspace, history: History, blame: Blame) -> Signal | None:
+class Lineage:
+    def __init__(self, tip: str, repo: Repository, history: History, blame: Blame) -> None:
+        self._repo, self._blame = repo, blame
+        self.commit = cache(history.commit)
+        self._ignored = set(
+            re.findall(r"(?m)^\s*([0-9a-f]{40,})", read_or_empty(self._repo, tip, ".git-blame-ignore-revs"))
+        )
+
+    def compare(self, before: str, old_path: str, after: str, path: str) -> Comparison:
+        return Comparison(path, read_or_empty(self._repo, before, old_path), read_or_empty(self._repo, after, path))
+
+    def origins(
+        self, commit: str, path: str, lines: Collection[int], *, placing: bool, steps: int = _MAX_STEPS
+    ) -> dict[int, Origin]:
+        """Looks past reformatting and renames, and past moving and indenting too unless `placing` is what matters."""
+        found = self._blame.origins(commit, path, lines, spacing=placing)
+        groups: dict[tuple[str, str, str | None], set[int]] = defaultdict(set)
+        for origin in found.values():
+            groups[origin.commit, origin.path, origin.parent_path].add(origin.line)
+        older: dict[Origin, Origin] = {}
+        for (sha, name, parent_path), there in groups.items():
+            step = self.commit(sha)
+            if not steps or not step or not step.parents:
+                continue
+            earlier = self._restyled(step, name, parent_path, there) if parent_path else {}
+            if not placing:
+                earlier |= self._moved(step, name, parent_path, there - set(earlier))
+            for source in {origin.path for origin in earlier.values()}:
+                twins = {line: origin.line for line, origin in earlier.items() if origin.path == source}
+                deeper = self.origins(step.parents[0], source, set(twins.values()), placing=placing, steps=steps - 1)
+                older |= {
+                    Origin(sha, name, line, parent_path): deeper[twin] for line, twin in twins.items() if twin in deeper
+                }
+        return {line: older.get(origin, origin) for line, origin in found.items()}
+
+    def _restyled(self, commit: Commit, path: str, parent_path: str, lines: set[int]) -> dict[int, Origin]:
+        twins = self.compare(commit.parents[0], parent_path, commit.sha, path).unchanged(
+            lines, renames="renam" in commit.subject.lower(), forgiving=commit.sha in self._ignored
+        )
+        return {line: Origin(commit.parents[0], parent_path, twin) for line, twin in twins.items()}
+
+    def _moved(self, commit: Commit, path: str, parent_path: str | None, lines: set[int]) -> dict[int, Origin]:
+        """A copy is not a move: whoever copies code answers for it in its new place."""
+        moved = {}
+        for line, source in self._blame.sources(commit.sha, path, lines).items():
+            within = source.path == parent_path
+            old, new = (
+                ["".join(row.split()) for row in split_lines(read_or_empty(self._repo, *version))]
+                for version in ((commit.parents[0], source.path), (commit.sha, path if within else source.path))
+            )
+            if source.line <= len(old) and new.count(text := old[source.line - 1]) - within < old.count(text):
+                moved[line] = source
+        return moved
+
+
+def escaped_signal(message: str, fix: Range, repo: Repository, history: History, blame: Blame) -> Signal | None:
     """The bug that a fix mends, as a signal about the change that brought it."""
-    escape = trace(message, fix.base, fix.head, workspace, history, blame)
+    escape = trace(message, fix.base, fix.head, repo, history, blame)
     culprit = history.commit(escape.introduced_by) if escape else None
     if not escape or not culprit:
         return None
@@ -49,15 +105,15 @@ def escaped_signal(message: str, fix: Range, workspace: Workspace, history: Hist
     )
 
 
-def trace(message: str, before: str, after: str, workspace: Workspace, history: History, blame: Blame) -> Escape | None:
+def trace(message: str, before: str, after: str, repo: Repository, history: History, blame: Blame) -> Escape | None:
     """The change that brought the bug which `before` has and `after` lacks, if one can be told."""
     paths = blame.paths(before, after)
     if len(paths) > _MAX_PATHS or not 0 < sum(map(is_source, paths)) <= _MAX_SOURCES:
         return None
-    files = _sources(workspace, before, after)
+    files = _sources(repo, before, after)
     if sum(len(file.added) + len(file.removed) for file in files) > _MAX_LINES:
         return None
-    lineage = Lineage(before, workspace, history, blame)
+    lineage = Lineage(before, repo, history, blame)
     compared = {file.base_path: lineage.compare(before, file.base_path, after, file.path) for file in files}
     repairs = {path: each for path, each in compared.items() if not all(edit.is_cosmetic for edit in each.edits)}
     if not repairs:
@@ -70,14 +126,14 @@ def trace(message: str, before: str, after: str, workspace: Workspace, history: 
     for named, certain in _named(message, before, history, blame):
         if blamed := {origin: weight for origin, weight in weights.items() if origin.commit in named}:
             return _likeliest(blamed, before, lineage)
-        places = [place for commit in named.values() for place in _places(commit, workspace, blame)]
+        places = [place for commit in named.values() for place in _places(commit, repo, blame)]
         if places := [place for place in places if place.path in repairs] or (places if certain else []):
             return places[0]
     return _likeliest(weights, before, lineage)
 
 
-def _sources(workspace: Workspace, before: str, after: str) -> list[FileChange]:
-    return [file for file in workspace.change(before, after).files if file.hunks and is_source(file.path)]
+def _sources(repo: Repository, before: str, after: str) -> list[FileChange]:
+    return [file for file in repo.change(before, after).files if file.hunks and is_source(file.path)]
 
 
 def _suspects(repair: Comparison) -> dict[int, float]:
@@ -118,11 +174,11 @@ def _named(message: str, before: str, history: History, blame: Blame) -> Iterato
             yield {each.sha: each for each in commits}, culprit.certain
 
 
-def _places(commit: Commit, workspace: Workspace, blame: Blame) -> Iterator[Escape]:
+def _places(commit: Commit, repo: Repository, blame: Blame) -> Iterator[Escape]:
     """Where the commit's largest hunk starts, in each source file that it left standing."""
     if not commit.parents or len(blame.paths(commit.parents[0], commit.sha)) > _MAX_PATHS:
         return
-    for file in sorted(_sources(workspace, commit.parents[0], commit.sha), key=lambda file: -len(file.lines)):
+    for file in sorted(_sources(repo, commit.parents[0], commit.sha), key=lambda file: -len(file.lines)):
         if file.status == "deleted":
             continue
         hunk = max(file.hunks, key=lambda hunk: len(hunk.lines))

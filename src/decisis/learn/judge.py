@@ -5,15 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from decisis.agent.form import Form
-from decisis.context.blocks import block, json_block
-from decisis.domain.config import AnyCase
-from decisis.domain.model import ToolSpec
-from decisis.learn.material import diff_around
-from decisis.learn.model_calls import ModelCalls
-from decisis.learn.records import Signal
+from decisis.knowledge.entries import Signal
+from decisis.learn.model_calls import ModelCalls, diff_around
 from decisis.learn.signals import Thread
-from decisis.review.answers import Answer
+from decisis.llm.messages import ToolSpec
+from decisis.llm.question import Answer, Form, block, json_block
+from decisis.models import AnyCase
 
 _THREADS = 60
 _DIFFS = 6

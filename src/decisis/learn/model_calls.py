@@ -1,23 +1,29 @@
 """Every model call of a learning run, single roles and whole reviews alike, paid from one budget."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TypeVar
 
 from pydantic import BaseModel
 
-from decisis.agent.form import Form
-from decisis.agent.tools import Tool
-from decisis.context.prompts import Prompts
-from decisis.domain.config import Config, Role
-from decisis.domain.errors import DecisisError
-from decisis.domain.report import WHOLE, Report
-from decisis.domain.usage import DEAREST, Usage
-from decisis.learn.shelf import Shelf
+from decisis.config import Config, Role
+from decisis.errors import DecisisError
+from decisis.git.change import FileChange
+from decisis.knowledge.prompts import Prompts
+from decisis.learn.files import Shelf
+from decisis.llm.catalog import DEAREST
+from decisis.llm.question import Form
+from decisis.llm.tools import Tool
+from decisis.models import WHOLE, Report, Usage
 from decisis.review.consult import Question, consult
+from decisis.review.diff_text import diff_text, heading
 from decisis.review.pipeline import review_change
-from decisis.review.subject import Ports, Subject
+from decisis.review.request import Ports, Subject
+from decisis.text.paths import is_test_or_docs
 
 A = TypeVar("A", bound=BaseModel)
+
+_DIFF_CHARACTERS = 40_000
 
 
 class UnfinishedError(DecisisError):
@@ -53,7 +59,7 @@ class ModelCalls:
         short = self._left < config.budget_usd
         if short:
             config = config.model_copy(update={"budget_usd": max(self._left, 0)})
-        report = await review_change(subject, replace(self._ports, workspace=shelf, skills=shelf), config)
+        report = await review_change(subject, replace(self._ports, repo=shelf, skills=shelf), config)
         self._pay(report.usage)
         unread = {file.path: file.reason for file in report.files if file.status == "unreviewed"}
         only_others = path and path not in unread and len(report.reasons) == len(set(unread.values())) and not short
@@ -66,3 +72,16 @@ class ModelCalls:
     def _pay(self, usage: Usage) -> None:
         self.usage += usage
         self._left -= DEAREST.cost(usage) if usage.cost_usd is None else usage.cost_usd
+
+
+def diff_around(files: Iterable[FileChange], path: str) -> str:
+    """As much as there is room for: the file in question, then source, then tests and docs."""
+    parts: list[str] = []
+    room = _DIFF_CHARACTERS
+    for file in sorted(files, key=lambda file: (path not in (file.path, file.base_path), is_test_or_docs(file.path))):
+        text = diff_text(file)
+        if len(text) > room:
+            text = f"{text[:room]}\n[cut]" if not parts else f"=== {heading(file)}, not shown"
+        parts.append(text)
+        room = max(room - len(text), 0)
+    return "\n\n".join(parts[:200]) or "Nothing changed."

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from decisis.context.prompts import Prompts
-from decisis.domain.errors import DecisisError
-from decisis.domain.usage import DEAREST, Usage, price_of
-from decisis.domain.words import counted
+from decisis.errors import DecisisError
+from decisis.knowledge.ledger import Ledger
+from decisis.knowledge.prompts import Prompts
 from decisis.learn.deliver import Delivery
-from decisis.learn.ledger import Ledger
+from decisis.learn.lessons import Study, retirements
 from decisis.learn.model_calls import ModelCalls, OutOfBudgetError, UnfinishedError
-from decisis.learn.repo import Repo
+from decisis.learn.project import Project
 from decisis.learn.result import Learning
-from decisis.learn.retire import retirements
 from decisis.learn.signals import Collected, collect
 from decisis.learn.sources import Source, source_of
-from decisis.learn.study import Study
-from decisis.review.subject import Ports
+from decisis.llm.catalog import DEAREST, price_of
+from decisis.models import Usage
+from decisis.review.request import Ports
+from decisis.text.words import counted
 
 _ATTEMPTS = 3
 # What one role's loop took in the measured reviews, were its prefix cached. A proof takes about twenty.
@@ -35,31 +35,31 @@ class Options:
 
 
 async def learn(
-    sources: Sequence[Source], repo: Repo, ports: Ports, options: Options, say: Callable[[str], None]
+    sources: Sequence[Source], project: Project, ports: Ports, options: Options, say: Callable[[str], None]
 ) -> Learning:
     result = Learning()
     if ports.model is None:
-        result.signals = [signal for c in _collect(sources, repo, result, say) for signal in c.signals]
+        result.signals = [signal for c in _collect(sources, project, result, say) for signal in c.signals]
         return result
-    ledger = Ledger(repo.workspace, repo.branches, dry_run=options.dry_run)
-    result.notices += (*ledger.damaged.values(), *repo.shelf().notices)
-    delivery = Delivery(repo, ledger)
+    ledger = Ledger(project.repo, project.branches, dry_run=options.dry_run)
+    result.notices += (*ledger.damaged.values(), *project.shelf().notices)
+    delivery = Delivery(project, ledger)
     delivery.settle()
 
     if options.catch_up:
-        sources = list({source.key: source for source in (*_left_over(ledger, repo), *sources)}.values())
-    collected = _collect(_unlearned(sources, ledger, options, result), repo, result, say)
+        sources = list({source.key: source for source in (*_left_over(ledger, project), *sources)}.values())
+    collected = _collect(_unlearned(sources, ledger, options, result), project, result, say)
     if options.starter:
-        say(_estimate(collected, repo))
-    calls = ModelCalls(ports, repo.config, Prompts(repo.workspace, repo.tip))
-    await _study(collected, Study(repo, ledger, calls, ports.redact, say, options.starter), ports, result)
+        say(_estimate(collected, project))
+    calls = ModelCalls(ports, project.config, Prompts(project.repo, project.tip))
+    await _study(collected, Study(project, ledger, calls, ports.redact, say, options.starter), ports, result)
     result.usage = calls.usage
     if options.is_shard:
         result.notices.append("A shard opens nothing. When all have ended, run the same command without --shard.")
     if ports.stop.is_set() or options.is_shard:
         return result
 
-    retired = list(retirements(repo.shelf(), ledger.entries))
+    retired = list(retirements(project.shelf(), ledger.entries))
     ledger.update(lambda entries: [entry for entry in retired if entry.key not in entries], "Propose retirements")
     result.proposals += [proposal for entry in retired for proposal in entry.proposals]
     if not options.dry_run:
@@ -71,10 +71,10 @@ async def learn(
     return result
 
 
-def _left_over(ledger: Ledger, repo: Repo) -> list[Source]:
+def _left_over(ledger: Ledger, project: Project) -> list[Source]:
     entries = [entry for entry in ledger.entries.values() if not entry.finished and entry.attempts < _ATTEMPTS]
-    assert repo.host
-    return [source for entry in entries if (source := source_of(entry, repo.host, repo.history))]
+    assert project.github
+    return [source for entry in entries if (source := source_of(entry, project.github, project.history))]
 
 
 def _unlearned(sources: Sequence[Source], ledger: Ledger, options: Options, result: Learning) -> list[Source]:
@@ -93,12 +93,14 @@ def _unlearned(sources: Sequence[Source], ledger: Ledger, options: Options, resu
     return left
 
 
-def _collect(sources: Sequence[Source], repo: Repo, result: Learning, say: Callable[[str], None]) -> list[Collected]:
+def _collect(
+    sources: Sequence[Source], project: Project, result: Learning, say: Callable[[str], None]
+) -> list[Collected]:
     collected = []
     for number, source in enumerate(sources, 1):
         say(f"reading {source.key} ({number} of {len(sources)})")
         try:
-            found = collect(source, repo)
+            found = collect(source, project)
         except DecisisError as error:
             result.fall_short(f"{source.key} could not be read. {error}")
             continue
@@ -129,8 +131,8 @@ def _deliver(delivery: Delivery, release: bool, result: Learning) -> None:
         result.reasons += delivery.failures
 
 
-def _estimate(collected: Sequence[Collected], repo: Repo) -> str:
-    config = repo.config
+def _estimate(collected: Sequence[Collected], project: Project) -> str:
+    config = project.config
     judged = sum(bool(found.threads) for found in collected)
     teaching = sum(any(signal.teaches for signal in found.signals) for found in collected)
     roles = judged / 2 + teaching * (1 + _SHARE_WITH_A_LESSON * _ROLES_A_PROOF)

@@ -4,31 +4,38 @@ A maintainer's instruction is offered whatever comes out, so its proof goes on t
 """
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from decisis.domain.change import changed_paths
-from decisis.domain.concern import LENSES
-from decisis.domain.paths import is_test_or_docs
-from decisis.domain.patterns import path_matcher
-from decisis.domain.words import counted
-from decisis.learn.controls import Controls
+from decisis.git.change import changed_paths
+from decisis.git.history import Commit
+from decisis.knowledge.entries import Check, Edit, Entry, Proposal, Range, Signal
 from decisis.learn.edits import apply_edit
+from decisis.learn.files import Shelf
 from decisis.learn.model_calls import ModelCalls
-from decisis.learn.records import Check, Entry, Proposal, Range, Signal
+from decisis.learn.project import Project
 from decisis.learn.replay import Replay
-from decisis.learn.repo import Repo
-from decisis.learn.shelf import Shelf
+from decisis.models import LENSES, Lens
+from decisis.text.globs import path_matcher
+from decisis.text.paths import is_test_or_docs
+from decisis.text.words import counted
 
 _TOLERATED_NOISE = 1  # Added concerns, over all the recent changes.
 
 Result = tuple[str, bool | None]  # In words, and whether it passed.
 
+_RECENT = 3
+_LOOKALIKES = 2
+_ACCEPTED = 2
+_ACCEPTED_FOR_AN_EXCEPTION = 6
+_SEARCHED = 60
+_LARGEST = 600  # Changed lines.
+
 
 class Proof:
-    def __init__(self, proposal: Proposal, signal: Signal, shelf: Shelf, repo: Repo, calls: ModelCalls) -> None:
+    def __init__(self, proposal: Proposal, signal: Signal, shelf: Shelf, project: Project, calls: ModelCalls) -> None:
         self._proposal = proposal
         self._signal = signal
-        self._repo = repo
+        self._project = project
         edit = proposal.edit
         self._is_asked_for = signal.kind == "instruction"
         self._silences = signal.kind == "rejected" or (self._is_asked_for and edit.action == "decision")
@@ -77,7 +84,7 @@ class Proof:
             )
             yield f"The false alarm at {at}, with the edit", lambda: self._expect(self._with, seen, "raised", False)
         own = {seen.head, signal.fix, entry.landed_as, *([signal.mended.head] if signal.mended else [])}
-        controls = Controls(self._repo, [entry, *others], self._in_scope, own, entry.url)
+        controls = Controls(self._project, [entry, *others], self._in_scope, own, entry.url)
         accepted = controls.accepted(edit, self._with.lenses, silences=not catches)
         yield "Concerns that the team accepted, with the edit", lambda: self._loses_nothing(accepted)
         if catches:
@@ -144,11 +151,68 @@ class Proof:
         assert fix
         if self._signal.kind != "escaped":
             return fix
-        files = self._repo.workspace.change(fix.base, fix.head).files
+        files = self._project.repo.change(fix.base, fix.head).files
         paths = [path for path in changed_paths(files) if not is_test_or_docs(path)]
-        head = self._repo.history.with_fix(seen.head, fix.base, fix.head, paths)
+        head = self._project.history.with_fix(seen.head, fix.base, fix.head, paths)
         return Range(base=seen.base, head=head) if head else fix
 
 
 def _tally(verb: str, runs: list[bool]) -> str:
     return f"{verb} in {sum(runs)} of {counted(len(runs), 'run')}"
+
+
+@dataclass(frozen=True, slots=True)
+class Controls:
+    project: Project
+    entries: Iterable[Entry]
+    in_scope: Callable[[str], bool]
+    spent_on: set[str]  # Commits that the lesson came from.
+    source_url: str
+
+    def accepted(self, edit: Edit, lenses: tuple[Lens, ...], *, silences: bool) -> list[Signal]:
+        """Concerns that the team accepted and that the edit could reach: first those that cite its skill."""
+        newest_first = sorted(self.entries, key=lambda entry: entry.merged_at, reverse=True)
+        names = {edit.name, *edit.absorbs}
+        signals = [
+            signal
+            for entry in newest_first
+            for signal in entry.signals
+            if signal.accepted and signal.seen and set(signal.lenses) & set(lenses) and self.in_scope(signal.path)
+        ]
+        near = path_matcher(edit.paths)
+        signals.sort(key=lambda signal: (names.isdisjoint(signal.skills), not near(signal.path)))
+        chosen = signals[: _ACCEPTED_FOR_AN_EXCEPTION if silences else _ACCEPTED]
+        return [signal for signal in chosen if signal.seen and self.project.branches.obtain(signal.seen.head)]
+
+    def lookalikes(self, pattern: str) -> list[Range]:
+        commits = self.project.history.touching(self.project.tip, pattern, _SEARCHED) if pattern else []
+        return self._take(commits, _LOOKALIKES)
+
+    def recent(self) -> list[Range]:
+        return self._take(self.project.history.mainline(self.project.tip, _SEARCHED), _RECENT)
+
+    def _take(self, commits: Iterable[Commit], count: int) -> list[Range]:
+        """Changes to source in the lesson's scope, small enough to be cheap. None is taken twice."""
+        taken: list[Range] = []
+        for commit in commits:
+            if len(taken) < count and commit.parents and self._suits(commit) and not self._is_the_source(commit):
+                taken.append(Range(base=commit.parents[0], head=commit.sha))
+                self.spent_on.add(commit.sha)
+        return taken
+
+    def _suits(self, commit: Commit) -> bool:
+        files = self.project.repo.change(commit.parents[0], commit.sha).files
+        shelved = (".decisis/", f"{self.project.config.skills_dir}/")
+        paths = [file.path for file in files if not file.path.startswith(shelved)]
+        return (
+            sum(len(file.added) + len(file.removed) for file in files) <= _LARGEST
+            and all(file.content in ("text", "binary") for file in files)
+            and any(self.in_scope(path) and not is_test_or_docs(path) for path in paths)
+        )
+
+    def _is_the_source(self, commit: Commit) -> bool:
+        """After a rebase merge, only the host knows which commits were the pull request's."""
+        if not self.spent_on.isdisjoint((commit.sha, *commit.parents[1:])):
+            return True
+        github = self.project.github
+        return github is not None and any(p.url == self.source_url for p in github.merged_with(commit.sha))

@@ -5,26 +5,21 @@ from typing import Annotated
 
 from pydantic import Field
 
-from decisis.agent.form import Form
-from decisis.agent.tools import Toolbox
-from decisis.context import briefing
-from decisis.context.blocks import block, json_block
-from decisis.context.instructions import load_instructions
-from decisis.domain.change import Change
-from decisis.domain.concern import Lens
-from decisis.domain.config import AnyCase
-from decisis.domain.knowledge import Skill
-from decisis.domain.model import ToolSpec
-from decisis.domain.patterns import path_matcher
-from decisis.domain.words import relevance, words
+from decisis.git.change import Change
+from decisis.knowledge.entries import Action, Check, Edit, Entry, Proposal, Signal
+from decisis.knowledge.instructions import load_instructions
 from decisis.learn.edits import apply_edit, as_amendment, is_repeat
-from decisis.learn.material import diff_around
-from decisis.learn.model_calls import ModelCalls
-from decisis.learn.records import Action, Check, Edit, Entry, Proposal, Signal
-from decisis.learn.repo import Repo
-from decisis.learn.rule_proof import compile_rule, prove_rule
-from decisis.learn.shelf import BadEditError, Shelf
-from decisis.review.answers import Answer, Text
+from decisis.learn.files import BadEditError, Shelf
+from decisis.learn.model_calls import ModelCalls, diff_around
+from decisis.learn.project import Project
+from decisis.learn.rules import compile_rule, prove_rule
+from decisis.llm.messages import ToolSpec
+from decisis.llm.question import Answer, Form, Text, block, json_block
+from decisis.llm.tools import Toolbox
+from decisis.models import AnyCase, Lens, Skill
+from decisis.review import briefing
+from decisis.text.globs import path_matcher
+from decisis.text.words import relevance, words
 
 _LESSONS = 3
 _SIGNALS = 6
@@ -58,10 +53,10 @@ SUBMIT_LESSONS = ToolSpec("submit_lessons", "Submit the lessons, usually none, a
 
 
 async def propose(
-    entry: Entry, earlier: Sequence[Entry], shelf: Shelf, repo: Repo, calls: ModelCalls
+    entry: Entry, earlier: Sequence[Entry], shelf: Shelf, project: Project, calls: ModelCalls
 ) -> list[Proposal]:
     """`earlier` holds the entries that are on offer already, or that the team declined."""
-    is_ignored = path_matcher(repo.config.ignore)
+    is_ignored = path_matcher(project.config.ignore)
     teaching = [index for index, signal in enumerate(entry.signals) if signal.teaches and not is_ignored(signal.path)]
     signals = {f"s{number}": index for number, index in enumerate(teaching[:_SIGNALS], 1)}
     if not signals:
@@ -72,7 +67,7 @@ async def propose(
     def check(answer: Lessons) -> str | None:
         """One chance to mend. Then a wrong edit is recorded as failed, and a wrong rule is left as prose."""
         nonlocal may_mend
-        proposals[:] = _admit(answer.lessons[:_LESSONS], signals, entry, earlier, shelf, repo)
+        proposals[:] = _admit(answer.lessons[:_LESSONS], signals, entry, earlier, shelf, project)
         faulty = (p for p in proposals if p.status == "failed" or (p.proof and not p.edit.rule))
         problems = [f"{proposal.edit.name}: {proposal.proof[0].result}" for proposal in faulty]
         if not (problems and may_mend):
@@ -82,8 +77,8 @@ async def propose(
 
     first = entry.signals[teaching[0]].seen
     assert first
-    toolbox = Toolbox(repo.workspace, Change(first.head, repo.tip, ()), is_ignored, shelf.skills)
-    material = _material({key: entry.signals[index] for key, index in signals.items()}, earlier, shelf, repo)
+    toolbox = Toolbox(project.repo, Change(first.head, project.tip, ()), is_ignored, shelf.skills)
+    material = _material({key: entry.signals[index] for key, index in signals.items()}, earlier, shelf, project)
     await calls.ask("learner", "learner", material, Form(SUBMIT_LESSONS, Lessons, check), toolbox.tools)
     return proposals
 
@@ -94,7 +89,7 @@ def _admit(
     entry: Entry,
     earlier: Sequence[Entry],
     shelf: Shelf,
-    repo: Repo,
+    project: Project,
 ) -> list[Proposal]:
     proposals = []
     for lesson in lessons:
@@ -115,12 +110,12 @@ def _admit(
             proposal = proposal.model_copy(update={"status": "duplicate"})
         else:
             assert signal
-            proposal, shelf = _with_rule(proposal, lesson, signal, edited, repo), edited
+            proposal, shelf = _with_rule(proposal, lesson, signal, edited, project), edited
         proposals.append(proposal)
     return proposals
 
 
-def _with_rule(proposal: Proposal, lesson: Lesson, signal: Signal, edited: Shelf, repo: Repo) -> Proposal:
+def _with_rule(proposal: Proposal, lesson: Lesson, signal: Signal, edited: Shelf, project: Project) -> Proposal:
     edit = proposal.edit
     if not lesson.rule.strip() or edit.action not in ("add", "amend") or not signal.mended:
         return proposal
@@ -129,7 +124,7 @@ def _with_rule(proposal: Proposal, lesson: Lesson, signal: Signal, edited: Shelf
         rule, examples = compile_rule(lesson.rule, lesson.valid, lesson.invalid, skill)
         edit = edit.model_copy(update={"rule": rule, "examples": examples})
         apply_edit(edited, edit)
-        return proposal.model_copy(update={"edit": edit, "proof": tuple(prove_rule(rule, skill, signal, repo))})
+        return proposal.model_copy(update={"edit": edit, "proof": tuple(prove_rule(rule, skill, signal, project))})
     except BadEditError as error:
         row = Check(question="As a rule", result=f"{error} Unless it is mended, the lesson stays prose.")
         return proposal.model_copy(update={"proof": (row,)})
@@ -162,10 +157,10 @@ def _require_fit(edit: Edit, signal: Signal | None, edited: Shelf) -> None:
         raise BadEditError(f"Its `paths` do not cover {signal.path}, where the signal comes from.")
 
 
-def _material(signals: dict[str, Signal], earlier: Sequence[Entry], shelf: Shelf, repo: Repo) -> str:
-    is_ignored = path_matcher(repo.config.ignore)
+def _material(signals: dict[str, Signal], earlier: Sequence[Entry], shelf: Shelf, project: Project) -> str:
+    is_ignored = path_matcher(project.config.ignore)
     topic = words(" ".join(f"{s.path} {s.text} {s.reason}" for s in signals.values()))
-    instructions, _ = load_instructions(repo.workspace, repo.tip, [signal.path for signal in signals.values()])
+    instructions, _ = load_instructions(project.repo, project.tip, [signal.path for signal in signals.values()])
     parts = [briefing.rules_text(instructions, shelf.decisions, topic), "# The skills"]
     parts.append(
         _skills_text(list(shelf.skills.values()), topic, {name for s in signals.values() for name in s.skills})
@@ -187,7 +182,7 @@ def _material(signals: dict[str, Signal], earlier: Sequence[Entry], shelf: Shelf
         for kind, span in spans.items():
             if span not in shown:
                 shown.add(span)
-                files = (file for file in repo.workspace.change(*span).files if not is_ignored(file.path))
+                files = (file for file in project.repo.change(*span).files if not is_ignored(file.path))
                 parts.append(block("data", diff_around(files, signal.path), signal=key, kind=kind))
     return "\n\n".join(parts)
 

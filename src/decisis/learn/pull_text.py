@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from decisis.domain.words import counted
-from decisis.learn.records import Edit, Entry, Proposal
-from decisis.render import inert
+from decisis.knowledge.entries import Edit, Entry, Proposal
+from decisis.render import sanitise
+from decisis.text.words import counted
 
 MARKER = "<!-- decisis:lessons v1 -->"
 _BODY_CHARACTERS = 58_000
@@ -33,7 +33,7 @@ def title(entries: Sequence[Entry]) -> str:
     """It is also a commit's subject, so it can neither mention anyone nor close an issue."""
     edits = [proposal.edit for entry in entries for proposal in entry.offered]
     text = heading(edits[0]) if len(edits) == 1 else f"Learn {counted(len(edits), 'lesson')}"
-    return re.sub(r"[@#]|(?i:GH-)(?=\d)", "", inert.printable(text))[:120]
+    return re.sub(r"[@#]|(?i:GH-)(?=\d)", "", sanitise.printable(text))[:120]
 
 
 def body(entries: Sequence[Entry]) -> str:
@@ -64,12 +64,12 @@ def proof_rows(proposal: Proposal) -> list[tuple[str, str, str]]:
 def _section(entry: Entry, proposal: Proposal) -> str:
     edit = proposal.edit
     source = edit.source or entry.url
-    link = f"<{source}>" if re.fullmatch(r"https?://[^\s<>]+", source) else inert.code_span(source)
+    link = f"<{source}>" if re.fullmatch(r"https?://[^\s<>]+", source) else sanitise.code_span(source)
     rows = ["| Proof | Result | |", "| --- | --- | --- |"]
-    rows += [f"| {' | '.join(map(inert.inline, row))} |" for row in proof_rows(proposal)]
+    rows += [f"| {' | '.join(map(sanitise.inline, row))} |" for row in proof_rows(proposal)]
     parts = [
-        f"### {inert.inline(heading(edit))}",
-        inert.inline(edit.lesson),
+        f"### {sanitise.inline(heading(edit))}",
+        sanitise.inline(edit.lesson),
         source and f"Source: {link}",
         "\n".join(rows) if proposal.proof else "",
     ]

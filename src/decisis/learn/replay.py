@@ -5,15 +5,13 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from decisis.agent.form import Form
-from decisis.context.blocks import json_block
-from decisis.domain.concern import Concern, Lens
-from decisis.domain.model import ToolSpec
+from decisis.knowledge.entries import Range, Signal
+from decisis.learn.files import SHELF, Shelf
 from decisis.learn.model_calls import ModelCalls
-from decisis.learn.records import Range, Signal
-from decisis.learn.shelf import SHELF, Shelf
-from decisis.review.answers import Answer
-from decisis.review.subject import Subject
+from decisis.llm.messages import ToolSpec
+from decisis.llm.question import Answer, Form, json_block
+from decisis.models import Concern, Lens
+from decisis.review.request import Subject
 
 
 class Matches(Answer):

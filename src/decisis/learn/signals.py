@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from decisis.domain.change import FileChange
-from decisis.domain.concern import Concern
-from decisis.domain.errors import DecisisError
-from decisis.domain.history import Commit
-from decisis.domain.pulls import Merges, PullRequest, Remark
+from decisis.errors import DecisisError
+from decisis.git.change import FileChange
+from decisis.git.history import Commit
+from decisis.github import markers
+from decisis.github.api import GitHub, PullRequest
+from decisis.github.commands import is_command
+from decisis.knowledge.entries import Entry, Range, Signal
 from decisis.learn.escapes import escaped_signal
-from decisis.learn.fixes import is_fix
-from decisis.learn.records import Entry, Range, Signal
-from decisis.learn.repo import Repo
+from decisis.learn.fix_messages import is_fix
+from decisis.learn.project import Project
 from decisis.learn.sources import Source
-from decisis.review import markers
-from decisis.review.commands import is_command
+from decisis.models import Comment, Concern
 
 _NEAR = 3  # Lines.
 _TEXT_CHARACTERS = 2_000
@@ -45,18 +45,18 @@ class Collected:
         return [*(thread.signal for thread in self.threads if thread.is_own or thread.touched), *self.entry.signals]
 
 
-def collect(source: Source, repo: Repo) -> Collected:
+def collect(source: Source, project: Project) -> Collected:
     origin = source.origin
     if isinstance(origin, Commit):
         change = Range(base=origin.parents[0], head=origin.sha)
-        url = repo.commit_url(origin.sha)
-        escaped = _escaped(repo, origin.message, change, origin.sha, url)
+        url = project.commit_url(origin.sha)
+        escaped = _escaped(project, origin.message, change, origin.sha, url)
         when = origin.date.isoformat()
         return Collected(
             Entry(key=source.key, title=origin.subject, url=url, merged_at=when, landed_as=origin.sha, signals=escaped)
         )
-    assert repo.host
-    return _Pull(origin, repo, repo.host).collect(source.key)
+    assert project.github
+    return _Pull(origin, project, project.github).collect(source.key)
 
 
 def own_words(comment: str) -> str:
@@ -64,41 +64,41 @@ def own_words(comment: str) -> str:
     return re.sub(r"(?ms)^[ \t]*>[^\n]*\n?|<!--.*?(?:-->|\Z)", "", comment.replace("\r\n", "\n")).strip()
 
 
-def change_at(pull: PullRequest, commit: str, repo: Repo) -> Range:
+def change_at(pull: PullRequest, commit: str, project: Project) -> Range:
     """The pull request's change when `commit` was its head."""
-    base = _obtain(pull, repo)
-    if not repo.branches.obtain(commit):
+    base = _obtain(pull, project)
+    if not project.branches.obtain(commit):
         raise DecisisError(f"The commit {commit[:7]} could not be fetched.")
-    return Range(base=repo.history.merge_base(base, commit) or base, head=commit)
+    return Range(base=project.history.merge_base(base, commit) or base, head=commit)
 
 
-def _obtain(pull: PullRequest, repo: Repo) -> str:
+def _obtain(pull: PullRequest, project: Project) -> str:
     """Fetches its commits, and returns its base."""
-    if not (repo.branches.obtain(pull.head, f"refs/pull/{pull.number}/head") and repo.branches.obtain(pull.base)):
+    if not (project.branches.obtain(pull.head, f"refs/pull/{pull.number}/head") and project.branches.obtain(pull.base)):
         raise DecisisError(f"The commits of pull request {pull.number} could not be fetched. Run again.")
-    merge = repo.history.commit(pull.merge_commit) if pull.merge_commit else None
-    if merge and merge.parents and repo.history.merge_base(pull.base, pull.head) == pull.head:
+    merge = project.history.commit(pull.merge_commit) if pull.merge_commit else None
+    if merge and merge.parents and project.history.merge_base(pull.base, pull.head) == pull.head:
         return merge.parents[0]  # The base that was reported already holds the merge.
     return pull.base
 
 
-def _escaped(repo: Repo, message: str, change: Range, fix: str, url: str) -> tuple[Signal, ...]:
-    tools = (repo.workspace, repo.history, repo.blame)
+def _escaped(project: Project, message: str, change: Range, fix: str, url: str) -> tuple[Signal, ...]:
+    tools = (project.repo, project.history, project.blame)
     signal = escaped_signal(message, change, *tools) if is_fix(message) else None
     return (signal.model_copy(update={"url": url, "text": message[:_TEXT_CHARACTERS], "fix": fix}),) if signal else ()
 
 
 class _Pull:
-    def __init__(self, pull: PullRequest, repo: Repo, host: Merges) -> None:
+    def __init__(self, pull: PullRequest, project: Project, github: GitHub) -> None:
         self._pull = pull
-        self._repo = repo
-        self._host = host
-        self._base = _obtain(pull, repo)
+        self._project = project
+        self._github = github
+        self._base = _obtain(pull, project)
         self._final = self._range(pull.head)
         self._later: dict[str, tuple[FileChange, ...]] = {}
 
     def collect(self, key: str) -> Collected:
-        pull, remarks = self._pull, self._host.remarks(self._pull.number)
+        pull, remarks = self._pull, self._github.remarks(self._pull.number)
         own = [remark for remark in remarks if remark.is_own]
         summaries = [(r, stored.report) for r in own if (stored := markers.read_summary(r.body))]
         posted = [(r, found.concern) for r in own if (found := markers.read_concern(r.body))]
@@ -108,9 +108,11 @@ class _Pull:
         threads += [self._own(*each, ()) for each in listed.values()]
         threads += self._theirs(remarks)
         escaped = _escaped(
-            self._repo, f"{pull.title}\n\n{pull.body}", self._final, pull.merge_commit or pull.head, pull.url
+            self._project, f"{pull.title}\n\n{pull.body}", self._final, pull.merge_commit or pull.head, pull.url
         )
-        if escaped and not self._host.can_write(pull.author):  # Its author can rewrite that text even after the merge.
+        if escaped and not self._github.can_write(
+            pull.author
+        ):  # Its author can rewrite that text even after the merge.
             escaped = tuple(signal.model_copy(update={"text": ""}) for signal in escaped)
         entry = Entry(
             key=key,
@@ -123,9 +125,9 @@ class _Pull:
         )
         return Collected(entry, tuple(threads))
 
-    def _own(self, remark: Remark, concern: Concern, commit: str | None, remarks: Sequence[Remark]) -> Thread:
-        thumbs = self._host.thumbs(remark) if remark.has_thumbs and remark.anchor else []
-        votes = [up for login, up in thumbs if self._host.can_write(login)]
+    def _own(self, remark: Comment, concern: Concern, commit: str | None, remarks: Sequence[Comment]) -> Thread:
+        thumbs = self._github.thumbs(remark) if remark.has_thumbs and remark.anchor else []
+        votes = [up for login, up in thumbs if self._github.can_write(login)]
         seen, later = self._since(commit)
         if concern.state in ("dismissed", "withdrawn"):  # The bot withdrew it, so no edit is to its credit.
             later = ()
@@ -148,7 +150,7 @@ class _Pull:
         )
         return Thread(signal, True, replies, later, touched, disliked)
 
-    def _theirs(self, remarks: Sequence[Remark]) -> Iterator[Thread]:
+    def _theirs(self, remarks: Sequence[Comment]) -> Iterator[Thread]:
         for remark in remarks:
             if remark.reply_to is None and (text := self._words_of_a_writer(remark)):
                 seen, later = self._since(remark.commit or self._head_at(remark, remarks))
@@ -159,34 +161,34 @@ class _Pull:
                 if later:
                     yield Thread(signal.model_copy(update=where), False, self._replies(remark, remarks), later, touched)
 
-    def _replies(self, root: Remark, remarks: Sequence[Remark]) -> tuple[str, ...]:
+    def _replies(self, root: Comment, remarks: Sequence[Comment]) -> tuple[str, ...]:
         return tuple(text for r in remarks if r.reply_to == root.id and (text := self._words_of_a_writer(r)))
 
-    def _words_of_a_writer(self, remark: Remark) -> str:
+    def _words_of_a_writer(self, remark: Comment) -> str:
         """A command is no feedback, and a `remember` has had its effect."""
         text = own_words(remark.body)
-        if remark.is_own or remark.by_bot or is_command(text) or not self._host.can_write(remark.author):
+        if remark.is_own or remark.by_bot or is_command(text) or not self._github.can_write(remark.author):
             return ""
         return text[:_TEXT_CHARACTERS]
 
-    def _head_at(self, remark: Remark, remarks: Sequence[Remark]) -> str | None:
+    def _head_at(self, remark: Comment, remarks: Sequence[Comment]) -> str | None:
         """After a force-push, the head of that time is known only from an earlier review."""
-        commits = self._repo.history.log(self._final.head, _PULL_COMMITS, since=self._final.base)
+        commits = self._project.history.log(self._final.head, _PULL_COMMITS, since=self._final.base)
         heads = [*((c.date, c.sha) for c in commits), *((r.at, r.commit) for r in remarks if r.commit)]
         earlier = [head for head in heads if head[0] <= remark.at]
         return max(earlier, key=lambda head: head[0])[1] if earlier else None
 
     def _range(self, head: str) -> Range:
-        return Range(base=self._repo.history.merge_base(self._base, head) or self._base, head=head)
+        return Range(base=self._project.history.merge_base(self._base, head) or self._base, head=head)
 
     def _since(self, commit: str | None) -> tuple[Range | None, tuple[FileChange, ...]]:
         """The change at a commit, and what became of it. What a rebase brought in to other files is left out."""
-        if not commit or not self._repo.branches.obtain(commit):
+        if not commit or not self._project.branches.obtain(commit):
             return None, ()
-        seen, workspace = self._range(commit), self._repo.workspace
+        seen, repo = self._range(commit), self._project.repo
         if commit not in self._later:
-            own = {file.path for r in (seen, self._final) for file in workspace.change(r.base, r.head).files}
-            files = workspace.change(commit, self._final.head).files
+            own = {file.path for r in (seen, self._final) for file in repo.change(r.base, r.head).files}
+            files = repo.change(commit, self._final.head).files
             self._later[commit] = tuple(file for file in files if file.path in own or file.base_path in own)
         return seen, self._later[commit]
 

@@ -4,10 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from decisis.domain.concern import Concern, Evidence
-from decisis.domain.report import Report
-from decisis.domain.words import counted
-from decisis.render import inert, phrases
+from decisis.models import Concern, Evidence, Report
+from decisis.render import phrases, sanitise
+from decisis.text.words import counted
 
 _PROSE_CHARACTERS = 6_000
 _LISTED_FILES = 100
@@ -21,17 +20,17 @@ class Links:
 
     def to(self, label: str, commit: str, path: str, line: int) -> str:
         if not self.repo_url or not commit:
-            return inert.code_span(label)
-        return f"[{inert.code_span(label)}]({self.repo_url}/blob/{commit}/{quote(path)}#L{line})"
+            return sanitise.code_span(label)
+        return f"[{sanitise.code_span(label)}]({self.repo_url}/blob/{commit}/{quote(path)}#L{line})"
 
 
 def concern_comment(concern: Concern, report: Report, links: Links, *, committable: bool) -> str:
-    title = f"**{concern.severity.capitalize()}:** {inert.inline(concern.title)}"
+    title = f"**{concern.severity.capitalize()}:** {sanitise.inline(concern.title)}"
     return "\n\n".join([title, *_details(concern, report, links, committable)])
 
 
 def reply_comment(text: str, evidence: Sequence[Evidence], base: str, head: str, links: Links) -> str:
-    return "\n\n".join(filter(None, (inert.prose(text[:_PROSE_CHARACTERS]), _evidence(evidence, base, head, links))))
+    return "\n\n".join(filter(None, (sanitise.prose(text[:_PROSE_CHARACTERS]), _evidence(evidence, base, head, links))))
 
 
 def review_body(report: Report, inline: int) -> str:
@@ -44,11 +43,11 @@ def summary(
     report: Report, links: Links, *, job: str = "", inline: Collection[str] = (), limit: int = 1_000_000
 ) -> str:
     """Within `limit` characters. The least severe entries shrink to one line first, and then go."""
-    name = f"decisis {inert.code_span(job)}" if job else "decisis"
+    name = f"decisis {sanitise.code_span(job)}" if job else "decisis"
     head = [f"### {name} · {phrases.headline(report)}", *_quoted(report.reasons)]
     fixed = [f"Fixed: {concern.title}" for concern in report.dropped_as("fixed")]
-    left_out = inert.inline(phrases.files_left_out(report))
-    foot = [left_out, *_quoted(fixed), *_quoted(report.notices), f"<sub>{inert.inline(_footer(report))}</sub>"]
+    left_out = sanitise.inline(phrases.files_left_out(report))
+    foot = [left_out, *_quoted(fixed), *_quoted(report.notices), f"<sub>{sanitise.inline(_footer(report))}</sub>"]
     entries = [*report.concerns, *report.questions, *report.dropped_as("pre-existing")]
     room = limit - sum(len(part) + 2 for part in (*head, *foot)) - 200
     shown: list[str] = []
@@ -83,7 +82,7 @@ def _footer(report: Report) -> str:
 
 
 def _quoted(notes: Sequence[str]) -> list[str]:
-    shown = [f"> {inert.inline(note[:_NOTE_CHARACTERS])}" for note in notes[:_LISTED_NOTES]]
+    shown = [f"> {sanitise.inline(note[:_NOTE_CHARACTERS])}" for note in notes[:_LISTED_NOTES]]
     return shown + ([f"> And {len(notes) - len(shown)} more."] if len(notes) > len(shown) else [])
 
 
@@ -93,37 +92,37 @@ def _line(concern: Concern, report: Report, links: Links) -> str:
     commit, line = (report.base, concern.base_lines[0]) if concern.base_lines else (head, concern.start_line)
     link = links.to(phrases.place(concern), commit, concern.path, line)
     said = f" · already [raised by a person]({quote(concern.said_at, safe=':/#')})" if concern.said_at else ""
-    return f"**{label}:** {inert.inline(concern.title)} · {link}{said}"
+    return f"**{label}:** {sanitise.inline(concern.title)} · {link}{said}"
 
 
 def _in_full(concern: Concern, report: Report, links: Links) -> str:
-    code = [inert.code_block(concern.code)] if concern.code else []
+    code = [sanitise.code_block(concern.code)] if concern.code else []
     text = "\n\n".join([*code, *_details(concern, report, links, committable=False)])
     return _collapsed("Not caused by this change", text) if concern.verdict == "pre-existing" else text
 
 
 def _details(concern: Concern, report: Report, links: Links, committable: bool) -> list[str]:
     body = concern.body if len(concern.body) <= _PROSE_CHARACTERS else f"{concern.body[:_PROSE_CHARACTERS]} …"
-    parts = [inert.prose(body)]
+    parts = [sanitise.prose(body)]
     if concern.verdict == "unsure" and concern.verdict_note:
-        parts.append(f"Not settled: {inert.inline(concern.verdict_note[:_PROSE_CHARACTERS])}")
+        parts.append(f"Not settled: {sanitise.inline(concern.verdict_note[:_PROSE_CHARACTERS])}")
     if concern.suggestion is not None:
-        if committable and inert.survives_fencing(concern.suggestion):
-            parts.append(inert.code_block(concern.suggestion, "suggestion"))
+        if committable and sanitise.survives_fencing(concern.suggestion):
+            parts.append(sanitise.code_block(concern.suggestion, "suggestion"))
         elif concern.suggestion:
-            parts.append(f"Possible fix:\n\n{inert.code_block(concern.suggestion[:_PROSE_CHARACTERS])}")
+            parts.append(f"Possible fix:\n\n{sanitise.code_block(concern.suggestion[:_PROSE_CHARACTERS])}")
         else:
             parts.append("Possible fix: delete these lines.")
     if concern.evidence:
         parts.append(_evidence(concern.evidence, report.base, concern.commit or report.head, links))
-    return [*parts, f"<sub>{inert.inline(' · '.join(phrases.origin(concern)))}</sub>"]
+    return [*parts, f"<sub>{sanitise.inline(' · '.join(phrases.origin(concern)))}</sub>"]
 
 
 def _evidence(evidence: Sequence[Evidence], base: str, head: str, links: Links) -> str:
     items = (
         links.to(f"{e.path}:{e.line}", base if e.side == "base" else head, e.path, e.line)
         + (" before the change" if e.side == "base" else "")
-        + f"\n\n{inert.code_block(e.quote)}"
+        + f"\n\n{sanitise.code_block(e.quote)}"
         for e in evidence[:10]
     )
     return _collapsed("Evidence", "\n\n".join(items)) if evidence else ""
@@ -131,7 +130,9 @@ def _evidence(evidence: Sequence[Evidence], base: str, head: str, links: Links) 
 
 def _files(report: Report) -> str:
     unread = report.unread_files
-    rows = [f"- {inert.code_span(f.path)} {f.status}: {inert.inline(f.reason or '')}" for f in unread[:_LISTED_FILES]]
+    rows = [
+        f"- {sanitise.code_span(f.path)} {f.status}: {sanitise.inline(f.reason or '')}" for f in unread[:_LISTED_FILES]
+    ]
     if len(unread) > len(rows):
         rows.append(f"- and {len(unread) - len(rows)} more")
     return _collapsed(f"{counted(len(unread), 'file')} not read", "\n".join(rows)) if unread else ""

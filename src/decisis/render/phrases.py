@@ -2,10 +2,8 @@
 
 from collections import Counter
 
-from decisis.domain.concern import DISPROVED, SEVERITIES, Concern
-from decisis.domain.report import NOT_COVERED, Report
-from decisis.domain.usage import Usage
-from decisis.domain.words import counted
+from decisis.models import DISPROVED, NOT_COVERED, SEVERITIES, Concern, Report, Usage
+from decisis.text.words import counted
 
 _WHY_DROPPED: dict[str, str] = {
     "refuted": "refuted",

@@ -7,10 +7,9 @@ from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from decisis.domain.concern import Concern
-from decisis.domain.report import Report
+from decisis.models import Concern, Report
 from decisis.render import phrases
-from decisis.render.inert import log_safe
+from decisis.render.sanitise import log_safe
 
 _COLOURS = {"blocker": "red", "important": "yellow", "nit": "blue", "question": "magenta"}
 _OUTCOMES = {"complete": "green", "skipped": "blue", "partial": "yellow", "failed": "red"}

@@ -1,18 +1,12 @@
-"""The forms in which roles answer. Each object ends in a short field: after long text a list can end early."""
+"""What the roles answer. Each object ends in a short field, because a model can end a list early after long text."""
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import Field
 
-from decisis.domain.concern import Severity
-from decisis.domain.config import AnyCase
-from decisis.domain.model import ToolSpec
-
-Text = Annotated[str, StringConstraints(pattern=r"\S")]
-
-
-class Answer(BaseModel):
-    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
+from decisis.llm.messages import ToolSpec
+from decisis.llm.question import Answer, Text
+from decisis.models import AnyCase, Severity
 
 
 class Quote(Answer):
@@ -27,10 +21,10 @@ class RaisedConcern(Answer):
     line: int = Field(description="The number of the first quoted line.")
     title: Text
     body: Text
-    evidence: list[Quote] = []
+    evidence: list[Quote] = Field(default=[])
     suggestion: str | None = Field(default=None, description="The text to replace the quoted lines, or null.")
     delete_lines: bool = Field(default=False, description="True if the whole fix is to delete the quoted lines.")
-    skills: list[str] = []
+    skills: list[str] = Field(default=[])
     decisions: list[str] = Field(default=[], description="Ids of the decisions that the change goes against.")
     severity: Annotated[Severity, AnyCase]
 
@@ -39,10 +33,13 @@ class Concerns(Answer):
     concerns: list[RaisedConcern]
 
 
+SUBMIT_CONCERNS = ToolSpec("submit_concerns", "For reviewers: submit your concerns and finish.", Concerns, True)
+
+
 class Ruling(Answer):
     id: str
     note: str = ""
-    evidence: list[Quote] = []
+    evidence: list[Quote] = Field(default=[])
     corrected_body: str | None = None
     duplicate_of: str | None = None
     suggestion_holds: bool = True
@@ -53,5 +50,4 @@ class Verdicts(Answer):
     verdicts: list[Ruling]
 
 
-SUBMIT_CONCERNS = ToolSpec("submit_concerns", "For reviewers: submit your concerns and finish.", Concerns, True)
 SUBMIT_VERDICTS = ToolSpec("submit_verdicts", "For the verifier: submit your verdicts and finish.", Verdicts, True)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache
 
-from decisis.domain.change import Change, FileChange, changed_paths, split_lines
-from decisis.domain.concern import Concern
-from decisis.domain.errors import DecisisError
-from decisis.domain.redaction import Redactor
-from decisis.domain.workspace import Workspace
+from decisis.errors import DecisisError
+from decisis.git.change import Change, FileChange, changed_paths, split_lines
+from decisis.git.repository import Repository
+from decisis.models import Concern
 from decisis.review.locate import find_quote
+from decisis.text.masking import Redactor
 
 _REWRITTEN_WITHIN = 50  # How far from a removed line its rewritten form is looked for.
 
@@ -18,7 +18,7 @@ Lines = Callable[[str, str], Sequence[str]]  # Of a file, by commit and path.
 
 
 @dataclass(frozen=True, slots=True)
-class Carried:
+class Earlier:
     concern: Concern  # With its lines at the new head. One that is fixed or withdrawn stays where it was.
     stands: bool  # The code that it quoted is still there.
     was_pushed: bool = False  # The head is no longer the one that it was last seen at.
@@ -32,9 +32,9 @@ def carry_over(
     change: Change,
     unshown: Collection[str],
     is_ignored: Callable[[str], bool],
-    workspace: Workspace,
+    repo: Repository,
     redact: Redactor,
-) -> list[Carried]:
+) -> list[Earlier]:
     paths = {*changed_paths(change.files), *(path for concern in concerns for path in concern.cited_paths)}
 
     @cache
@@ -43,28 +43,28 @@ def carry_over(
         if not commit:
             return None
         try:
-            return {file.base_path: file for file in workspace.change(commit, change.head, paths.__contains__).files}
+            return {file.base_path: file for file in repo.change(commit, change.head, paths.__contains__).files}
         except DecisisError:
             return None
 
     @cache
     def lines(commit: str, path: str) -> list[str]:
         try:
-            return split_lines(redact(workspace.read(commit, path)))
+            return split_lines(redact(repo.read(commit, path)))
         except DecisisError:
             return []
 
-    def carry(concern: Concern) -> Carried:
+    def carry(concern: Concern) -> Earlier:
         is_in_place = concern.is_closed or concern.commit == change.head
-        carried = Carried(concern, True) if is_in_place else after_edits(concern, since(concern.commit))
+        carried = Earlier(concern, True) if is_in_place else after_edits(concern, since(concern.commit))
         # A concern without lines may name a file that the reviewers never saw, so `ignore` says nothing new of it.
         return (
-            Carried(concern, False, is_ignored=True)
+            Earlier(concern, False, is_ignored=True)
             if concern.located and is_ignored(carried.concern.path)
             else carried
         )
 
-    def after_edits(concern: Concern, edits: Mapping[str, FileChange] | None) -> Carried:
+    def after_edits(concern: Concern, edits: Mapping[str, FileChange] | None) -> Earlier:
         carried = _follow(concern, edits, change, lines)
         grounds = {*unshown, *(concern.cited_paths - {concern.path})}
         own_file = lines(change.head, carried.concern.path)
@@ -75,7 +75,7 @@ def carry_over(
     return list(map(carry, concerns))
 
 
-def _follow(concern: Concern, edits: Mapping[str, FileChange] | None, change: Change, lines: Lines) -> Carried:
+def _follow(concern: Concern, edits: Mapping[str, FileChange] | None, change: Change, lines: Lines) -> Earlier:
     """`edits` are by earlier path, and None if the concern's commit is no longer to be had."""
     renamed = {path: edit.path for path, edit in (edits or {}).items()}
     subjects = tuple((renamed.get(path, path), name) for path, name in concern.subjects)
@@ -86,44 +86,44 @@ def _follow(concern: Concern, edits: Mapping[str, FileChange] | None, change: Ch
     if edits and edit and edit.status == "deleted":
         return _in_another_file(concern, edits.values(), lambda path: lines(change.head, path))
     if (edits is not None and edit is None) or not concern.located:
-        return Carried(concern, edit is None)
+        return Earlier(concern, edit is None)
     return _at_the_head(concern, edit, lines(change.head, concern.path))
 
 
-def _in_another_file(concern: Concern, edits: Iterable[FileChange], lines: Callable[[str], Sequence[str]]) -> Carried:
+def _in_another_file(concern: Concern, edits: Iterable[FileChange], lines: Callable[[str], Sequence[str]]) -> Earlier:
     """Its file was deleted, but the push may have pasted the code elsewhere."""
     for edit in edits if concern.source == "model" else ():
         added = edit.added
         if added and (span := next((s for s in find_quote(concern.code, lines(edit.path)) if s.touches(added)), None)):
-            return Carried(concern.but(path=edit.path, start_line=span.start, end_line=span.end), True)
-    return Carried(concern, False, is_deleted=True)
+            return Earlier(concern.but(path=edit.path, start_line=span.start, end_line=span.end), True)
+    return Earlier(concern, False, is_deleted=True)
 
 
-def _at_the_head(concern: Concern, edit: FileChange | None, lines: Sequence[str]) -> Carried:
+def _at_the_head(concern: Concern, edit: FileChange | None, lines: Sequence[str]) -> Earlier:
     spans, line = find_quote(concern.code, lines), concern.start_line
     if edit:  # An old twin of the code, elsewhere in the file, is not the code.
         line, added = _followed(edit, line), edit.added
         spans = [span for span in spans if span.distance(line) == 0 or span.touches(added)]
     if span := min(spans, key=lambda span: span.distance(line), default=None):
-        return Carried(concern.model_copy(update={"start_line": span.start, "end_line": span.end}), True)
+        return Earlier(concern.model_copy(update={"start_line": span.start, "end_line": span.end}), True)
     start = max(min(line, len(lines)), 1)
     end = max(min(start + concern.end_line - concern.start_line, len(lines)), start)
     code = "\n".join(text.removesuffix("\r") for text in lines[start - 1 : end])
     place = {"start_line": start, "end_line": end, "code": code, "suggestion": None, "committable": False}
-    return Carried(concern.model_copy(update=place), False)
+    return Earlier(concern.model_copy(update=place), False)
 
 
-def _on_removed_lines(concern: Concern, change: Change, lines: Lines) -> Carried:
+def _on_removed_lines(concern: Concern, change: Change, lines: Lines) -> Earlier:
     file = change.file(concern.path)
     if file is None or concern.base_lines is None:
-        return Carried(concern, False)
+        return Earlier(concern, False)
     was, removed = concern.base_lines[0], file.removed
     spans = [span for span in find_quote(concern.code, lines(change.base, file.base_path)) if span.touches(removed)]
     if not (span := min(spans, key=lambda span: span.distance(was), default=None)):
-        return Carried(concern, False)
+        return Earlier(concern, False)
     start, end = file.shown_at(span.start, span.end)
     place = {"start_line": start, "end_line": end, "base_lines": (span.start, span.end)}
-    return Carried(concern.model_copy(update=place), True)
+    return Earlier(concern.model_copy(update=place), True)
 
 
 def _followed(edit: FileChange, line: int) -> int:

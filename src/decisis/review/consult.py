@@ -3,16 +3,16 @@
 import time
 from dataclasses import dataclass
 
-from decisis.agent.allowance import Allowance
-from decisis.agent.runner import Runner
-from decisis.agent.task import Ending, Session, Sheet, Task
-from decisis.agent.tools import Tool
-from decisis.context import briefing
-from decisis.domain.config import Config, Role
-from decisis.domain.model import Prefix
-from decisis.domain.progress import Step
-from decisis.domain.usage import Usage
-from decisis.review.subject import Ports
+from decisis.config import Config, Role
+from decisis.llm.budget import Allowance
+from decisis.llm.conversation import Runner
+from decisis.llm.messages import Prefix
+from decisis.llm.question import Ending, Session, Sheet, Task
+from decisis.llm.tools import Tool
+from decisis.models import Usage
+from decisis.review import briefing
+from decisis.review.request import Ports
+from decisis.runlog import Step
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, product
 
-from decisis.domain.concern import Concern, Evidence, gravest
-from decisis.review.carry import Carried
+from decisis.models import Concern, Evidence, gravest
+from decisis.review.carry import Earlier
 
 _CANDIDATES = 60
 _CONCERNS_OF_A_RULE = 5
@@ -67,7 +67,7 @@ class Pairing:
     new: list[Concern] = field(default_factory=list)  # Each with only those subjects that nobody had.
 
 
-def pair_subjects(reports: Sequence[Concern], earlier: Sequence[Carried]) -> Pairing:
+def pair_subjects(reports: Sequence[Concern], earlier: Sequence[Earlier]) -> Pairing:
     """One report may name several subjects, and a rule may match the same code in several places."""
     earlier = [each for each in earlier if each.concern.source == "check"]
     unpaired = {number: set(report.subjects) for number, report in enumerate(reports)}
@@ -115,7 +115,7 @@ def _distance(old: Concern, report: Concern) -> tuple[bool, bool, int]:
     return old.is_closed, old.path != report.path, abs(old.start_line - report.start_line)
 
 
-def _takes_the_rest(each: Carried, report: Concern, subjects: set[Subject]) -> bool:
+def _takes_the_rest(each: Earlier, report: Concern, subjects: set[Subject]) -> bool:
     """Whether an earlier concern that has no other report is the one about these `subjects`."""
     old = each.concern
     if old.is_closed:

@@ -7,10 +7,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
-from decisis.checks.result import CheckResult
-from decisis.domain.concern import DISPROVED, Concern, Severity, State, gravest, provisional_id, reaches
-from decisis.domain.report import FileStatus
-from decisis.review.carry import Carried
+from decisis.analysis.result import CheckResult
+from decisis.models import DISPROVED, Concern, FileStatus, Severity, State, gravest, provisional_id, reaches
+from decisis.review.carry import Earlier
 from decisis.review.duplicates import absorb, fold_matches, pair_subjects
 
 Event = Literal["report", "fix", "withdraw", "dismiss", "restore", "find again"]
@@ -39,13 +38,13 @@ def after(concern: Concern, event: Event, head: str = "") -> Concern:
     return concern.but(state=state, closed_at=head if state in ("fixed", "withdrawn") else "")
 
 
-def after_push(earlier: Sequence[Carried], has_news: bool, verifies: bool, head: str) -> list[Carried]:
+def after_push(earlier: Sequence[Earlier], has_delta: bool, verifies: bool, head: str) -> list[Earlier]:
     """The fix for a concern can be in any file, so whatever changes the patch puts every open one in doubt.
 
     Without a verifier to settle that doubt, only a concern whose own lines were rewritten may be fixed.
     """
 
-    def pushed(each: Carried) -> Concern:
+    def pushed(each: Earlier) -> Concern:
         concern = each.concern
         if each.is_ignored:
             return after(concern, "withdraw", head)
@@ -53,14 +52,14 @@ def after_push(earlier: Sequence[Carried], has_news: bool, verifies: bool, head:
             return concern
         if each.is_deleted:
             return after(concern, "fix", head)
-        in_doubt = not each.stands or (verifies and concern.is_open and (has_news or each.grounds_changed))
+        in_doubt = not each.stands or (verifies and concern.is_open and (has_delta or each.grounds_changed))
         return concern.but(may_be_fixed=True) if in_doubt else concern
 
     return [replace(each, concern=pushed(each)) for each in earlier]
 
 
 def after_checks(
-    earlier: Sequence[Carried], checked: CheckResult, files: Sequence[FileStatus], borrowed: Collection[str], head: str
+    earlier: Sequence[Earlier], checked: CheckResult, files: Sequence[FileStatus], borrowed: Collection[str], head: str
 ) -> list[Concern]:
     """The earlier concerns, then the checks' new ones.
 

@@ -5,14 +5,14 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from decisis.agent.tools import Toolbox
-from decisis.domain.change import Change, Side
-from decisis.domain.concern import Evidence
-from decisis.domain.errors import DecisisError
-from decisis.domain.excerpts import before_cut
-from decisis.domain.notebooks import LINE_BREAK, is_notebook
-from decisis.domain.paths import meant_path
+from decisis.errors import DecisisError
+from decisis.git.change import Change
+from decisis.llm.tools import Toolbox
+from decisis.models import Evidence, Side
 from decisis.review.answers import Quote
+from decisis.text.notebooks import LINE_BREAK, is_notebook
+from decisis.text.paths import meant_path
+from decisis.text.words import before_cut
 
 _NEAR = 10
 _EVIDENCE_ITEMS = 5

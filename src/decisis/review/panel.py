@@ -1,36 +1,42 @@
 """The model's work on one part of a change: three reviewers in parallel, then the verifier."""
 
 import asyncio
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 
-from decisis.agent.allowance import Allowance, estimate_tokens
-from decisis.agent.purse import Purse
-from decisis.agent.runner import Runner
-from decisis.agent.task import Ending, Session, Sheet, Task
-from decisis.agent.tools import Toolbox
-from decisis.context import briefing
-from decisis.domain.change import Change
-from decisis.domain.concern import DISPROVED, LENSES, Concern, Lens, reaches
-from decisis.domain.config import Config, Role
-from decisis.domain.knowledge import Skill
-from decisis.domain.model import Model, Prefix
-from decisis.domain.patterns import path_matcher
-from decisis.domain.progress import Step
-from decisis.domain.usage import Usage
-from decisis.domain.words import counted
+from decisis.analysis.symbols.view import symbol_view
+from decisis.config import Config, Role
+from decisis.git.change import Change, FileChange, changed_paths
+from decisis.knowledge.ranking import change_words, in_scope, select_skills
+from decisis.llm.budget import Allowance, Purse, estimate_tokens
+from decisis.llm.conversation import Runner
+from decisis.llm.messages import Model, Prefix
+from decisis.llm.question import Ending, Session, Sheet, Task
+from decisis.llm.tools import Toolbox
+from decisis.models import DISPROVED, LENSES, Concern, Lens, Note, Skill, Usage, reaches
+from decisis.review import briefing
 from decisis.review.answers import SUBMIT_CONCERNS, SUBMIT_VERDICTS
-from decisis.review.concern_sheet import ConcernSheet
+from decisis.review.chunks import split_into_chunks
+from decisis.review.coverage import INTERRUPTED, OVER_BUDGET, OVER_TIME, ChunkResult
+from decisis.review.delta import Delta
 from decisis.review.duplicates import without_copies
 from decisis.review.gather import Knowledge
 from decisis.review.locate import Locator
-from decisis.review.subject import Ports, Subject
-from decisis.review.verdict_sheet import VerdictSheet
-from decisis.skills.select import select_skills
+from decisis.review.request import Ports, Subject
+from decisis.review.reviewers import ConcernSheet
+from decisis.review.verify import VerdictSheet
+from decisis.runlog import Step
+from decisis.text.globs import path_matcher
+from decisis.text.words import counted
 
 # Of the money and of the time. The verifier also gets whatever the reviewers leave.
 _VERIFIER_SHARE = 0.25
 _ROLE_TOKENS = 6_000  # The tools, a role's prompt and its skills.
+
+CHUNK_TOKENS = 50_000
+_SMALLEST_PART_TOKENS = 2_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,9 +84,7 @@ class Panel:
         self._brief = brief
         self._label = label
         self._skills = skills
-        self._toolbox = Toolbox(
-            ports.workspace, brief.change, path_matcher(brief.config.ignore), brief.knowledge.skills
-        )
+        self._toolbox = Toolbox(ports.repo, brief.change, path_matcher(brief.config.ignore), brief.knowledge.skills)
         self._locator = Locator(self._toolbox, brief.change, ports.redact)
         tools = (*(tool.spec for tool in self._toolbox.tools), SUBMIT_CONCERNS, SUBMIT_VERDICTS)
         prefix = Prefix(tools, tuple(map(ports.redact, system)), ports.redact(text))
@@ -174,3 +178,66 @@ class Panel:
 
     def _lane(self, name: str) -> str:
         return f"{name} {self._label}".strip()
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    """What is to be read and judged."""
+
+    delta: Delta
+    notes: Sequence[Note]
+    left_out: Mapping[str, str]  # By path, why a changed file is not shown.
+    flagged: Collection[str]  # The paths in which a check found something.
+    retried: Sequence[Concern]  # Of earlier runs, for the verifier.
+
+
+async def review_parts(brief: Brief, work: Workload) -> list[ChunkResult]:
+    """Parts start in order, so that what a limit cuts is the least risky."""
+    config, knowledge = brief.config, brief.knowledge
+    affordable = min(brief.allowance(lens).opening_tokens() for lens in LENSES)
+    room = max(min(CHUNK_TOKENS, affordable), _SMALLEST_PART_TOKENS)
+    parts = split_into_chunks(work.delta.files, room, work.flagged) or [[]]
+    home = {file.path: number for number, part in reversed(list(enumerate(parts))) for file in part}
+    system = (
+        briefing.system_text(knowledge.prompts["shared"], brief.ports.today, config.language),
+        briefing.rules_text(knowledge.instructions, knowledge.decisions, change_words(work.delta.files)),
+    )
+    seats = asyncio.Semaphore(max(config.concurrency // len(LENSES), 1))
+    preparing, admitting = asyncio.Lock(), asyncio.Lock()  # Like the seats, they go to whoever asked first.
+
+    async def review(number: int, part: Sequence[FileChange]) -> ChunkResult:
+        retried = [concern for concern in work.retried if home.get(concern.path, 0) == number]
+        result = ChunkResult(frozenset(file.path for file in part))
+        label = f"{number + 1}/{len(parts)}" if len(parts) > 1 else ""
+        async with seats:
+            async with preparing:
+                if obstacle := _obstacle(brief):
+                    return replace(result, cut=obstacle)
+                panel = await asyncio.to_thread(_panel_for, brief, work, part, label, system)
+            with closing(panel):
+                async with admitting:
+                    dollars = await panel.admit(parts_left=len(parts) - number)
+                if (obstacle := _obstacle(brief)) or dollars is None:
+                    return replace(result, cut=obstacle or OVER_BUDGET)
+                concerns = await panel.review(dollars, retried)
+        return ChunkResult(result.paths, concerns, panel.same, panel.endings, panel.usage, panel.skills)
+
+    return await asyncio.gather(*(review(number, part) for number, part in enumerate(parts)))
+
+
+def _obstacle(brief: Brief) -> str | None:
+    if brief.ports.stop.is_set():
+        return INTERRUPTED
+    return OVER_TIME if time.monotonic() >= brief.reviewers_deadline else None
+
+
+def _panel_for(brief: Brief, work: Workload, part: Sequence[FileChange], label: str, system: Sequence[str]) -> Panel:
+    change, subject = brief.change, brief.subject
+    symbols = symbol_view(change, part, brief.ports.repo, path_matcher(brief.config.ignore))
+    elsewhere = {file.path for file in work.delta.files} - {file.path for file in part}
+    left_out = {**work.left_out, **dict.fromkeys(elsewhere, "in another part")}
+    is_rereview = subject.past.reading is not None
+    preface = briefing.preface(label, subject.focus, is_rereview=is_rereview)
+    text = briefing.change_text(change, part, left_out, work.notes, symbols, preface)
+    skills = in_scope(brief.knowledge.skills.values(), changed_paths(part or work.delta.undone))
+    return Panel(brief, label, system, text, skills)

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from decisis.domain.concern import SEVERITIES, Concern, Severity, reaches
+from decisis.models import SEVERITIES, Concern, Severity, reaches
 from decisis.review.lifecycle import after_reporting
 
 

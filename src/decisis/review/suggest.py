@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from decisis.checks.python.analysis.syntax import parse
-from decisis.domain.concern import Concern
-from decisis.domain.errors import UnreadableError
-from decisis.domain.notebooks import is_notebook
-from decisis.domain.redaction import MASK
-from decisis.domain.workspace import Workspace
+from decisis.analysis.python.code.syntax import parse
+from decisis.errors import UnreadableError
+from decisis.git.repository import Repository
+from decisis.models import Concern
 from decisis.review.answers import RaisedConcern
 from decisis.review.locate import Place
+from decisis.text.masking import MASK
+from decisis.text.notebooks import is_notebook
 
 _LONGEST = 15
 # Lines that a click would rewrite wrongly: other line ends, lost characters, masked secrets, cut text.
@@ -43,12 +43,12 @@ def prepare_suggestion(raised: RaisedConcern, place: Place) -> tuple[str | None,
     return "\n".join(fitted), applies
 
 
-def with_safe_suggestion(concern: Concern, workspace: Workspace, head: str) -> Concern:
+def with_safe_suggestion(concern: Concern, repo: Repository, head: str) -> Concern:
     """A suggestion is written as plain UTF-8, which would corrupt another encoding or drop a byte order mark."""
     if not concern.committable:
         return concern
     try:
-        file = workspace.decoded(head, concern.path)
+        file = repo.decoded(head, concern.path)
         is_safe = file.codec == "utf_8" and not (file.has_bom and concern.start_line == 1)
     except UnreadableError:
         is_safe = False

@@ -3,8 +3,14 @@
 import base64
 import hashlib
 import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
 from importlib.resources import files
 from typing import Literal
+
+from decisis.knowledge.entries import OUTCOMES, Entry
+from decisis.knowledge.stats import SkillStats, skill_stats, trend
+from decisis.models import Skill
 
 
 def build_page(kind: Literal["run", "library"], data: object) -> str:
@@ -31,3 +37,17 @@ def _asset(name: str) -> str:
 
 def _digest(text: str) -> str:
     return f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"
+
+
+def library_facts(skills: Iterable[Skill], entries: Sequence[Entry]) -> dict[str, object]:
+    records = skill_stats(entries)
+    months: dict[str, list[bool]] = {}
+    for entry in sorted(entries, key=lambda entry: entry.merged_at):
+        for signal in entry.signals:
+            if signal.kind in OUTCOMES and entry.merged_at:
+                months.setdefault(entry.merged_at[:7], []).append(signal.kind == "fixed")
+    return {
+        "skills": [asdict(skill) | asdict(records.get(skill.name, SkillStats())) for skill in skills],
+        "months": [{"month": month, "fixed": sum(fixed), "posted": len(fixed)} for month, fixed in months.items()],
+        "trend": trend(entries),
+    }

@@ -1,1 +1,0 @@
-"""git, GitHub and Anthropic behind the Protocols of the domain."""

@@ -1,1 +1,0 @@
-"""The bounded tool loop that every role runs in."""

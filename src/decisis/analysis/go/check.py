@@ -1,0 +1,27 @@
+"""The static checks of Go code."""
+
+from collections.abc import Callable
+
+from decisis.analysis.go.broken_imports import check_imports
+from decisis.analysis.go.lost_api import check_api
+from decisis.analysis.go.packages import Packages
+from decisis.analysis.go.shifts import find_shifts
+from decisis.analysis.go.stale_uses import find_stale_uses, report_stale_uses
+from decisis.analysis.result import CheckResult
+from decisis.analysis.sides import Sides
+from decisis.git.change import Change
+from decisis.git.repository import Repository
+
+
+def check_go(change: Change, repo: Repository, is_ignored: Callable[[str], bool]) -> CheckResult:
+    code = Sides(change, repo, is_ignored, "go")
+    base, head = Packages(code.base), Packages(code.head)
+    shifts = list(find_shifts(code, base, head))
+    stale = find_stale_uses(code, head, shifts)
+    coverage = CheckResult((), *code.coverage())
+    return (
+        coverage
+        + check_imports(code, base, head)
+        + report_stale_uses(code, stale)
+        + check_api(code, base, head, shifts, {use.shift for use in stale})
+    )

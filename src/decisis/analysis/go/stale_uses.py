@@ -1,0 +1,153 @@
+"""Uses of package-level names that are gone, and calls that no longer fit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from posixpath import dirname
+from typing import TYPE_CHECKING
+
+from decisis.analysis.anchor import about
+from decisis.analysis.go.file import GoFile
+from decisis.analysis.go.packages import Packages
+from decisis.analysis.go.shifts import Shift
+from decisis.analysis.result import CheckResult
+from decisis.analysis.sides import MAX_HINTS, Sides
+from decisis.analysis.symbols.source import Source, any_word, descendants, line_of
+from decisis.analysis.wording import listing, listing_is
+from decisis.models import Concern
+from decisis.text.words import counted
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+MAX_FILES = 400
+_PREDECLARED = {"any", "clear", "comparable", "max", "min", "error", "len", "new", "copy", "close", "delete", "print"}
+_BINDERS = ("short_var_declaration", "range_clause", "receive_statement", "type_switch_statement")
+_NAMERS = (
+    *("parameter_declaration", "variadic_parameter_declaration", "type_parameter_declaration"),
+    *("var_spec", "const_spec", "type_spec", "type_alias"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Stale:
+    shift: Shift
+    path: str
+    line: int
+    arguments: int | None  # None unless it is a call whose arguments can be counted.
+
+
+def find_stale_uses(code: Sides, head: Packages, shifts: list[Shift]) -> list[Stale]:
+    shifts = [shift for shift in shifts if _can_break_uses(shift, head)]
+    paths = filter(code.is_checked, code.holding(any_word({shift.old.name for shift in shifts})) if shifts else ())
+    return list(filter(_is_broken, _uses(head, list(paths), shifts)))
+
+
+def report_stale_uses(code: Sides, stale: list[Stale]) -> CheckResult:
+    causes: dict[tuple[str, str], list[Stale]] = {}
+    hints = []
+    for use in stale:
+        name = use.shift.old.name
+        if use.shift.may_be_generated:
+            hints.append(f"{use.path}:{use.line}: `{name}` is no longer declared, unless it is generated.")
+        else:
+            causes.setdefault((use.shift.folder, name if use.shift.new else ""), []).append(use)
+    return CheckResult(tuple(_concern(code, group) for group in causes.values()), hints=tuple(hints[:MAX_HINTS]))
+
+
+def _can_break_uses(shift: Shift, head: Packages) -> bool:
+    if "." in shift.old.name or shift.old.name in _PREDECLARED or shift.folder not in head.folders:
+        return False
+    shapes = {
+        (len(each.signature.parameters), each.signature.is_variadic)
+        for each in (shift.old, *shift.new)
+        if each.signature
+    }
+    return not shift.new or len(shapes) > 1
+
+
+def _is_broken(use: Stale) -> bool:
+    signatures = [new.signature for new in use.shift.new if new.signature]
+    return not signatures or (use.arguments is not None and not any(each.takes(use.arguments) for each in signatures))
+
+
+def _uses(head: Packages, paths: list[str], shifts: list[Shift]) -> Iterator[Stale]:
+    folders = {shift.folder for shift in shifts}
+    any_exported = any(shift.old.name[0].isupper() for shift in shifts)
+    for path in sorted(paths, key=lambda path: dirname(path) not in folders)[:MAX_FILES]:
+        file = head.file(path) if any_exported or dirname(path) in folders else None
+        wanted = dict(_spellings(head, path, file, shifts)) if file and file.is_well_formed else {}
+        if wanted and (source := head.sources.parse(path)):
+            for node in _mentions(source, list(wanted)):
+                yield Stale(wanted[node.text()], path, line_of(node), _argument_count(node))
+
+
+def _spellings(head: Packages, path: str, file: GoFile, shifts: list[Shift]) -> Iterator[tuple[str, Shift]]:
+    """How this file would write each name."""
+    module = head.module(path)
+    aliases = {module.folder_of(each.path): each.alias for each in file.imports} if module else {}
+    for shift in shifts:
+        name = shift.old.name
+        if shift.folder == dirname(path) and shift.package == file.package:
+            if not any(each.alias in (".", name) or (not each.alias and name in each.path) for each in file.imports):
+                yield name, shift
+        elif shift.folder in aliases and name[0].isupper():
+            yield f"{aliases[shift.folder] or shift.package}.{name}".lstrip("."), shift
+
+
+def _mentions(source: Source, spellings: list[str]) -> Iterator[SgNode]:
+    """A name that a top-level declaration binds anywhere inside it is taken for shadowed in all of it."""
+    kinds = ("identifier", "type_identifier", "selector_expression", "qualified_type")
+    pattern = f"^({'|'.join(spellings).replace('.', '[.]')})$"
+    for top in source.root.named_children():
+        nodes = descendants(top, kinds, pattern)
+        local = _bound_in(top) if nodes else set()
+        for node in nodes:
+            parent, after = node.parent() or node, node.next()
+            is_key = parent.kind() == "literal_element" and (colon := parent.next()) and colon.kind() == ":"
+            is_own_name = parent.kind() == "function_declaration" and after and after.kind().endswith("parameter_list")
+            is_part = parent.kind() == "qualified_type" or (is_key and "." not in node.text())
+            if not is_part and not is_own_name and node.text().partition(".")[0] not in local:
+                yield node
+
+
+def _bound_in(top: SgNode) -> set[str]:
+    names = [name for node in descendants(top, _NAMERS) for name in node.field_children("name")]
+    for node in descendants(top, _BINDERS):
+        left = node.field("left") or node.field("alias")
+        names += left.named_children() if left else []
+    receiver = top.field("receiver")
+    for arguments in descendants(receiver, ["type_arguments"]) if receiver else ():
+        names += arguments.named_children()
+    return {name.text() for name in names}
+
+
+def _argument_count(node: SgNode) -> int | None:
+    call = node.parent()
+    listed = call.field("arguments") if call and call.kind() == "call_expression" else None
+    if listed is None:
+        return None
+    kinds = [argument.kind() for argument in listed.named_children() if argument.kind() != "comment"]
+    may_spread = "variadic_argument" in kinds or kinds in (["call_expression"], ["type_conversion_expression"])
+    return None if may_spread else len(kinds)
+
+
+def _concern(code: Sides, group: list[Stale]) -> Concern:
+    first, old = group[0], group[0].shift.old
+    places = listing((f"{use.path}:{use.line}" for use in group), 10)
+    if first.shift.new:
+        new = first.shift.new[0]
+        title = f"`{old.name}` is still called with {counted(first.arguments or 0, 'argument')}"
+        body = f"Its signature is now `{old.name}{new.signature}`, so the call does not compile at {places}."
+        cause = code.at_head(new.path, new.line) if code.is_added(new.path, new.line) else None
+    else:
+        names = list(dict.fromkeys(use.shift.old.name for use in group))
+        title = f"{listing_is(names, 3)} gone but still used"
+        body = f"Package `{first.shift.package}` no longer declares {listing(names, 30)}. Compiling fails at {places}."
+        cause = None
+    added = next((code.at_head(use.path, use.line) for use in group if code.is_added(use.path, use.line)), None)
+    place = added or cause or code.at_loss(old.path, old.line) or code.at_head(first.path, first.line)
+    check = "go/calls" if first.shift.new else "go/uses"
+    topic = about(check, (f"{use.shift.package}.{use.shift.old.name}" for use in group))
+    return place.concern(topic, "blocker", title, body, (code.quote("head", use.path, use.line) for use in group[:10]))

@@ -1,0 +1,116 @@
+"""What the users of a published package can no longer load."""
+
+from collections.abc import Iterator
+from posixpath import basename, dirname, join
+
+from decisis.analysis.anchor import about, about_places
+from decisis.analysis.javascript.modules import Modules, Trail, target_of
+from decisis.analysis.javascript.origins import Function, exported_function, functions_of, is_withdrawn
+from decisis.analysis.javascript.package import Package
+from decisis.analysis.result import CheckResult
+from decisis.analysis.sides import Sides
+from decisis.analysis.wording import listing, listing_is
+from decisis.models import Concern
+from decisis.text.paths import ancestors
+
+_REMEDY = "If that is meant, it needs a breaking release and a note that says what to use instead."
+
+
+def check_api(code: Sides, base: Modules, head: Modules) -> CheckResult:
+    touched = [path for path in code.before if code.is_checked(path) or basename(path) == "package.json"]
+    manifests = {
+        next((found for folder in ancestors(path) if (found := join(folder, "package.json")) in base.files), "")
+        for path in touched
+    }
+    concerns: list[Concern] = []
+    for path in sorted(filter(lambda path: path and code.is_checked(join(dirname(path), "index.js")), manifests)):
+        old, new = Package.read(base, path), Package.read(head, path)
+        if old and new and old.name == new.name:
+            concerns += _report(code, dict(_lost_entries(code, old, new)), f"no longer provided by `{old.name}`")
+            concerns += _report(code, dict(_lost_exports(old, new)), f"no longer exported by `{old.name}`")
+            concerns += _report_parameters(code, dict(_stricter(code, old, new)))
+    return CheckResult(tuple(concerns))
+
+
+def _lost_entries(code: Sides, old: Package, new: Package) -> Iterator[tuple[str, Trail]]:
+    for subpath, targets in old.entries().items():
+        label = old.name + subpath[1:]
+        now = new.targets(subpath)
+        files = tuple((file, 1) for target in targets for file in old.locate(target)[:1])
+        if not now:
+            if files or old.manifest.get("exports"):
+                deleted = tuple(site for site in files if site[0] not in new.modules.files)
+                yield label, ((old.path, old.line_of(subpath)), *deleted)
+        elif missing := _missing(code, old, new, now) if files else ():
+            yield label, (*missing, *files, (old.path, old.line_of(subpath if subpath != "." else "main")))
+        elif now == [subpath] and files and new.locate(subpath) == [files[0][0]] and not new.ships(targets[0]):
+            yield label, ((old.path, old.line_of("files")),)
+    for command in sorted(old.commands() - new.commands()):
+        yield command, ((old.path, old.line_of(command)),)
+
+
+def _missing(code: Sides, old: Package, new: Package, targets: list[str]) -> Trail:
+    """The base's files behind those of the targets that now have none, and that no build is likely to make."""
+    gone = [target for target in targets if "*" not in target and not new.locate(target)]
+    lost = [(target_of(new.path, target), file) for target in gone for file in old.locate(target)[:1]]
+    is_built = {path: code.may_be_built(path, f"{path}.js") for path, _ in lost}
+    moved = {path for path, file in code.before.items() if file.status == "renamed"}
+    return tuple((file, 1) for path, file in lost if not is_built[path] or not (file.startswith(path) or file in moved))
+
+
+def _lost_exports(old: Package, new: Package) -> Iterator[tuple[str, Trail]]:
+    seen = set()
+    for subpath, targets in old.entries().items():
+        before, after = (
+            list(dict.fromkeys(file for target in wanted for file in package.locate(target)))
+            for package, wanted in ((old, targets), (new, new.targets(subpath)))
+        )
+        pairs = [([file], [file]) for file in before] if before == after else [(before, after)]
+        for was, now in pairs:
+            surface = new.modules.surface(now)
+            for name, trail in old.modules.surface(was).names.items():
+                if surface.lacks(name) and name not in seen and _is_public(old, was, name):
+                    seen.add(name)
+                    label = name if subpath == "." else f"{name} ({old.name}{subpath[1:]})"
+                    yield label, (*trail, (old.path, old.line_of(subpath)))
+
+
+def _is_public(package: Package, files: list[str], name: str) -> bool:
+    return not name.startswith("_") and not is_withdrawn(package.modules, files, name)
+
+
+def _stricter(code: Sides, old: Package, new: Package) -> Iterator[tuple[Function, Function]]:
+    """Each exported TypeScript function that refuses a number of arguments which it took, now and before."""
+    sources = (code.head.parse(path) for path in filter(code.is_checked, code.after))
+    edited = {name for source in sources if source for name in functions_of(source)}
+    for subpath, targets in old.entries().items() if edited else ():
+        before = [file for target in targets for file in old.locate(target)]
+        after = [file for target in new.targets(subpath) for file in new.locate(target)]
+        for name in sorted(edited & new.modules.surface(after).names.keys()):
+            was, now = exported_function(old.modules, before, name), exported_function(new.modules, after, name)
+            if was and now and not now.covers(was) and not code.is_ignored(now.path) and _is_public(old, before, name):
+                yield now, was
+
+
+def _report_parameters(code: Sides, stricter: dict[Function, Function]) -> list[Concern]:
+    if not stricter:
+        return []
+    first = next(iter(stricter))
+    title = f"Public parameters of {listing((now.name for now in stricter), 3)} changed incompatibly"
+    items = [f"- `{now.name}{was.parameters}` is now `{now.name}{now.parameters}`." for now, was in stricter.items()]
+    body = "\n".join(["Calls written for the old parameters no longer compile.", "", *items[:40], "", _REMEDY])
+    evidence = [code.quote("base", was.path, was.line) for was in list(stricter.values())[:10]]
+    topic = about_places("javascript/parameters", ((now.path, now.name) for now in stricter))
+    return [code.at_head(first.path, first.line).concern(topic, "important", title, body, evidence)]
+
+
+def _report(code: Sides, lost: dict[str, Trail], predicate: str) -> list[Concern]:
+    places = {label: place for label, trail in lost.items() if (place := code.first_loss(trail))}
+    if not places:
+        return []
+    title = f"{listing_is(places, 3)} {predicate}"
+    body = f"Code outside this repository that uses {listing(places, 40)} breaks on upgrade. {_REMEDY}"
+    sites = (lost[label][0] for label in list(places)[:10])
+    evidence = [code.quote("base", *site) for site in sites if not code.is_ignored(site[0])]
+    topic = about("javascript/api", (f"{label} {predicate}" for label in places))
+    return [next(iter(places.values())).concern(topic, "important", title, body, evidence)]

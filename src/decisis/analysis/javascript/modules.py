@@ -1,0 +1,108 @@
+"""The modules of one commit: which file a specifier means, and all that it exports."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from posixpath import basename, dirname, join, normpath
+
+from decisis.analysis.javascript.aliases import Aliases
+from decisis.analysis.javascript.exports import Exports, exports_of
+from decisis.analysis.symbols.source import Sources
+from decisis.text.paths import ancestors
+
+Trail = tuple[tuple[str, int], ...]  # The paths and lines that lead to a name.
+
+_SCRIPT = re.compile(r"(\.d)?\.[cm]?[jt]sx?$")
+_SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts", ".d.mts", ".d.cts", ".json")
+_OTHER = r"(ios|android|native|web|node|browser|server|client)\.\w+|(?!(md|txt|s?css|html|snap|map)$)\w+"
+
+
+@dataclass
+class Surface:
+    names: dict[str, Trail] = field(default_factory=dict)
+    is_complete: bool = True
+    is_commonjs: bool = False
+
+    def lacks(self, name: str) -> bool:
+        return self.is_complete and name not in self.names and not (self.is_commonjs and name == "default")
+
+
+class Modules:
+    def __init__(self, sources: Sources) -> None:
+        self.sources = sources
+        self.files = sources.repo.files(sources.commit)
+        self._aliases = Aliases(sources)
+        self._exports: dict[str, Exports] = {}
+
+    @cached_property
+    def folders(self) -> dict[str, list[str]]:
+        """The names of the files in each folder that has any."""
+        folders: dict[str, list[str]] = {}
+        for path in self.files:
+            folder, _, name = path.rpartition("/")
+            folders.setdefault(folder, []).append(name)
+        return folders
+
+    def target(self, importer: str, specifier: str) -> str | None:
+        """The path that a relative or aliased specifier means. None for a package."""
+        if re.match(r"\.\.?(/|$)", specifier):
+            return target_of(importer, specifier)
+        targets = self._aliases.expand(importer, specifier.partition("?")[0])
+        return next(filter(self.resolve, targets), targets[0] if targets else None)
+
+    def imported(self, importer: str, specifier: str) -> list[str]:
+        target = self.target(importer, specifier)
+        return [] if target is None else self.resolve(target)
+
+    def resolve(self, target: str) -> list[str]:
+        """The files that any common toolchain could take for a path. Sources come before declarations."""
+        stem = _SCRIPT.sub("", target)
+        typed = [stem + suffix for suffix in _SUFFIXES if "ts" in suffix or suffix == ".jsx"] if stem != target else []
+        for group in (
+            [target, *typed, *(target + suffix for suffix in _SUFFIXES)],
+            [join(target, "package.json")] if target else [],
+            [join(target, f"index{suffix}") for suffix in _SUFFIXES],
+        ):
+            if found := [path for path in dict.fromkeys(group) if path in self.files]:
+                return found
+        others = [  # Such as `Button.vue` and `Button.ios.js`.
+            join(folder, name)
+            for folder, start in ((dirname(target), basename(target)), (target, "index"))
+            for name in self.folders.get(folder, ())
+            if re.fullmatch(rf"{re.escape(start)}\.({_OTHER})", name)
+        ]
+        return others or [folder for folder in ancestors(target) if folder in self.files]  # A link or a submodule.
+
+    def surface(self, paths: list[str]) -> Surface:
+        """What these files export between them, following `export *`."""
+        found = Surface(is_complete=bool(paths))
+        pending: list[tuple[str, Trail]] = [(path, ()) for path in paths]
+        visited = set(paths)
+        for path, trail in pending:
+            own = self._own(path)
+            found.is_complete &= own.is_complete
+            found.is_commonjs |= own.is_commonjs
+            for name, line in own.names.items():
+                if name != "default" or not trail:
+                    found.names.setdefault(name, (*trail, (path, line)))
+            for specifier, line in own.stars.items():
+                targets = self.imported(path, specifier)
+                found.is_complete &= bool(targets)
+                pending += [(target, (*trail, (path, line))) for target in targets if target not in visited]
+                visited.update(targets)
+        return found
+
+    def _own(self, path: str) -> Exports:
+        if path not in self._exports:
+            source = self.sources.parse(path) if _SCRIPT.search(path) else None
+            self._exports[path] = exports_of(source) if source else Exports(is_complete=False)
+        return self._exports[path]
+
+
+def target_of(importer: str, specifier: str) -> str:
+    target = normpath(join(dirname(importer), re.sub(r"[?#!].*", "", specifier)))
+    return "" if target == "." else target
+
+
+def stem_of(path: str) -> str:
+    return _SCRIPT.sub("", path)

@@ -1,0 +1,111 @@
+"""Where an exported name comes from, and how many arguments it takes if that is a TypeScript function."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from decisis.analysis.javascript.imports import specifier_of
+from decisis.analysis.javascript.modules import Modules
+from decisis.analysis.symbols.source import Source, descendants, field_text, line_of, lines_of
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
+
+_MAX_HOPS = 10
+_FUNCTIONS = ("function_declaration", "generator_function_declaration")
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    name: str
+    path: str
+    line: int
+    parameters: str
+    least: int
+    most: int | None  # None with a rest parameter.
+
+    def takes(self, count: int) -> bool:
+        return self.least <= count and (self.most is None or count <= self.most)
+
+    def covers(self, other: Function) -> bool:
+        return self.takes(other.least) and (self.most is None or (other.most is not None and self.takes(other.most)))
+
+
+def is_withdrawn(modules: Modules, files: list[str], name: str) -> bool:
+    """Whether a comment on the way to its declaration tells users to keep off."""
+    comments = (source.comment_at(line) for source, line, _ in _steps(modules, files, name))
+    return any(re.search(r"@(deprecated|internal|private)\b", comment) for comment in comments)
+
+
+def exported_function(modules: Modules, files: list[str], name: str) -> Function | None:
+    steps = list(_steps(modules, files, name))
+    if not steps:
+        return None
+    source, line, local = steps[-1]
+    found = functions_of(source).get(local)
+    return found if found and found.line == line else None
+
+
+def functions_of(source: Source) -> dict[str, Function]:
+    """The top-level ones whose parameters say it all: JavaScript's take anything, and overloads have several lists."""
+    if source.language.grammar == "javascript" or not source.is_well_formed:
+        return {}
+    declared = list(_declarations(source))
+    counts = Counter(name for name, _ in declared)
+    found = {}
+    for name, node in declared:
+        value = None if node.field("type") else node.field("value")  # A declared type overrules the value's parameters.
+        function = node if node.kind() in _FUNCTIONS else value
+        listed = function.field("parameters") if function else None
+        if listed and counts[name] == 1 and not (node.parent() or node).text().startswith(("let ", "var ")):
+            found[name] = Function(name, source.path, line_of(node), " ".join(listed.text().split()), *_arity(listed))
+    return found
+
+
+def _arity(listed: SgNode) -> tuple[int, int | None]:
+    parameters = [p for p in listed.named_children() if p.kind() != "comment" and field_text(p, "pattern") != "this"]
+    plain = [p for p in parameters if not p.text().startswith("...")]
+    required = (
+        number
+        for number, p in enumerate(plain, 1)
+        if p.kind() == "required_parameter" and not p.field("value") and "void" not in _outer_type(p)
+    )
+    return max(required, default=0), len(plain) if len(plain) == len(parameters) else None
+
+
+def _outer_type(parameter: SgNode) -> list[str]:
+    return re.split(r"\s*[:|]\s*", field_text(parameter, "type"))
+
+
+def _declarations(source: Source) -> Iterator[tuple[str, SgNode]]:
+    for statement in source.root.named_children():
+        node = statement.field("declaration") or statement
+        for each in [node] if node.field("name") else node.named_children():
+            if each is node or each.kind() == "variable_declarator":
+                yield field_text(each, "name"), each
+
+
+def _steps(modules: Modules, files: list[str], name: str) -> Iterator[tuple[Source, int, str]]:
+    """Each line that exports or declares it, with its name there."""
+    for _ in range(_MAX_HOPS):
+        trail = modules.surface(files).names.get(name)
+        source = modules.sources.parse(trail[-1][0]) if trail else None
+        if not trail or source is None:
+            return
+        line = trail[-1][1]
+        yield source, line, name
+        statement = next((node for node in source.root.named_children() if line in lines_of(node)), source.root)
+        clauses = descendants(statement, ["export_specifier"])
+        clause = next((n for n in clauses if (field_text(n, "alias") or field_text(n, "name")) == name), None)
+        if clause is None:
+            return
+        name = field_text(clause, "name")
+        yield source, line_of(statement), name
+        if not (specifier := specifier_of(statement)):
+            yield from ((source, line_of(node), name) for other, node in _declarations(source) if other == name)
+            return
+        files = modules.imported(source.path, specifier)

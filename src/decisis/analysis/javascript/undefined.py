@@ -1,0 +1,121 @@
+"""Names that the change left undefined. A global can come from anywhere, so it takes more than a missing binding."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from decisis.analysis.anchor import about_places
+from decisis.analysis.javascript.known_globals import is_known_global
+from decisis.analysis.javascript.scope import scope_of
+from decisis.analysis.result import CheckResult
+from decisis.analysis.sides import MAX_HINTS, Sides, is_of
+from decisis.analysis.symbols.source import MAX_WORDS, Source, any_word, line_of
+from decisis.analysis.wording import listing_is
+from decisis.models import Concern
+
+MAX_OTHER_FILES = 40
+_MODULE = re.compile(r"(?m)^\s*(import|export)\b|\brequire\(|\bmodule\.exports\b")
+_OPAQUE = re.compile(r"\bwith\s*\(|\beval\(|eslint-disable[^\n]*no-undef|@ts-nocheck|@flow\b")
+_SETTINGS = re.compile(r"eslint|jshint|biome|oxlint|\.conf(ig)?\.|\.d\.[cm]?ts$|(^|/)package\.json$|\.html$")
+
+
+@dataclass(frozen=True, slots=True)
+class Unbound:
+    name: str
+    path: str
+    line: int
+    lost_at: int | None  # The base line that bound it.
+    meant: str | None  # A name in the file that is spelt almost alike.
+    is_in_module: bool  # Scripts share their top-level names.
+
+
+def check_names(code: Sides) -> CheckResult:
+    unbound = [found for path in filter(code.is_checked, code.after) for found in _newly_unbound(code, path)]
+    if not 0 < len(unbound) <= MAX_WORDS:
+        return CheckResult()
+    pattern = re.compile(any_word({found.name for found in unbound}))
+    holders: dict[str, set[str]] = {found.name: set() for found in unbound}
+    for match in code.head.repo.grep(code.head.commit, pattern.pattern):
+        for name in pattern.findall(match.text):
+            holders[name].add(match.path)
+    sure: dict[str, list[Unbound]] = {}
+    hints = []
+    for found in unbound:
+        others = holders[found.name] - {each.path for each in unbound if each.name == found.name}
+        if any(_is_global_in(code, path, found.name) for path in sorted(others, key=_telling)[:MAX_OTHER_FILES]):
+            continue
+        if (found.lost_at and (found.is_in_module or not others)) or (found.meant and not others):
+            sure.setdefault(found.path, []).append(found)
+        elif found.is_in_module:
+            hints.append(f"{found.path}:{found.line}: nothing in this file binds `{found.name}`; is it a global?")
+    return CheckResult(tuple(_concern(code, group) for group in sure.values()), hints=tuple(hints[:MAX_HINTS]))
+
+
+def _newly_unbound(code: Sides, path: str) -> Iterator[Unbound]:
+    file, source = code.after[path], code.head.parse(path)
+    if source is None or not source.is_well_formed or _OPAQUE.search(source.text):
+        return
+    scope = scope_of(source)
+    free = {name: node for name, node in scope.free.items() if not is_known_global(name) and not _allows(source, name)}
+    old = code.base.parse(file.base_path) if free else None
+    if old is None and file.status != "added":
+        return
+    before = scope_of(old) if old else None
+    for name, node in free.items():
+        if before and name in before.free:
+            continue
+        word = re.compile(any_word([name]))
+        removed = (line.base for line in file.lines if line.head is None and word.search(line.text))
+        lost_at = next(removed, None) if before and name in before.bindings else None
+        alike = [other for other in scope.bindings if other[0] == name[0] and not _is_affix(other, name)]
+        meant = next(iter(get_close_matches(name, alike, 1, 0.8)), None)
+        yield Unbound(name, path, line_of(node), lost_at, meant, bool(_MODULE.search(source.text)))
+
+
+def _is_affix(one: str, other: str) -> bool:
+    """`analytics` beside `analyticsId` is another name, not a slip."""
+    return abs(len(one) - len(other)) > 1 and (one in other or other in one)
+
+
+def _allows(source: Source, name: str) -> bool:
+    """Whether the file tests for the name, or declares it as a global."""
+    word = any_word([name])
+    declares = rf"typeof[ (]+{word}|/[*/]\s*globals?\b[^*]*{word}|\b(window|global|globalThis|self)\.{word}"
+    return bool(re.search(declares, source.text))
+
+
+def _telling(path: str) -> tuple[bool, str]:
+    return not _SETTINGS.search(path), path
+
+
+def _is_global_in(code: Sides, path: str, name: str) -> bool:
+    """Whether another file declares the name as a global, or has been using it as one."""
+    source = code.head.parse(path) if is_of(code.family, path) else None
+    if source is None or (_SETTINGS.search(path) and not path.endswith(".d.ts")):
+        return bool(_SETTINGS.search(path))
+    scope = scope_of(source)
+    is_shared = "declare global" in source.text or not _MODULE.search(source.text)
+    return _allows(source, name) or name in scope.free or (is_shared and name in scope.bindings)
+
+
+def _concern(code: Sides, group: list[Unbound]) -> Concern:
+    first = group[0]
+    title = f"{listing_is((found.name for found in group), 3)} not defined"
+    sentences = [
+        f"Line {found.line} reads `{found.name}`, "
+        + (
+            "whose binding this change removes."
+            if found.lost_at
+            else f"which nothing binds; was `{found.meant}` meant?"
+        )
+        for found in group[:10]
+    ]
+    is_old_use = first.lost_at and not code.is_added(first.path, first.line)
+    place = code.at_loss(code.base_path(first.path), first.lost_at or 1) if is_old_use else None
+    evidence = (code.quote("head", found.path, found.line) for found in group[:10])
+    body = " ".join([*sentences, "Reading an unbound name throws a `ReferenceError`."])
+    topic = about_places("javascript/undefined", sorted({(found.path, found.name) for found in group}))
+    return (place or code.at_head(first.path, first.line)).concern(
+        topic, "blocker", title, body, evidence, "correctness"
+    )

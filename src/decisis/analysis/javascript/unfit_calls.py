@@ -1,0 +1,104 @@
+"""TypeScript calls whose number of arguments no longer fits, whichever side changed."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from decisis.analysis.anchor import about_places
+from decisis.analysis.grouping import API_CONCERNS, at_most
+from decisis.analysis.javascript.broken_imports import MAX_IMPORTERS
+from decisis.analysis.javascript.imports import specifier_of
+from decisis.analysis.javascript.modules import Modules
+from decisis.analysis.javascript.origins import Function, exported_function, functions_of
+from decisis.analysis.javascript.scope import scope_of
+from decisis.analysis.result import CheckResult
+from decisis.analysis.sides import Sides
+from decisis.analysis.symbols.source import Source, any_word, descendants, field_text, line_of
+from decisis.analysis.wording import listing
+from decisis.models import Concern
+from decisis.text.words import counted
+
+_UNCHECKED = re.compile(r"@ts-(expect-error|ignore)")
+
+
+@dataclass(frozen=True, slots=True)
+class Unfit:
+    function: Function
+    path: str
+    line: int
+    arguments: int
+
+
+def check_calls(code: Sides, base: Modules, head: Modules) -> CheckResult:
+    reshaped = set(_reshaped(code))
+    paths = dict.fromkeys([*code.after, *(code.holding(any_word(reshaped)) if reshaped else ())])
+    groups: dict[Function, list[Unfit]] = {}
+    for path in list(filter(code.is_checked, paths))[:MAX_IMPORTERS]:
+        if found := list(_unfit_in(head, path)):
+            earlier = {each.function.name for each in _unfit_in(base, code.base_path(path))}
+            for each in (each for each in found if each.function.name not in earlier):
+                groups.setdefault(each.function, []).append(each)
+    return CheckResult(tuple(_concern(code, group) for group in at_most(API_CONCERNS, groups.values())))
+
+
+def _reshaped(code: Sides) -> Iterator[str]:
+    for path in filter(code.is_checked, code.after):
+        source = code.head.parse(path)
+        now = functions_of(source) if source else {}
+        old = code.base.parse(code.base_path(path)) if now else None
+        for name, was in functions_of(old).items() if old else ():
+            if name in now and (was.least, was.most) != (now[name].least, now[name].most):
+                yield name
+
+
+def _unfit_in(modules: Modules, path: str) -> Iterator[Unfit]:
+    source = modules.sources.parse(path)
+    if source is None or source.language.grammar == "javascript" or "@ts-nocheck" in source.text:
+        return
+    calls: dict[str, list[tuple[int, int]]] = {}
+    for call in descendants(source.root, ["call_expression"], r"^[\w$]+[(<]"):
+        listed = call.field("arguments")
+        kinds = [argument.kind() for argument in listed.named_children()] if listed else []
+        if listed and listed.kind() == "arguments" and "spread_element" not in kinds:
+            count = len(kinds) - kinds.count("comment")
+            calls.setdefault(field_text(call, "function"), []).append((line_of(call), count))
+    found = [
+        (name, Unfit(function, path, line, count))
+        for name, function in _callees(modules, source, set(calls))
+        for line, count in calls[name]
+        if not function.takes(count) and not _is_excused(source, line)
+    ]
+    bindings = scope_of(source).bindings if found else {}
+    yield from (unfit for name, unfit in found if bindings[name] == 1)  # Another may shadow it.
+
+
+def _callees(modules: Modules, source: Source, called: set[str]) -> Iterator[tuple[str, Function]]:
+    yield from ((name, function) for name, function in functions_of(source).items() if name in called)
+    for statement in descendants(source.root, ["import_statement"]):
+        for node in descendants(statement, ["import_specifier"]):
+            name = field_text(node, "name")
+            if (local := field_text(node, "alias") or name) in called:
+                files = modules.imported(source.path, specifier_of(statement))
+                if len(files) == 1 and (function := exported_function(modules, files, name)):
+                    yield local, function
+
+
+def _is_excused(source: Source, line: int) -> bool:
+    return any(map(_UNCHECKED.search, source.lines[max(0, line - 3) : line]))
+
+
+def _concern(code: Sides, group: list[Unfit]) -> Concern:
+    first, function = group[0], group[0].function
+    names = listing((each.function.name for each in group), 3)
+    body = (
+        f"`{function.path}` defines `{function.name}{function.parameters}`, and `{first.path}` calls it with "
+        f"{counted(first.arguments, 'argument')}. The type check fails at "
+        f"{listing((f'{each.path}:{each.line}' for each in group), 10)}. "
+        "Update the call, or let the signature accept it."
+    )
+    shown = next((each for each in group if code.is_added(each.path, each.line)), first)
+    evidence = (code.quote("head", each.path, each.line) for each in group[:10])
+    topic = about_places("javascript/calls", sorted({(each.path, each.function.name) for each in group}))
+    return code.at_head(shown.path, shown.line).concern(
+        topic, "blocker", f"Call to {names} does not fit its signature", body, evidence
+    )

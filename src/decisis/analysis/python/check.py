@@ -1,0 +1,61 @@
+"""The static checks of Python code."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from decisis.analysis.python.broken_entry_points import report_broken_entry_points
+from decisis.analysis.python.broken_imports import find_broken_imports, report_broken_imports
+from decisis.analysis.python.code.comparison import Comparison
+from decisis.analysis.python.code.usage import Usage
+from decisis.analysis.python.lost_api import report_lost_api
+from decisis.analysis.python.lost_parameters import report_lost_parameters
+from decisis.analysis.python.misplaced_arguments import report_misplaced_arguments
+from decisis.analysis.python.run_time_errors import report_run_time_errors
+from decisis.analysis.python.stale_names import find_stale_names, report_stale_names
+from decisis.analysis.python.syntax_errors import report_syntax_errors
+from decisis.analysis.python.unbound_locals import report_unbound_locals
+from decisis.analysis.python.unfit_calls import report_unfit_calls
+from decisis.analysis.result import CheckResult
+from decisis.git.change import Change
+from decisis.git.repository import Repository
+
+_MAX_HINTS = 20
+
+
+def check_python(change: Change, repo: Repository, is_ignored: Callable[[str], bool]) -> CheckResult:
+    code = Comparison(change, repo, is_ignored)
+    read: set[str] = set()
+    unreadable: dict[str, str] = {}
+    for file in change.files:
+        if file.path.endswith(".py") and not is_ignored(file.path):
+            snapshot = code.base if file.status == "deleted" else code.head
+            if snapshot.module(file.path):
+                read.add(file.path)
+            elif file.path in snapshot.failures:
+                unreadable[file.path] = snapshot.failures[file.path]
+    usage = Usage(code)
+    broken = find_broken_imports(code)
+    stale = find_stale_names(code, usage, broken)
+    imports = (*report_broken_imports(code, broken), *report_lost_api(code, broken, stale))
+    unfinished = frozenset({"python/uses/"} if usage.notices else ())
+    result = (
+        CheckResult(imports, frozenset(read), unreadable, notices=usage.notices, unfinished=unfinished)
+        + CheckResult(tuple(report_broken_entry_points(code)))
+        + report_syntax_errors(code, unreadable)
+        + report_stale_names(code, stale)
+        + report_unfit_calls(code, usage)
+        + report_misplaced_arguments(code, usage)
+        + report_run_time_errors(code, sorted(read))
+        + report_unbound_locals(code)
+        + report_lost_parameters(code, usage)
+    )
+    return replace(result, hints=_distinct(result.hints)[:_MAX_HINTS])
+
+
+def _distinct(hints: tuple[str, ...]) -> tuple[str, ...]:
+    """Of those that say the same about one file, the first."""
+    firsts: dict[str, str] = {}
+    for hint in hints:
+        firsts.setdefault(re.sub(r":\d+: ", " ", hint, count=1), hint)
+    return tuple(firsts.values())

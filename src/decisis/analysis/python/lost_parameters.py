@@ -1,0 +1,165 @@
+"""Finds public callables that no longer take the calls they took."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from posixpath import join
+
+from decisis.analysis.anchor import about
+from decisis.analysis.grouping import API_CONCERNS, at_most
+from decisis.analysis.python.anchors import at_change_within, quote
+from decisis.analysis.python.code.breaks import breaks
+from decisis.analysis.python.code.comparison import Comparison
+from decisis.analysis.python.code.deprecation import deprecated_parameters, documented_as_deprecated, is_deprecated
+from decisis.analysis.python.code.public import is_public_module, public_names
+from decisis.analysis.python.code.scopes import Scope
+from decisis.analysis.python.code.syntax import Definition, Function, last_name, string
+from decisis.analysis.python.code.usage import Usage
+from decisis.analysis.python.code.values import Callee, Foreign, Missing, Object, Value, decorators, unknown_decorators
+from decisis.analysis.result import CheckResult
+from decisis.analysis.wording import listing
+from decisis.models import Concern
+from decisis.text.paths import ancestors
+
+_TITLE_NAMES = 4
+_DETAILED = 40
+
+
+@dataclass(frozen=True, slots=True)
+class _Break:
+    name: str
+    old: Callee
+    new: Callee
+    faults: tuple[str, ...]
+
+
+def report_lost_parameters(code: Comparison, usage: Usage) -> CheckResult:
+    by_file: dict[str, list[_Break]] = {}
+    hints = []
+    seen: set[tuple[Scope, Scope]] = set()
+    for path, name in code.edited:
+        before, after = code.old.scope(path), code.new.scope(code.successor(path))
+        if before is None or after is None or code.is_ignored(path):
+            continue
+        found = list(_compare(code, name, code.old.named(name, before), code.new.named(name, after)))
+        for item in found if found and _is_public(code, usage, before, name) else ():
+            if isinstance(item, str):
+                hints.append(item)
+            elif (item.old.scope, item.new.scope) not in seen and not code.is_ignored(item.new.scope.path):
+                seen.add((item.old.scope, item.new.scope))
+                home = item.new.scope.path if item.new.scope.path in code.after else after.path
+                by_file.setdefault(home, []).append(item)
+    files = at_most(API_CONCERNS, ([path] for path in sorted(by_file, key=lambda path: path.count("/"))))
+    concerns = (_concern(code, paths[0], [found for path in paths for found in by_file[path]]) for paths in files)
+    return CheckResult(tuple(concerns), hints=tuple(hints))
+
+
+def _compare(code: Comparison, name: str, old: Value, new: Value) -> Iterator[_Break | str]:
+    """Breaks, and hints of what may be one."""
+    before, after = code.old.callee(old), code.new.callee(new)
+    if before and after and (faults := _faults(before, after)):
+        if _is_certain(code, before, after):
+            yield _Break(name, before, after, faults)
+        else:
+            place = f"{after.scope.path}:{_header(after.scope)[0]}"
+            yield f"{place}: public `{name}` may break callers: {'; '.join(faults)}."
+    if not (isinstance(old, Object) and isinstance(new, Object)) or old.is_instance or new.is_instance:
+        return
+    for member, binders in old.cls.bindings.items():
+        last = binders[-1]
+        if isinstance(last, Definition) and (not member.startswith("_") or member == "__call__"):
+            was, now = (
+                code.old.member(replace(old, is_instance=True), member),
+                code.new.member(replace(new, is_instance=True), member),
+            )
+            if isinstance(now, Missing) and now.is_sure and not is_deprecated(last):
+                yield f"{new.cls.path}:{_header(new.cls)[0]}: public `{name}.{member}` is gone, without deprecation."
+            yield from _compare(code, f"{name}.{member}", was, now)
+
+
+def _faults(old: Callee, new: Callee) -> tuple[str, ...]:
+    before, after = old.scope.node, new.scope.node
+    if old.signature == new.signature or isinstance(before, ast.Module) or is_deprecated(before):
+        return ()
+    excused = deprecated_parameters(before) | {p.name for p in old.signature.parameters if _is_private(p.name)}
+    if old.scope.parent and isinstance(owner := old.scope.parent.node, ast.ClassDef) and before.name == "__init__":
+        excused |= documented_as_deprecated(owner)
+    if new.signature.more_keywords and new.signature.more_positionals:
+        excused |= {string(node) or "" for node in ast.walk(after)}
+    return tuple(breaks(old.signature, new.signature, excused))
+
+
+def _is_private(parameter: str) -> bool:
+    return parameter.startswith("_") and not parameter.startswith("__")
+
+
+def _is_certain(code: Comparison, old: Callee, new: Callee) -> bool:
+    """A new decorator may be a shim, and a framework's may be the only caller."""
+    if not old.signature.parameters and old.signature.more_keywords and old.signature.more_positionals:
+        return False  # It passed everything on, to something that may have been as strict.
+    had = set(map(ast.dump, decorators(old.scope)))
+    for decorator in unknown_decorators(new.scope) if isinstance(new.scope.node, Function) else ():
+        function = decorator.func if isinstance(decorator, ast.Call) else decorator
+        found = code.new.value(function, new.scope.parent or new.scope)
+        if ast.dump(decorator) not in had or found is None or isinstance(found, Foreign):
+            return False
+    return "fixture" not in map(last_name, decorators(new.scope))
+
+
+def _is_public(code: Comparison, usage: Usage, module: Scope, name: str) -> bool:
+    """Whether a public module offers it, or a subclass of it."""
+    base, origin = code.base, (module.path, name)
+    reach = usage.reaches.of([origin])[origin]
+    packages = (join(folder, "__init__.py") for folder in ancestors(module.path))
+    value = code.old.named(name, module)
+    for path in dict.fromkeys((module.path, *packages, *reach.names)):
+        if path not in base.layout.files or not is_public_module(base.layout, path):
+            continue
+        for trail in public_names(base, path).values():
+            if any((site.path, site.name) == origin for site in trail):
+                return True
+            site = trail[-1]
+            scope = code.old.scope(site.path) if site.name in reach.names.get(site.path, ()) else None
+            heir = code.old.named(site.name, scope) if scope else None
+            if isinstance(value, Object) and isinstance(heir, Object) and _inherits_all(code, heir.cls, value.cls):
+                return True
+    return False
+
+
+def _inherits_all(code: Comparison, heir: Scope, cls: Scope) -> bool:
+    """A subclass with a constructor or an override of its own hides the edit from its users."""
+    lineage = code.old.lineage(heir)
+    between = lineage[: lineage.index(cls)] if cls in lineage else [None]
+    members = {member or "__init__" for member in code.edited.get((cls.path, cls.names[0]), ())}
+    return all(isinstance(other, Scope) and members.isdisjoint(other.bindings) for other in between)
+
+
+def _header(scope: Scope) -> range:
+    node = scope.node
+    if isinstance(node, ast.Module):
+        return range(1, 2)
+    end = max(node.lineno, node.body[0].lineno - 1) if isinstance(node, Function) else node.end_lineno or node.lineno
+    return range(node.lineno, end + 1)
+
+
+def _elsewhere(found: _Break, path: str) -> str:
+    return "" if found.new.scope.path == path else f" in `{found.new.scope.path}`"
+
+
+def _concern(code: Comparison, path: str, group: list[_Break]) -> Concern:
+    items = [f"- `{found.name}`{_elsewhere(found, path)}: {'; '.join(found.faults)}." for found in group[:_DETAILED]]
+    if rest := group[_DETAILED:]:
+        items.append(f"- Also changed: {listing((found.name for found in rest), 10 * _DETAILED)}.")
+    body = "\n\n".join(
+        (
+            "Calls written for the old parameters now fail with `TypeError` or set the wrong parameter.",
+            "\n".join(items),
+            "Keep accepting the old form, with a deprecation warning, or announce this as a breaking change.",
+        )
+    )
+    title = f"Public parameters of {listing((found.name for found in group), _TITLE_NAMES)} changed incompatibly"
+    here = [_header(found.new.scope) for found in group if found.new.scope.path == path]
+    anchor = at_change_within(code, path, here[0] if here else range(1, code.head.text(path).count("\n") + 2))
+    evidence = (quote(code, "base", found.old.scope.path, _header(found.old.scope)[0]) for found in group)
+    topic = about("python/parameters", (f"{found.name} {fault}" for found in group for fault in found.faults))
+    return anchor.concern(topic, "important", title, body, evidence)

@@ -1,0 +1,168 @@
+"""Finds undefined names and other certain failures that the change introduced, with ruff."""
+
+import ast
+import re
+from collections.abc import Iterable
+from posixpath import basename
+from typing import Literal
+
+from decisis.analysis.anchor import Anchor, about
+from decisis.analysis.python.anchors import at_head, at_lost_name, quote
+from decisis.analysis.python.code.comparison import Comparison
+from decisis.analysis.python.code.layout import stem_of
+from decisis.analysis.python.code.module import Binding
+from decisis.analysis.python.code.public import is_sample
+from decisis.analysis.python.code.scopes import Use, uses
+from decisis.analysis.python.code.snapshot import Site
+from decisis.analysis.python.code.syntax import walk_lines
+from decisis.analysis.python.ruff import Diagnostic, RuffError, run_ruff
+from decisis.analysis.result import CheckResult
+from decisis.analysis.wording import listing_is
+from decisis.models import Concern
+
+_UNDEFINED, _STARRED, _TYPING_ONLY = "F821", "F405", "TC004"
+_NAME_RULES = (_UNDEFINED, _STARRED, _TYPING_ONLY)
+_FAILURES = {
+    "F822": "A star import of the module fails with `AttributeError`.",
+    "F823": "It fails with `UnboundLocalError`.",
+    **dict.fromkeys(
+        ("F501", "F502", "F503", "F505", "F506", "F507", "F508", "F509", "F521", "F524", "F525", "PLE1300"),
+        "Formatting the string raises an exception.",
+    ),
+    **dict.fromkeys(
+        ("F622", "F701", "F702", "F706", "F707", "PLE0115", "PLE0117", "PLE0118", "PLE1700"),
+        "The module fails to compile, with `SyntaxError`.",
+    ),
+    **dict.fromkeys(("B016", "PLE0100"), "It fails with `TypeError`."),
+    "F631": "The assertion can never fail.",
+}
+_RULES = (*_NAME_RULES, *_FAILURES)
+_CHECK = "python/run-time/"
+# gettext, IPython, Jupyter's and Sphinx's configuration files and profilers put these in scope.
+_INJECTED = {"_", "ngettext", "get_ipython", "display", "get_config", "c", "tags", "profile", "reveal_type"}
+
+
+def report_run_time_errors(code: Comparison, paths: Iterable[str]) -> CheckResult:
+    try:
+        introduced = _introduced(code, [path for path in paths if not is_sample(code.head.layout, path)])
+    except RuffError as error:
+        notice = f"Python files were not checked for undefined names: {error}."
+        return CheckResult(notices=(notice,), unfinished=frozenset({_CHECK}))
+    undefined: dict[str, list[tuple[str, int]]] = {}
+    others: dict[tuple[str, str], list[Diagnostic]] = {}
+    hints = []
+    code.mentions(filter(str.isidentifier, (_name(d) for d in introduced if d.rule in _NAME_RULES)))  # One search.
+    for found in introduced:
+        if found.rule in _FAILURES:
+            # A name in `__all__` that is written nowhere comes of a missing comma, which a built-in rule reports.
+            is_joined = found.rule == "F822" and _name(found) not in code.head.text(found.path)
+            if not is_joined and not any(use.is_meant_to_fail for use in _uses_at(code, found.path, [found.line])):
+                others.setdefault((found.path, found.rule), []).append(found)
+        elif isinstance(verdict := _failing_line(code, found), int):
+            undefined.setdefault(found.path, []).append((_name(found), verdict))
+        elif verdict == "unsure":
+            hints.append(f"{found.path}:{found.line}: `{_name(found)}` may be undefined here.")
+    concerns = [_undefined_concern(code, path, reads) for path, reads in undefined.items()]
+    return CheckResult((*concerns, *(_failure_concern(code, group) for group in others.values())), hints=tuple(hints))
+
+
+def _introduced(code: Comparison, paths: list[str]) -> list[Diagnostic]:
+    """Not what the same file had at the base, nor what came along with a line from another."""
+    comparable = [path for path in paths if path in code.after and code.is_comparable(path)]
+    found = run_ruff({path: code.head.text(path) for path in comparable}, _RULES)
+    found = [d for d in found if d.rule != _STARRED or _is_beyond_stars(code, "head", d)]
+    texts = {path: code.base.text(path) for path in code.before} if found else {}
+    before = run_ruff(texts, _RULES)
+    before = [d for d in before if d.rule != _STARRED or _is_beyond_stars(code, "base", d)]
+    names = {(code.before[d.path].path, _name(d)) for d in before if d.rule in _NAME_RULES}
+    lines = {(d.rule, quote(code, "base", d.path, d.line).quote.strip(), _name(d)) for d in before}
+    return [
+        d
+        for d in found
+        if (d.rule, quote(code, "head", d.path, d.line).quote.strip(), _name(d)) not in lines
+        and not (d.rule in _NAME_RULES and (d.path, _name(d)) in names)
+    ]
+
+
+def _is_beyond_stars(code: Comparison, side: Literal["head", "base"], found: Diagnostic) -> bool:
+    """ruff cannot see into a star import."""
+    snapshot = code.head if side == "head" else code.base
+    module = snapshot.module(found.path)
+    if module is None or _name(found) in module.bindings:
+        return False
+    return snapshot.provides(stem_of(found.path), _name(found)) is False
+
+
+def _name(found: Diagnostic) -> str:
+    quoted = re.search(r"`([^`]+)`", found.message)
+    return quoted[1].rpartition(".")[2] if quoted else ""
+
+
+def _uses_at(code: Comparison, path: str, lines: list[int]) -> list[Use]:
+    scope = code.new.scope(path)
+    return list(uses(scope, lines)) if scope else []
+
+
+def _failing_line(code: Comparison, found: Diagnostic) -> int | Literal["unsure", "harmless"]:
+    module, name = code.head.module(found.path), _name(found)
+    if module is None:
+        return "harmless"
+    is_typing_only = found.rule == _TYPING_ONLY  # Reported at the import, not at the use.
+    if is_typing_only and name in module.bindings:
+        return "harmless"
+    reads = [
+        use.node.lineno
+        for use in _uses_at(code, found.path, module.lines_with([name]) if is_typing_only else [found.line])
+        if isinstance(use.node, ast.Name) and use.node.id == name and not use.expects("NameError")
+        if not (use.scope.holder(name).parent if is_typing_only else _may_carry_over(use, name))
+    ]
+    is_supplied = (
+        not reads or name in _INJECTED or module.may_bind(name) or _is_set_from_outside(code, found.path, name)
+    )
+    return "unsure" if is_supplied else reads[0]
+
+
+def _is_set_from_outside(code: Comparison, path: str, name: str) -> bool:
+    """Whether another file assigns it on this module, as is done to break an import cycle, or on `builtins`."""
+    assignment = re.compile(rf"\b({re.escape(basename(stem_of(path)))}|builtins)\.{name}\s*=(?!=)")
+    return any(assignment.search(match.text) for match in code.mentions([name])[name])
+
+
+def _may_carry_over(use: Use, name: str) -> bool:
+    """Whether an earlier round of a loop may have assigned what ruff sees read too soon."""
+    around = walk_lines(use.scope.node, [use.node.lineno])
+    return name in use.scope.bindings and any(isinstance(node, ast.For | ast.AsyncFor | ast.While) for node in around)
+
+
+def _undefined_concern(code: Comparison, path: str, reads: list[tuple[str, int]]) -> Concern:
+    names = list(dict.fromkeys(name for name, _ in reads))
+    places = [f"`{name}` on line {next(line for other, line in reads if other == name)}" for name in names]
+    title = f"{listing_is(names, 4)} used but not defined"
+    body = (
+        f"Reading {' or '.join(places)} fails with `NameError`: nothing in scope binds the name at run time. "
+        "Define or import it, or correct its spelling."
+    )
+    evidence = (quote(code, "head", path, line) for _, line in reads)
+    topic = about(f"{_CHECK}undefined", names, path)
+    return _anchor(code, path, reads).concern(topic, "blocker", title, body, evidence, "correctness")
+
+
+def _anchor(code: Comparison, path: str, reads: list[tuple[str, int]]) -> Anchor:
+    """An added read, or else the removed line that bound the name."""
+    file = code.after[path]
+    if added := [line for _, line in reads if line in file.added]:
+        return at_head(code, path, added[0])
+    name, read = reads[0]
+    word = re.compile(rf"\b{re.escape(name)}\b")
+    removed = [line.base for line in file.lines if line.base and line.head is None and word.search(line.text)]
+    above = [line for line in removed if file.head_line_near(line) <= read] or removed
+    site = Site(file.base_path, name, Binding("variable", above[-1])) if above else None
+    return (at_lost_name(code, [[site]]) if site else None) or at_head(code, path, read)
+
+
+def _failure_concern(code: Comparison, group: list[Diagnostic]) -> Concern:
+    first = next((found for found in group if found.line in code.after[found.path].added), group[0])
+    body = f"{first.message.rstrip('.')} (ruff's rule {first.rule}). {_FAILURES[first.rule]}"
+    evidence = (quote(code, "head", found.path, found.line) for found in group)
+    topic = about(f"{_CHECK}{first.rule}", (found.message for found in group), first.path)
+    return at_head(code, first.path, first.line).concern(topic, "blocker", first.message, body, evidence, "correctness")

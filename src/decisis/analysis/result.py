@@ -1,0 +1,41 @@
+"""What static checks make of a change."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from decisis.models import Concern
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    concerns: tuple[Concern, ...] = ()
+    read: frozenset[str] = frozenset()  # Changed paths that a check covers and could read.
+    unreadable: Mapping[str, str] = field(default_factory=dict)  # Those it could not parse, with the reason.
+    hints: tuple[str, ...] = ()  # Too unsure to post. The reviewers are asked to look.
+    notices: tuple[str, ...] = ()
+    unfinished: frozenset[str] = frozenset()  # Checks that did not run to their end. `go/` stands for all of Go's.
+    rules: frozenset[str] = frozenset()  # The rules that are in force, named as checks.
+    has_broken_skills: bool = False  # Then a rule that is missing may still be meant.
+
+    def lacks_rule_of(self, concern: Concern) -> bool:
+        # A concern from version 1 of the markers has only the start of its check's name.
+        names = {*self.rules, *(f"{rule.rpartition('/')[0]}/" for rule in self.rules)}
+        return concern.is_from_rule and concern.check not in names
+
+    def has_finished(self, concern: Concern) -> bool:
+        """Whether the check that once reported this concern would have seen it, were it still there."""
+        stopped = any(concern.check.startswith(name) or name.startswith(concern.check) for name in self.unfinished)
+        stopped |= self.has_broken_skills and self.lacks_rule_of(concern)
+        return not stopped and concern.cited_paths.isdisjoint(self.unreadable)
+
+    def __add__(self, other: "CheckResult") -> "CheckResult":
+        unreadable = {**self.unreadable, **other.unreadable}
+        return CheckResult(
+            self.concerns + other.concerns,
+            (self.read | other.read) - unreadable.keys(),
+            unreadable,
+            self.hints + other.hints,
+            self.notices + other.notices,
+            self.unfinished | other.unfinished,
+            self.rules | other.rules,
+        )

@@ -1,0 +1,105 @@
+"""The code on both sides of a change, as the checks of any parsed language need it."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from posixpath import dirname, join
+
+from decisis.analysis.anchor import Anchor
+from decisis.analysis.symbols.languages import language_of
+from decisis.analysis.symbols.source import Sources
+from decisis.analysis.symbols.uses import clip
+from decisis.git.change import Change, split_lines
+from decisis.git.repository import Repository
+from decisis.models import Evidence, Side
+from decisis.text.globs import path_matcher
+from decisis.text.paths import ancestors
+
+MAX_HINTS = 10  # From one check.
+_BUILT = re.compile(r"(?i)(^|[/._-])(dist|build|out|gen|generated|node_modules|target)([/._-]|$)|(^|/)[.$+]")
+_SAMPLE = re.compile(r"(^|/)(_*(test[-_]?)?fixtures?_*|testdata|templates?|vendor|node_modules|third_party)/")
+
+
+class Sides:
+    def __init__(self, change: Change, repo: Repository, is_ignored: Callable[[str], bool], family: str) -> None:
+        self.family = family
+        self.is_ignored = is_ignored
+        # An ignored file still defines names, so it is read; `is_checked` keeps it from being reported.
+        self.base = Sources(repo, change.base, lambda _: False)
+        self.head = Sources(repo, change.head, lambda _: False)
+        self.before = {file.base_path: file for file in change.files if file.status != "added"}
+        self.after = {file.path: file for file in change.files if file.status != "deleted"}
+
+    def is_checked(self, path: str) -> bool:
+        """Fixtures, templates and vendored code are often broken or partial on purpose."""
+        return is_of(self.family, path) and not self.is_ignored(path) and not _SAMPLE.search(path)
+
+    def coverage(self) -> tuple[frozenset[str], dict[str, str]]:
+        """The changed paths that can be checked, and the others with the reason."""
+        unreadable = {}
+        for path in filter(self.is_checked, self.after):
+            source = self.head.parse(path)
+            if source is None or not source.is_well_formed:
+                unreadable[path] = (
+                    "the parser could not read all of it" if source else "minified, too large or not text"
+                )
+        paths = (file.path for file in (*self.before.values(), *self.after.values()))
+        return frozenset(filter(self.is_checked, paths)).difference(unreadable), unreadable
+
+    def base_path(self, path: str) -> str:
+        return self.after[path].base_path if path in self.after else path
+
+    def is_added(self, path: str, line: int) -> bool:
+        return path in self.after and line in self.after[path].added
+
+    def holding(self, pattern: str) -> list[str]:
+        """The paths at the head whose text matches."""
+        return list(dict.fromkeys(match.path for match in self.head.repo.grep(self.head.commit, pattern)))
+
+    def may_be_built(self, *paths: str) -> bool:
+        """Whether a file that is not in the commit could be made by a build."""
+        return any(
+            _BUILT.search(path) or is_listed(self.head, join(folder, ".gitignore"), path)
+            for path in paths
+            for folder in ancestors(path)
+        )
+
+    def quote(self, side: Side, path: str, line: int) -> Evidence:
+        lines = split_lines((self.head if side == "head" else self.base).text(path) or "")
+        code = "".join(lines[line - 1 : line]).rstrip("\r")
+        return Evidence(path=path, line=line, quote=clip(code, 1_000), side=side)
+
+    def at_head(self, path: str, line: int) -> Anchor:
+        return Anchor(path, line, self.quote("head", path, line).quote)
+
+    def at_loss(self, base_path: str, base_line: int) -> Anchor | None:
+        """That line if the change removed it, or else the nearest changed line of its file."""
+        file = self.before.get(base_path)
+        if file is None or self.is_ignored(base_path) or self.is_ignored(file.path):
+            return None
+        if file.status != "deleted" and not file.removed:
+            return self.at_head(file.path, min(file.added, key=lambda line: abs(line - base_line), default=1))
+        removed = min(file.removed, key=lambda line: abs(line - base_line), default=1)
+        line, _ = file.shown_at(removed, removed)
+        return Anchor(file.path, line, self.quote("base", base_path, removed).quote, removed)
+
+    def first_loss(self, sites: Iterable[tuple[str, int]]) -> Anchor | None:
+        """Prefers a site whose own line was removed."""
+        changed = [(path, line) for path, line in sites if path in self.before]
+        changed.sort(key=lambda site: site[1] not in self.before[site[0]].removed)
+        return next(filter(None, (self.at_loss(*site) for site in changed)), None)
+
+
+def is_of(family: str, path: str) -> bool:
+    language = language_of(path)
+    return language is not None and language.family == family
+
+
+def is_listed(sources: Sources, ignore_file: str, path: str) -> bool:
+    """Whether a file in gitignore syntax matches a path below its folder."""
+    patterns = []
+    for line in split_lines(sources.text(ignore_file) or ""):
+        with suppress(ValueError):
+            path_matcher([line.strip()])
+            patterns.append(line.strip())
+    return bool(patterns) and path_matcher(patterns)(path.removeprefix(dirname(ignore_file)).lstrip("/"))

@@ -1,0 +1,119 @@
+"""Who uses the definitions that a change touched."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from posixpath import commonpath, dirname
+
+from decisis.analysis.symbols.edits import Edit
+from decisis.analysis.symbols.languages import language_of
+from decisis.analysis.symbols.source import Sources, any_word
+from decisis.analysis.symbols.uses import Use, uses_in, within_budget
+from decisis.errors import DecisisError
+from decisis.text.paths import is_test
+from decisis.text.words import counted
+
+MAX_CHARACTERS = 12_000
+MAX_NAMES = 60
+MAX_FILES_A_NAME = 12
+MAX_PARSED_CHARACTERS = 2_000_000
+COMMON_FILES = 150
+COMMON_DEFINITIONS = 4
+_SHOWN = {"removed": 8, "renamed": 8, "re-signed": 8, "body changed": 4}  # Also the order of the list.
+_COMMON = re.compile(
+    r"(?i)..?|__\w+__|[gs]et|add|run|new|main|init|name|type|value|data|key|keys|items|path|string|error|len|length"
+    r"|close|read|write|update|append|push|map|join|exports|default"
+)
+_PREFACE = "Uses at the head, matched by name: some may be of another definition with the same name."
+
+
+def callers(edits: Sequence[Edit], head: Sources) -> str:
+    ranked = [edit for kind in _SHOWN for edit in edits if edit.kind == kind]
+    wanted = [edit for edit in ranked if _has_callers(edit) and not _COMMON.fullmatch(_called(edit)[0])][:MAX_NAMES]
+    if not wanted:
+        return ""
+    try:
+        holders = _holders({_called(edit)[0] for edit in wanted}, head)
+    except DecisisError as error:
+        return f"The search for uses failed: {error}"
+    candidates = [(edit, _candidates(edit, holders)) for edit in wanted]
+    candidates = [(edit, paths) for edit, paths in candidates if len(paths) <= COMMON_FILES]
+    uses: dict[str, list[Use]] = {}
+    parsed = 0
+    for path in dict.fromkeys(path for _, paths in candidates for path in paths[:MAX_FILES_A_NAME]):
+        if parsed < MAX_PARSED_CHARACTERS and (source := head.parse_once(path)):
+            parsed += len(source.text)
+            uses[path] = list(uses_in(source, holders[path]))
+    blocks = [block for edit, paths in candidates if (block := _block(edit, paths, uses))]
+    return within_budget([_PREFACE, *dict.fromkeys(blocks)], MAX_CHARACTERS, "\n\n") if blocks else ""
+
+
+def _has_callers(edit: Edit) -> bool:
+    return edit.kind != "body changed" or (edit.subject.role != "type" and not is_test(edit.path))
+
+
+def _called(edit: Edit) -> tuple[str, bool]:
+    """The name that users write, and whether it is a member's."""
+    language, subject = language_of(edit.path), edit.subject
+    if language and subject.name == language.constructor and subject.owner:
+        return subject.owner.rpartition(".")[2], False
+    return subject.name, bool(subject.owner)
+
+
+def _holders(names: set[str], head: Sources) -> dict[str, set[str]]:
+    """By path, the names that its text holds."""
+    pattern = re.compile(any_word(names))
+    holders: dict[str, set[str]] = {}
+    for match in head.repo.grep(head.commit, pattern.pattern):
+        holders.setdefault(match.path, set()).update(pattern.findall(match.text))
+    return {path: found for path, found in holders.items() if found and not head.is_ignored(path)}
+
+
+def _candidates(edit: Edit, holders: dict[str, set[str]]) -> list[str]:
+    name, own = _called(edit)[0], language_of(edit.path)
+    paths = (path for path, names in holders.items() if name in names)
+    kin = [path for path in paths if own and (other := language_of(path)) and other.family == own.family]
+    if name.startswith("#"):
+        kin = [path for path in kin if path == edit.path]
+    elif own and own.family == "go" and not name[0].isupper():
+        kin = [path for path in kin if dirname(path) == dirname(edit.path)]
+    return sorted(kin, key=lambda path: (is_test(path), -len(commonpath([path, edit.path])), path))
+
+
+def _block(edit: Edit, paths: list[str], uses: dict[str, list[Use]]) -> str:
+    name, is_member = _called(edit)
+    found = [use for path in paths for use in uses.get(path, ()) if use.name == name]
+    namesakes = [use for use in found if use.kind == "definition" and ("." in use.within) == is_member]
+    others = {use.path: use for use in namesakes if use.path != edit.path or use.within != edit.subject.qualified}
+    if len({(use.path, use.within) for use in namesakes}) > COMMON_DEFINITIONS:
+        return ""
+    is_gone = edit.kind in ("removed", "renamed")
+    kept = {
+        (use.path, use.line): use
+        for use in found
+        if use.kind != "definition"
+        and (use.is_member if is_member else use.path == edit.path or use.path not in others)
+        and (use.kind != "import" or is_gone or f"{name} as " in use.code)
+    }
+    rows = _varied(list(kept.values()))
+    unread = sum(path not in uses for path in paths)
+    heading = f"{edit.subject.qualified} ({edit.kind}, {edit.path})"
+    if not rows:
+        return f"{heading}: no use found" if is_gone and not unread and not namesakes else ""
+    shown = rows[: _SHOWN[edit.kind]]
+    notes = [f"also defined: {use.within} at {use.path}:{use.line}" for use in others.values() if use.path != edit.path]
+    if len(rows) > len(shown):
+        notes.append(f"and {len(rows) - len(shown)} more")
+    if unread:
+        notes.append(f"the name is in {counted(unread, 'more file')}")
+    return "\n".join([f"{heading}:", *map(str, shown), *([f"({'; '.join(notes)})"] if notes else [])])
+
+
+def _varied(uses: list[Use]) -> list[Use]:
+    """Source before tests and calls before the rest; then one from each definition before a second from any."""
+    seen: Counter[tuple[str, str]] = Counter()
+    ranks = {}
+    for use in uses:
+        seen[use.path, use.within] += 1
+        ranks[use] = is_test(use.path), use.kind != "call", seen[use.path, use.within]
+    return sorted(uses, key=ranks.__getitem__)

@@ -1,1 +1,0 @@
-"""The command line and the Action's entry point: wiring only."""

@@ -1,1 +1,0 @@
-"""Static checks, which cost no tokens."""

@@ -1,0 +1,208 @@
+"""The settings: flags and Action inputs, over DECISIS_* variables, over .decisis/config.yml."""
+
+import difflib
+import re
+import zlib
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError, field_validator
+from pydantic_core import ErrorDetails
+
+from decisis.errors import UnreadableError, UsageError
+from decisis.git.repository import Repository
+from decisis.git.tree import Tree
+from decisis.models import AnyCase, Concern, FailOn, Frozen, Severity, Usage, fails, reaches
+from decisis.text.documents import parse_mapping
+from decisis.text.globs import path_matcher, split_patterns
+
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+Role = Literal["correctness", "performance", "contract", "verifier", "judge", "learner", "fixer"]
+ROLES: tuple[Role, ...] = get_args(Role)
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+Limit = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+HOME = ".decisis"
+CONFIGS = (f"{HOME}/config.yml", f"{HOME}/config.yaml")
+
+_NULLS = ("", "~", "null")
+
+
+class Price(Frozen):
+    """Dollars per million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cache_write: Dollars
+    cache_read: Dollars
+    over_100k: "Price | None" = None  # For a prompt of more tokens than that.
+
+    def cost(self, usage: Usage) -> float:
+        return (
+            usage.input_tokens * self.input
+            + usage.output_tokens * self.output
+            + usage.cache_write_tokens * self.cache_write
+            + usage.cache_read_tokens * self.cache_read
+        ) / 1e6
+
+    def times(self, factor: float) -> "Price":
+        rates = {name: rate * factor for name, rate in self if name != "over_100k"}
+        return Price(**rates, over_100k=self.over_100k and self.over_100k.times(factor))
+
+
+class RoleSettings(Frozen):
+    model: str | None = None
+    effort: Annotated[Effort | None, AnyCase] = None
+
+
+class Config(Frozen):
+    model: str = "claude-sonnet-5-6"
+    effort: Annotated[Effort, AnyCase] = "high"
+    roles: dict[Role, RoleSettings] = Field(default_factory=dict)
+    budget_usd: Limit = 5
+    timeout_s: Limit = 1200
+    max_turns: PositiveInt = 20
+    concurrency: PositiveInt = 15
+    ignore: tuple[str, ...] = ()
+    max_comments: NonNegativeInt = 10
+    min_severity: Annotated[Severity, AnyCase] = "important"
+    fail_on: Annotated[FailOn, AnyCase] = "never"
+    language: str = "English"
+    verify: bool = True
+    review_drafts: bool = False
+    skip_label: str = "decisis-skip"
+    check_run: bool = False
+    skills_dir: str = ".claude/skills"
+    learn: Annotated[Literal["pr", "commit", "off"], AnyCase] = "pr"
+    learn_budget_usd: Limit = 10
+    test_command: str = ""
+    test_timeout_s: Limit = 600
+    fix_attempts: Annotated[int, Field(ge=1, le=10)] = 3
+    strict_tools: bool = True
+    prices: dict[str, Price] = Field(default_factory=dict)
+
+    @field_validator("ignore", mode="before")
+    @classmethod
+    def _one_string(cls, value: Any) -> Any:
+        return split_patterns(value) if isinstance(value, str) else value
+
+    @field_validator("ignore")
+    @classmethod
+    def _valid_patterns(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        path_matcher(patterns)
+        return patterns
+
+    @field_validator("skills_dir")
+    @classmethod
+    def _inside_the_repository(cls, folder: str) -> str:
+        parts = [part for part in folder.replace("\\", "/").split("/") if part not in ("", ".")]
+        if not parts or folder.startswith("/") or ".." in parts or ".git" in map(str.lower, parts):
+            raise ValueError("it must name a folder inside the repository")
+        return "/".join(parts)
+
+    @property
+    def wants_model(self) -> bool:
+        return self.model.lower() != "none"
+
+    @property
+    def shown_from(self) -> Severity:
+        """Whatever can fail the run is also shown."""
+        if self.fail_on == "never" or reaches(self.fail_on, self.min_severity):
+            return self.min_severity
+        return self.fail_on
+
+    @property
+    def digest(self) -> str:
+        """Of the settings that decide what is reported. A review under others does not stand in for this one."""
+        return f"{zlib.crc32(repr((self.shown_from, self.ignore, self.verify)).encode()):08x}"
+
+    def fails(self, concerns: Iterable[Concern]) -> bool:
+        return fails(concerns, self.fail_on)
+
+    def model_for(self, role: Role) -> str:
+        return self.roles.get(role, RoleSettings()).model or self.model
+
+    def effort_for(self, role: Role) -> Effort:
+        return self.roles.get(role, RoleSettings()).effort or self.effort
+
+
+_TABLES: dict[str, type[BaseModel]] = {"roles": RoleSettings, "prices": Price}
+
+
+def config_file(repo: Repository, commit: str) -> str | None:
+    """Its real path, which is another where a link leads to it."""
+    folders = [name for name in repo.top_names(commit) if name.lower() == HOME]
+    listing = repo.git.run("ls-tree", "-r", "--full-tree", commit, "--", *folders) if folders else b""
+    # Following links takes a listing of the whole commit, which is slow in a large one.
+    if re.search(rb"(?m)^120000 ", listing):
+        tree = Tree(repo, commit)
+        try:
+            found = sorted({tree.locate(path) for path in CONFIGS if tree.is_file(path)})
+        except UnreadableError as error:
+            raise UsageError(f"The config cannot be read: {str(error).rstrip('.')}.") from error
+    else:
+        found = [path for folder in folders for path in repo.blob_ids(commit, folder) if path.lower() in CONFIGS]
+    if len(found) > 1:
+        raise UsageError(f"There are two config files, {found[0]} and {found[1]}. Keep one.")
+    return found[0] if found else None
+
+
+def load_config(repo: Repository, commit: str, variables: Mapping[str, str], given: Mapping[str, Any]) -> Config:
+    path = config_file(repo, commit)
+    try:
+        written = parse_mapping(repo.read(commit, path)) if path else {}
+    except (ValueError, UnreadableError) as error:
+        raise UsageError(f"{path} cannot be read: {str(error).rstrip('.')}.") from error
+    if path and repo.decoded(commit, path).is_guess and not str(written).isascii():  # A pattern may be misread.
+        raise UsageError(f"{path} is not UTF-8. Save it as UTF-8.")
+    return build_config(variables, given, _tidied(written), path)
+
+
+def build_config(
+    variables: Mapping[str, str], given: Mapping[str, Any], written: Mapping[str, Any], path: str | None
+) -> Config:
+    values, origins = dict(written), dict.fromkeys(written, path)
+    for key in Config.model_fields:
+        name = f"DECISIS_{key.upper()}"
+        if given.get(key) is not None:
+            values[key], origins[key] = given[key], f"The option {key.replace('_', '-')}"
+        elif name in variables:
+            values[key], origins[key] = variables[name], name
+        if key in _TABLES and isinstance(values.get(key), str):
+            try:
+                values |= _tidied({key: parse_mapping(values[key])})
+            except ValueError as error:
+                raise UsageError(f"{origins[key]}: `{key}` cannot be read: {error}.") from error
+    try:
+        return Config.model_validate(values)
+    except ValidationError as error:
+        problems = (f"{origins[str(found['loc'][0])]}: {_explain(found)}" for found in error.errors()[:5])
+        raise UsageError(" ".join(dict.fromkeys(problems))) from error
+
+
+def _tidied(value: Any, *, names_are_keys: bool = True) -> Any:
+    """Keys in lower case with underscores, and without what was left empty. Model names stay."""
+    if isinstance(value, list):
+        return [item for item in value if item != ""]
+    if not isinstance(value, dict):
+        return value
+    items = ((key.lower().replace("-", "_") if names_are_keys else key, item) for key, item in value.items())
+    return {
+        key: _tidied(item, names_are_keys=key != "prices")
+        for key, item in items
+        if item not in _NULLS or key not in (*Config.model_fields, *ROLES)
+    }
+
+
+def _explain(error: ErrorDetails) -> str:
+    where = [str(part) for part in error["loc"] if part != "[key]"]
+    key = ".".join(where)
+    if key == "provider":
+        return "no file may choose the provider. Use the Action's input `provider`, or DECISIS_PROVIDER."
+    if error["type"] == "extra_forbidden" or error["loc"][-1] == "[key]":
+        known = ROLES if len(where) == 2 else list(_TABLES.get(where[0], Config).model_fields)
+        nearest = difflib.get_close_matches(where[-1], known, n=1, cutoff=0)[0]
+        return f"unknown key `{key}`. Did you mean `{nearest}`?"
+    problem = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    return f"`{key}` is wrong: {problem.replace('valid tuple', 'list')}."

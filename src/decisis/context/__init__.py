@@ -1,1 +1,0 @@
-"""What the reviewers are told about the change and the repository."""

@@ -1,1 +1,0 @@
-"""Frozen types, the Protocols, and the few rules that every layer shares."""

@@ -1,0 +1,50 @@
+"""An arm: one way to review, whose results can be set against another's."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from decisis.config import Config
+from decisis.errors import UsageError
+from decisis.knowledge.skills import built_in_skills
+
+_NOT_OF_A_REVIEW = {
+    **dict.fromkeys(("learn", "learn_budget_usd", "test_command", "test_timeout_s", "fix_attempts"), True),
+    **dict.fromkeys(("review_drafts", "skip_label", "check_run"), True),
+    "roles": {"judge", "learner", "fixer"},
+}
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True, slots=True)
+class Arm:
+    config: Config
+    prompts: Mapping[str, str]  # All of them, by name.
+    name: str = "configured"
+    generalist: bool = False
+    skills: bool = True
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """All that decides a review, apart from the prompts and the code."""
+        built_in = digest([repr(skill) for skill in built_in_skills()])
+        config = self.config.model_dump(mode="json", exclude=_NOT_OF_A_REVIEW)  # type: ignore[arg-type]
+        return config | {"generalist": self.generalist, "skills": self.skills and built_in}
+
+    def varied(self, name: str) -> "Arm":
+        arm = replace(self, name=name)
+        match name.split("=", 1):
+            case ["generalist"]:
+                return replace(arm, generalist=True)
+            case ["no-skills"]:
+                return replace(arm, skills=False)
+            case ["no-verifier"]:
+                return replace(arm, config=self.config.model_copy(update={"verify": False}))
+            case ["model", model] if model:
+                roles = {role: own.model_copy(update={"model": None}) for role, own in self.config.roles.items()}
+                return replace(arm, config=self.config.model_copy(update={"model": model, "roles": roles}))
+        raise UsageError(f"`{name}` cannot be compared. Choose generalist, no-verifier, no-skills or model=NAME.")

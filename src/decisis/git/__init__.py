@@ -1,0 +1,1 @@
+"""Everything that decisis does with the git program."""

@@ -1,0 +1,88 @@
+"""A throwaway repository that reads a clone's objects, and has none of its refs, files or settings."""
+
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from decisis.errors import DecisisError
+from decisis.git.clone import commit_of
+from decisis.git.commits import BOT_EMAIL
+from decisis.git.process import Git, GitError
+from decisis.git.remote import Remote
+
+_CLONE_SECONDS = 3_600
+_REF = "refs/decisis/made"
+
+
+@dataclass(frozen=True, slots=True)
+class Objects:
+    """Where a clone keeps its objects."""
+
+    hashes: str
+    folder: str
+    shallow: Path  # Exists only in a shallow clone.
+
+    @classmethod
+    def of(cls, clone: Git) -> "Objects":
+        asked = ("--show-object-format", "--path-format=absolute", "--git-path", "objects", "--git-path", "shallow")
+        hashes, folder, shallow = clone.text("rev-parse", *asked).splitlines()
+        return cls(hashes, folder, Path(shallow))
+
+    def lend_to(self, git: Git, *, bare: bool) -> None:
+        """Makes an empty folder a repository that reads them."""
+        git.run("init", "--quiet", *(["--bare"] if bare else []), "--template=", f"--object-format={self.hashes}")
+        inside = git.folder if bare else git.folder / ".git"
+        (inside / "objects" / "info" / "alternates").write_text(self.folder, "utf-8")
+        if self.shallow.exists():
+            shutil.copy(self.shallow, inside)
+
+
+@contextlib.contextmanager
+def borrow(clone: Path) -> Iterator[Git]:
+    """What a partial clone lacks is fetched into the borrower, so the clone itself is never written to."""
+    lender = Git(clone.resolve(), {"GIT_CEILING_DIRECTORIES": str(clone.resolve().parent)})
+    try:
+        objects = Objects.of(lender)
+    except GitError as error:
+        raise DecisisError(f"{clone} cannot be read as a git repository. {error}") from error
+    remotes = lender.text("config", "--get-regexp", r"^remote\..*\.(url|promisor|partialclonefilter)$", ok=(0, 1))
+    with tempfile.TemporaryDirectory(prefix="decisis-") as folder, contextlib.closing(Git(Path(folder))) as git:
+        objects.lend_to(git, bare=True)
+        for row in remotes.splitlines():
+            git.run("config", "--", *row.split(" ", 1))
+        yield git
+
+
+def require_commit(remote: Remote, sha: str) -> str:
+    """Fetches a commit that no branch holds, such as the head of a pull request that was squashed."""
+    if not commit_of(remote.git, sha):
+        with contextlib.suppress(GitError):
+            remote.fetch(sha)
+    if commit := commit_of(remote.git, sha):
+        return commit
+    raise DecisisError(f"The clone lacks commit {sha[:12]}, and its origin did not supply it. Fetch it.")
+
+
+def commit_with_folder(git: Git, parent: str, folder: str, files: Mapping[str, str]) -> str:
+    """A commit on top of `parent` in which `folder` holds just these files."""
+    script = [f"commit {_REF}\ncommitter decisis <{BOT_EMAIL}> 0 +0000\ndata 0\nfrom {parent}\nD {folder}\n"]
+    script += [f"M 100644 inline {folder}/{name}\ndata {len(text.encode())}\n{text}\n" for name, text in files.items()]
+    git.run("fast-import", "--quiet", stdin="".join(script).encode())
+    return git.text("rev-parse", _REF)
+
+
+def clone_bare(url: str, token: str | None, target: Path) -> None:
+    """The clone appears whole or not at all, also when several runs want it at once."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".decisis-", dir=target.parent) as folder:
+        git = Git(Path(folder))
+        env = Remote(git, url, token, url).credentials()
+        try:
+            git.run("clone", "--quiet", "--bare", "--", url, "clone", env=env, timeout=_CLONE_SECONDS)
+            (git.folder / "clone").rename(target)
+        except (GitError, OSError) as error:
+            if not target.exists():
+                raise DecisisError(f"{url} could not be cloned. Put a clone at {target}. {error}") from error

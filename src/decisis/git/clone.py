@@ -1,0 +1,116 @@
+"""A clone on disk: its refs, its remotes and its uncommitted work."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from decisis.errors import DecisisError, UsageError
+from decisis.git.commits import BOT_IDENTITY
+from decisis.git.process import Git, GitError
+
+_DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop")
+
+
+def find_clone(folder: Path) -> Git:
+    """The repository that holds `folder`, opened at its root."""
+    if not folder.is_dir():
+        raise UsageError(f"{folder} is not a folder. Pass a git repository with -C.")
+    try:
+        up = Git(folder).text("rev-parse", "--show-cdup")
+    except GitError as error:
+        if "safe.directory" in str(error):
+            raise UsageError(str(error)) from error
+        raise UsageError(f"{folder.resolve()} is not a git repository. Run decisis in one, or pass -C DIR.") from error
+    return Git(folder.resolve() / up)
+
+
+def commit_of(git: Git, ref: str) -> str | None:
+    if ref in git.known_commits:
+        return ref
+    found = git.text("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}", ok=(0, 1, 128))
+    if not found.isalnum():
+        return None
+    git.known_commits.add(found)
+    return found
+
+
+def resolve(git: Git, ref: str) -> str:
+    if commit := commit_of(git, ref):
+        return commit
+    if ref == "HEAD":
+        raise UsageError("This repository has no commit yet, so there is nothing to compare with. Commit first.")
+    raise UsageError(f"`{ref}` is not a branch, tag or commit in this repository. Check the name, or fetch it.")
+
+
+def default_branch(git: Git) -> str:
+    resolve(git, "HEAD")
+    if name := next((name for name in _DEFAULT_BRANCHES if commit_of(git, name)), None):
+        return name
+    raise UsageError("The default branch could not be found in this clone. Name it with --base.")
+
+
+def merge_base(git: Git, base: str, head: str) -> str:
+    if found := git.text("merge-base", base, head, ok=(0, 1)):
+        return found
+    if git.is_shallow:
+        raise DecisisError(
+            "This clone is too shallow to hold the merge base. Run `git fetch --unshallow`, then try again."
+        )
+    raise UsageError(f"{base[:7]} and {head[:7]} share no history, so there is no merge base. Check --base.")
+
+
+def remotes(git: Git) -> dict[str, str]:
+    rows = git.text("config", "--get-regexp", r"^remote\..*\.url$", ok=(0, 1)).splitlines()
+    return {key.removeprefix("remote.").removesuffix(".url"): url for key, _, url in (r.partition(" ") for r in rows)}
+
+
+@contextmanager
+def work_tree_commit(git: Git) -> Iterator[tuple[Git, str]]:
+    """The work tree as a commit on top of HEAD, and a Git that can read it. The clone itself is not written to."""
+    if git.text("rev-parse", "--is-bare-repository") == "true":
+        yield git, resolve(git, "HEAD")
+        return
+    with _scratch(git, None) as copy:
+        copy.run("add", "--update")
+        # A name that ends in a slash is another repository, which `add --all` would choke on.
+        new = copy.run("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")
+        files = b"".join(name + b"\0" for name in new if name and not name.endswith(b"/"))
+        copy.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=files)
+        yield _committed(git, copy)
+
+
+@contextmanager
+def staged_commit(git: Git) -> Iterator[tuple[Git, str]]:
+    """The same for what is staged. During `git commit -a` that is in an index of its own."""
+    with _scratch(git, os.environ.get("GIT_INDEX_FILE")) as copy:
+        yield _committed(git, copy)
+
+
+@contextmanager
+def _scratch(git: Git, other_index: str | None) -> Iterator[Git]:
+    """The clone, with a copy of its index and a place of its own for new objects."""
+    paths = git.run("rev-parse", "--path-format=absolute", "--git-path", "objects", "--git-path", "index")
+    objects, index = map(os.fsdecode, paths.split(b"\n")[:2])
+    with tempfile.TemporaryDirectory(prefix="decisis-") as folder:
+        scratch = Path(folder)
+        (scratch / "info").mkdir()
+        (scratch / "info" / "alternates").write_bytes(os.fsencode(objects))
+        if (source := git.folder / (other_index or index)).exists():
+            shutil.copy2(source, scratch / "index")  # Its timestamps spare git from hashing every file.
+        env = {"GIT_OBJECT_DIRECTORY": folder, "GIT_INDEX_FILE": str(scratch / "index"), **BOT_IDENTITY}
+        with closing(Git(git.folder, env)) as copy:
+            yield copy
+
+
+def _committed(git: Git, copy: Git) -> tuple[Git, str]:
+    """It bears HEAD's date, so the same files give the same commit, and a review of it can be found again."""
+    head, tree = commit_of(git, "HEAD"), copy.text("write-tree")
+    old_tree, _, date = (git.text("log", "-1", "--format=%T %cI", head, "--") if head else "").partition(" ")
+    if head and tree == old_tree:
+        return git, head
+    dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), date) if head else {}
+    parents = ("-p", head) if head else ()
+    return copy, copy.text("commit-tree", "--no-gpg-sign", *parents, "-m", "Uncommitted work", tree, env=dates)

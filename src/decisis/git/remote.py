@@ -1,0 +1,112 @@
+"""Fetches from a remote and pushes to it, without touching the clone's branches or its work tree."""
+
+import base64
+import contextlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from decisis.errors import DecisisError, RefusedPushError
+from decisis.git.clone import commit_of
+from decisis.git.commits import Draft
+from decisis.git.process import Git, GitError
+
+BOT_BRANCHES = "decisis/"
+
+_DEPTH = 50  # What a shallow clone gets, so that the history tool has something to show.
+
+_PLAIN_PUSH = ("--quiet", "--no-verify", "--no-signed", "--no-follow-tags")
+
+
+@dataclass(frozen=True, slots=True)
+class Remote:
+    git: Git
+    location: str  # A remote's name, or a URL.
+    token: str | None
+    server: str  # The only place where the token may go.
+
+    def run(self, verb: str, *args: str, options: tuple[str, ...] = ()) -> str:
+        return self.git.text(verb, *options, "--", self.location, *args, env=self.credentials())
+
+    def tip(self, branch: str) -> str | None:
+        # Without the option, the server lists the refs of every pull request there has been.
+        return self.commit_at(f"refs/heads/{branch}", "--heads")
+
+    def commit_at(self, ref: str, *options: str) -> str | None:
+        rows = (row.split("\t") for row in self.run("ls-remote", ref, options=options).splitlines())
+        return next((commit for commit, name in rows if name == ref), None)
+
+    def fetch(self, *names: str, depth: str | None = None) -> None:
+        """In a full clone a depth would cut the user's history, so it applies only to a shallow one."""
+        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
+        shallow = (depth or f"--depth={_DEPTH}",) if self.git.is_shallow else ()
+        self.run("fetch", *names, options=(*options, *shallow))
+
+    def credentials(self) -> dict[str, str]:
+        """In the environment, not in the arguments. The empty value drops a header that checkout left."""
+        server = urlsplit(self.server)
+        if not self.token or server.scheme not in ("http", "https"):
+            return {}
+        key = f"http.{server.scheme}://{server.netloc}/.extraheader"
+        header = f"Authorization: basic {basic_credential(self.token)}"
+        first = int(self.git.env.get("GIT_CONFIG_COUNT") or 0)
+        env = {"GIT_CONFIG_COUNT": str(first + 2)}
+        for index, value in enumerate(("", header), first):
+            env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        return env
+
+
+def basic_credential(token: str) -> str:
+    return base64.b64encode(f"x-access-token:{token}".encode()).decode()
+
+
+def cache_clone(folder: Path) -> Git:
+    """A bare repository of decisis's own, for a pull request that has no clone at hand."""
+    folder.mkdir(parents=True, exist_ok=True)
+    git = Git(folder)
+    git.run("init", "--quiet", "--bare")
+    return git
+
+
+class Branches:
+    def __init__(self, remote: Remote) -> None:
+        self._remote = remote
+
+    def tip(self, branch: str) -> str | None:
+        try:
+            commit = self._remote.tip(branch)
+        except GitError as error:
+            raise DecisisError(f"The remote's branches cannot be read. Check the network and token. {error}") from error
+        if commit and not self.obtain(commit, f"refs/heads/{branch}"):
+            raise DecisisError(f"The branch {branch} could not be fetched. Check the network, and run again.")
+        return commit
+
+    def obtain(self, commit: str, ref: str | None = None) -> bool:
+        for name in filter(None, (ref, commit)):
+            if commit_of(self._remote.git, commit):
+                return True
+            with contextlib.suppress(GitError):
+                self._remote.fetch(name)
+        return commit_of(self._remote.git, commit) is not None
+
+    def commit(self, parent: str | None, files: Mapping[str, str | None], message: str) -> str:
+        with Draft(self._remote.git, parent) as draft:
+            for path, text in files.items():
+                draft.put(path, text)
+            return draft.commit(message)
+
+    def push(self, commit: str, branch: str, expected: str | None) -> bool:
+        ref = f"refs/heads/{branch}"
+        lease = f"--force-with-lease={ref}:{expected or ''}"
+        try:
+            self._remote.run("push", f"{commit}:{ref}", options=(*_PLAIN_PUSH, lease))
+        except GitError as error:
+            # Where the branch is now tells a lost answer and a lost race from a refusal.
+            if (now := self.tip(branch)) != expected:
+                return now == commit
+            raise RefusedPushError(
+                f"The push to {branch} was refused. Give the token `contents: write`, and let it write to "
+                f"that branch. {error}"
+            ) from error
+        return True

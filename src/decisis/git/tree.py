@@ -1,0 +1,159 @@
+"""A commit's hand-written documents, reached as a checkout would reach them but never leaving it."""
+
+import posixpath
+from bisect import bisect_left
+from collections import deque
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from decisis.errors import UnreadableError
+from decisis.git.repository import Repository
+from decisis.text.paths import ancestors
+
+_MAX_LINKS = 40  # As on Linux.
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """What lies below a folder, by the paths that lead there through that folder."""
+
+    files: dict[str, str] = field(default_factory=dict)  # Each file's real path.
+    lost: dict[str, str] = field(default_factory=dict)  # Why a link or a submodule cannot be entered.
+
+
+class Tree:
+    """Follows links, and finds a path in any letter case."""
+
+    def __init__(self, repo: Repository, commit: str) -> None:
+        self.repo = repo
+        self.commit = commit
+        self.files = repo.files(commit)
+        self.visited: set[str] = set()  # The links followed so far, and the real paths arrived at.
+        self._targets: dict[str, str] = {}
+        self._notices: dict[str, None] = {}
+
+    @property
+    def notices(self) -> list[str]:
+        return list(self._notices)
+
+    def notice(self, path: str, problem: str) -> None:
+        self._notices[f"{path} {' '.join(problem.split()).rstrip('.')}."] = None
+
+    def find(self, path: str) -> str | None:
+        """The commit's own spelling of a path, which may differ in letter case. No link is followed."""
+        return path if path in self.files else self._spellings.get(path.lower())
+
+    def exists(self, real: str) -> bool:
+        return not real or real in self.files or bool(self._positions_below(real))
+
+    def locate(self, path: str, *, to_write: bool = False) -> str:
+        """The real path, which need not exist. Raises UnreadableError for a submodule or a broken link on the way.
+
+        For a write, a link whose target is still missing is not broken.
+        """
+        return self._follow(path, (), may_dangle=to_write)
+
+    def resolve(self, path: str) -> str | None:
+        """The real path, or None if it is out of reach."""
+        try:
+            return self.locate(path)
+        except UnreadableError:
+            return None
+
+    def entry(self, path: str) -> str | None:
+        """The real path of the file or link of that name. Only the links among its folders are followed."""
+        folder = self.resolve(posixpath.dirname(path))
+        return None if folder is None else self.find(posixpath.join(folder, posixpath.basename(path)))
+
+    def is_file(self, path: str) -> bool:
+        """Also true for a broken link of that name, so that reading it says what is wrong."""
+        return self.entry(path) is not None
+
+    def walk(self, folder: str) -> Listing:
+        """Enters no folder twice, and follows no link to a folder that holds the link."""
+        listing, waiting, entered = Listing(), deque([(folder, folder)]), set()
+        while waiting:
+            seen_as, entry = waiting.popleft()
+            try:
+                real = self.locate(entry)
+            except UnreadableError as error:
+                listing.lost[seen_as] = str(error)
+                continue
+            if real in self.files:
+                listing.files[seen_as] = real
+            elif real not in entered and (seen_as == folder or real not in ancestors(entry)):
+                entered.add(real)
+                depth = real.count("/") + 1 if real else 0
+                for path in self.below(real):
+                    inner = f"{seen_as}/{path.split('/', depth)[-1]}"
+                    if self.files[path] == "file":
+                        listing.files[inner] = path
+                    else:
+                        waiting.append((inner, path))
+        return listing
+
+    def below(self, real: str) -> list[str]:
+        """The entries below a real folder. No link is followed."""
+        return [self._ordered[position] for position in self._positions_below(real)]
+
+    def under(self, folder: str) -> list[str]:
+        """The files below a folder, as seen through that folder, with a notice for what is out of reach."""
+        listing = self.walk(folder)
+        for path, why in listing.lost.items():
+            self.notice(path, f"was not read: {why}")
+        return [path for path in listing.files if path != folder]
+
+    def read(self, path: str) -> str:
+        """The text with LF line ends; empty, with a notice, when it cannot be read."""
+        try:
+            return self.repo.read(self.commit, self.locate(path)).replace("\r\n", "\n").replace("\r", "\n")
+        except UnreadableError as error:
+            cause = str(error)
+            self.notice(path, f"was not read: {cause.replace(path, 'it', 1) if cause.startswith(path) else cause}")
+            return ""
+
+    def _follow(self, path: str, links: tuple[str, ...], *, may_dangle: bool) -> str:
+        """`links` are those whose target is being looked for."""
+        here = ""
+        for part in path.split("/"):
+            if (part == ".." and not here) or part.lower() == ".git" or path.startswith("/"):
+                raise UnreadableError(f"{f'the link {links[-1]}' if links else path} leads out of the repository")
+            if part == "..":
+                here = posixpath.dirname(here)
+            elif part not in ("", "."):
+                here = f"{here}/{part}" if here else part
+                here = self._enter(self.find(here) or here, links, may_dangle=may_dangle)
+        self.visited.add(here)
+        return here
+
+    def _enter(self, entry: str, links: tuple[str, ...], *, may_dangle: bool) -> str:
+        kind = self.files.get(entry, "file")
+        if kind == "file":
+            return entry
+        self.visited.add(entry)
+        if kind == "submodule":
+            raise UnreadableError(f"{entry} is a submodule, whose files are not in this repository")
+        if entry not in self._targets:
+            if entry in links or len(links) > _MAX_LINKS:
+                raise UnreadableError(f"the link {entry} leads in a circle")
+            target = posixpath.join(posixpath.dirname(entry), self.repo.read(self.commit, entry))
+            self._targets[entry] = self._follow(target, (*links, entry), may_dangle=True)
+        real = self._targets[entry]
+        if not (may_dangle or self.exists(real)):
+            raise UnreadableError(f"the link {entry} leads to {real}, which is not in the repository")
+        return real
+
+    def _positions_below(self, real: str) -> range:
+        if not real:
+            return range(len(self._ordered))
+        # "0" is the character after "/".
+        first, end = (bisect_left(self._ordered, real.lower() + mark, key=str.lower) for mark in "/0")
+        return range(first, end)
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {path.lower(): path for path in self.files}
+
+    @cached_property
+    def _ordered(self) -> list[str]:
+        return sorted(self.files, key=str.lower)

@@ -1,0 +1,1 @@
+"""Pull requests on GitHub: reading their state, reviewing them, publishing, and answering comments."""

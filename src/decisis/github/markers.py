@@ -1,0 +1,187 @@
+"""The hidden, versioned markers in which the bot's own posts keep a pull request's review state."""
+
+import base64
+import hashlib
+import hmac
+import re
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from decisis.models import DISPROVED, RULES, Concern, FailOn, Frozen, Report
+
+CLOSED = "> **Closed.** "  # Begins the first line of a comment whose concern is fixed or withdrawn.
+KEPT_ELSEWHERE = "Its full text is in an earlier version of the summary comment."
+_SUMMARY_CHARACTERS = 16_000
+_MOST_SUMMARY_CHARACTERS = 45_000  # Rather than forget a concern, the marker takes room from the visible text.
+_SHORT_CODE_CHARACTERS = 100
+BODY_CHARACTERS = 2_000
+_EVIDENCE_ITEMS = 5
+_UNPACKED_BYTES = 4_000_000
+_STRETCHING_ROUNDS = 50_000  # A signature is public, and must not help to guess a gateway's short key.
+_MARKER = re.compile(r"<!-- decisis:(summary|concern) v([12]) ([A-Za-z0-9+/=]+)(?: ([0-9a-f]+))? -->")
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Job(Frozen):
+    """One of the jobs that review a pull request. Version 1 of the markers names none, and has an empty id."""
+
+    id: str = ""
+    label: str = ""
+    ignore: tuple[str, ...] = ()  # What the workflow tells this job to leave out, as opposed to the config.
+    in_matrix: bool = False
+
+    @property
+    def is_one_of_several(self) -> bool:
+        return self.in_matrix or bool(self.ignore)
+
+
+class StoredSummary(Frozen):
+    job: Job = Job()
+    fail_on: FailOn = "never"
+    report: Report  # Without its dropped concerns.
+    unlisted: tuple[Concern, ...] = ()  # Those that were once open, and are now closed or too minor to show.
+
+
+class StoredConcern(Frozen):
+    job: str = ""
+    concern: Concern
+
+
+@dataclass(frozen=True)
+class Signer:
+    """All of a repository's workflows post under one name, and some post a stranger's text. Only we have the secret."""
+
+    secret: str | None
+    pull_url: str
+
+    def sign(self, data: str) -> str:
+        return hmac.new(self._key, data.encode(), "sha256").hexdigest()[:32] if self.secret else ""
+
+    def has_signed(self, body: str) -> bool:
+        found = _MARKER.match(body)
+        return bool(found and found[4] and hmac.compare_digest(found[4], self.sign(found[3])))
+
+    @cached_property
+    def _key(self) -> bytes:
+        return hashlib.pbkdf2_hmac("sha256", (self.secret or "").encode(), self.pull_url.encode(), _STRETCHING_ROUNDS)
+
+
+def summary_marker(stored: StoredSummary, signer: Signer, inline: Collection[str] = ()) -> str:
+    """Holds as much as fits, for the next review. Concerns that are `inline` have their words in their threads."""
+    report = stored.report.model_copy(update={"dropped": (), "findings": (), "notices": ()})
+    unlisted = tuple(c if c.is_open else _outline(c) for c in stored.unlisted)
+
+    def marker() -> str:
+        data = _pack(stored.model_copy(update={"report": report, "unlisted": unlisted}))
+        return f"<!-- decisis:summary v2 {f'{data} {signer.sign(data)}'.rstrip()} -->"
+
+    cuts: tuple[dict[str, object], ...] = (
+        {},
+        {"concerns": tuple(_outline(c) if c.id in inline else c for c in report.concerns)},
+        {"files": ()},
+        {"concerns": tuple(map(_outline, report.concerns)), "questions": tuple(map(_outline, report.questions))},
+    )
+    for cut in cuts:
+        report = report.model_copy(update=cut)
+        if len(marker()) <= _SUMMARY_CHARACTERS:
+            return marker()
+    unlisted = ()
+    brief = {name: tuple(map(_with_short_code, getattr(report, name))) for name in ("concerns", "questions")}
+    report = report.model_copy(update=brief)
+    if len(marker()) > _MOST_SUMMARY_CHARACTERS:
+        # Without its reading, the next review starts afresh. The most severe concerns come first and stay longest.
+        report = report.model_copy(update={"reading": None, "questions": ()})
+    while len(marker()) > _MOST_SUMMARY_CHARACTERS and report.concerns:
+        report = report.model_copy(update={"concerns": report.concerns[: len(report.concerns) * 9 // 10]})
+    return marker()
+
+
+def concern_marker(concern: Concern, job: str) -> str:
+    kept = _outline(concern).but(body=concern.body[:BODY_CHARACTERS], evidence=concern.evidence[:_EVIDENCE_ITEMS])
+    return f"<!-- decisis:concern v2 {_pack(StoredConcern(job=job, concern=kept))} -->"
+
+
+def answer_marker(comment: int, verb: str) -> str:
+    return f"<!-- decisis:answer v1 {comment} {verb} -->"
+
+
+def read_answer(body: str) -> tuple[int, str] | None:
+    """The id of the comment that was answered, and what it asked for."""
+    found = re.match(r"<!-- decisis:answer v1 (\d+) (\w+) -->", body)
+    return (int(found[1]), found[2]) if found else None
+
+
+def review_marker(token: str) -> str:
+    return f"<!-- decisis:review v1 {token} -->"
+
+
+def is_review(body: str) -> bool:
+    return body.startswith("<!-- decisis:review v")
+
+
+def visible_text(body: str) -> str:
+    """What a comment says, without its marker and its evidence."""
+    return as_first_posted(body).partition("\n\n<details>")[0].partition("\n\n<sub>")[0]
+
+
+def as_first_posted(body: str) -> str:
+    """A concern's comment without its marker, and without the line that says it is closed."""
+    text = body.partition("\n")[2]
+    return text.partition("\n\n")[2] if text.startswith(CLOSED) else text
+
+
+def is_summary(body: str) -> bool:
+    return body.startswith("<!-- decisis:summary v")
+
+
+def read_summary(body: str) -> StoredSummary | None:
+    if report := _unpack(body, "summary", "1", Report):
+        listed = {name: tuple(map(_from_version_1, getattr(report, name))) for name in ("concerns", "questions")}
+        unlisted = tuple(map(_from_version_1, report.dropped))
+        return StoredSummary(report=report.model_copy(update={**listed, "dropped": ()}), unlisted=unlisted)
+    return _unpack(body, "summary", "2", StoredSummary)
+
+
+def read_concern(body: str) -> StoredConcern | None:
+    if concern := _unpack(body, "concern", "1", Concern):
+        return StoredConcern(concern=_from_version_1(concern))
+    return _unpack(body, "concern", "2", StoredConcern)
+
+
+def _from_version_1(concern: Concern) -> Concern:
+    """It kept a concern's state in the verdict, and did not name the check."""
+    if concern.state == "raised":
+        concern = concern.but(state="withdrawn" if concern.verdict in DISPROVED else "open")
+    is_rule = concern.source == "check" and concern.skills
+    return concern.but(check=f"{RULES}{concern.skills[0]}/") if is_rule else concern
+
+
+def _outline(concern: Concern) -> Concern:
+    return concern.but(body=KEPT_ELSEWHERE, evidence=(), verdict_note="", suggestion=None, committable=False)
+
+
+def _with_short_code(concern: Concern) -> Concern:
+    """Its start is enough to find it again."""
+    return concern.but(code=concern.code[:_SHORT_CODE_CHARACTERS])
+
+
+def _pack(value: BaseModel) -> str:
+    return base64.b64encode(zlib.compress(value.model_dump_json(exclude_defaults=True).encode(), 9)).decode()
+
+
+def _unpack(body: str, kind: str, version: str, model: type[M]) -> M | None:
+    """A marker counts only at the very start, where no text from a model or a pull request can stand."""
+    found = _MARKER.match(body)
+    if not found or found.group(1, 2) != (kind, version):
+        return None
+    try:
+        unpacked = zlib.decompressobj().decompress(base64.b64decode(found[3]), _UNPACKED_BYTES)
+        return model.model_validate_json(unpacked, extra="ignore")
+    except (ValidationError, ValueError, zlib.error):
+        return None

@@ -1,0 +1,115 @@
+"""What learning stores in the ledger. Later releases must be able to read all of it."""
+
+from typing import Literal
+
+from decisis.models import Frozen, Lens
+
+Action = Literal["add", "amend", "merge", "retire", "exception", "decision"]
+# `unconfirmed` is a maintainer's instruction that failed its replay.
+Status = Literal["unproven", "passed", "failed", "unconfirmed", "not-replayed", "duplicate", "stale"]
+OUTCOMES = ("fixed", "rejected", "ignored")
+
+
+class Range(Frozen):
+    base: str
+    head: str
+
+
+class Signal(Frozen):
+    """The outcome of a concern that decisis posted, a defect that it did not find, or a `remember`."""
+
+    kind: Literal["fixed", "rejected", "ignored", "miss", "escaped", "instruction"]
+    url: str = ""
+    path: str = ""
+    line: int = 1
+    text: str = ""  # The concern, the person's comment, or the message of the fix.
+    reason: str = ""  # Why a concern was rejected, or what the defect was.
+    seen: Range | None = None  # The change as it was then.
+    mended: Range | None = None  # The change with the defect fixed; for an escaped bug, the fix.
+    concern: str = ""  # Its id.
+    lenses: tuple[Lens, ...] = ()
+    skills: tuple[str, ...] = ()
+    liked: bool = False  # It has a thumbs-up.
+    fix: str = ""
+    introduced_by: str = ""
+
+    @property
+    def accepted(self) -> bool:
+        return self.kind == "fixed" or (self.liked and self.kind == "ignored")
+
+    @property
+    def teaches(self) -> bool:
+        return bool(self.seen) and (self.kind in ("miss", "escaped") or (self.kind == "rejected" and bool(self.reason)))
+
+    def public(self) -> dict[str, object]:
+        if self.kind == "escaped":
+            return {"kind": self.kind, "fix": self.fix, "introduced_by": self.introduced_by}
+        return self.model_dump(mode="json", exclude={"fix", "introduced_by"})
+
+
+class Edit(Frozen):
+    action: Action
+    name: str  # Of the skill; of a decision, its title.
+    lesson: str  # One sentence for people.
+    text: str = ""
+    description: str = ""
+    lenses: tuple[Lens, ...] = ()
+    paths: tuple[str, ...] = ()
+    replaces: str = ""  # In an amendment, the passage that `text` takes the place of.
+    absorbs: tuple[str, ...] = ()
+    source: str = ""
+    rule: str = ""  # For check.yml.
+    examples: str = ""
+
+
+class Check(Frozen):
+    """One row of a proof."""
+
+    question: str
+    result: str
+    passed: bool | None = None  # None for a row that only informs.
+
+
+class Proposal(Frozen):
+    edit: Edit
+    signal: int | None = None  # Its place among the entry's signals.
+    pattern: str = ""  # Finds other changes that may hold the same mistake.
+    status: Status = "unproven"
+    proof: tuple[Check, ...] = ()
+
+    @property
+    def is_offered(self) -> bool:
+        return self.status in ("passed", "unconfirmed", "not-replayed")
+
+
+class Entry(Frozen):
+    """All that one merged pull request, one fix without a pull request, one `remember` or one retirement led to."""
+
+    version: Literal[1] = 1
+    key: str  # pr-41, commit-<sha>, remember-41-<comment> or retire-<skill>.
+    title: str
+    url: str = ""
+    merged_at: str = ""
+    landed_as: str = ""  # The commit on the default branch.
+    skills_given: tuple[str, ...] = ()
+    signals: tuple[Signal, ...] = ()
+    proposals: tuple[Proposal, ...] = ()
+    stage: Literal["collected", "judged", "proposed"] = "collected"
+    attempts: int = 0  # Runs that spent money on it and did not finish.
+    cost_usd: float | None = 0.0
+    delivery: Literal["none", "held", "waiting", "open", "merged", "declined"] = "none"
+    order: int = 0  # In which lessons were proved. A later one may build on an earlier one.
+    pushed: bool = False  # Its branch was left without a pull request.
+    branch: str = ""  # Entries with the same one share a pull request.
+
+    @property
+    def finished(self) -> bool:
+        return self.stage == "proposed" and all(proposal.status != "unproven" for proposal in self.proposals)
+
+    @property
+    def is_instruction(self) -> bool:
+        return any(signal.kind == "instruction" for signal in self.signals)
+
+    @property
+    def offered(self) -> list[Proposal]:
+        return [proposal for proposal in self.proposals if proposal.is_offered]

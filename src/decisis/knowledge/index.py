@@ -1,0 +1,193 @@
+"""The SkillStore as a SQLite index. It is only a cache: keyed by git's ids for the skills, rebuilt when lost."""
+
+import json
+import os
+import sqlite3
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+from decisis.git.repository import Repository
+from decisis.git.tree import Tree
+from decisis.knowledge.ranking import Candidates
+from decisis.knowledge.skills import SkillFolder, built_in_skills, read_skill
+from decisis.models import Skill
+from decisis.text.globs import path_keys, pattern_key
+from decisis.text.paths import path_argument
+from decisis.text.words import rarity, words
+
+_VERSION = 3
+_SCHEMA = """
+PRAGMA cache_size = -32000;
+CREATE TABLE IF NOT EXISTS state (key TEXT, places TEXT, size INTEGER, notices TEXT, rivals TEXT);
+CREATE TABLE IF NOT EXISTS files (
+    id INTEGER PRIMARY KEY, path TEXT UNIQUE, blobs TEXT, name TEXT, skill TEXT, notices TEXT
+);
+CREATE INDEX IF NOT EXISTS by_name ON files (name);
+CREATE TABLE IF NOT EXISTS spread (word TEXT PRIMARY KEY, skills INTEGER) WITHOUT ROWID;
+CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5(heading, body, scope, content='', tokenize='ascii');
+"""
+_FEW = 300  # Up to here, every skill is a candidate.
+_BY_TEXT = 200
+_BY_PATH = 100
+_ALL = -1  # To SQLite, no limit.
+_POSTINGS = 20_000  # The rarest words of a change are searched for, until they occur in this many skills.
+_QUERY_WORDS = 100
+_BATCH = 5_000
+_EVERYWHERE, _HAS_RULES = "everywhere", "rules"
+
+
+class SkillIndex:
+    def __init__(self, repo: Repository, file: Path) -> None:
+        self._repo = repo
+        self._file = file.with_suffix(f".v{_VERSION}.sqlite")
+
+    def candidates(self, commit: str, folder: str, paths: Collection[str], query: set[str]) -> Candidates:
+        for _ in ("as it is", "afresh"):
+            try:
+                self._file.parent.mkdir(parents=True, exist_ok=True)
+                return self._consult(self._file, commit, folder, paths, query)
+            except (sqlite3.Error, OSError, ValueError, TypeError):
+                with suppress(OSError):
+                    self._file.unlink()
+        return self._consult(":memory:", commit, folder, paths, query)
+
+    def _consult(
+        self, file: Path | str, commit: str, folder: str, paths: Collection[str], query: set[str]
+    ) -> Candidates:
+        with closing(sqlite3.connect(file, timeout=60)) as db:
+            db.executescript(_SCHEMA)
+            # One transaction, so that a run on another commit cannot swap the content between update and search.
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                state = db.execute("SELECT key, places FROM state").fetchone()
+                if not state or state[0] != self._key(commit, folder, json.loads(state[1])):
+                    self._update(db, commit, folder)
+                return _search(db, paths, query)
+
+    def _key(self, commit: str, folder: str, places: list[str]) -> str:
+        """Git's ids for these paths. For one that is missing git repeats the commit, so no other commit matches."""
+        asked = os.fsencode("".join(f"{commit}:{path_argument(place)}\n" for place in places))
+        return f"{folder}\n{self._repo.git.run('cat-file', '--batch-check', stdin=asked).decode(errors='replace')}"
+
+    def _update(self, db: sqlite3.Connection, commit: str, path: str) -> None:
+        tree, ids = Tree(self._repo, commit), self._repo.blob_ids(commit, ".")
+        if links := [ids[link] for link in tree.below(tree.resolve(path) or path) if tree.files[link] == "symlink"]:
+            self._repo.preload(links)
+        folder = SkillFolder(tree, path)
+        # The skills depend on each link on their way and on its target. A few folders around those stand for all.
+        depth = max(2, path.count("/") + 1)
+        places = sorted({"/".join(place.split("/")[:depth]) for place in tree.visited})
+        self._read_changed(db, commit, folder, ids)
+        rows = db.execute("SELECT notices FROM files WHERE notices IS NOT NULL ORDER BY path")
+        notices = [*folder.notices, *(notice for (row,) in rows for notice in json.loads(row))]
+        # A skill that shares its name with another is always a candidate, or the wrong one might be in force.
+        shared = db.execute("SELECT name FROM files WHERE name IS NOT NULL GROUP BY name HAVING count(*) > 1")
+        rivals = [*(name for (name,) in shared), *(skill.name for skill in built_in_skills())]
+        db.execute("DELETE FROM state")
+        db.execute(
+            "INSERT INTO state SELECT ?, ?, count(name), ?, ? FROM files",
+            (self._key(commit, path, places), *map(json.dumps, (places, notices, rivals))),
+        )
+
+    def _read_changed(self, db: sqlite3.Connection, commit: str, folder: SkillFolder, ids: Mapping[str, str]) -> None:
+        """Reads only the files whose blobs differ from those in the index."""
+        wanted = {
+            path: " ".join([folder.path, ids[folder.real[path]], *(f"{o} {ids[folder.real[o]]}" for o in others)])
+            for path, others in folder.groups.items()
+        }
+        spread: Counter[str] = Counter()
+        for number, path, blobs in db.execute("SELECT id, path, blobs FROM files").fetchall():
+            if wanted.get(path) == blobs:
+                del wanted[path]
+            elif stored := db.execute("DELETE FROM files WHERE id = ? RETURNING skill", (number,)).fetchone()[0]:
+                columns = _columns(_thawed(stored), spread, -1)
+                db.execute(
+                    "INSERT INTO search (search, rowid, heading, body, scope) VALUES ('delete', ?, ?, ?, ?)",
+                    (number, *columns),
+                )
+        [last] = db.execute("SELECT coalesce(max(id), 0) FROM files").fetchone()
+        order = list(enumerate(wanted, last + 1))
+        # Each step runs over a whole batch, which is much faster than taking each skill through all of them.
+        for batch in (order[start : start + _BATCH] for start in range(0, len(order), _BATCH)):
+            self._repo.preload([ids[folder.real[path]] for _, path in batch])
+            read = [(number, path, *read_skill(self._repo, commit, path, folder)) for number, path in batch]
+            files = [(number, path, wanted[path], *_frozen(skill, notices)) for number, path, skill, notices in read]
+            texts = [(number, *_columns(skill, spread, 1)) for number, _, skill, _ in read if skill]
+            db.executemany("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", files)
+            db.executemany("INSERT INTO search (rowid, heading, body, scope) VALUES (?, ?, ?, ?)", texts)
+        db.executemany(
+            "INSERT INTO spread VALUES (?, ?) ON CONFLICT DO UPDATE SET skills = skills + excluded.skills",
+            spread.items(),
+        )
+
+
+def _columns(skill: Skill, spread: Counter[str], sign: int) -> tuple[str, str, str]:
+    heading, body = words(skill.heading), words(skill.body)
+    (spread.update if sign > 0 else spread.subtract)(heading | body)
+    scope = [_token(pattern_key(pattern)) for pattern in skill.paths] or [_EVERYWHERE]
+    return " ".join(sorted(heading)), " ".join(sorted(body)), " ".join([*scope, *([_HAS_RULES] if skill.rules else [])])
+
+
+def _search(db: sqlite3.Connection, paths: Collection[str], query: set[str]) -> Candidates:
+    size, notices, rivals = db.execute("SELECT size, notices, rivals FROM state").fetchone()
+    asked = json.dumps(sorted(query))
+    spread = dict(
+        db.execute("SELECT word, skills FROM spread JOIN json_each(?) ON word = value WHERE skills > 0", (asked,))
+    )
+    if size <= _FEW:
+        numbers = [number for (number,) in db.execute("SELECT id FROM files WHERE name IS NOT NULL")]
+    else:
+        numbers = _likely(db, {_token(key) for path in paths for key in path_keys(path)}, spread)
+        named = db.execute("SELECT files.id FROM json_each(?) JOIN files ON name = value", (rivals,))
+        numbers = list({*numbers, *(number for (number,) in named)})
+    rows = db.execute(
+        "SELECT skill FROM files JOIN json_each(?) ON files.id = value ORDER BY files.path", (json.dumps(numbers),)
+    )
+    return Candidates(
+        skills=tuple(_thawed(skill) for (skill,) in rows),
+        notices=tuple(json.loads(notices)),
+        rarity=rarity(spread, size) if size > _FEW else None,
+    )
+
+
+def _likely(db: sqlite3.Connection, keys: set[str], spread: Mapping[str, int]) -> list[int]:
+    telling, postings = [], 0
+    for word in sorted(spread, key=spread.__getitem__)[:_QUERY_WORDS]:
+        postings += spread[word]
+        if postings <= _POSTINGS:
+            telling.append(word)
+    scoped, in_scope = f"scope: ({_any(keys)})", f"scope: ({_any({*keys, _EVERYWHERE})})"
+    searches = [(scoped, "", _BY_PATH), (f"scope: {_HAS_RULES} AND {in_scope}", "", _ALL)] if keys else []
+    if telling:
+        searches.append(
+            (f"{{heading body}}: ({_any(telling)}) AND {in_scope}", "ORDER BY bm25(search, 2, 1, 0)", _BY_TEXT)
+        )
+    found = (
+        db.execute(f"SELECT rowid FROM search WHERE search MATCH ? {order} LIMIT ?", (match, limit))
+        for match, order, limit in searches
+    )
+    return list({number for rows in found for (number,) in rows})
+
+
+def _any(tokens: Iterable[str]) -> str:
+    """The tokens hold only letters and digits, so quoting them is enough."""
+    return " OR ".join(f'"{token}"' for token in sorted(tokens))
+
+
+def _token(key: str) -> str:
+    return f"k{zlib.crc32(key.encode(errors='replace')):x}"
+
+
+def _frozen(skill: Skill | None, notices: list[str]) -> tuple[str | None, ...]:
+    stored = (skill.name, json.dumps(vars(skill))) if skill else (None, None)
+    return *stored, json.dumps(notices) if notices else None
+
+
+def _thawed(stored: str) -> Skill:
+    fields: dict[str, Any] = json.loads(stored)
+    fields.update(lenses=tuple(fields["lenses"]), paths=tuple(fields["paths"]))
+    return Skill(**fields)

@@ -1,0 +1,85 @@
+"""Chooses the skills that bear on a change."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from decisis.git.change import FileChange, changed_paths
+from decisis.knowledge.skills import by_name
+from decisis.models import Lens, Skill
+from decisis.text.globs import path_matcher
+from decisis.text.words import relevance, words
+
+GIVEN = 5
+LISTED = 20
+_NOTICES = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Candidates:
+    skills: tuple[Skill, ...] = ()
+    notices: tuple[str, ...] = ()
+    rarity: Mapping[str, float] | None = None  # Of the query's words in the whole library, if this is only a part.
+    with_built_in: bool = True
+
+
+class SkillStore(Protocol):
+    def candidates(self, commit: str, folder: str, paths: Collection[str], query: set[str]) -> Candidates:
+        """The repository's best skills for these paths and words are among them, and all whose rules are in scope."""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    given: tuple[Skill, ...]  # In full.
+    listed: tuple[Skill, ...]  # By name, to be loaded on demand.
+
+
+def change_words(files: Iterable[FileChange]) -> set[str]:
+    return words("\n".join(text for file in files for text in (file.path, *(line.text for line in file.lines))))
+
+
+def find_skills(
+    store: SkillStore, commit: str, folder: str, files: Sequence[FileChange], success: Mapping[str, float]
+) -> tuple[list[Skill], list[str]]:
+    """The skills in scope, best first, and a notice for each that had to be skipped."""
+    found = store.candidates(commit, folder, changed_paths(files), change_words(files))
+    skills, twins = by_name(found.skills)
+    wanted = [skill for skill in skills.values() if skill.file or found.with_built_in]
+    notices = [*found.notices, *twins]
+    if more := notices[_NOTICES:]:
+        notices[_NOTICES:] = [f"Further skills were skipped: {len(more):,}. `decisis skills check` names them all."]
+    return rank_skills(wanted, files, success, found.rarity), notices
+
+
+def in_scope(skills: Iterable[Skill], paths: Sequence[str]) -> list[Skill]:
+    return [skill for skill in skills if not skill.paths or any(map(path_matcher(skill.paths), paths))]
+
+
+def rank_skills(
+    skills: Iterable[Skill],
+    files: Sequence[FileChange],
+    success: Mapping[str, float],
+    rarity: Mapping[str, float] | None = None,
+) -> list[Skill]:
+    paths, query = changed_paths(files), change_words(files)
+    skills = in_scope(skills, paths)
+    headings = relevance(query, [skill.heading for skill in skills], rarity)
+    bodies = relevance(query, [skill.body for skill in skills], rarity)
+    sharing = Counter(skill.paths for skill in skills)
+
+    def order(scored: tuple[Skill, float, float]) -> tuple[float, str]:
+        skill, heading, body = scored
+        text = 2 * heading + body
+        # A scope says the more, the fewer skills share it.
+        head_start = 1 + 10 / sharing[skill.paths] ** 0.5 if skill.paths else 0.3
+        # A built-in skill stays below 1, and so behind any that the team wrote for these paths.
+        score = text / (1 + text) if skill.file is None else text + head_start
+        return -score * 2 * success.get(skill.name, 0.5), skill.name
+
+    return [skill for skill, _, _ in sorted(zip(skills, headings, bodies, strict=True), key=order)]
+
+
+def select_skills(ranked: Sequence[Skill], lens: Lens) -> Selection:
+    own = [skill for skill in ranked if lens in skill.lenses]
+    return Selection(tuple(own[:GIVEN]), tuple(own[GIVEN : GIVEN + LISTED]))

@@ -1,0 +1,184 @@
+"""Loads the review skills at a commit: the repository's own, then the built-in ones."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from posixpath import basename, dirname
+
+from decisis.config import Config
+from decisis.errors import UnreadableError
+from decisis.git.repository import Repository, read_or_empty
+from decisis.git.tree import Tree
+from decisis.knowledge.bundled import data_folder
+from decisis.knowledge.skill_file import is_meant_for_review, parse_skill
+from decisis.models import Skill
+from decisis.text.paths import ancestors, is_test
+
+_MAY_BE_OURS = re.compile(r"(?i)(\.(md|markdown|mdx|txt|ya?ml)|/skill)$")
+
+# Where coding agents look for skills, and where one might expect decisis to.
+_SKILLS_ROOT = re.compile(r"(?i)(^|/)\.(claude|agents?|github|cursor|codex|gemini|decisis)/(skills?/|[^/]+/skill\.md$)")
+
+
+class SkillFolder:
+    """Paths are as seen through the folder, whatever links lie on the way."""
+
+    def __init__(self, tree: Tree, folder: str) -> None:
+        listing = tree.walk(folder)
+        self.path = folder
+        self.real = listing.files  # By path, the file that it leads to.
+        # By folder, its SKILL.md.
+        self._homes = {path[: -len("/skill.md")]: path for path in self.real if path.lower().endswith("/skill.md")}
+        # Each skill's file with those that go with it. A file that goes with no skill stands by itself.
+        self.groups = self._grouped()
+        self.notices = [
+            f"No skill or rule was loaded from {path}: {why.rstrip('.')}."
+            for path, why in listing.lost.items()
+            if self.is_skill_file(path) or is_rule_file(path) or not self._owner(path) or _parent(path) == folder
+        ]
+        self.notices += self._rules_left_behind(tree)
+        if folder in self.real:
+            self.notices.append(f"No skill was loaded from {folder}: it is a file, and not a folder or a link to one.")
+        elif not (listing.files or listing.lost) and folder != Config.model_fields["skills_dir"].default:
+            self.notices.append(f"No skill was loaded from {folder}: `skills_dir` names it, but it does not exist.")
+
+    def is_skill_file(self, path: str) -> bool:
+        return path.lower().endswith(".md" if _parent(path) == self.path else "/skill.md")
+
+    def rule_files(self, path: str) -> list[str]:
+        return [other for other in self.groups[path] if is_rule_file(other) and _parent(other) == _parent(path)]
+
+    def _grouped(self) -> dict[str, list[str]]:
+        """A file that several paths lead to counts once."""
+        groups: dict[str, list[str]] = {path: [] for path in self.real if self.is_skill_file(path)}
+        rules = {path for path in self.real if is_rule_file(path) and _parent(path) in self._homes}
+        for path in sorted(rules):
+            groups[self._homes[_parent(path)]].append(path)
+        taken: set[str] = set()
+        for path in sorted(groups, key=lambda path: not groups[path]):
+            if self.real[path] in taken and not groups[path]:
+                del groups[path]
+            taken.add(self.real[path])
+        taken.update(self.real[path] for path in rules)
+        for path, real in self.real.items():
+            if real not in taken and path != self.path and _MAY_BE_OURS.search(path):
+                if (owner := self._owner(path)) in groups:
+                    groups[owner].append(path)
+                elif not owner:
+                    groups[path] = []
+        return dict(sorted(groups.items()))
+
+    def _rules_left_behind(self, tree: Tree) -> Iterator[str]:
+        """Where a SKILL.md is a link, a rule beside its target is not part of the skill."""
+        reached = set(self.real.values())
+        for home, path in self._homes.items():
+            if (real := self.real[path]) != path and real.lower().endswith("/skill.md"):
+                for rule in filter(None, (tree.find(f"{_parent(real)}/check.{end}") for end in ("yml", "yaml"))):
+                    if tree.files[rule] == "file" and rule not in reached:
+                        yield f"The rule {rule} was skipped: {home} links only to its SKILL.md. Link the whole folder."
+
+    def _owner(self, path: str) -> str:
+        """The SKILL.md in the nearest folder around a file. Empty if there is none."""
+        folders = (up for up in ancestors(path) if up != self.path or up == _parent(path))
+        return next((self._homes[up] for up in folders if up in self._homes), "")
+
+
+def is_rule_file(path: str) -> bool:
+    return path.lower().endswith(("/check.yml", "/check.yaml"))
+
+
+def _parent(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+@cache
+def built_in_skills() -> tuple[Skill, ...]:
+    skills = []
+    for file in sorted(data_folder("skills").glob("*/SKILL.md")):
+        if skill := parse_skill(file.as_posix(), file.read_text("utf-8"), built_in=True):
+            skills.append(replace(skill, rules=built_in_file(skill, "check")))
+    return tuple(skills)
+
+
+def built_in_file(skill: Skill, stem: str) -> str:
+    file = data_folder("skills") / skill.name / f"{stem}.yml"
+    return file.read_text("utf-8") if file.exists() else ""
+
+
+def load_skills(repo: Repository, commit: str, folder: str) -> tuple[dict[str, Skill], list[str]]:
+    """Every skill by name, and a notice for each file that had to be skipped."""
+    found = SkillFolder(Tree(repo, commit), folder)
+    read = [read_skill(repo, commit, path, found) for path in found.groups]
+    skills, twins = by_name(skill for skill, _ in read if skill)
+    return skills, [*found.notices, *(notice for _, notices in read for notice in notices), *twins]
+
+
+def by_name(own: Iterable[Skill]) -> tuple[dict[str, Skill], list[str]]:
+    """With the built-in skills that none of them replaces, and a notice for each name that is given twice."""
+    skills: dict[str, Skill] = {}
+    notices = [
+        f"The skill {skill.file} was skipped: {skills[skill.name].file} has the same name."
+        for skill in own
+        if skills.setdefault(skill.name, skill) is not skill
+    ]
+    return skills | {skill.name: skill for skill in built_in_skills() if skill.name not in skills}, notices
+
+
+def read_skill(repo: Repository, commit: str, path: str, folder: SkillFolder) -> tuple[Skill | None, list[str]]:
+    """The review skill in one of the folder's groups, if any, and a notice for each file that was meant to load."""
+    skill, rules, others = None, folder.rule_files(path), folder.groups[path]
+    if folder.is_skill_file(path):
+        try:
+            skill = parse_skill(path, repo.read(commit, folder.real[path]))
+            if skill and rules:
+                texts = (repo.read(commit, folder.real[rule]) for rule in rules)
+                skill = replace(skill, rules="\n---\n".join(texts))
+        except (ValueError, UnreadableError) as error:
+            return None, [f"The skill {path} was skipped: {str(error).rstrip('.')}."]
+        # A coding agent's skill may bring rules and sample skills for its own ends.
+        unused = [other for other in others if other not in rules] if skill else rules
+    else:
+        unused = [path]
+    problems = (_why_unused(other, read_or_empty(repo, commit, folder.real[other])) for other in unused)
+    return skill, list(filter(None, problems))
+
+
+def _why_unused(path: str, text: str) -> str | None:
+    """None for a file that is neither a review skill nor a rule."""
+    if is_meant_for_review(text):
+        return f"The skill {path} was skipped: it must be named SKILL.md, in a folder of its own."
+    if path.lower().endswith((".yml", ".yaml", ".txt")) and all(
+        re.search(rf"(?im)^[- ]*{key} *:", text) for key in ("rule", "language")
+    ):
+        named = "" if is_rule_file(path) else "be named check.yml and "
+        return f"The rule {path} was skipped: it must {named}stand beside a SKILL.md that has a `decisis-lens`."
+    return None
+
+
+def misplaced_skills(tree: Tree, folder: str) -> Iterator[str]:
+    """A notice for each review skill in another skills folder, unless it mirrors one in `folder`."""
+    inside = set(tree.below(tree.resolve(folder) or folder))
+    elsewhere = [path for path in tree.files if path not in inside and _SKILLS_ROOT.search(path)]
+    loaded = tree.walk(folder).files if elsewhere else {}
+    reached, names = set(loaded.values()), set(map(_name_by_place, loaded))
+    for path in elsewhere:
+        real = tree.resolve(path)
+        if not real or real in reached or _name_by_place(path) in names or is_test(_SKILLS_ROOT.split(path)[0] + "/"):
+            continue
+        if path.lower().endswith(".md") and is_meant_for_review(read_or_empty(tree.repo, tree.commit, real)):
+            yield f"The skill {path} was not loaded: skills are read from {folder}. Move or link it there."
+
+
+def _name_by_place(path: str) -> str:
+    return basename(dirname(path)) if path.lower().endswith("/skill.md") else basename(path)
+
+
+def read_companion(tree: Tree, path: str, stem: str) -> str:
+    return "\n---\n".join(tree.read(other) for other in companions(path, stem) if tree.is_file(other))
+
+
+def companions(path: str, stem: str) -> list[str]:
+    """Where check.yml or examples.yml may stand. A flat skill has no folder for them."""
+    folder, _, name = path.rpartition("/")
+    return [f"{folder}/{stem}.{end}" for end in ("yml", "yaml")] if name.lower() == "skill.md" else []

@@ -1,0 +1,257 @@
+"""Starts what `/decisis remember` does, once the command has been accepted."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from decisis.errors import DecisisError
+from decisis.github.api import PullRequest
+from decisis.knowledge.entries import Check, Edit, Entry, Proposal, Signal
+from decisis.knowledge.ledger import Ledger
+from decisis.knowledge.prompts import Prompts
+from decisis.learn.deliver import MAX_OPEN, Delivery
+from decisis.learn.edits import TEXT_CHARACTERS, apply_edit, as_amendment, states
+from decisis.learn.files import SHELF, BadEditError, Shelf
+from decisis.learn.model_calls import ModelCalls, UnfinishedError
+from decisis.learn.project import Project, project_on_github
+from decisis.learn.proof import Proof
+from decisis.learn.result import Learning
+from decisis.learn.sanitise import active_content
+from decisis.learn.signals import change_at, own_words
+from decisis.llm.messages import ToolSpec
+from decisis.llm.question import Answer, Form, Text, block
+from decisis.models import AnyCase, Comment, Lens, Skill
+from decisis.review.request import Ports
+from decisis.run import INTERRUPTED, Run
+from decisis.text.words import relevance, words
+
+_SUGGESTION = re.compile(r"(?ms)^ *(`{3,})suggestion.*?(?:^ *\1|\Z)")  # The host fills it with the author's code.
+_AS_THEY_STAND = "The words are proposed as a decision, as they stand."
+
+_TITLE_CHARACTERS = 70
+_SUMMARY_CHARACTERS = 400
+_SKILLS_LISTED = 60
+_FOLDERS_LISTED = 200
+
+
+def remember(run: Run, folder: Path, slug: str, pull: PullRequest, remark: Comment, text: str) -> Learning:
+    """The caller has checked that the author of `remark` may write. Without a pull request, the result says why."""
+    try:
+        with project_on_github(run, folder, slug) as project:
+            if run.config.learn == "off":
+                return Learning("skipped", ["Nothing is remembered, because `learn` is off."])
+            return run.with_model(project.repo, lambda ports: follow(pull, remark, text, project, ports))
+    except DecisisError as error:
+        return Learning("failed", [run.redact(str(error))])
+    except KeyboardInterrupt:
+        return Learning("partial", [INTERRUPTED])
+
+
+class _RefusedError(Exception):
+    """Why nothing is proposed, for the maintainer."""
+
+
+async def follow(pull: PullRequest, remark: Comment, text: str, project: Project, ports: Ports) -> Learning:
+    ledger = Ledger(project.repo, project.branches)
+    key = f"remember-{pull.number}-{remark.id}"
+    if key in ledger.damaged:
+        return Learning("failed", [ledger.damaged[key]])
+    result, delivery = Learning(), Delivery(project, ledger)
+    delivery.settle()
+    if key not in ledger.entries:
+        calls = ModelCalls(ports, project.config, Prompts(project.repo, project.tip)) if ports.model else None
+        draft = _Draft(pull, remark, project, list(ledger.entries.values()), calls)
+        try:
+            entry = await draft.entry(key, ports.redact(_SUGGESTION.sub("", own_words(text)).strip()))
+        except _RefusedError as error:
+            return Learning("skipped", [str(error)])
+        result.notices += draft.notices
+        result.usage = calls.usage if calls else result.usage
+        if ports.stop.is_set():
+            return Learning("partial", ["The run was interrupted, and nothing was stored."], usage=result.usage)
+        ledger.put(ports.redact.model(entry.model_copy(update={"cost_usd": result.usage.cost_usd})))
+    delivery.deliver()
+    _report(ledger.entries[key], delivery, result)
+    return result
+
+
+@dataclass
+class _Draft:
+    pull: PullRequest
+    remark: Comment
+    project: Project
+    others: list[Entry]
+    calls: ModelCalls | None
+    notices: list[str] = field(default_factory=list)
+
+    async def entry(self, key: str, text: str) -> Entry:
+        remark, shelf = self.remark, self.project.shelf()
+        edit = _admit(text, remark.url, shelf, self.others)
+        signal = Signal(kind="instruction", url=remark.url, text=text)
+        if remark.anchor:
+            signal = signal.model_copy(update={"path": remark.anchor.path, "line": remark.anchor.start})
+        entry = Entry(
+            key=key,
+            title=edit.name,
+            url=self.pull.url,
+            signals=(signal,),
+            proposals=(Proposal(edit=edit, signal=0, status="not-replayed"),),
+            stage="proposed",
+            delivery="waiting",
+            order=max((other.order for other in self.others), default=0) + 1,
+        )
+        if not self.calls:
+            self.notices.append(f"There is no model to choose a form. {_AS_THEY_STAND}")
+            return entry
+        try:
+            edit = await file_words(edit, signal.path, shelf, self.calls)
+        except DecisisError as error:
+            self.notices.append(f"{error} {_AS_THEY_STAND}")
+            return entry
+        proposal = Proposal(edit=edit, signal=0, status="not-replayed")
+        if remark.anchor:
+            signal, proposal = await self._replay(entry, proposal, shelf, self.calls)
+        return entry.model_copy(update={"signals": (signal,), "proposals": (proposal,)})
+
+    async def _replay(
+        self, entry: Entry, proposal: Proposal, shelf: Shelf, calls: ModelCalls
+    ) -> tuple[Signal, Proposal]:
+        [signal] = entry.signals
+        try:
+            seen = change_at(self.pull, self.remark.commit or self.pull.head, self.project)
+            signal = signal.model_copy(update={"seen": seen})
+            async for further in Proof(proposal, signal, shelf, self.project, calls).run(entry, self.others):
+                proposal = further
+        except DecisisError as error:
+            self.notices.append(f"It is offered without a full replay. {error}")
+            row = Check(question="The replay", result="did not finish")
+            proposal = proposal.model_copy(update={"proof": (*proposal.proof, row)})
+        return signal, proposal
+
+
+def _admit(text: str, source: str, shelf: Shelf, others: Iterable[Entry]) -> Edit:
+    """All that can refuse the words comes before any model is paid."""
+    if not any(map(str.isalnum, text)):
+        raise _RefusedError("There is nothing to remember. Say it in your own words: quotations are left out.")
+    if len(text) > TEXT_CHARACTERS:
+        raise _RefusedError(f"That is too long to remember. Say it in at most {TEXT_CHARACTERS:,} characters.")
+    if found := active_content(text):
+        raise _RefusedError(f"Coding agents read what is remembered, and this holds {found}. Say it without that.")
+    for skill in shelf.skills.values():
+        if skill.file and states(skill.body, text):
+            raise _RefusedError(f"That is known already: the skill {skill.name} says it.")
+    for entry in others:
+        if entry.delivery in ("waiting", "open") and any(states(p.edit.text, text) for p in entry.offered):
+            raise _RefusedError(f"That is proposed already, from {entry.offered[0].edit.source or entry.url}")
+    edit = as_decision(text, source)
+    try:
+        if apply_edit(shelf, edit) is shelf:
+            raise _RefusedError("That is known already: it is among the decisions.")
+    except BadEditError as error:
+        raise _RefusedError(f"That cannot be remembered. {error}") from error
+    return edit
+
+
+def _report(entry: Entry, delivery: Delivery, result: Learning) -> None:
+    """Delivery serves every entry. The maintainer hears of this one."""
+    project = delivery.project
+    assert project.github
+    result.add(entry)
+    pull = project.github.find_pull(entry.branch) if entry.branch and entry.offered else None
+    if pull:
+        result.pull_requests.append(pull.url)
+    if entry.delivery == "merged":
+        result.notices.append(f"It is in force: it was {'merged into' if pull else 'committed to'} {project.branch}.")
+    elif entry.delivery == "declined":
+        result.notices.append("It was proposed and declined. To propose it again, write a new comment.")
+    elif entry.delivery == "none":
+        result.outcome = "skipped"
+        result.reasons.append("By its turn it was known already, or no longer applied.")
+    elif not pull and delivery.failures:
+        result.outcome = "failed"
+        result.reasons += delivery.failures
+    elif not pull:
+        result.notices.append(
+            f"It is stored, and waits until an open learning pull request is merged or closed: at most {MAX_OPEN} "
+            "are open at a time, and one for each new skill."
+        )
+
+
+class Filing(Answer):
+    form: Annotated[Literal["skill", "decision"], AnyCase]
+    name: Text = Field(description="The skill's name, in lower case with hyphens. For a decision, its title.")
+    lens: Annotated[Lens, AnyCase]
+    paths: list[str] = Field(default=[], description="gitignore patterns. Empty means the whole repository.")
+
+
+SUBMIT_FILING = ToolSpec("submit_filing", "Submit where the words are filed, and finish.", Filing, True)
+
+
+def as_decision(text: str, source: str) -> Edit:
+    """The words as they stand, which takes no model."""
+    title, summary = _line(text, _TITLE_CHARACTERS), _line(text, _SUMMARY_CHARACTERS)
+    return Edit(action="decision", name=title, lesson=summary, text=text, source=source)
+
+
+async def file_words(plain: Edit, path: str, shelf: Shelf, calls: ModelCalls) -> Edit:
+    """`plain` in the form that the model chose. `path` is where it was typed, if on code. Raises UnfinishedError."""
+    problems: list[str] = []
+
+    def check(filing: Filing) -> str | None:
+        """One chance to mend."""
+        problem = _problem(_filed(plain, filing, shelf), shelf)
+        problems.append(problem)
+        return problem if problem and len(problems) == 1 else None
+
+    filing = await calls.ask("learner", "scribe", _material(plain, path, shelf), Form(SUBMIT_FILING, Filing, check))
+    if problems[-1]:
+        raise UnfinishedError("The scribe gave no usable name or paths.")
+    return _filed(plain, filing, shelf)
+
+
+def _filed(plain: Edit, filing: Filing, shelf: Shelf) -> Edit:
+    update: dict[str, object] = {"name": filing.name.strip(), "paths": tuple(path.strip() for path in filing.paths)}
+    if filing.form == "skill":
+        update |= {"action": "add", "description": plain.lesson, "lenses": (filing.lens,)}
+    return as_amendment(plain.model_copy(update=update), shelf.skills.values())
+
+
+def _problem(edit: Edit, shelf: Shelf) -> str:
+    try:
+        apply_edit(shelf, edit)
+    except BadEditError as error:
+        return str(error)
+    return ""
+
+
+def _line(text: str, width: int) -> str:
+    first, *rest = textwrap.wrap(" ".join(text.split()).replace("---", "\u2014"), width)
+    return f"{first} \u2026" if rest else first
+
+
+def _material(plain: Edit, path: str, shelf: Shelf) -> str:
+    skills, files = list(shelf.skills.values()), shelf.files(SHELF)
+    scores = relevance(words(plain.text), [f"{skill.name} {skill.description} {skill.body}" for skill in skills])
+    nearest = [skill for _, skill in sorted(zip(scores, skills, strict=True), key=lambda pair: -pair[0])]
+    listed = (f"{skill.name} ({_scope(skill)}): {skill.description}" for skill in nearest[:_SKILLS_LISTED])
+    folders = {str(folder) for file in files for folder in PurePosixPath(file).parents[:-1]}
+    outermost = sorted(folders, key=lambda folder: (folder.count("/"), folder))[:_FOLDERS_LISTED]
+    parts = [
+        block("rules", "\n".join(listed), kind="skills"),
+        block("data", "\n".join(outermost), kind="folders"),
+        block("data", plain.text, kind="the maintainer's words"),
+    ]
+    # The pull request's author chose the names of new files.
+    places = (path, *map(str, PurePosixPath(path).parents))
+    if place := next((place for place in places if place in files or place in folders), None):
+        parts.append(block("data", place, kind="typed in"))
+    return "\n\n".join(parts)
+
+
+def _scope(skill: Skill) -> str:
+    return (" ".join(skill.paths) or "everywhere") if skill.file else "built in"

@@ -1,0 +1,1 @@
+"""Asks Claude a question: the client, the tool loop and the budget."""

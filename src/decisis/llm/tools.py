@@ -1,0 +1,208 @@
+"""The read-only tools with which a role looks around the repository."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, Field, PositiveInt
+
+from decisis.analysis.symbols.references import find_references
+from decisis.errors import DecisisError
+from decisis.git.change import Change, split_lines
+from decisis.git.repository import Match, Repository
+from decisis.llm.messages import ToolSpec
+from decisis.models import Side, Skill
+from decisis.text.globs import path_matcher
+from decisis.text.notebooks import is_notebook
+from decisis.text.paths import meant_path, path_label
+from decisis.text.words import counted, cut
+
+RESULT_CHARACTERS = 48_000
+_LINE_CHARACTERS = 1_000
+_MATCH_CHARACTERS = 240
+_MATCHES = 100
+_CONTEXT_LINES = 60
+_PATHS = 300
+_SIDE = "`head` (the default) is the code after the change, `base` the code before it."
+_GLOB = "A gitignore-style pattern such as `*.py`, `src/api/` or `tests/**/test_*.py`. Braces are not supported."
+
+
+class ToolError(DecisisError):
+    """Its message goes back to the model."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    spec: ToolSpec
+    run: Callable[[Any], str]
+
+
+class Read(BaseModel):
+    path: str = Field(description="From the repository's root.")
+    start_line: PositiveInt = 1
+    end_line: PositiveInt | None = None
+    side: Side = Field(default="head", description=_SIDE)
+
+
+class Grep(BaseModel):
+    pattern: str = Field(
+        description="A Perl-style regular expression, matched against single lines (in a notebook, as JSON strings)."
+    )
+    glob: str | None = Field(default=None, description=f"Search only these paths. {_GLOB}")
+    context: int = Field(default=0, ge=0, description="Lines to show before and after each match.")
+    ignore_case: bool = False
+    side: Side = Field(default="head", description=_SIDE)
+
+
+class Glob(BaseModel):
+    pattern: str = Field(description=_GLOB)
+    side: Side = Field(default="head", description=_SIDE)
+
+
+class History(BaseModel):
+    path: str
+    start_line: PositiveInt
+    end_line: PositiveInt
+    side: Side = Field(default="head", description="The side that the line numbers refer to; `head` by default.")
+
+
+class FindReferences(BaseModel):
+    name: str = Field(description="A function, class, variable or field, as `name` or `Class.method`.")
+    side: Side = Field(default="head", description=_SIDE)
+
+
+class LoadSkill(BaseModel):
+    name: str
+
+
+class Toolbox:
+    """Paths are looked up in a commit's tree, never on disk, so none can lead out of the repository."""
+
+    def __init__(
+        self,
+        repo: Repository,
+        change: Change,
+        is_ignored: Callable[[str], bool],
+        skills: Mapping[str, Skill],
+    ) -> None:
+        self._repo = repo
+        self._change = change
+        self._is_ignored = is_ignored
+        self._skills = skills
+        self.loaded_skills: set[str] = set()
+        self.tools = (
+            _tool("read", Read, self._read, "Read a file with line numbers. A long line is cut unless read alone."),
+            _tool("grep", Grep, self._grep, "Search the repository's text files: callers, definitions, siblings."),
+            _tool("find_references", FindReferences, self._references, "List where a name is defined and used."),
+            _tool("glob", Glob, self._glob, "List the paths that match a pattern."),
+            _tool("history", History, self._history, "Show the latest commits to a range of lines, and why."),
+            _tool("load_skill", LoadSkill, self._load_skill, "Load a review skill that was listed by name."),
+        )
+
+    @property
+    def reading(self) -> tuple[Tool, ...]:
+        """For a role that judges from the code, and does not go looking for skills."""
+        return tuple(tool for tool in self.tools if tool.spec.name != "load_skill")
+
+    def lines(self, path: str, side: Side) -> list[str]:
+        commit = self._change.commit(side)
+        if self._is_ignored(path):
+            raise ToolError(f"{path} is excluded from review by the repository's config.")
+        if path not in (files := self._repo.files(commit)):
+            name = f"/{path.rsplit('/', 1)[-1]}"
+            alike = [other for other in files if f"/{other}".endswith(name) and not self._is_ignored(other)]
+            hint = f"Files of that name: {', '.join(alike[:5])}." if alike else "Use glob to find the path."
+            raise ToolError(f"{path} is not a file at the {side}. {hint}")
+        return split_lines(self._repo.read(commit, path))
+
+    def _read(self, call: Read) -> str:
+        path = meant_path(call.path)
+        lines = self.lines(path, call.side)
+        if self._repo.files(self._change.commit(call.side))[path] == "symlink":
+            return f"{path} is a symbolic link to: {''.join(lines)}"
+        wanted = range(call.start_line, min(call.end_line or len(lines), len(lines)) + 1)
+        if not wanted:
+            return f"Nothing in that range: {path} has {counted(len(lines), 'line')}."
+        # In a notebook, the lines of outputs and metadata are empty.
+        numbers = [n for n in wanted if lines[n - 1] or not is_notebook(path)]
+        width = _LINE_CHARACTERS if len(numbers) > 1 else RESULT_CHARACTERS - 100
+        rows = _fitting(f"{n}\t{cut(lines[n - 1], width)}" for n in numbers)
+        last = numbers[len(rows) - 1] if len(rows) < len(numbers) else wanted[-1]
+        more = [f"[Cut for length. Continue with start_line {last + 1}.]"] if last < wanted[-1] else []
+        heading = f"{path_label(path)} at the {call.side}, lines {wanted[0]}-{last} of {len(lines)}"
+        return "\n".join([heading, *rows, *more])
+
+    def _grep(self, call: Grep) -> str:
+        wanted = self._visible(call.glob or "*")
+        found = self._repo.grep(self._change.commit(call.side), call.pattern, ignore_case=call.ignore_case)
+        matches = [match for match in found if wanted(match.path)]
+        if not matches:
+            if call.glob and not any(map(wanted, self._repo.files(self._change.commit(call.side)))):
+                raise ToolError(f"Nothing was searched: no path matches the glob {call.glob}. {_GLOB}")
+            return "No matches."
+        shown = _fitting(self._excerpts(matches[:_MATCHES], call))
+        if rest := Counter(match.path for match in matches[len(shown) :]):
+            places = ", ".join(f"{path_label(path)} ({count})" for path, count in rest.most_common(25))
+            shown.append(f"[{rest.total()} more in {counted(len(rest), 'file')}; narrow the search. {places}]")
+        return "\n".join(filter(None, shown)).strip()
+
+    def _excerpts(self, matches: Iterable[Match], call: Grep) -> Iterator[str]:
+        """One for each match. Context that an earlier one showed is not repeated."""
+        shown_to: dict[str, int] = {}
+        for match in matches:
+            if not call.context:
+                yield f"{path_label(match.path)}:{match.line}:{cut(match.text, _MATCH_CHARACTERS)}"
+                continue
+            lines, reach = self.lines(match.path, call.side), min(call.context, _CONTEXT_LINES)
+            first = max(shown_to.get(match.path, 0) + 1, match.line - reach)
+            heading = [] if first == shown_to.get(match.path, -1) + 1 else [f"\n{path_label(match.path)}"]
+            shown_to[match.path] = last = min(len(lines), match.line + reach)
+            rows = (f"{n}\t{cut(lines[n - 1], _MATCH_CHARACTERS)}" for n in range(first, last + 1))
+            yield "\n".join([*heading, *rows])
+
+    def _references(self, call: FindReferences) -> str:
+        return find_references(call.name, self._change.commit(call.side), self._repo, self._is_ignored)
+
+    def _glob(self, call: Glob) -> str:
+        paths = list(filter(self._visible(call.pattern), self._repo.files(self._change.commit(call.side))))
+        shown = _fitting(map(path_label, paths[:_PATHS]))
+        if len(shown) < len(paths):
+            shown.append(f"[{len(paths) - len(shown)} more; narrow the pattern.]")
+        return "\n".join(shown) or "No matches."
+
+    def _history(self, call: History) -> str:
+        path = meant_path(call.path)
+        length = len(self.lines(path, call.side))
+        if not call.start_line <= min(call.end_line, length):
+            raise ToolError(f"Nothing in that range: {path} has {counted(length, 'line')}.")
+        commit = self._change.commit(call.side)
+        log = self._repo.history(commit, path, call.start_line, min(call.end_line, length))
+        return cut(log, RESULT_CHARACTERS // 4) or "No history."
+
+    def _load_skill(self, call: LoadSkill) -> str:
+        if call.name not in self._skills:
+            raise ToolError(f"There is no skill named {call.name}. Use a name from your task.")
+        self.loaded_skills.add(call.name)
+        return cut(self._skills[call.name].body, RESULT_CHARACTERS)
+
+    def _visible(self, pattern: str) -> Callable[[str], bool]:
+        try:
+            matches = path_matcher([pattern.removeprefix("./")])
+        except ValueError as error:
+            raise ToolError(f"{error}.") from error
+        return lambda path: matches(path) and not self._is_ignored(path)
+
+
+def _tool(name: str, schema: type[BaseModel], run: Callable[[Any], str], description: str) -> Tool:
+    return Tool(ToolSpec(name, description, schema), run)
+
+
+def _fitting(rows: Iterable[str]) -> list[str]:
+    kept, size = [], 0
+    for row in rows:
+        size += len(row) + 1
+        if size > RESULT_CHARACTERS:
+            break
+        kept.append(row)
+    return kept

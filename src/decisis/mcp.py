@@ -1,0 +1,100 @@
+"""`decisis mcp`: the review, the skills and the decisions, for a coding agent."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from decisis.config import load_config
+from decisis.environment import Environment
+from decisis.errors import DecisisError, UsageError
+from decisis.git.change import DiffLine, FileChange, Hunk
+from decisis.git.clone import find_clone
+from decisis.git.repository import Repository, read_or_empty
+from decisis.knowledge.decisions import load_decisions
+from decisis.knowledge.ranking import find_skills
+from decisis.review.local import review_local, skills_at, work_tree
+from decisis.run import Run, skill_index
+
+_SKILLS = 20
+_TOPIC_CHARACTERS = 20_000
+_READS = ToolAnnotations(read_only_hint=True)
+
+
+def build_server(folder: Path) -> MCPServer:
+    env = Environment.read()
+    redact = env.redactor()
+    server = MCPServer(
+        "decisis",
+        instructions="This team's review knowledge. Ask for the skills before you edit files, and review when done.",
+        log_level="WARNING",
+    )
+
+    @contextmanager
+    def repository() -> Iterator[Path]:
+        """Found anew for each call: a client shows a tool's error, but not why a server did not start."""
+        try:
+            yield find_clone(folder).folder.resolve()
+        except (DecisisError, OSError) as error:
+            raise ToolError(redact(str(error))) from error
+
+    @server.tool(annotations=_READS)
+    def review_change(base: str | None = None, head: str | None = None, use_model: bool = False) -> dict[str, Any]:
+        """Review uncommitted work and the commits since the default branch, or the range from `base` to `head`.
+
+        By default only the free static checks and the team's rules run. `use_model` adds three reviewers and a
+        verifier, which takes minutes and costs money. Only the outcome `complete` means that everything was read.
+        """
+        with repository() as root:
+            run = Run(env, {"model": None if use_model else "none"}, is_log=True)
+            run.check_options()
+            report = review_local(run, root, base, head)
+            run.log_report(report)
+            return report.model_dump(mode="json", exclude={"dropped", "reading", "settings"})
+
+    @server.tool(annotations=_READS)
+    def skills_for_files(paths: list[str]) -> dict[str, Any]:
+        """The review skills that apply to these files, best first. The files need not exist yet."""
+        with repository() as root, work_tree(root) as (repo, commit):
+            files = [_as_added(repo, commit, _relative(path, root)) for path in paths]
+            folder = load_config(repo, commit, env.variables, {}).skills_dir
+            skills, notices = find_skills(skill_index(repo, env), commit, folder, files, {})
+        listed = [{"name": s.name, "description": s.description, "lenses": s.lenses} for s in skills[:_SKILLS]]
+        return {"skills": redact.strings(listed), "notices": notices}
+
+    @server.tool(annotations=_READS)
+    def show_skill(name: str) -> dict[str, Any]:
+        """One skill's text, scope, source and rule."""
+        with repository() as root, work_tree(root) as (repo, commit):
+            skills, _ = skills_at(repo, commit, env)
+            if name not in skills:
+                raise UsageError(f"There is no skill named `{name}`. Take a name from skills_for_files.")
+        return dict(redact.strings(asdict(skills[name])))
+
+    @server.tool(annotations=_READS)
+    def list_decisions() -> dict[str, Any]:
+        """The team's recorded decisions and ADRs that are in force."""
+        with repository() as root, work_tree(root) as (repo, commit):
+            decisions, notices = load_decisions(repo, commit)
+        return {"decisions": redact.strings(list(map(asdict, decisions))), "notices": notices}
+
+    return server
+
+
+def _relative(path: str, root: Path) -> str:
+    whole = Path(root, path)
+    whole = whole.parent.resolve() / whole.name
+    if not whole.is_relative_to(root):
+        raise UsageError(f"{path} is outside the repository.")
+    return whole.relative_to(root).as_posix()
+
+
+def _as_added(repo: Repository, commit: str, path: str) -> FileChange:
+    """Skills are ranked by the words of a change, so a file's own words stand in."""
+    text = read_or_empty(repo, commit, path)[:_TOPIC_CHARACTERS]
+    return FileChange(path, path, "added", "text", (Hunk("", (DiffLine(text, None, 1),)),))

@@ -1,0 +1,302 @@
+"""The values that every part of decisis shares: a concern, a report, a skill, a comment."""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, Self, get_args
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    field_serializer,
+    model_validator,
+)
+
+Side = Literal["head", "base"]
+
+Lens = Literal["correctness", "performance", "contract"]
+Severity = Literal["blocker", "important", "nit"]
+Verdict = Literal["confirmed", "unverified", "unsure", "refuted", "unfounded", "pre-existing"]
+State = Literal["raised", "open", "fixed", "dismissed", "withdrawn", "reopened"]  # See review/lifecycle.py.
+# Why a concern needs no comment, whatever its verdict. Only stored reports have `unlocated`.
+Omission = Literal["duplicate", "repeated", "late", "unlocated"]
+
+LENSES: tuple[Lens, ...] = get_args(Lens)
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+RULES = "rule/"  # The name of a check starts with this if it is a rule of a skill.
+DISPROVED: tuple[Verdict, ...] = ("refuted", "pre-existing", "unfounded")
+
+FailOn = Literal[Severity, "never"]
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+Outcome = Literal["complete", "partial", "skipped", "failed"]
+Mode = Literal["model", "static"]
+WHOLE: tuple[Outcome, ...] = ("complete", "skipped")  # Nothing was left undone.
+NOT_COVERED = "no static check covers this kind of file"
+
+
+class Frozen(BaseModel):
+    # A run uses few of the models, so each validator is built when it is first needed.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+def reaches(severity: Severity, threshold: Severity) -> bool:
+    return SEVERITIES.index(severity) <= SEVERITIES.index(threshold)
+
+
+def gravest(severities: Iterable[Severity]) -> Severity:
+    return min(severities, key=SEVERITIES.index)
+
+
+def provisional_id() -> str:
+    return uuid.uuid4().hex
+
+
+class Evidence(Frozen):
+    path: str
+    line: PositiveInt
+    quote: str
+    side: Side = "head"
+
+
+class Concern(Frozen):
+    id: str = ""  # A new concern has a provisional one until it is ranked.
+    lenses: tuple[Lens, ...] = Field(min_length=1)
+    severity: Severity
+    source: Literal["model", "check"]
+    path: str
+    start_line: PositiveInt  # At the head; in a deleted file, at the base.
+    end_line: PositiveInt
+    title: str
+    body: str
+    evidence: tuple[Evidence, ...] = ()
+    suggestion: str | None = None  # Replaces the lines. The empty string deletes them.
+    skills: tuple[str, ...] = ()
+    decisions: tuple[str, ...] = ()
+    code: str = ""  # The lines meant, as they stand in the file.
+    commit: str = ""  # The head that its lines refer to.
+    base_lines: tuple[PositiveInt, PositiveInt] | None = None  # Set when those lines were removed.
+    ambiguous: bool = False  # The code occurs more than once, and nothing says which is meant.
+    located: bool = True  # False if its quote is not in the file. It then stands on the file, at line 1.
+    committable: bool = False  # The suggestion can be applied as it stands.
+    check: str = ""  # The static check that reports it, such as `python/imports` or `rule/SKILL/ID`.
+    subjects: tuple[tuple[str, str], ...] = ()  # What that check reports: a path or "", and a digest of a name or code.
+    verdict: Verdict = "unverified"
+    verdict_note: str = ""
+    state: State = "raised"
+    omitted: Omission | None = None
+    may_be_fixed: bool = False  # The code has changed since the verifier or its check last looked.
+    closed_at: str = ""  # The head at which it was fixed or withdrawn.
+    earlier: bool = False  # An earlier run on this pull request raised it.
+    said_at: str = ""  # The URL of a comment in which a person has made the same point.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _split_stored_verdict(cls, value: Any) -> Any:
+        """The JSON report and version 1 of the markers give `why_dropped` under the name `verdict`."""
+        stored = value.get("verdict") if isinstance(value, dict) else None
+        if stored in ("fixed", "dismissed"):
+            return {**value, "state": stored, "verdict": "refuted" if stored == "fixed" else "confirmed"}
+        if stored in get_args(Omission):
+            return {**value, "omitted": stored, "verdict": "unverified"}
+        return value
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in ("open", "reopened")
+
+    @property
+    def is_closed(self) -> bool:
+        """By evidence. A dismissed concern is neither open nor closed: its defect may still be there."""
+        return self.state in ("fixed", "withdrawn")
+
+    @property
+    def is_from_rule(self) -> bool:
+        return self.check.startswith(RULES)
+
+    @property
+    def why_dropped(self) -> str:
+        """Of a concern that is not reported. A verdict that does not disprove it means that it is too minor."""
+        return self.state if self.state in ("fixed", "dismissed") else self.omitted or self.verdict
+
+    @property
+    def quoted_lines(self) -> tuple[int, int]:
+        """The first and last line of `code`, on the side where it stands."""
+        return self.base_lines or (self.start_line, self.end_line)
+
+    @property
+    def cited_paths(self) -> set[str]:
+        return {self.path, *(item.path for item in self.evidence)}
+
+    def overlaps(self, other: Self) -> bool:
+        return self.path == other.path and self.start_line <= other.end_line and other.start_line <= self.end_line
+
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+
+def fails(concerns: Iterable[Concern], fail_on: FailOn) -> bool:
+    return fail_on != "never" and any(reaches(concern.severity, fail_on) for concern in concerns)
+
+
+class Usage(Frozen):
+    requests: int = 0
+    input_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0  # None when a model's price is unknown.
+
+    @property
+    def prompt_tokens(self) -> int:
+        return self.input_tokens + self.cache_read_tokens + self.cache_write_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        counts = {name: value + getattr(other, name) for name, value in self if name != "cost_usd"}
+        if self.cost_usd is None or other.cost_usd is None:
+            return Usage(**counts, cost_usd=None)
+        return Usage(**counts, cost_usd=round(self.cost_usd + other.cost_usd, 8))
+
+
+class FileStatus(Frozen):
+    path: str
+    status: Literal["reviewed", "ignored", "unreviewed"]
+    reason: str | None = None
+
+
+class Finding(Frozen):
+    """What another tool has said."""
+
+    tool: str
+    rule: str
+    path: str
+    start_line: int
+    end_line: int
+    message: str
+
+
+class LastReviewed(Frozen):
+    """The patch that the reviewers have read, from which the next review of a pull request goes on."""
+
+    base: str
+    head: str
+    settings: str  # Config.digest
+    unread: tuple[str, ...] = ()
+    left_out: str = ""  # A digest of the paths that were left out.
+
+
+class Report(Frozen):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    version: Literal[1] = Field(default=1, alias="schema")
+    outcome: Outcome
+    reasons: tuple[str, ...] = ()
+    mode: Mode
+    base: str = ""
+    head: str = ""
+    files: tuple[FileStatus, ...] = ()
+    concerns: tuple[Concern, ...] = ()
+    skills: tuple[str, ...] = ()
+    usage: Usage = Usage()
+    questions: tuple[Concern, ...] = ()  # The verifier could neither confirm nor refute these.
+    dropped: tuple[Concern, ...] = ()
+    findings: tuple[Finding, ...] = ()  # On the change. Their tools report them, so decisis does not.
+    notices: tuple[str, ...] = ()
+    settings: str = ""  # Config.digest
+    reading: LastReviewed | None = None
+    over_budget: bool = False  # Partial for no other reason than `budget_usd` or `max_turns`.
+
+    @field_serializer("dropped", when_used="json")
+    def _with_reasons(self, dropped: tuple[Concern, ...]) -> list[dict[str, Any]]:
+        return [concern.model_dump(mode="json") | {"verdict": concern.why_dropped} for concern in dropped]
+
+    @property
+    def all_concerns(self) -> tuple[Concern, ...]:
+        return (*self.concerns, *self.questions, *self.dropped)
+
+    @property
+    def unread_files(self) -> list[FileStatus]:
+        """Those that should have been read come before the ignored ones."""
+        return [file for status in ("unreviewed", "ignored") for file in self.files if file.status == status]
+
+    def dropped_as(self, why: str) -> list[Concern]:
+        return [concern for concern in self.dropped if concern.why_dropped == why]
+
+    def with_notices(self, *notices: str) -> Self:
+        return self.model_copy(update={"notices": (*self.notices, *notices)})
+
+    def skipped(self, reason: str) -> Self:
+        return self.model_copy(update={"outcome": "skipped", "reasons": (reason,), "over_budget": False})
+
+    def failing(self, reason: str) -> Self:
+        update = {"outcome": "failed", "reasons": (*self.reasons, reason), "over_budget": False}
+        return self.model_copy(update=update)
+
+
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    path: str
+    scope: str  # In words, for the reviewers: "the whole repository", "billing/", "**/*.py".
+    text: str  # With the files it imports appended.
+    imports: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    id: str  # What a concern cites: "D-001", "ADR-0007".
+    path: str
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    body: str
+    lenses: tuple[Lens, ...]
+    paths: tuple[str, ...] = ()  # gitignore patterns; none means every path.
+    source: str | None = None  # Where the lesson came from.
+    file: str | None = None  # As reached through the skills folder; None for a built-in skill.
+    rules: str = ""  # The text of its check.yml.
+
+    @property
+    def heading(self) -> str:
+        return f"{self.name} {self.description}"
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something written about a change: its description, a commit message, an issue, a failing check."""
+
+    kind: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Anchor:
+    path: str
+    side: Side
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Comment:
+    """A comment on a pull request, inline or not, or the text of a review."""
+
+    id: int
+    author: str
+    by_bot: bool
+    is_own: bool  # Written by decisis.
+    body: str
+    url: str
+    at: datetime
+    commit: str | None = None  # The head that its writer saw, where the host knows it.
+    reply_to: int | None = None
+    anchor: Anchor | None = None
+    has_thumbs: bool = False

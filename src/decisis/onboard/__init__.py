@@ -1,0 +1,1 @@
+"""The commands that set decisis up: init and doctor."""

@@ -1,0 +1,173 @@
+"""The `doctor` command: looks at the work tree and the credentials, and says what is missing."""
+
+import asyncio
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from rich.text import Text
+
+from decisis.analysis.rules.format import Rule, parse
+from decisis.config import HOME, ROLES, Config, config_file, load_config
+from decisis.environment import Access, Environment, Federation, Key
+from decisis.errors import DecisisError
+from decisis.git.repository import Repository
+from decisis.git.tree import Tree
+from decisis.knowledge.decisions import load_decisions
+from decisis.knowledge.instructions import load_instructions
+from decisis.knowledge.prompts import OVERRIDES, model_of, stamps_at
+from decisis.knowledge.skills import load_skills
+from decisis.knowledge.unused import unused_files
+from decisis.llm.catalog import price_of
+from decisis.llm.client import connect
+from decisis.onboard.init import has_placeholder
+from decisis.render.console import Terminal
+from decisis.render.terminal import styled
+from decisis.review.local import skills_out_of_reach, work_tree
+from decisis.text.documents import parse_mapping
+from decisis.text.masking import Redactor
+from decisis.text.words import counted
+
+# `missing` is something that decisis can run without.
+Diagnosis = tuple[Literal["ok", "missing", "wrong"], str]
+_COLOURS = {"ok": "green", "missing": "yellow", "wrong": "red"}
+_MODEL_ACCESS = re.compile(r"anthropic-api-key|ANTHROPIC_(API_KEY|AUTH_TOKEN|FEDERATION_RULE_ID)|(?i:provider:)")
+
+
+def examine(folder: Path) -> int:
+    env = Environment.read()
+    redact, wrong = env.redactor(), False
+    for state, message in _diagnoses(folder, env, redact):
+        Terminal(redact).show(Text.assemble((f"{state:<8}", _COLOURS[state]), styled(redact(message))))
+        wrong |= state == "wrong"
+    return 2 if wrong else 0
+
+
+def _diagnoses(folder: Path, env: Environment, redact: Redactor) -> Iterator[Diagnosis]:
+    config = Config()
+    try:
+        env.check()
+        with work_tree(folder) as (repo, commit):
+            yield "ok", "git repository"
+            yield from _workflows(repo, commit)
+            config = load_config(repo, commit, env.variables, {})
+            yield "ok", f"config: {config_file(repo, commit) or 'the defaults'}"
+            yield from _knowledge(repo, commit, config.skills_dir)
+            yield from _stamps(stamps_at(repo, commit), config)
+    except DecisisError as error:
+        yield "wrong", str(error)
+    for service in (_models(env, config, redact), _github(folder, env)):
+        try:
+            yield from service
+        except DecisisError as error:
+            yield "wrong", str(error)
+
+
+def _knowledge(repo: Repository, commit: str, folder: str) -> Iterator[Diagnosis]:
+    skills, problems = load_skills(repo, commit, folder)
+    yield "ok", f"{counted(len(skills), 'skill')}, {sum(bool(s.file) for s in skills.values())} of them yours"
+    problems += skills_out_of_reach(repo, commit, folder)
+    problems += unused_files(Tree(repo, commit), folder)
+    for skill in skills.values():
+        if skill.file and skill.rules:
+            problems += (f"A rule of the skill {skill.name} is invalid: {why}." for why in parse(skill.rules, Rule)[1])
+    yield from (("wrong", problem) for problem in problems)
+    # These may have been written for other tools. Of instruction files, only those for the root are tried.
+    notices = (*load_instructions(repo, commit, [HOME])[1], *load_decisions(repo, commit)[1])
+    yield from (("missing", notice) for notice in notices)
+
+
+def _stamps(stamps: dict[str, str], config: Config) -> Iterator[Diagnosis]:
+    if not config.wants_model:
+        return
+    for name, stamp in stamps.items():
+        if stamp and stamp != (model := model_of(name, config)):
+            advice = f"Measure it with `decisis eval`, then set `validated_model` in {OVERRIDES}/{name}.md."
+            yield "wrong", f"The {name} prompt was validated on {stamp}, but runs on {model}. {advice}"
+    never = sum(not stamp for stamp in stamps.values())
+    yield "ok", f"{counted(len(stamps), 'prompt')}, {never} of them never validated on a model"
+
+
+def _workflows(repo: Repository, commit: str) -> Iterator[Diagnosis]:
+    found = False
+    for path in repo.files(commit):
+        if not (path.startswith(".github/workflows/") and path.endswith((".yml", ".yaml"))):
+            continue
+        text = repo.read(commit, path)
+        try:
+            workflow = parse_mapping(text)
+        except ValueError as error:
+            yield "wrong", f"{path} cannot be read: {error}."
+            continue
+        jobs = filter(_runs_decisis, _table(workflow.get("jobs")).values())
+        diagnoses = [_job(path, job, job.get("permissions", workflow.get("permissions")), text) for job in jobs]
+        found |= bool(diagnoses)
+        yield from dict.fromkeys(diagnoses)
+    if not found:
+        yield "missing", "No workflow runs decisis. `decisis init OWNER/REPO@REF` writes one."
+
+
+def _table(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _runs_decisis(job: Any) -> bool:
+    steps = map(_table, _table(job).get("steps", ()))
+    return any("decisis" in str(s.get("uses")).lower() or "anthropic-api-key" in _table(s.get("with")) for s in steps)
+
+
+def _job(path: str, job: dict[str, Any], permissions: Any, text: str) -> Diagnosis:
+    def may_write(scope: str) -> bool:
+        return permissions == "write-all" or _table(permissions).get(scope) == "write"
+
+    if has_placeholder(text):
+        return "wrong", f"{path} does not say where the action lives. Run `decisis init --force OWNER/REPO@REF`."
+    if not may_write("pull-requests"):
+        return "wrong", f"{path} cannot post. Add `pull-requests: write` to the job's `permissions:`."
+    if "'learn'" in str(job.get("if")) and not may_write("contents"):
+        return "wrong", f"{path} cannot store what it learns. Add `contents: write` to the job's `permissions:`."
+    if not _MODEL_ACCESS.search(text):
+        return "missing", f"{path} passes no `anthropic-api-key` and no `provider`, so it needs `model: none`."
+    if "ANTHROPIC_FEDERATION_RULE_ID" in text and not may_write("id-token"):
+        return "wrong", f"{path} cannot prove its identity. Add `id-token: write` to the job's `permissions:`."
+    return "ok", f"workflow: {path} (the repository's secrets cannot be checked from here)"
+
+
+def _models(env: Environment, config: Config, redact: Redactor) -> Iterator[Diagnosis]:
+    if not config.wants_model:
+        yield "ok", "`model: none`, so reviews are static"
+    elif not env.has_model:
+        yield "missing", "ANTHROPIC_API_KEY is not set, so reviews from this shell are static."
+    else:
+        access = env.access
+        for model in dict.fromkeys(map(config.model_for, ROLES)):
+            asyncio.run(_probe(config, access, redact, model))
+            yield "ok", f"{_credential(access, env.provider)} may use {model}"
+            if not price_of(model, 0, config.prices):
+                yield "missing", f"The price of {model} is unknown. Add it under `prices` to see what reviews cost."
+
+
+def _credential(access: Access, provider: str) -> str:
+    if isinstance(access, Key):
+        return access.variable
+    return "The workload identity" if isinstance(access, Federation) else f"The account on {provider.title()}"
+
+
+async def _probe(config: Config, access: Access, redact: Redactor, model: str) -> None:
+    claude = connect(config, access, redact)
+    try:
+        await claude.probe(model)
+    finally:
+        await claude.close()
+
+
+def _github(folder: Path, env: Environment) -> Iterator[Diagnosis]:
+    if not env.github_token:
+        yield "missing", "GITHUB_TOKEN is not set. `review --pr` needs it to post, and for a private repository."
+        return
+    from decisis.github import address
+
+    slug = address.repository_slug(folder, env)
+    address.connect(env, slug).repository()
+    yield "ok", f"GITHUB_TOKEN can read {slug}"

@@ -1,0 +1,51 @@
+"""The command-line options that several commands share."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+
+from decisis.errors import UsageError
+
+Folder = Annotated[Path, typer.Option("-C", metavar="DIR", help="The repository to work in.")]
+NoModel = Annotated[bool, typer.Option("--no-model", help="Call no model.")]
+Base = Annotated[str | None, typer.Option(metavar="REF", help="Compare with this. Default: the default branch.")]
+Head = Annotated[str | None, typer.Option(metavar="REF", help="Review up to this. Default: the work tree.")]
+
+T = TypeVar("T")
+
+
+class ListFormat(StrEnum):
+    text = "text"
+    json = "json"
+
+
+Listing = Annotated[ListFormat, typer.Option("--format", case_sensitive=False)]
+
+
+@dataclass(frozen=True, slots=True)
+class Shard:
+    number: int = 1
+    of: int = 1
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Shard":
+        if text is None:
+            return cls()
+        found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text, re.ASCII)
+        if not found or not 1 <= int(found[1]) <= int(found[2]):
+            raise UsageError(f"`{text}` is not a shard. Write i/n with i from 1 to n, such as 2/4.")
+        return cls(int(found[1]), int(found[2]))
+
+    def part(self, items: Sequence[T]) -> list[T]:
+        """Dealt out in turn, so every shard must be given the same list."""
+        return list(items[self.number - 1 :: self.of])
+
+    def owns(self, key: str) -> bool:
+        """Less even than `part`, but it holds when the list changes between one shard's start and another's."""
+        return zlib.crc32(key.encode()) % self.of == self.number - 1

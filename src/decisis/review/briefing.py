@@ -1,0 +1,111 @@
+"""Writes what the roles are told: the rules from the base, and the change as data."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import date
+from posixpath import dirname
+
+from decisis.analysis.symbols.view import SymbolView
+from decisis.git.change import Change, FileChange
+from decisis.llm.question import block
+from decisis.models import Decision, Instruction, Note, Skill
+from decisis.review.diff_text import diff_text, heading
+from decisis.text.words import relevance
+
+NOTE_CHARACTERS = 8_000
+_KIND_CHARACTERS = 16_000
+_DECISION_CHARACTERS = 24_000
+_LISTED_DECISIONS = 100
+_LISTED_FILES = 500
+
+
+def system_text(shared_prompt: str, today: date, language: str) -> str:
+    return (
+        f"{shared_prompt}\n\nToday is {today.isoformat()}. Write all prose for people in this language: "
+        f"{language}. Code, quotes, paths and field names stay as they are."
+    )
+
+
+def rules_text(instructions: Sequence[Instruction], decisions: Sequence[Decision], topic: set[str]) -> str:
+    """Decisions are given in full as far as there is room, those nearest to the change first."""
+    parts = [block("rules", rule.text, file=rule.path, scope=rule.scope) for rule in instructions]
+    scores = relevance(topic, [f"{decision.title} {decision.text}" for decision in decisions])
+    room, listed = _DECISION_CHARACTERS, []
+    for _, decision in sorted(zip(scores, decisions, strict=True), key=lambda pair: -pair[0]):
+        if len(decision.text) <= room:
+            room -= len(decision.text)
+            parts.append(block("rules", decision.text, decision=decision.id, title=decision.title, file=decision.path))
+        else:
+            listed.append(decision)
+    if listed:
+        more = "\n".join(f"{each.id}: {each.title} ({each.path})" for each in listed[:_LISTED_DECISIONS])
+        if rest := listed[_LISTED_DECISIONS:]:
+            places = Counter(each.path for each in rest)
+            where = sorted({path if count > 1 else dirname(path) or path for path, count in places.items()})
+            more += f"\n{len(rest):,} more are in {', '.join(where[:_LISTED_DECISIONS])}."
+        parts.append(block("rules", more, note="Further decisions. Read one at the base if it may apply."))
+    if not parts:
+        return "The team has no instruction files or recorded decisions for this change."
+    return "\n\n".join(["# The team's rules, from the base", *parts])
+
+
+def preface(part: str, focus: str, *, is_rereview: bool) -> list[str]:
+    """What sets this reading apart from that of a whole change."""
+    parts = []
+    if is_rereview:
+        parts.append(
+            "This pull request was reviewed before. The diff has only the rows around what is new since then, so look "
+            "for what that breaks. The rest of the change is there to read, at the head and the base."
+        )
+    if part:
+        parts.append(
+            f"The change is large, and this is part {part}. Other panels have the other parts: read those as far as "
+            "they bear on yours, and raise what your part causes."
+        )
+    if focus:
+        parts.append(block("rules", focus[:NOTE_CHARACTERS], note="A maintainer asks you to look at this above all."))
+    return parts
+
+
+def change_text(
+    change: Change,
+    shown: Sequence[FileChange],
+    left_out: Mapping[str, str],
+    notes: Sequence[Note],
+    symbols: SymbolView,
+    preface: Sequence[str] = (),
+) -> str:
+    parts = ["# The change", *preface]
+    room = dict.fromkeys((note.kind for note in notes), _KIND_CHARACTERS)
+    for note in notes:
+        if note.text.strip() and (text := note.text[: min(NOTE_CHARACTERS, room[note.kind])]):
+            parts.append(block("data", text if text == note.text else f"{text} [cut]", kind=note.kind))
+            room[note.kind] -= len(text)
+    outline = [
+        heading(file) + (f", not shown: {left_out[file.path]}" if file.path in left_out else "")
+        for file in change.files[:_LISTED_FILES]
+    ]
+    parts.append(block("data", "\n".join(outline), kind="changed files"))
+    parts.append(block("data", "\n\n".join(map(diff_text, shown)), kind="diff"))
+    for kind, text in (
+        ("definitions that the change touches", symbols.changed),
+        ("the definitions around the hunks, at the head", symbols.enclosing),
+        ("uses of what changed, at the head", symbols.callers),
+    ):
+        parts += [block("data", text, kind=kind)] if text else []
+    return "\n\n".join(parts)
+
+
+def role_text(role: str, prompt: str, *parts: str) -> str:
+    return "\n\n".join([f'<role name="{role}">\n{prompt}\n</role>', *filter(None, parts)])
+
+
+def skills_text(given: Sequence[Skill], listed: Sequence[Skill] = ()) -> str:
+    parts = [
+        block("rules", skill.body, skill=skill.name, origin="this team" if skill.file else "built in")
+        for skill in given
+    ]
+    if listed:
+        names = "\n".join(f"{skill.name}: {skill.description[:200]}" for skill in listed)
+        parts.append(block("rules", names, note="Further skills. Use load_skill for one that may apply."))
+    return "\n\n".join(parts)

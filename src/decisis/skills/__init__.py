@@ -1,1 +1,0 @@
-"""Review skills: reading them and choosing among them."""

@@ -1,0 +1,136 @@
+"""Keeps secrets out of prompts and out of everything that decisis prints or posts."""
+
+import re
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from pydantic import BaseModel
+
+from decisis.text.paths import path_label
+
+MASK = "[redacted]"
+_SHORTEST = 8  # Masking a shorter value would garble ordinary words.
+_ISSUED = re.compile(
+    r"\b(sk-ant-[\w-]{16,}|sk-(?:proj-)?[A-Za-z0-9]{32,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
+    r"|(?:AKIA|ASIA)[A-Z0-9]{16}|xox[abprs]-[\w-]{16,}|AIza[\w-]{35}|[rs]k_live_\w{16,}"
+    r"|ya29\.[\w.-]{20,}[\w-]|(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/=]{60,}|eyJ[\w-]{10,500}\.eyJ[\w-]{10,}(?:\.[\w-]+)?)"
+)
+# The look-ahead only spares trying each name at every position.
+_NAME = r"(?=[apst])(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)"
+_ASSIGNED = re.compile(
+    rf"""{_NAME}["']?(?:[ \t]*:[ \t]*\w{{1,20}}(?=[ \t]*=))?[ \t]*(?::=|[:=])[ \t]*"""
+    r"""(?:["']([^"'\s]{16,200})["']|([\w+/=.-]{16,200})(?=[ \t]*(?:#.*)?\r?$))""",
+    re.IGNORECASE | re.MULTILINE,
+)
+_URL_PASSWORD = re.compile(r"://[^\s:/@]{0,100}:(?=[^\s@]{0,100}?\d)([^\s:/@${}<>]{8,100})@")
+# A file's path, a URL, a template or a regular expression; unquoted, also a name in the code.
+_NOT_SECRET = re.compile(r"\.[a-z]{2,5}$|://|\{|\\|\[\w-\w")
+_IDENTIFIER = re.compile(r"[A-Za-z_]+(?:\d+[A-Za-z_]*){0,2}(?:\.\w+)*")
+_PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----)(?:[^A-Za-z]{1,24}[A-Za-z0-9+/=]{20,})+")
+_KEY_ROW = re.compile(r"[A-Za-z0-9+/=]{20,}")
+
+# A field that is in neither list counts as prose or code, so a new one is masked until it is listed.
+# These hold one of a few fixed words.
+_CHOICE_FIELDS = {
+    *("action", "delivery", "kind", "lens", "lenses", "matched_by", "mode", "outcome", "role", "severity", "side"),
+    *("omitted", "stage", "state", "status", "verdict"),
+}
+# These name a file, a commit, a skill, a concern or a page.
+_NAME_FIELDS = {
+    *("file", "folder", "ignore", "path", "paths", "subjects", "unread"),
+    *("base", "branch", "closed_at", "commit", "fix", "head", "introduced_by", "landed_as", "repo", "settings"),
+    *("absorbs", "decisions", "name", "skills", "skills_given"),
+    *("check", "concern", "id", "job", "key", "tool"),
+    *("pull_request", "pull_requests", "said_at", "source", "url"),
+}
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def _assigned(text: str) -> Iterator[str]:
+    """Long values with letters and digits, given to a name that says they are secret."""
+    for quoted, bare in _ASSIGNED.findall(text):
+        value = quoted or bare
+        mixed = sum(map(str.isdigit, value)) > 1 and any(map(str.isalpha, value))
+        if mixed and not _NOT_SECRET.search(value) and not _IDENTIFIER.fullmatch(bare):
+            yield value
+
+
+class Redactor:
+    """Masks credentials everywhere, and values that look like secrets in prose and code. It keeps the line count.
+
+    A value recognised once is remembered, so it is also masked where a later text repeats it bare. Anyone can write
+    such a value into a change, so it never alters a name: a path, a commit, an id or a link.
+    """
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._credentials = frozenset(secret for secret in secrets if len(secret) >= _SHORTEST)
+        self._recognised: frozenset[str] = frozenset()
+        self._names: list[Collection[str]] = []
+        self._holders: dict[str, frozenset[str]] = {}
+        self._lock = threading.Lock()
+
+    def remember(self, secret: str) -> str:
+        """For a credential that is issued during the run. Returns it unchanged."""
+        if len(secret) >= _SHORTEST:
+            with self._lock:
+                self._credentials |= {secret}
+        return secret
+
+    def keep_whole(self, *names: Collection[str]) -> None:
+        """From now on these names stay whole inside a text too, such as the paths in a prompt."""
+        with self._lock:
+            self._names += (group for group in names if not any(group is known for known in self._names))
+            self._holders = {}
+
+    def __call__(self, text: str) -> str:
+        rows = (row for key in _PRIVATE_KEY.findall(text) for row in _KEY_ROW.findall(key))
+        if found := {*_ISSUED.findall(text), *_URL_PASSWORD.findall(text), *_assigned(text), *rows}:
+            with self._lock:
+                self._recognised |= found
+        for secret in sorted(self._credentials | self._recognised, key=len, reverse=True):
+            if secret in text:
+                text = self._masked(text, secret)
+        return text
+
+    def model(self, value: M) -> M:
+        return type(value).model_validate(self.strings(value.model_dump()))
+
+    def strings(self, value: Any, field: str = "") -> Any:
+        """JSON-like data, with each string masked as its field demands."""
+        if isinstance(value, dict):
+            return {key: self.strings(item, key) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.strings(item, field) for item in value]
+        if not isinstance(value, str) or field in _CHOICE_FIELDS:
+            return value
+        if field not in _NAME_FIELDS:
+            return self(value)
+        for secret in sorted(self._credentials, key=len, reverse=True):
+            value = value.replace(secret, MASK)
+        return value
+
+    def prose(self, value: Any) -> Any:
+        """For JSON-like data from a model, in which a field's name vouches for nothing."""
+        if isinstance(value, dict):
+            return {key: self.prose(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self.prose, value))
+        return self(value) if isinstance(value, str) else value
+
+    def _masked(self, text: str, secret: str) -> str:
+        names = [] if secret in self._credentials else [name for name in self._names_holding(secret) if name in text]
+        if secret in names:  # It is masked only where the code gives it as a secret.
+            text = _ASSIGNED.sub(lambda found: found[0].replace(secret, MASK), text)
+        longest_first = "|".join(map(re.escape, (*sorted(names, key=len, reverse=True), secret)))
+        return re.sub(longest_first, lambda found: found[0] if found[0] in names else MASK, text)
+
+    def _names_holding(self, secret: str) -> frozenset[str]:
+        """Also as a listing or a link spells them."""
+        with self._lock:
+            if secret not in self._holders:
+                names = (name for group in self._names for name in group if secret in name)
+                self._holders[secret] = frozenset(spell(name) for name in names for spell in (str, path_label, quote))
+            return self._holders[secret]

@@ -1,0 +1,106 @@
+"""The `view` command, and the page that `review --watch` opens."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from decisis.environment import Environment
+from decisis.errors import DecisisError, UsageError
+from decisis.git.clone import find_clone
+from decisis.knowledge.ledger import local_entries
+from decisis.render.console import Terminal
+from decisis.render.terminal import styled
+from decisis.review.local import skills_at, work_tree
+from decisis.run import Run
+from decisis.runlog import past_runs, read_run
+from decisis.view.page import build_page, library_facts
+from decisis.view.server import LiveServer
+
+_DAMAGED = {"headline": "damaged"}
+_LINGER_SECONDS = 10  # For a browser that is slower to start than a short run is to end.
+
+
+@contextmanager
+def watched(run: Run) -> Iterator[None]:
+    with LiveServer(run.log, run.stop) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            run.terminal.say(f"Watch the review at {server.url}")
+            _open(server.url)
+            yield
+        except (DecisisError, OSError) as error:
+            run.log_report(run.failure(DecisisError(error)))
+            raise
+        finally:
+            run.log.record("", "end")
+            with suppress(KeyboardInterrupt):
+                server.end_was_shown.wait(1 if run.interrupted else _LINGER_SECONDS)
+            server.shutdown()
+
+
+def view_command(folder: Path, name: str | None, *, skills: bool, listing: bool, output: Path | None) -> None:
+    if sum((name is not None, skills, listing)) > 1:
+        raise UsageError("Give only one of a run, --skills and --list.")
+    env = Environment.read()
+    terminal, runs = Terminal(env.redactor()), past_runs(env.runs)
+    if listing:
+        return terminal.show(styled("\n".join(map(_described, runs)) or "No run has been logged yet."))
+    if skills:
+        page = build_page("library", env.redactor().strings(_library(folder, env, terminal)))
+    else:
+        page = build_page("run", {"events": read_run(_find(name, runs, folder))})
+    if output is None:
+        env.runs.mkdir(mode=0o700, parents=True, exist_ok=True)
+    target = output or env.runs / ("skills.html" if skills else "run.html")
+    target.write_text(page, "utf-8")
+    terminal.write(str(target))
+    return None if output else _open(target.resolve().as_uri())
+
+
+def _find(name: str | None, runs: list[Path], folder: Path) -> Path:
+    if name is None:
+        with suppress(UsageError):  # Outside a repository, any run will do.
+            root = str(find_clone(folder).folder.resolve())
+            runs = [run for run in runs if _facts(run).get("folder", root) == root]
+        if latest := next((run for run in runs if _facts(run) != _DAMAGED), None):
+            return latest
+        raise UsageError("No run has been logged here yet. Run `decisis review`, or see `decisis view --list`.")
+    if Path(name).is_file():
+        return Path(name)
+    if found := next((run for run in runs if run.stem == name), None):
+        return found
+    raise UsageError(f"There is no run or file `{name}`. See `decisis view --list`.")
+
+
+def _facts(run: Path) -> dict[str, str]:
+    try:
+        return {key: event[key] for event in read_run(run) for key in ("folder", "headline") if key in event}
+    except UsageError:
+        return _DAMAGED
+
+
+def _described(run: Path) -> str:
+    facts = _facts(run)
+    return f"{run.stem}  {facts.get('folder', '')}  {facts.get('headline', 'no report')}"
+
+
+def _library(folder: Path, env: Environment, terminal: Terminal) -> dict[str, object]:
+    with closing(find_clone(folder)) as git:
+        entries, damaged = local_entries(git)
+    with work_tree(folder) as (repo, commit):
+        skills, notices = skills_at(repo, commit, env)
+    for notice in (*damaged, *notices):
+        terminal.say(notice, "yellow")
+    return library_facts(sorted(skills.values(), key=lambda skill: skill.file is None), entries)
+
+
+def _open(url: str) -> None:
+    """Only for a person. The browser gets neither the report's stdout nor a Ctrl-C, and need not return."""
+    if sys.stderr.isatty() or "BROWSER" in os.environ:
+        command, nothing = [sys.executable, "-I", "-m", "webbrowser", url], subprocess.DEVNULL
+        opening = subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True)
+        threading.Thread(target=opening.wait, daemon=True).start()
