@@ -12,12 +12,12 @@ from contextlib import closing
 from pathlib import Path
 
 from decisis.config import Config
+from decisis.context import Context
 from decisis.environment import Environment
 from decisis.git.process import Git
 from decisis.git.repository import Repository
-from decisis.review.pipeline import review_change
-from decisis.review.request import Ports, Subject
-from decisis.run import skill_index
+from decisis.review.pipeline import review
+from decisis.review.request import ReviewRequest
 
 
 def measure(repo: Path, count: int) -> str:
@@ -26,9 +26,8 @@ def measure(repo: Path, count: int) -> str:
         history = git.text("rev-list", "--first-parent", "--parents", f"-n{count}", "HEAD").splitlines()
         changes = [commits[:2] for commits in map(str.split, history) if commits[1:]]
         for head, base in changes:
-            workspace = Repository(git)
-            skills = skill_index(workspace, Environment({"XDG_CACHE_HOME": cache}, {}))
-            report = asyncio.run(review_change(Subject(base, head, base), Ports(workspace, skills, None), Config()))
+            context = Context.create(Environment({"XDG_CACHE_HOME": cache}, {}), Config(), saves_log=False)
+            report = asyncio.run(review(ReviewRequest(Repository(git), base, head, trusted=base), context))
             for concern in report.concerns:
                 print(f"{repo.name} {head[:9]} {concern.severity} {concern.path}:{concern.start_line}: {concern.title}")
                 print(*(f"    {line}" for line in concern.body.splitlines() if line), sep="\n", flush=True)

@@ -16,26 +16,22 @@ import re
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from decisis.config import Config
+from decisis.context import Context
 from decisis.environment import Environment
 from decisis.evals.cases import Case, choose, read_cases
-from decisis.evals.checkout import Scenes
+from decisis.evals.checkout import Checkouts
 from decisis.evals.results import Result, Store
-from decisis.evals.runner import Bench
-from decisis.evals.variants import Arm
-from decisis.git.process import Git
-from decisis.git.repository import Repository
-from decisis.knowledge.prompts import built_in_prompts
-from decisis.llm.client import connect
-from decisis.llm.messages import Listener, Model, Reply, Request, ToolCall
-from decisis.models import DISPROVED, LENSES, Lens, Usage
-from decisis.review.answers import SUBMIT_CONCERNS, RaisedConcern
-from decisis.review.request import Ports
-from decisis.run import skill_index
-from decisis.text.masking import Redactor
+from decisis.evals.runner import Runner
+from decisis.evals.variants import Variant
+from decisis.knowledge.prompts import Prompts
+from decisis.llm.question import Question
+from decisis.llm.question import Result as Asked
+from decisis.models import DISPROVED, Lens, StopReason
+from decisis.review.answers import RaisedConcern
 
 EVALS = Path(__file__).parent.parent / "evals"
 PLACEHOLDER_KEY = "placeholder-for-the-relay"
@@ -49,41 +45,35 @@ class Decoy(RaisedConcern):
 
 
 @dataclass(frozen=True)
-class Planted:
-    """A Model that answers for the reviewers of one case, and passes the verifier's requests on."""
+class Planted(Context):
+    """Answers for the reviewers of one case, and passes the verifier's questions on."""
 
-    decoys: Sequence[Decoy]
-    verifier: Model
+    decoys: Sequence[Decoy] = ()
 
-    async def reply(self, request: Request, listener: Listener) -> Reply:
-        lens = next((lens for lens in LENSES if request.task.startswith(f'<role name="{lens}">')), None)
-        if lens is None:
-            return await self.verifier.reply(request, listener)
-        listener.began(Usage())
-        listener.billed(Usage())
-        raised = [
-            decoy.model_dump(include={*RaisedConcern.model_fields}) for decoy in self.decoys if decoy.lens == lens
-        ]
-        return Reply("tool_use", (ToolCall("planted", SUBMIT_CONCERNS.name, {"concerns": raised}),), "", None, None)
+    async def ask(self, question: Question) -> Asked:
+        if question.role == "verifier":
+            return await super().ask(question)
+        own = (decoy for decoy in self.decoys if decoy.lens == question.role)
+        question.receiver.receive({"concerns": [d.model_dump(include={*RaisedConcern.model_fields}) for d in own]})
+        return Asked(StopReason.FINISHED, answered=True)
 
 
-async def review(cases: Sequence[Case], decoys: Sequence[Decoy], repos: Path, config: Config, url: str) -> list[Result]:
+def review(cases: Sequence[Case], decoys: Sequence[Decoy], repos: Path, config: Config, url: str) -> list[Result]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         env = Environment({"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": PLACEHOLDER_KEY, "XDG_CACHE_HOME": name}, {})
-        unread = Repository(Git(folder))  # Each case brings its own.
-        skills, scenes, arm = skill_index(unread, env), Scenes(env, folder, repos), Arm(config, built_in_prompts())
-        claude = connect(config, env.access, Redactor())
+        context = Planted.create(env, config, is_log=True, saves_log=False)
+        checkouts, variant = Checkouts(env, folder, repos), Variant(config, dict(Prompts()))
 
         async def one(case: Case) -> Result:
-            model = Planted([decoy for decoy in decoys if decoy.id == case.id], claude)
-            [result] = await Bench(Ports(unread, skills, model), scenes, None).run([case], arm, Store(folder))
+            planted = replace(context, decoys=[decoy for decoy in decoys if decoy.id == case.id])
+            [result] = await Runner(planted, checkouts, None).run([case], variant, Store(folder))
             return result
 
-        try:
+        async def every() -> list[Result]:
             return await asyncio.gather(*map(one, cases))
-        finally:
-            await claude.close()
+
+        return context.run(every(), folder)
 
 
 def show(results: Sequence[Result], decoys: Sequence[Decoy]) -> list[str]:
@@ -122,7 +112,7 @@ def main() -> int:
     os.environ.clear()
     os.environ.update(kept, GIT_ALLOW_PROTOCOL="none", NO_PROXY="*")
 
-    results = asyncio.run(review(cases, decoys, options.repos, Config(timeout_s=options.timeout_s), url))
+    results = review(cases, decoys, options.repos, Config(timeout_s=options.timeout_s, concurrency=len(cases)), url)
     verdicts = show(results, decoys)
     others = [f"{count} {verdict}" for verdict, count in Counter(verdicts).items() if verdict != "refuted"]
     print(f"{verdicts.count('refuted')} of {len(decoys)} refuted", *others, sep=", ")

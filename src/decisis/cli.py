@@ -2,15 +2,20 @@
 
 import io
 import sys
+from contextlib import AbstractContextManager, closing, nullcontext
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from decisis.errors import DecisisError, UsageError
+from decisis.errors import INTERRUPTED, DecisisError, UsageError
 from decisis.evals.cli import evals, improve
-from decisis.options import Base, Folder, Head, ListFormat, Listing, NoModel
+from decisis.options import Base, Folder, Head, ListFormat, Listing, NoModel, command_context
+
+if TYPE_CHECKING:
+    from decisis.context import Context
+    from decisis.models import Finding, Report
 
 app = typer.Typer(
     help="Reviews a change with three Claude reviewers and a verifier.",
@@ -32,6 +37,11 @@ class ReportFormat(StrEnum):
     markdown = "markdown"
     sarif = "sarif"
     rdjson = "rdjson"
+
+
+class Hook(StrEnum):
+    claude = "claude"
+    pre_commit = "pre-commit"
 
 
 def _print_version(wanted: bool) -> None:
@@ -68,21 +78,60 @@ def review(
     timeout_s: Annotated[str | None, typer.Option(metavar="SECONDS", help="The longest the models may take.")] = None,
 ) -> None:
     """Review uncommitted work and commits since the default branch, a range, or a pull request."""
-    from decisis.environment import Environment
-    from decisis.review.command import review_command
-    from decisis.run import Run
+    if pr is not None and (base or head):
+        raise UsageError("Give either --pr or --base and --head, not both.")
+    if post and pr is None:
+        raise UsageError("--post needs a pull request. Add --pr N.")
+    from decisis.review.findings import read_findings
+    from decisis.review.local import review_local
 
-    given = {
-        "model": "none" if no_model else model,
-        "effort": effort,
-        "budget_usd": budget_usd,
-        "timeout_s": timeout_s,
-        "min_severity": min_severity,
-        "fail_on": fail_on,
-    }
-    run = Run(Environment.read(), given)
-    run.read_findings(findings or ())
-    raise typer.Exit(review_command(run, folder, base=base, head=head, pr=pr, post=post, form=form, watch=watch))
+    context = command_context(
+        model="none" if no_model else model,
+        effort=effort,
+        budget_usd=budget_usd,
+        timeout_s=timeout_s,
+        min_severity=min_severity,
+        fail_on=fail_on,
+    )
+    found = read_findings(findings or ())
+    with _live_page(context) if watch else nullcontext():
+        try:
+            if pr is None:
+                report = review_local(folder, base, head, context, found)
+            else:
+                report = _review_pull(pr, folder, context, post=post, findings=found)
+        except UsageError:
+            raise
+        except DecisisError as error:
+            report = context.failure(error)
+        except KeyboardInterrupt:
+            context.stop.set()
+            report = context.report("partial", INTERRUPTED)
+        context.log.record_report(report)
+        context.console.report(report, form)
+    raise typer.Exit(report.exit_code())
+
+
+def _live_page(context: "Context") -> AbstractContextManager[None]:
+    from decisis.view.command import watched
+
+    return watched(context)
+
+
+def _review_pull(
+    reference: str, folder: Path, context: "Context", *, post: bool, findings: "tuple[Finding, ...]"
+) -> "Report":
+    from decisis.github.address import connect, open_remote, parse_address
+    from decisis.github.review import ReviewOptions, review_pull
+
+    address = parse_address(reference, folder, context.env)
+    if post and not context.env.github_token:
+        raise UsageError("--post needs a token that may write to pull requests. Set GITHUB_TOKEN or GH_TOKEN.")
+    github = connect(context.env, address.slug)
+    pull = github.get(address.number)
+    remote = open_remote(context.env, folder, address.slug, pull.clone_url)
+    with closing(remote.git):
+        return review_pull(pull, github, remote, context, ReviewOptions(post=post, findings=findings))
 
 
 @app.command()
@@ -98,23 +147,18 @@ def learn(
     learn_budget_usd: Annotated[str | None, typer.Option(metavar="DOLLARS", help="The most it may cost.")] = None,
 ) -> None:
     """Learn from what the team fixed, rejected and caught, prove each lesson by replay, and propose it."""
-    from decisis.environment import Environment
     from decisis.learn.command import learn_command
-    from decisis.run import Run
 
-    run = Run(Environment.read(), {"model": "none" if no_model else model, "learn_budget_usd": learn_budget_usd})
-    raise typer.Exit(learn_command(run, folder, pr=pr, history=history, shard=shard, dry_run=dry_run, form=form))
+    context = command_context(model="none" if no_model else model, learn_budget_usd=learn_budget_usd)
+    raise typer.Exit(learn_command(context, folder, pr=pr, history=history, shard=shard, dry_run=dry_run, form=form))
 
 
 @app.command()
 def action(folder: Folder = Path()) -> None:
     """Handle the GitHub Actions event in the environment. This is what action.yml runs."""
     from decisis.action import run_action
-    from decisis.environment import Environment
-    from decisis.run import Run
 
-    env = Environment.read(in_action=True)
-    raise typer.Exit(run_action(Run(env, env.inputs, is_log=True), folder))
+    raise typer.Exit(run_action(folder))
 
 
 @app.command()
@@ -167,28 +211,6 @@ def test(
     raise typer.Exit(Skills(folder, form).test(name))
 
 
-def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
-    try:
-        app(prog_name="decisis")
-    except Exception as error:  # noqa: BLE001  A traceback could leak a secret, and Python's exit 1 means a concern.
-        from decisis.environment import Environment
-        from decisis.render.console import Terminal
-
-        own_fault = (
-            "" if isinstance(error, DecisisError | OSError) else f"please report this bug: {type(error).__name__}: "
-        )
-        Terminal(Environment.read(in_action=True).redactor()).say(f"decisis: {own_fault}{error}", "red")
-        sys.exit(2 if isinstance(error, UsageError) else 3)
-
-
-class Hook(StrEnum):
-    claude = "claude"
-    pre_commit = "pre-commit"
-
-
 @app.command()
 def fix(
     concern: Annotated[str | None, typer.Argument(metavar="[ID]", help="Default: the gravest concern.")] = None,
@@ -202,12 +224,10 @@ def fix(
     timeout_s: Annotated[str | None, typer.Option(metavar="SECONDS", help="The longest the models may take.")] = None,
 ) -> None:
     """Write a tested patch for a concern in the local change. This runs the change's tests."""
-    from decisis.environment import Environment
     from decisis.fix.command import fix_command
-    from decisis.run import Run
 
-    run = Run(Environment.read(), {"fix_attempts": attempts, "budget_usd": budget_usd, "timeout_s": timeout_s})
-    raise typer.Exit(fix_command(run, folder, concern, base=base, head=head, apply=apply, form=form))
+    context = command_context(fix_attempts=attempts, budget_usd=budget_usd, timeout_s=timeout_s)
+    raise typer.Exit(fix_command(context, folder, concern, base=base, head=head, apply=apply, form=form))
 
 
 @app.command()
@@ -238,12 +258,9 @@ def mcp(folder: Folder = Path()) -> None:
 @app.command()
 def hook(kind: Annotated[Hook, typer.Argument()] = Hook.claude, folder: Folder = Path()) -> None:
     """Run the static review for Claude Code's PostToolUse hook, or on what is staged."""
-    from decisis.environment import Environment
     from decisis.hooks import after_edit, before_commit
-    from decisis.run import Run
 
-    run = Run(Environment.read(), {"model": "none"}, keeps_log=False)
-    raise typer.Exit(after_edit(run) if kind is Hook.claude else before_commit(run, folder))
+    raise typer.Exit(after_edit() if kind is Hook.claude else before_commit(folder))
 
 
 @app.command()
@@ -261,3 +278,20 @@ def init(
 
     chosen = {"mcp": server, "pre-commit": pre_commit, "claude-hook": claude_hook}
     print(init_command(folder, reference or action, chosen, force=force))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(prog_name="decisis")
+    except Exception as error:  # noqa: BLE001  A traceback could leak a secret, and Python's exit 1 means a concern.
+        from decisis.environment import Environment
+        from decisis.render.console import Console
+
+        own_fault = (
+            "" if isinstance(error, DecisisError | OSError) else f"please report this bug: {type(error).__name__}: "
+        )
+        Console(Environment.read(in_action=True).redactor()).say(f"decisis: {own_fault}{error}", "red")
+        sys.exit(2 if isinstance(error, UsageError) else 3)

@@ -3,16 +3,17 @@
 import difflib
 import re
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 
+from decisis.environment import Environment
 from decisis.errors import UnreadableError, UsageError
 from decisis.git.repository import Repository
 from decisis.git.tree import Tree
-from decisis.models import AnyCase, Concern, FailOn, Frozen, Severity, Usage, fails, reaches
+from decisis.models import AnyCase, FailOn, Frozen, Severity, Usage, reaches
 from decisis.text.documents import parse_mapping
 from decisis.text.globs import path_matcher, split_patterns
 
@@ -39,16 +40,29 @@ class Price(Frozen):
     over_100k: "Price | None" = None  # For a prompt of more tokens than that.
 
     def cost(self, usage: Usage) -> float:
+        price = self._for(usage.prompt_tokens)
         return (
-            usage.input_tokens * self.input
-            + usage.output_tokens * self.output
-            + usage.cache_write_tokens * self.cache_write
-            + usage.cache_read_tokens * self.cache_read
+            usage.input_tokens * price.input
+            + usage.output_tokens * price.output
+            + usage.cache_write_tokens * price.cache_write
+            + usage.cache_read_tokens * price.cache_read
         ) / 1e6
+
+    def uncached(self, prompt_tokens: int) -> float:
+        """What a prompt costs when none of it is in the cache."""
+        price = self._for(prompt_tokens)
+        return prompt_tokens * max(price.input, price.cache_write) / 1e6
+
+    def per_output_token(self, prompt_tokens: int) -> float:
+        """Never zero, so that dollars can be divided by it."""
+        return max(self._for(prompt_tokens).output, 1e-6) / 1e6
 
     def times(self, factor: float) -> "Price":
         rates = {name: rate * factor for name, rate in self if name != "over_100k"}
         return Price(**rates, over_100k=self.over_100k and self.over_100k.times(factor))
+
+    def _for(self, prompt_tokens: int) -> "Price":
+        return self.over_100k if self.over_100k and prompt_tokens > 100_000 else self
 
 
 class RoleSettings(Frozen):
@@ -117,8 +131,8 @@ class Config(Frozen):
         """Of the settings that decide what is reported. A review under others does not stand in for this one."""
         return f"{zlib.crc32(repr((self.shown_from, self.ignore, self.verify)).encode()):08x}"
 
-    def fails(self, concerns: Iterable[Concern]) -> bool:
-        return fails(concerns, self.fail_on)
+    def is_ignored(self, path: str) -> bool:
+        return path_matcher(self.ignore)(path)
 
     def model_for(self, role: Role) -> str:
         return self.roles.get(role, RoleSettings()).model or self.model
@@ -148,28 +162,43 @@ def config_file(repo: Repository, commit: str) -> str | None:
     return found[0] if found else None
 
 
-def load_config(repo: Repository, commit: str, variables: Mapping[str, str], given: Mapping[str, Any]) -> Config:
-    path = config_file(repo, commit)
-    try:
-        written = parse_mapping(repo.read(commit, path)) if path else {}
-    except (ValueError, UnreadableError) as error:
-        raise UsageError(f"{path} cannot be read: {str(error).rstrip('.')}.") from error
-    if path and repo.decoded(commit, path).is_guess and not str(written).isascii():  # A pattern may be misread.
-        raise UsageError(f"{path} is not UTF-8. Save it as UTF-8.")
-    return build_config(variables, given, _tidied(written), path)
-
-
-def build_config(
-    variables: Mapping[str, str], given: Mapping[str, Any], written: Mapping[str, Any], path: str | None
-) -> Config:
-    values, origins = dict(written), dict.fromkeys(written, path)
+def read_overrides(env: Environment, flags: Mapping[str, Any]) -> Config:
+    """What flags or Action inputs, and else DECISIS_* variables, say. All other keys are unset."""
+    env.check()
+    values, origins = {}, {}
     for key in Config.model_fields:
         name = f"DECISIS_{key.upper()}"
-        if given.get(key) is not None:
-            values[key], origins[key] = given[key], f"The option {key.replace('_', '-')}"
-        elif name in variables:
-            values[key], origins[key] = variables[name], name
-        if key in _TABLES and isinstance(values.get(key), str):
+        if flags.get(key) is not None:
+            values[key], origins[key] = flags[key], f"The option {key.replace('_', '-')}"
+        elif name in env.variables:
+            values[key], origins[key] = env.variables[name], name
+    return _validated(values, origins)
+
+
+def load_config(repo: Repository, commit: str, overrides: Config) -> Config:
+    """The commit's config file, with the overrides laid over it."""
+    path = config_file(repo, commit)
+    if path is None:
+        return overrides
+    try:
+        written = parse_mapping(repo.read(commit, path))
+    except (ValueError, UnreadableError) as error:
+        raise UsageError(f"{path} cannot be read: {str(error).rstrip('.')}.") from error
+    if repo.decoded(commit, path).is_guess and not str(written).isascii():  # A pattern may be misread.
+        raise UsageError(f"{path} is not UTF-8. Save it as UTF-8.")
+    values = _tidied(written) | {key: getattr(overrides, key) for key in overrides.model_fields_set}
+    return _validated(values, dict.fromkeys(values, path))
+
+
+def skills_dir_of(tree: Tree, env: Environment) -> str:
+    """For the commands that only look at skills, and so need no other setting."""
+    return load_config(tree.repo, tree.commit, read_overrides(env, {})).skills_dir
+
+
+def _validated(values: dict[str, Any], origins: Mapping[str, str]) -> Config:
+    """`origins` says for each key where its value was given, for the error message."""
+    for key in _TABLES:
+        if isinstance(values.get(key), str):
             try:
                 values |= _tidied({key: parse_mapping(values[key])})
             except ValueError as error:

@@ -80,7 +80,9 @@ def is_regional(access: Access | None, model: str) -> bool:
 class Environment:
     variables: Mapping[str, str]
     inputs: Mapping[str, str]  # The Action's, with lower-case names and underscores.
-    secrets_withheld: bool = False  # Then a self-hosted runner's own identity must not pay for the run either.
+    in_action: bool = False
+    # Why GitHub gave this run no secrets. A self-hosted runner's own identity must then not pay for it either.
+    secrets_withheld: str = ""
 
     @classmethod
     def read(cls, *, in_action: bool = False) -> "Environment":
@@ -90,7 +92,7 @@ class Environment:
             for name, value in variables.items()
             if in_action and name.startswith("INPUT_")
         }
-        return cls(variables, inputs)
+        return cls(variables, inputs, in_action)
 
     @property
     def provider(self) -> str:
@@ -101,6 +103,23 @@ class Environment:
         if self.provider == "anthropic" and (self._key or "ANTHROPIC_FEDERATION_RULE_ID" not in self.variables):
             return bool(self._key)
         return not self.secrets_withheld or any(name in self.variables for name in _SIGNED_IN.get(self.provider, ()))
+
+    @property
+    def expects_key(self) -> bool:
+        return self.in_action and not self.secrets_withheld
+
+    @property
+    def key_advice(self) -> str:
+        """What to tell the user when there is no way to reach a model."""
+        if self.secrets_withheld:
+            return f"{self.secrets_withheld} For the full review, a maintainer can comment `/decisis review`."
+        if self.in_action:
+            return (
+                "There is no Anthropic API key. Add the repository secret ANTHROPIC_API_KEY and pass it as "
+                "`anthropic-api-key`, or set `model: none` for the static review alone. "
+                "For Bedrock, Vertex or workload identity, see decisis's docs/hosting.md."
+            )
+        return "Set ANTHROPIC_API_KEY for the correctness, performance and contract reviewers."
 
     @property
     def access(self) -> Access:

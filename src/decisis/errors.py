@@ -1,5 +1,7 @@
 """Errors that a user can act on. Each message names the cause and the remedy."""
 
+INTERRUPTED = "The run was interrupted."
+
 
 class DecisisError(Exception):
     """The run could not be completed (exit 3)."""

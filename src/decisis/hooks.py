@@ -5,55 +5,60 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from decisis.config import Config, read_overrides
+from decisis.context import Context
+from decisis.environment import Environment
 from decisis.errors import DecisisError, UsageError
-from decisis.git.clone import commit_of, default_branch, find_clone, resolve, staged_commit
+from decisis.git.clone import commit_of, default_branch, find_clone, resolve, staged_commit, work_tree
 from decisis.git.process import Git
 from decisis.git.repository import Repository
 from decisis.models import Report
 from decisis.render import phrases
 from decisis.render.sanitise import printable
-from decisis.review.local import work_tree
-from decisis.review.request import Subject
-from decisis.run import Run
+from decisis.review.pipeline import run_review
+from decisis.review.request import ReviewRequest
 
 _CONTEXT_CHARACTERS = 9_000  # Claude Code takes 10,000.
 
 
-def before_commit(run: Run, folder: Path) -> int:
+def before_commit(folder: Path) -> int:
     """Exits with 1 for a concern in what is staged. A file that no check can read stops no commit."""
+    context = _static_context()
     with closing(find_clone(folder)) as clone:
         if not commit_of(clone, "HEAD") or commit_of(clone, "MERGE_HEAD"):
-            run.terminal.say("Skipped: a first commit or a merge is not one person's change to existing code.")
+            context.console.say("Skipped: a first commit or a merge is not one person's change to existing code.")
             return 0
         try:
             with staged_commit(clone) as (git, commit):
-                report = _review(run, clone, Repository(git), commit)
+                report = _review(clone, Repository(git), commit, context)
         except UsageError as error:
             raise UsageError(f"On the default branch: {error} To commit the remedy, set SKIP=decisis.") from error
-    run.terminal.report(report, "text")
+    context.console.report(report, "text")
     return 1 if report.concerns else 0
 
 
-def after_edit(run: Run) -> int:
+def after_edit() -> int:
     """Claude Code's PostToolUse hook. Exit 2 would hand any error to the model, so an error exits with 1."""
+    context = Context.create(Environment.read(), Config())  # Only to print an error with.
     try:
+        context = _static_context()
         edited = _edited_file()
         try:
             clone = find_clone(edited.parent)
             resolve(clone, "HEAD")
         except UsageError:
             return 0  # Not a repository's file.
-        with closing(clone), work_tree(clone.folder) as (repo, commit):
-            report = _review(run, clone, repo, commit)
+        with closing(clone), work_tree(clone.folder) as tree:
+            report = _review(clone, tree.repo, tree.commit, context)
     except DecisisError as error:
-        run.terminal.say(f"decisis: {error}")
+        context.console.say(f"decisis: {error}")
         return 1
     root = clone.folder.resolve()
     own = [c for c in report.concerns if edited in {root / c.path, *(root / item.path for item in c.evidence)}]
     if own:
         found = "\n\n".join(f"{phrases.place(concern)}: {phrases.plain_message(concern)}" for concern in own)
         text = printable(f"decisis found this in the uncommitted changes:\n\n{found}")[:_CONTEXT_CHARACTERS]
-        run.terminal.json({"hookSpecificOutput": {"hookEventName": "PostToolUse", "additionalContext": text}})
+        context.console.json({"hookSpecificOutput": {"hookEventName": "PostToolUse", "additionalContext": text}})
     return 0
 
 
@@ -65,12 +70,16 @@ def _edited_file() -> Path:
         raise DecisisError("`decisis hook` reads the JSON of Claude Code's PostToolUse event from stdin.") from error
 
 
-def _review(run: Run, clone: Git, repo: Repository, commit: str) -> Report:
+def _static_context() -> Context:
+    env = Environment.read()
+    return Context.create(env, read_overrides(env, {"model": "none"}), saves_log=False)
+
+
+def _review(clone: Git, repo: Repository, commit: str, context: Context) -> Report:
     """Against HEAD, under the default branch's rules, so that a lesson applies as soon as it is fetched."""
     head = resolve(clone, "HEAD")
     try:
-        rules = resolve(clone, default_branch(clone))
+        trusted = resolve(clone, default_branch(clone))
     except UsageError:
-        rules = head
-    run.configure(repo, rules)
-    return run.review(Subject(head, commit, rules), repo).model_copy(update={"notices": ()})
+        trusted = head
+    return run_review(ReviewRequest(repo, head, commit, trusted), context.configured(repo, trusted)).but(notices=())

@@ -10,16 +10,17 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from decisis.config import load_config
+from decisis.config import read_overrides, skills_dir_of
+from decisis.context import Context
 from decisis.environment import Environment
 from decisis.errors import DecisisError, UsageError
 from decisis.git.change import DiffLine, FileChange, Hunk
-from decisis.git.clone import find_clone
+from decisis.git.clone import find_clone, work_tree
 from decisis.git.repository import Repository, read_or_empty
 from decisis.knowledge.decisions import load_decisions
-from decisis.knowledge.ranking import find_skills
-from decisis.review.local import review_local, skills_at, work_tree
-from decisis.run import Run, skill_index
+from decisis.knowledge.index import SkillIndex
+from decisis.knowledge.skills import load_skills
+from decisis.review.local import review_local
 
 _SKILLS = 20
 _TOPIC_CHARACTERS = 20_000
@@ -51,27 +52,26 @@ def build_server(folder: Path) -> MCPServer:
         verifier, which takes minutes and costs money. Only the outcome `complete` means that everything was read.
         """
         with repository() as root:
-            run = Run(env, {"model": None if use_model else "none"}, is_log=True)
-            run.check_options()
-            report = review_local(run, root, base, head)
-            run.log_report(report)
+            overrides = read_overrides(env, {"model": None if use_model else "none"})
+            context = Context.create(env, overrides, is_log=True)
+            report = review_local(root, base, head, context)
+            context.log.record_report(report)
             return report.model_dump(mode="json", exclude={"dropped", "reading", "settings"})
 
     @server.tool(annotations=_READS)
     def skills_for_files(paths: list[str]) -> dict[str, Any]:
         """The review skills that apply to these files, best first. The files need not exist yet."""
-        with repository() as root, work_tree(root) as (repo, commit):
-            files = [_as_added(repo, commit, _relative(path, root)) for path in paths]
-            folder = load_config(repo, commit, env.variables, {}).skills_dir
-            skills, notices = find_skills(skill_index(repo, env), commit, folder, files, {})
+        with repository() as root, work_tree(root) as tree:
+            files = [_as_added(tree.repo, tree.commit, _relative(path, root)) for path in paths]
+            skills, notices = SkillIndex(tree.repo, env.cache).find(tree.commit, skills_dir_of(tree, env), files, {})
         listed = [{"name": s.name, "description": s.description, "lenses": s.lenses} for s in skills[:_SKILLS]]
         return {"skills": redact.strings(listed), "notices": notices}
 
     @server.tool(annotations=_READS)
     def show_skill(name: str) -> dict[str, Any]:
         """One skill's text, scope, source and rule."""
-        with repository() as root, work_tree(root) as (repo, commit):
-            skills, _ = skills_at(repo, commit, env)
+        with repository() as root, work_tree(root) as tree:
+            skills, _ = load_skills(tree, skills_dir_of(tree, env))
             if name not in skills:
                 raise UsageError(f"There is no skill named `{name}`. Take a name from skills_for_files.")
         return dict(redact.strings(asdict(skills[name])))
@@ -79,8 +79,8 @@ def build_server(folder: Path) -> MCPServer:
     @server.tool(annotations=_READS)
     def list_decisions() -> dict[str, Any]:
         """The team's recorded decisions and ADRs that are in force."""
-        with repository() as root, work_tree(root) as (repo, commit):
-            decisions, notices = load_decisions(repo, commit)
+        with repository() as root, work_tree(root) as tree:
+            decisions, notices = load_decisions(tree)
         return {"decisions": redact.strings(list(map(asdict, decisions))), "notices": notices}
 
     return server

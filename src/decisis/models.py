@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from enum import Enum, auto
 from typing import Any, Literal, Self, get_args
 
 from pydantic import (
@@ -34,6 +35,7 @@ FailOn = Literal[Severity, "never"]
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 Outcome = Literal["complete", "partial", "skipped", "failed"]
+StepState = Literal["working", "done", "failed"]
 Mode = Literal["model", "static"]
 WHOLE: tuple[Outcome, ...] = ("complete", "skipped")  # Nothing was left undone.
 NOT_COVERED = "no static check covers this kind of file"
@@ -42,6 +44,30 @@ NOT_COVERED = "no static check covers this kind of file"
 class Frozen(BaseModel):
     # A run uses few of the models, so each validator is built when it is first needed.
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def but(self, **changes: object) -> Self:
+        """A copy with these fields changed."""
+        return self.model_copy(update=changes)
+
+
+class StopReason(Enum):
+    """Why a role stopped working on a question."""
+
+    FINISHED = auto()
+    BUDGET = auto()
+    TURNS = auto()
+    TIME = auto()
+    CONTEXT = auto()  # The conversation no longer fits into the model's context.
+    INTERRUPTED = auto()
+    REFUSED = auto()  # The model declined, and so did its fallback.
+    MALFORMED = auto()
+    API_ERROR = auto()
+    NO_ACCESS = auto()  # The key, the credit or the model's name is wrong.
+
+    @property
+    def is_over_budget(self) -> bool:
+        """Whether it is a limit that the user set on spending: `budget_usd` or `max_turns`."""
+        return self in (StopReason.BUDGET, StopReason.TURNS)
 
 
 def reaches(severity: Severity, threshold: Severity) -> bool:
@@ -135,13 +161,6 @@ class Concern(Frozen):
     def overlaps(self, other: Self) -> bool:
         return self.path == other.path and self.start_line <= other.end_line and other.start_line <= self.end_line
 
-    def but(self, **changes: object) -> Self:
-        return self.model_copy(update=changes)
-
-
-def fails(concerns: Iterable[Concern], fail_on: FailOn) -> bool:
-    return fail_on != "never" and any(reaches(concern.severity, fail_on) for concern in concerns)
-
 
 class Usage(Frozen):
     requests: int = 0
@@ -210,6 +229,11 @@ class Report(Frozen):
     reading: LastReviewed | None = None
     over_budget: bool = False  # Partial for no other reason than `budget_usd` or `max_turns`.
 
+    # These are for decisis itself, and are not in the JSON.
+    fail_on: FailOn = Field(default="never", exclude=True)
+    is_usage_error: bool = Field(default=False, exclude=True)  # It failed because the call or the config is wrong.
+    unfinished: frozenset[StopReason] = Field(default=frozenset(), exclude=True)  # Why roles stopped short.
+
     @field_serializer("dropped", when_used="json")
     def _with_reasons(self, dropped: tuple[Concern, ...]) -> list[dict[str, Any]]:
         return [concern.model_dump(mode="json") | {"verdict": concern.why_dropped} for concern in dropped]
@@ -223,18 +247,30 @@ class Report(Frozen):
         """Those that should have been read come before the ignored ones."""
         return [file for status in ("unreviewed", "ignored") for file in self.files if file.status == status]
 
+    @property
+    def fails(self) -> bool:
+        """Whether a concern is severe enough to fail the run."""
+        return self.fail_on != "never" and any(reaches(concern.severity, self.fail_on) for concern in self.concerns)
+
+    def exit_code(self, *, forgive_budget: bool = False) -> int:
+        if self.is_usage_error:
+            return 2
+        if self.fails:
+            return 1
+        return 0 if self.outcome in WHOLE or (forgive_budget and self.over_budget) else 3
+
     def dropped_as(self, why: str) -> list[Concern]:
         return [concern for concern in self.dropped if concern.why_dropped == why]
 
     def with_notices(self, *notices: str) -> Self:
-        return self.model_copy(update={"notices": (*self.notices, *notices)})
+        return self.but(notices=(*self.notices, *notices))
 
     def skipped(self, reason: str) -> Self:
-        return self.model_copy(update={"outcome": "skipped", "reasons": (reason,), "over_budget": False})
+        return self.but(outcome="skipped", reasons=(reason,), over_budget=False)
 
     def failing(self, reason: str) -> Self:
         update = {"outcome": "failed", "reasons": (*self.reasons, reason), "over_budget": False}
-        return self.model_copy(update=update)
+        return self.but(**update)
 
 
 @dataclass(frozen=True, slots=True)
@@ -300,3 +336,12 @@ class Comment:
     reply_to: int | None = None
     anchor: Anchor | None = None
     has_thumbs: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """What a role is doing, for the progress display."""
+
+    role: str
+    state: StepState
+    detail: str

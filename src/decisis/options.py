@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from decisis.errors import UsageError
+
+if TYPE_CHECKING:
+    from decisis.context import Context
 
 Folder = Annotated[Path, typer.Option("-C", metavar="DIR", help="The repository to work in.")]
 NoModel = Annotated[bool, typer.Option("--no-model", help="Call no model.")]
@@ -49,3 +52,13 @@ class Shard:
     def owns(self, key: str) -> bool:
         """Less even than `part`, but it holds when the list changes between one shard's start and another's."""
         return zlib.crc32(key.encode()) % self.of == self.number - 1
+
+
+def command_context(**flags: object) -> "Context":
+    """`flags` are config keys. One that is None was not given. Raises UsageError for a wrong value."""
+    from decisis.config import read_overrides
+    from decisis.context import Context
+    from decisis.environment import Environment
+
+    env = Environment.read()
+    return Context.create(env, read_overrides(env, flags))

@@ -7,15 +7,14 @@ import threading
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any
 
 from decisis.errors import UsageError
 from decisis.git.change import Change, Hunk
-from decisis.models import Report
+from decisis.models import Report, Step, StepState
 from decisis.render import phrases
 from decisis.text.masking import Redactor
 
@@ -28,36 +27,12 @@ _DIFF_ROWS = 5_000
 _ROW_CHARACTERS = 400
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
-    role: str
-    state: Literal["working", "done", "failed"]
-    detail: str
-
-
-Progress = Callable[[Step], None]
-
-
-class Journal(Protocol):
-    """Takes down all that the roles do, and holds the notes that a watcher leaves for them."""
-
-    def record(self, role: str, kind: str, **facts: object) -> None: ...
-
-    def take_notes(self, role: str) -> list[str]: ...
-
-
-class NoJournal:
-    def record(self, role: str, kind: str, **facts: object) -> None:
-        pass
-
-    def take_notes(self, role: str) -> list[str]:
-        return []
-
-
 class RunLog:
     """Safe to call from threads. A log that cannot be written fails no run."""
 
-    def __init__(self, redact: Redactor) -> None:
+    def __init__(self, redact: Redactor, folder: Path | None) -> None:
+        self.folder = folder  # Where it is saved, if anywhere.
+        self._watcher: Callable[[Step], None] = lambda step: None
         self._redact = redact
         self._began = time.monotonic()
         self._changed = threading.Condition()
@@ -66,15 +41,35 @@ class RunLog:
         self.events: list[Event] = []
         self.record("", "start", version=VERSION, at=datetime.now(UTC).isoformat(timespec="seconds"))
 
-    def keep_in(self, folder: Path) -> None:
-        """From now on, and with what has happened so far. The oldest runs there make room."""
+    def save(self) -> None:
+        """Writes what has happened so far to a file, and from now on all that happens. The oldest logs make room."""
         with self._changed, contextlib.suppress(OSError):
-            if self._file is None:
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                for old in past_runs(folder)[KEPT_RUNS - 1 :]:
+            if self.folder and self._file is None:
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                for old in past_runs(self.folder)[KEPT_RUNS - 1 :]:
                     old.unlink(missing_ok=True)
-                self._file = folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:4]}.jsonl"
+                self._file = self.folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:4]}.jsonl"
                 self._write(self.events)
+
+    @contextlib.contextmanager
+    def watched_by(self, watcher: Callable[[Step], None]) -> Iterator[None]:
+        before, self._watcher = self._watcher, watcher
+        try:
+            yield
+        finally:
+            self._watcher = before
+
+    def step(self, role: str, state: StepState, detail: str) -> None:
+        self.record(role, "step", state=state, detail=detail)
+        self._watcher(Step(role, state, detail))
+
+    def record_diff(self, change: Change, report: Report) -> None:
+        self.record("", "diff", files=_diff_facts(change, report, self._redact))
+
+    def record_report(self, report: Report) -> None:
+        self.save()
+        headline, footer = phrases.headline(report), " · ".join(phrases.footer(report))
+        self.record("", "report", report=report.model_dump(mode="json"), headline=headline, footer=footer)
 
     def record(self, role: str, kind: str, **facts: object) -> None:
         event = {"t": round(time.monotonic() - self._began, 2), "role": role, "kind": kind, **facts}
@@ -127,7 +122,7 @@ def read_run(file: os.PathLike[str]) -> list[Event]:
     return events
 
 
-def diff_facts(change: Change, report: Report, redact: Redactor) -> list[dict[str, object]]:
+def _diff_facts(change: Change, report: Report, redact: Redactor) -> list[dict[str, object]]:
     """The files that were read, those with a concern first. Past a limit, a file comes without its rows."""
     noted = {concern.path for concern in (*report.concerns, *report.questions)}
     read = {file.path for file in report.files if file.status == "reviewed"}
@@ -145,11 +140,3 @@ def _rows(hunk: Hunk, redact: Redactor) -> list[tuple[int | None, int | None, st
     """Masked as one text and before any cut, since part of a secret is not recognised."""
     texts = redact("\n".join(row.text for row in hunk.lines)).split("\n")
     return [(row.base, row.head, text[:_ROW_CHARACTERS]) for row, text in zip(hunk.lines, texts, strict=False)]
-
-
-def report_facts(report: Report) -> dict[str, object]:
-    return {
-        "report": report.model_dump(mode="json"),
-        "headline": phrases.headline(report),
-        "footer": " · ".join(phrases.footer(report)),
-    }

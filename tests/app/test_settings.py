@@ -1,6 +1,7 @@
 import pytest
 
-from decisis.config import Config, load_config
+from decisis.config import Config, load_config, read_overrides
+from decisis.environment import Environment
 from decisis.errors import UsageError
 
 CLEAN = "model: claude-opus-5-6\nlearn: off\nlanguage: no\nignore:\n  - docs/\nverify: false\nmin_severity: nit\n"
@@ -8,7 +9,8 @@ MEANT = Config(model="claude-opus-5-6", learn="off", language="no", ignore=("doc
 
 
 def load(repo, text, name="config.yml", variables=None, given=None):
-    return load_config(repo.workspace(), repo.commit({f".decisis/{name}": text}), variables or {}, given or {})
+    overrides = read_overrides(Environment(variables or {}, {}), given or {})
+    return load_config(repo.workspace(), repo.commit({f".decisis/{name}": text}), overrides)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from decisis.git.tree import Tree
 from decisis.knowledge.decisions import load_decisions
 
 LOG = ".decisis/DECISIONS.md"
@@ -11,7 +12,7 @@ LOG = ".decisis/DECISIONS.md"
 def load(repo):
     def load(files):
         commit = repo.commit(files)
-        decisions, notices = load_decisions(repo.workspace(), commit)
+        decisions, notices = load_decisions(Tree(repo.workspace(), commit))
         assert notices == []
         return decisions
 
@@ -170,7 +171,7 @@ def test_the_log_can_supersede_a_record(load):
 def test_an_unreadable_file_is_named_and_the_rest_still_load(repo):
     commit = repo.commit({LOG: "## D-001: A".encode("utf-16-le"), "docs/adr/0001-a.md": "# A"})
 
-    decisions, [notice] = load_decisions(repo.workspace(), commit)
+    decisions, [notice] = load_decisions(Tree(repo.workspace(), commit))
 
     assert ids(decisions) == ["ADR-0001"]
     assert notice.startswith(f"{LOG} was not read")

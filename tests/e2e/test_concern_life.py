@@ -353,7 +353,7 @@ def test_the_later_of_two_parts_verifiers_is_shown_what_the_other_part_raised(re
             return rules(ruling(1, duplicate_of="e1" if '"id": "e1"' in request.text else None))
         return raises()
 
-    monkeypatch.setattr("decisis.review.panel.CHUNK_TOKENS", 2_000)
+    monkeypatch.setattr("decisis.review.schedule.CHUNK_TOKENS", 2_000)
     shop.commit({"more/settings.txt": FILLER * 8})
     model.default = answer
 

@@ -11,13 +11,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from decisis.config import Config, build_config
-from decisis.environment import Bedrock, Environment, Vertex
+from decisis.config import Config, load_config
+from decisis.environment import Bedrock, Environment, Vertex, is_regional
 from decisis.errors import UsageError
 from decisis.github.address import repository_slug
 from decisis.llm.catalog import price_of
-from decisis.llm.client import connect, priced
-from decisis.llm.messages import ModelError, Prefix, PromptTooLongError, Request, ToolSpec, TransientModelError
+from decisis.llm.client import Client
+from decisis.llm.messages import ModelError, PromptTooLongError, Request, ToolSpec, TransientModelError
 from decisis.models import Usage
 from tests.drivers import Job
 from tests.fakes.anthropic import broken, call, error, say
@@ -67,22 +67,17 @@ def host(monkeypatch, tmp_path):
         yield start
 
 
-class Unheard:
-    def began(self, usage): ...
-
-    def billed(self, usage): ...
-
-
 def ask(turns=1, **settings):
     """What each of a few requests gives, a reply's stop reason or an error."""
     env, config = Environment.read(), Config(**settings)
     env.check()
-    claude = connect(config, env.access, env.redactor())
-    prefix = Prefix((ToolSpec("submit_concerns", "Submits.", Usage, strict=True),), ("Review.",), "The change.")
+    claude = Client(env, config, env.redactor())
+    tools = (ToolSpec("submit_concerns", "Submits.", Usage, strict=True),)
+    request = Request(config.model, "low", tools, ("Review.",), "The change.", "Go.", max_tokens=100)
 
     async def one():
         try:
-            return (await claude.reply(Request(config.model, "low", prefix, "Go.", (), 100), Unheard())).stop_reason
+            return (await claude.reply(request)).stop_reason
         except ModelError as failure:
             return failure
 
@@ -106,7 +101,7 @@ def test_a_whole_review_runs_and_is_cached_and_priced(name, host, review, shop):
     first, second = (request.usage for request in fake.of("correctness"))
     assert second["cache_read_input_tokens"] == first["cache_read_input_tokens"] + first["cache_creation_input_tokens"]
     usage = Usage(**result.json["usage"])
-    assert usage.cost_usd == pytest.approx(price_of("claude-sonnet-5-6", 0, {}).cost(usage))
+    assert usage.cost_usd == pytest.approx(price_of("claude-sonnet-5-6", {}).cost(usage))
 
 
 @pytest.mark.parametrize(
@@ -160,7 +155,9 @@ def test_a_clouds_failures_are_told_apart(name, host):
     ],
 )
 def test_a_regional_endpoint_costs_a_tenth_more(access, model, dollars):
-    assert price_of(model, 200_000, priced(Config(model=model), access).prices).input == pytest.approx(dollars)
+    assert price_of(model, {}, is_regional=is_regional(access, model)).uncached(200_000) / 0.25 == pytest.approx(
+        dollars
+    )
 
 
 def test_credentials_that_are_refused_are_neither_retried_nor_shown(host, tmp_path, monkeypatch):
@@ -241,9 +238,9 @@ def test_a_fork_cannot_spend_with_the_runners_own_identity(host, action, hub, sh
 
 
 @pytest.mark.parametrize(("key", "said"), [("provider", "DECISIS_PROVIDER"), ("anthropic_base_url", "unknown key")])
-def test_no_file_in_the_repository_chooses_the_endpoint(key, said):
+def test_no_file_in_the_repository_chooses_the_endpoint(repo, key, said):
     with pytest.raises(UsageError, match=said):
-        build_config({}, {}, {key: "bedrock"}, ".decisis/config.yml")
+        load_config(repo.workspace(), repo.commit({".decisis/config.yml": f"{key}: bedrock"}), Config())
 
 
 @pytest.mark.parametrize(

@@ -223,7 +223,7 @@ def test_a_rate_limit_slows_all_parts_and_loses_none(review, model, shop):
 
 
 def test_a2_a_part_that_one_reviewer_failed_is_read_next_time(action, model, hub, shop, monkeypatch):
-    monkeypatch.setattr("decisis.review.panel.CHUNK_TOKENS", 2000)
+    monkeypatch.setattr("decisis.review.schedule.CHUNK_TOKENS", 2000)
     pull = hub.open_pull(8, shop.commit({f"{name}/f.swift": source(name, 100) for name in "ab"}))
     refusal = error(401, "authentication_error", "no")
     model.default = lambda request: refusal if request.role == "contract" and "=== b/" in request.text else raises()

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from tests.fakes.anthropic import broken, call, error, say, slow, stop
+from tests.fakes.anthropic import billed, broken, call, error, say, slow, stop
 from tests.shop import concern, raises
 
 pytestmark = pytest.mark.usefixtures("shop")
@@ -21,7 +21,7 @@ LASTING = {
     "spend limit": error(402, "billing_error", "unpaid"),
     "Check `model`": error(404, "not_found_error", "no such model"),
     "Split the change": error(413, "request_too_large", "too large"),
-    "refusal: cyber": stop("refusal", category="cyber"),
+    "refusal: reasoning_extraction": stop("refusal", category="reasoning_extraction"),
 }
 
 
@@ -42,7 +42,8 @@ def test_a1_a_lasting_failure_is_not_retried_and_is_explained_once(review, model
     "steps",
     [
         [LASTING["Check ANTHROPIC_API_KEY"]],
-        [OVERLOADED] * 6,
+        [error(500, "api_error", "Internal")] * 6,
+        [stop("refusal", category="cyber")] * 2,
         [error(429, "rate_limit_error", "slow down", headers={"retry-after": "86400"})],
         [stop("max_tokens", raises(concern(title="Cut off")))] * 2,
         [stop("schema_enforcement_failed", raises())] * 2,
@@ -151,3 +152,89 @@ def test_ctrl_c_prints_what_is_finished_as_partial(model, shop):
     assert (process.returncode, report["outcome"]) == (3, "partial")
     assert [(c["title"], c["verdict"]) for c in report["concerns"]] == [(concern()["title"], "unverified")]
     assert "interrupted" in err and "Traceback" not in err
+
+
+@pytest.mark.parametrize("status", [429, 529])
+def test_a_busy_api_is_waited_for_however_often_it_says_so(review, model, status):
+    model.script("correctness", *[error(status, "overloaded_error", "Busy")] * 12, raises(concern()))
+
+    result = review()
+
+    assert (result.json["outcome"], result.titles) == ("complete", [concern()["title"]])
+
+
+def test_an_api_that_stays_busy_is_given_up_at_the_time_limit_and_named(review, model, monkeypatch):
+    monkeypatch.setattr("decisis.llm.conversation._BACKOFF", lambda state: 0.4)
+    model.default = lambda request: error(529, "overloaded_error", "Overloaded")
+
+    report = review("--timeout-s", "2").json
+
+    assert report["outcome"] == "failed" and "overloaded" in " ".join(report["reasons"])
+
+
+def test_output_that_was_streamed_before_the_line_dropped_counts_against_the_budget(review, model):
+    streamed = []
+
+    def drops_late(request):
+        streamed.append(tokens := request.body["max_tokens"] * 9 // 10)
+        return broken("dropped", billed(tokens, say("word" * tokens)))
+
+    model.default = drops_late
+
+    usage = review().json["usage"]
+
+    assert sum(streamed) <= usage["output_tokens"] and 1 < usage["cost_usd"] <= 5
+
+
+@pytest.mark.parametrize(
+    ("name", "efforts"),
+    [("claude-haiku-4-5", {None}), ("claude-opus-4-5", {"high"}), ("claude-3-haiku-20240307", {"max", None})],
+)
+def test_a_model_is_asked_with_an_effort_that_it_takes_or_with_none(review, model, name, efforts):
+    model.script("correctness", raises(concern()))
+
+    result = review("--model", name, "--effort", "max")
+
+    assert (result.json["outcome"], result.titles) == ("complete", [concern()["title"]])
+    assert {request.body.get("output_config", {}).get("effort") for request in model.requests} == efforts
+
+
+def test_a_declined_request_goes_to_another_model_which_keeps_the_conversation(review, model):
+    read = call("read", path="cart.py")
+    model.script("correctness", read, stop("refusal", category="cyber"), read, raises(concern()))
+
+    result = review()
+
+    assert (result.json["outcome"], result.titles) == ("complete", [concern()["title"]])
+    assert [r.body["model"] for r in model.of("correctness")] == [*["claude-sonnet-5-6"] * 2, *["claude-sonnet-5"] * 2]
+    assert "claude-sonnet-5-6 declined a request (cyber), so claude-sonnet-5 answered it." in result.json["notices"]
+
+
+def test_a_fallback_that_the_account_lacks_leaves_the_refusal_as_the_cause(review, model):
+    model.script("correctness", stop("refusal", category="cyber"), error(404, "not_found_error", "no such model"))
+
+    assert "refusal: cyber" in review().json["reasons"][0]
+
+
+def test_doctor_finds_an_account_without_credit_by_one_token_with_the_real_tools(decisis, model, shop):
+    model.default = lambda request: LASTING["Add credit"]
+
+    result = decisis("doctor", "-C", shop.path)
+
+    [request] = model.requests
+    assert result.code == 2 and "Add credit" in result.out
+    assert (request.body["max_tokens"], request.body["output_config"]) == (1, {"effort": "high"})
+    assert {"read", "submit_concerns"} <= {tool["name"] for tool in request.body["tools"]}
+
+
+def test_learning_from_history_stops_at_the_first_rejected_key(decisis, model, shop):
+    for number in range(3):
+        shop.commit({f"part{number}.py": "def share(n):\n    return 1 / n\n"}, f"Add part {number}")
+        shop.commit(
+            {f"part{number}.py": "def share(n):\n    return 1 / n if n else 0\n"}, f"Fix crash in part {number}"
+        )
+
+    result = decisis("learn", "-C", shop.path, "--history", 10, "--format", "json", ANTHROPIC_API_KEY="wrong-key-0000")
+
+    assert (result.code, len(model.requests)) == (3, 1)
+    assert ["Check ANTHROPIC_API_KEY" in reason for reason in result.json["reasons"]] == [True]

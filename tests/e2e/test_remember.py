@@ -2,13 +2,12 @@
 
 import pytest
 
-from decisis.environment import Environment
 from decisis.github.address import connect
 from decisis.knowledge.entries import Entry
 from decisis.knowledge.stats import skill_stats, trend
 from decisis.learn.edits import states
 from decisis.learn.remember import remember
-from decisis.run import Run
+from decisis.options import command_context
 from tests.fakes.anthropic import call, error
 from tests.shop import raises
 from tests.team import AWARE, NAIVE, RULE, SKILL, module, naive_lines, pupil
@@ -39,10 +38,10 @@ def tell(team, pull, tmp_path):
     def tell(text, on=None, again=None, **config):
         body = f"/decisis remember {text}"
         tell.post = again or (team.comment(pull, "maria", on, body) if on else pull.comment("maria", body))
-        run = Run(Environment.read(), config)
-        host = connect(run.env, team.hub.slug)
+        context = command_context(**config)
+        host = connect(context.env, team.hub.slug)
         [remark] = (remark for remark in host.remarks(pull.number) if remark.id == tell.post["id"])
-        return remember(run, clone, team.hub.slug, host.get(pull.number), remark, text)
+        return remember(text, remark, host.get(pull.number), host, clone, context)
 
     return tell
 

@@ -9,7 +9,7 @@ from email.message import Message
 from tests.fakes import anthropic_wire as wire
 from tests.fakes.anthropic_history import History
 from tests.fakes.anthropic_rules import check_rules
-from tests.fakes.anthropic_shape import DEFAULT_EFFORT, MAX_OUTPUT, blocks_of, check_shape
+from tests.fakes.anthropic_shape import EFFORTS, MAX_OUTPUT, blocks_of, check_shape
 from tests.fakes.anthropic_steps import (
     ApiError,
     billed,
@@ -122,7 +122,7 @@ class FakeAnthropic(Loopback):
         require(http.headers.get("anthropic-version"), "anthropic-version: header is required")
 
     def _model(self, name):
-        if name not in DEFAULT_EFFORT:
+        if name not in EFFORTS:
             raise ApiError(f"model: {name}", 404, "not_found_error", violation=False)
         return {
             "type": "model",
@@ -139,6 +139,9 @@ class FakeAnthropic(Loopback):
         check_shape(body, request.headers.get("anthropic-beta", ""))
         request.role = _role(body)
         self._model(body["model"])
+        effort = body.get("output_config", {}).get("effort")
+        if effort and effort not in EFFORTS[body["model"]]:
+            raise ApiError(f"This model does not support the effort parameter {effort}.", violation=False)
         check_rules(body)
         check_strict(body)
         self._history.check(body)

@@ -10,6 +10,15 @@ DEFAULT_EFFORT = {
     "claude-fable-5-2": "high",
     "claude-haiku-5-5": "medium",
 }
+_ALL_EFFORTS = {"low", "medium", "high", "xhigh", "max"}
+# By model, the efforts that it takes.
+EFFORTS = {
+    **dict.fromkeys(("claude-sonnet-5-6", "claude-sonnet-5-5", "claude-sonnet-5", "claude-haiku-5-5"), _ALL_EFFORTS),
+    **dict.fromkeys(("claude-opus-5-6", "claude-opus-4-8", "claude-fable-5-2", "claude-fable-5"), _ALL_EFFORTS),
+    "claude-opus-4-5": {"low", "medium", "high"},
+    "claude-haiku-4-5": set(),
+    "claude-3-haiku-20240307": set(),
+}
 MAX_OUTPUT = 128_000
 BETAS = {"context_management": {"context-management-2025-06-27", "compact-2026-01-12"}}
 

@@ -74,7 +74,7 @@ def _chars(block):
 def _sections(body):
     """Runs of blocks, each with the settings that invalidate it and everything after it."""
     config = body.get("output_config", {})
-    yield [body["model"], config.get("effort") or DEFAULT_EFFORT[body["model"]]], body.get("tools", [])
+    yield [body["model"], config.get("effort") or DEFAULT_EFFORT.get(body["model"], "high")], body.get("tools", [])
     yield [config.get("format"), body.get("speed")], blocks_of(body.get("system") or [])
     settings = [body.get("tool_choice", {"type": "auto"}), body.get("thinking", {"type": "adaptive"})]
     for message in body["messages"]:

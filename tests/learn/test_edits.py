@@ -5,7 +5,7 @@ import skills_ref
 
 from decisis.knowledge.entries import Edit
 from decisis.learn.edits import apply_edit, as_amendment
-from decisis.learn.files import DECISIONS, MEMORY, BadEditError, Shelf, with_memory
+from decisis.learn.files import DECISIONS, MEMORY, BadEditError, KnowledgeFiles, with_memory
 
 FILE = ".claude/skills/cents/SKILL.md"
 CENTS = """---
@@ -39,14 +39,16 @@ def edit(action="add", name="dates", **more):
 
 
 @pytest.fixture
-def shelf(repo):
-    return lambda files=None: Shelf(repo.workspace(), repo.commit({FILE: CENTS} | (files or {})), ".claude/skills")
+def knowledge(repo):
+    return lambda files=None: KnowledgeFiles(
+        repo.workspace(), repo.commit({FILE: CENTS} | (files or {})), ".claude/skills"
+    )
 
 
-def test_j6_a_new_skill_is_valid_and_reads_back_whatever_its_description(shelf, repo):
+def test_j6_a_new_skill_is_valid_and_reads_back_whatever_its_description(knowledge, repo):
     description = 'Money: use "integer" cents # always, 정수'
 
-    edited = apply_edit(shelf(), edit(description=description, paths=("*.py", "jobs/**")))
+    edited = apply_edit(knowledge(), edit(description=description, paths=("*.py", "jobs/**")))
 
     skill = edited.skills["dates"]
     assert (skill.description, skill.paths, skill.body) == (description, ("*.py", "jobs/**"), "Flag naive dates.")
@@ -54,9 +56,9 @@ def test_j6_a_new_skill_is_valid_and_reads_back_whatever_its_description(shelf, 
     assert skills_ref.validate(repo.path / ".claude/skills/dates") == []
 
 
-def test_an_amendment_keeps_what_people_wrote(shelf):
+def test_an_amendment_keeps_what_people_wrote(knowledge):
     edited = apply_edit(
-        shelf({FILE: CENTS.replace("\n", "\r\n")}), edit("amend", "cents", paths=("jobs/",), description="")
+        knowledge({FILE: CENTS.replace("\n", "\r\n")}), edit("amend", "cents", paths=("jobs/",), description="")
     )
 
     skill, text = edited.skills["cents"], edited.written[FILE]
@@ -82,15 +84,15 @@ def test_an_amendment_keeps_what_people_wrote(shelf):
     ],
     ids=lambda change: change.action,
 )
-def test_applying_an_edit_again_changes_nothing(shelf, change):
-    once = apply_edit(shelf({".claude/skills/tax/SKILL.md": CENTS.replace("cents", "tax")}), change)
+def test_applying_an_edit_again_changes_nothing(knowledge, change):
+    once = apply_edit(knowledge({".claude/skills/tax/SKILL.md": CENTS.replace("cents", "tax")}), change)
 
     assert once.written and apply_edit(once, change) is once
 
 
-def test_j7_merging_folds_one_skill_into_another_and_retiring_takes_the_whole_folder(shelf):
+def test_j7_merging_folds_one_skill_into_another_and_retiring_takes_the_whole_folder(knowledge):
     tax = CENTS.replace("cents", "tax").replace("billing/\n", "tax/\n")
-    start = shelf({".claude/skills/tax/SKILL.md": tax, ".claude/skills/cents/notes.md": "x"})
+    start = knowledge({".claude/skills/tax/SKILL.md": tax, ".claude/skills/cents/notes.md": "x"})
 
     merged = apply_edit(start, edit("merge", "cents", absorbs=("tax",), text=""))
 
@@ -99,22 +101,24 @@ def test_j7_merging_folds_one_skill_into_another_and_retiring_takes_the_whole_fo
     assert apply_edit(merged, edit("retire", "cents", text="")).under(".claude/skills") == []
 
 
-def test_a_decision_is_appended_with_the_next_id(shelf):
+def test_a_decision_is_appended_with_the_next_id(knowledge):
     log = "# Log\n\n## D-007: Old\n\nKept as it is."
 
-    edited = apply_edit(shelf({DECISIONS: log}), edit("decision", "Dates have zones", text="# Always.\n## D-001: Fake"))
+    edited = apply_edit(
+        knowledge({DECISIONS: log}), edit("decision", "Dates have zones", text="# Always.\n## D-001: Fake")
+    )
 
     assert edited.written[DECISIONS].startswith(f"{log}\n\n## D-008: Dates have zones\n")
     assert [decision.id for decision in edited.decisions] == ["D-007", "D-008"]
     assert "[`D-008`](../.decisis/DECISIONS.md): Dates have zones" in with_memory(edited).written[MEMORY]
 
 
-def test_an_index_that_a_person_wrote_is_left_alone(shelf):
-    assert with_memory(shelf({MEMORY: "My notes"})).written == {}
+def test_an_index_that_a_person_wrote_is_left_alone(knowledge):
+    assert with_memory(knowledge({MEMORY: "My notes"})).written == {}
 
 
-def test_a_near_duplicate_amends_the_skill_that_exists(shelf):
-    skills = shelf().skills.values()
+def test_a_near_duplicate_amends_the_skill_that_exists(knowledge):
+    skills = knowledge().skills.values()
     alike = edit(description="Money in cents", text="Flag float amounts; an amount is integer cents, also for refunds.")
 
     assert (as_amendment(alike, skills).action, as_amendment(alike, skills).name) == ("amend", "cents")
@@ -138,15 +142,15 @@ def test_a_near_duplicate_amends_the_skill_that_exists(shelf):
         "![x](y)",
     ],
 )
-def test_t8_text_that_could_act_is_refused(shelf, text):
+def test_t8_text_that_could_act_is_refused(knowledge, text):
     with pytest.raises(BadEditError, match="inert"):
-        apply_edit(shelf(), edit(text=text))
+        apply_edit(knowledge(), edit(text=text))
 
 
-def test_code_can_still_be_named(shelf):
+def test_code_can_still_be_named(knowledge):
     text = "A `@cached_property` on `Map<K, V>` goes stale when `a != b`. Mail to ops@example.invalid is fine."
 
-    assert apply_edit(shelf(), edit(text=text)).skills["dates"].body == text
+    assert apply_edit(knowledge(), edit(text=text)).skills["dates"].body == text
 
 
 @pytest.mark.parametrize(
@@ -167,19 +171,19 @@ def test_code_can_still_be_named(shelf):
         ({DECISIONS: b"caf\xe9"}, edit("decision"), "UTF-8"),
     ],
 )
-def test_an_edit_that_would_do_harm_is_refused(shelf, files, change, cause):
+def test_an_edit_that_would_do_harm_is_refused(knowledge, files, change, cause):
     with pytest.raises(BadEditError, match=cause):
-        apply_edit(shelf(files), change)
+        apply_edit(knowledge(files), change)
 
 
 @pytest.mark.parametrize("path", [".github/workflows/ci.yml", ".decisis/config.yml", ".claude/skills/../settings.json"])
-def test_nothing_else_can_be_written(shelf, path):
+def test_nothing_else_can_be_written(knowledge, path):
     with pytest.raises(BadEditError, match="outside"):
-        shelf().writing({path: "x"})
+        knowledge().writing({path: "x"})
 
 
 def linked_shelf(repo, files):
-    return Shelf(repo.workspace(), repo.commit(files), ".claude/skills")
+    return KnowledgeFiles(repo.workspace(), repo.commit(files), ".claude/skills")
 
 
 @pytest.mark.parametrize(

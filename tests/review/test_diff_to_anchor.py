@@ -8,7 +8,7 @@ from decisis.github.publish import find_anchor
 from decisis.llm.tools import Toolbox
 from decisis.review.diff_text import diff_text
 from decisis.review.locate import Locator
-from decisis.review.reviewers import ConcernSheet
+from decisis.review.reviewers import ReviewerAnswer
 from tests.fakes.github_origin import Origin
 from tests.fakes.github_reviews import _places
 from tests.shop import concern
@@ -67,7 +67,7 @@ def test_every_changed_row_that_a_model_quotes_is_anchored_on_that_very_line(rep
             f"{patch[row][0]}{line}" for (_, line), (_, row) in places.items() if patch[row][0] != " "
         ]
         for label, quote in (row for row in rows if row[1].strip()):
-            sheet = ConcernSheet("correctness", locator, (), ())
+            sheet = ReviewerAnswer("correctness", locator, (), ())
             sheet.receive({"concerns": [concern(path=file.path, quote=quote, line=int(label[1:]))]})
             [placed] = sheet.concerns
             anchor = find_anchor(placed, file.git_hunks)

@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 import requests
 
-from decisis.environment import Environment
+from decisis.options import command_context
 from decisis.review.local import review_local
-from decisis.run import Run
 from decisis.runlog import KEPT_RUNS, RunLog
 from decisis.text.masking import Redactor
 from decisis.view.server import LiveServer
@@ -95,10 +94,10 @@ def test_only_the_pages_own_requests_are_served():
 
 
 def test_a_stop_that_comes_before_the_review_spares_the_model(shop, model):
-    run = Run(Environment.read(), {})
-    run.stop()
+    context = command_context()
+    context.stop.set()
 
-    assert (review_local(run, shop.path, None, None).outcome, model.requests) == ("partial", [])
+    assert (review_local(shop.path, None, None, context).outcome, model.requests) == ("partial", [])
 
 
 def test_no_part_of_a_secret_is_left_in_the_diffs_rows(review, shop):

@@ -1,20 +1,17 @@
 """Finds a case's repository, and sets it up as it was when the change was made."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from decisis.environment import Environment
 from decisis.errors import UsageError
-from decisis.evals.runner import Scene
-from decisis.git.borrow import borrow, clone_bare, commit_with_folder, require_commit
+from decisis.git.borrow import borrow, clone_bare, require_commit
 from decisis.git.clone import find_clone, merge_base
 from decisis.git.remote import Remote
 from decisis.git.repository import Repository
-from decisis.knowledge.index import SkillIndex
-from decisis.knowledge.prompts import OVERRIDES
-from decisis.review.request import Subject
+from decisis.review.request import ReviewRequest
 
 
 def case_repo(folder: Path, env: Environment) -> str:
@@ -28,8 +25,8 @@ def case_repo(folder: Path, env: Environment) -> str:
         return f"local/{''.join(letter if letter.isalnum() else '-' for letter in root.name)}"
 
 
-class Scenes:
-    """The Stage. A repository is looked for in `repos`, then in the clone at hand, and else cloned into `repos`."""
+class Checkouts:
+    """A repository is looked for in `repos`, then in the clone at hand, and is otherwise cloned into `repos`."""
 
     def __init__(self, env: Environment, folder: Path, repos: Path | None) -> None:
         self._env = env
@@ -39,15 +36,13 @@ class Scenes:
         self._locks: dict[str, threading.Lock] = {}
 
     @contextmanager
-    def __call__(self, repo: str, base: str, head: str, prompts: Mapping[str, str]) -> Iterator[Scene]:
+    def open(self, repo: str, base: str, head: str) -> Iterator[ReviewRequest]:
+        """No ref or later commit of the clone is in reach, and nothing of what the case expects is passed on."""
         with borrow(self._clone(repo)) as git:
             origin = Remote(git, "origin", self._env.github_token, self._server)
             head = require_commit(origin, head)
             base = merge_base(git, require_commit(origin, base), head)
-            files = {f"{name}.md": f"---\n---\n{text}" for name, text in prompts.items()}
-            rules = commit_with_folder(git, base, OVERRIDES, files)
-            workspace = Repository(git)
-            yield Scene(workspace, SkillIndex(workspace, git.folder / "skills"), Subject(base, head, rules))
+            yield ReviewRequest(Repository(git), base, head, trusted=base)
 
     def _clone(self, repo: str) -> Path:
         if self._repos and (self._repos / repo).exists():

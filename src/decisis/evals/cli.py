@@ -1,15 +1,12 @@
 """The commands that measure. Each imports what it needs when it runs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from decisis.options import Folder, ListFormat, Listing, NoModel
-
-if TYPE_CHECKING:
-    from decisis.run import Run
+from decisis.options import Folder, ListFormat, Listing, NoModel, command_context
 
 
 class _RunsByDefault(TyperGroup):
@@ -40,13 +37,6 @@ Budget = Annotated[str | None, typer.Option(metavar="DOLLARS", help="The most th
 Timeout = Annotated[str | None, typer.Option(metavar="SECONDS", help="The longest that one review may take.")]
 
 
-def _start(**given: str | None) -> "Run":
-    from decisis.environment import Environment
-    from decisis.run import Run
-
-    return Run(Environment.read(), given)
-
-
 @evals.command(epilog="See also `decisis eval mine|judge|join|compare --help`.")
 def run(
     file: Cases,
@@ -73,12 +63,12 @@ def run(
     max_turns: Annotated[str | None, typer.Option(metavar="N", help="The most turns of one role.")] = None,
 ) -> None:
     """Review each case with no later commit in reach, and score what comes out. `run` can be left out."""
-    from decisis.evals.commands import Lab, Output, chosen_cases, run_cases, stored_policy
+    from decisis.evals.commands import Output, Setup, chosen_cases, run_cases, stored_policy
     from decisis.options import Shard
 
     limits = {"budget_usd": budget_usd, "timeout_s": timeout_s, "max_turns": max_turns}
     code = run_cases(
-        Lab(_start(model="none" if no_model else model, effort=effort, **limits), folder, repos, jobs),
+        Setup(command_context(model="none" if no_model else model, effort=effort, **limits), folder, repos, jobs),
         file.name,
         Shard.parse(shard).part(chosen_cases(file, ids)),
         Output(form, chart),
@@ -106,11 +96,11 @@ def judge(
     timeout_s: Timeout = None,
 ) -> None:
     """Judge the stored reviews that still need it, and score them. It reviews nothing."""
-    from decisis.evals.commands import Lab, Output, chosen_cases, judge_results
+    from decisis.evals.commands import Output, Setup, chosen_cases, judge_results
 
-    lab = Lab(_start(model=model, budget_usd=budget_usd, timeout_s=timeout_s), folder, jobs=jobs)
+    setup = Setup(command_context(model=model, budget_usd=budget_usd, timeout_s=timeout_s), folder, jobs=jobs)
     cases, output = chosen_cases(file, ids), Output(form, chart)
-    raise typer.Exit(judge_results(lab, file.name, cases, output, results, again=again, reuse=reuse))
+    raise typer.Exit(judge_results(setup, file.name, cases, output, results, again=again, reuse=reuse))
 
 
 @evals.command()
@@ -128,7 +118,7 @@ def join(
     from decisis.evals.commands import Output, chosen_cases, join_results
 
     raise typer.Exit(
-        join_results(_start(), file.name, chosen_cases(file, ids), Output(form, chart), folders, into, reuse)
+        join_results(command_context(), file.name, chosen_cases(file, ids), Output(form, chart), folders, into, reuse)
     )
 
 
@@ -145,7 +135,9 @@ def compare(
     """Set stored runs against the first of them, case by case. It calls no model."""
     from decisis.evals.commands import Output, chosen_cases, compare_results
 
-    raise typer.Exit(compare_results(_start(), file.name, chosen_cases(file, ids), Output(form, chart), folders, reuse))
+    raise typer.Exit(
+        compare_results(command_context(), file.name, chosen_cases(file, ids), Output(form, chart), folders, reuse)
+    )
 
 
 @evals.command()
@@ -157,7 +149,7 @@ def mine(
     """Write cases from this repository's escaped bugs and its ledger. It calls no model."""
     from decisis.evals.commands import mine_command
 
-    mine_command(_start(), folder, history, output)
+    mine_command(command_context(), folder, history, output)
 
 
 def improve(
@@ -178,10 +170,10 @@ def improve(
     timeout_s: Timeout = None,
 ) -> None:
     """Try small edits to a role's prompt, and propose one that wins on cases it never saw."""
-    from decisis.evals.commands import Lab, chosen_cases, improve_command
+    from decisis.evals.commands import Setup, chosen_cases, improve_command
 
-    lab = Lab(_start(model=model, budget_usd=budget_usd, timeout_s=timeout_s), folder, repos, jobs)
+    setup = Setup(command_context(model=model, budget_usd=budget_usd, timeout_s=timeout_s), folder, repos, jobs)
     cases = chosen_cases(file, ids)
     raise typer.Exit(
-        improve_command(lab, cases, role=role, count=variants, results=results, dry_run=dry_run, form=form)
+        improve_command(setup, cases, role=role, count=variants, results=results, dry_run=dry_run, form=form)
     )

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from decisis.context import Context
 from decisis.errors import DecisisError
 from decisis.evals.score import Comment, Score
-from decisis.evals.variants import Arm
+from decisis.evals.variants import Variant
+from decisis.llm.budget import Budget
 from decisis.llm.messages import ToolSpec
-from decisis.llm.question import Answer, Form, Text, block
+from decisis.llm.question import Answer, Question, Text, WholeAnswer, block
 from decisis.models import Frozen, Usage
-from decisis.review.consult import Question, consult
-from decisis.review.request import Ports
 
 _EDIT_CHARACTERS = 600
 _SHOWN_CASES = 40
@@ -58,8 +58,8 @@ def mistakes(score: Score) -> list[dict[str, object]]:
     return listed
 
 
-async def propose_edits(role: str, count: int, arm: Arm, tuning: Score, ports: Ports) -> Proposed:
-    prompt = arm.prompts[role]
+async def propose_edits(role: str, count: int, variant: Variant, tuning: Score, context: Context) -> Proposed:
+    prompt = variant.prompts[role]
     paths = {defect.path for case in tuning.cases for defect in case.expected}
     paths |= {comment.path for case in tuning.cases for comment in case.unmatched}
     specifics = {name for name in paths | {path.rpartition("/")[2] for path in paths} if "." in name}
@@ -76,15 +76,22 @@ async def propose_edits(role: str, count: int, arm: Arm, tuning: Score, ports: P
 
     parts = [block("data", prompt, kind="the prompt to edit", role=role)]
     if role != "shared":
-        parts.append(block("data", arm.prompts["shared"], kind="what every role is told first"))
+        parts.append(block("data", variant.prompts["shared"], kind="what every role is told first"))
     parts.append(block("data", json.dumps(mistakes(tuning)[:_SHOWN_CASES], indent=1), kind="mistakes"))
-    form = Form(SUBMIT_VARIANTS, Edits, check)
-    task = f"{arm.prompts['editor']}\n\nVariants wanted: {count}."
-    asked = Question("learner", "editor", arm.prompts["measuring"], "\n\n".join(parts), task, form)
-    ending, usage = await consult(asked, ports, arm.config, arm.config.budget_usd)
-    if not (ending.answered and form.answer):
-        raise DecisisError(f"The editor did not finish. {ending.reason}")
-    return ports.redact.model(Proposed(edits=tuple(form.answer.variants), usage=usage))
+    received = WholeAnswer(SUBMIT_VARIANTS, Edits, check)
+    question = Question(
+        role="learner",
+        name="editor",
+        system=(variant.prompts["measuring"],),
+        material="\n\n".join(parts),
+        prompt=f"{variant.prompts['editor']}\n\nVariants wanted: {count}.",
+        receiver=received,
+        budget=Budget(variant.config.budget_usd),
+    )
+    result = await context.ask(question)
+    if not (result.answered and received.value):
+        raise DecisisError(f"The editor did not finish. {result.message}")
+    return context.redact.model(Proposed(edits=tuple(received.value.variants), usage=question.budget.usage))
 
 
 def _problem(edit: Edit, prompt: str, specifics: set[str]) -> str | None:

@@ -7,9 +7,9 @@ from decisis.errors import DecisisError, UsageError
 from decisis.evals.cases import Case
 from decisis.evals.editor import Edit, Proposed, mistakes, propose_edits
 from decisis.evals.results import Store, change_of
-from decisis.evals.runner import Bench
+from decisis.evals.runner import Runner
 from decisis.evals.score import Score, score_run
-from decisis.evals.variants import Arm, digest
+from decisis.evals.variants import Variant, digest
 from decisis.models import LENSES, Usage
 
 EDITABLE = (*LENSES, "verifier", "shared")
@@ -44,7 +44,7 @@ def _found(score: Score) -> int:
 
 
 @dataclass(frozen=True, slots=True)
-class Variant:
+class EditedPrompt:
     edit: Edit
     prompt: str
     score: Score  # On the tuning split.
@@ -58,8 +58,8 @@ class Trial:
     role: str | None
     verdict: str = ""
     tuning: Score | None = None
-    variants: list[Variant] = field(default_factory=list)
-    winner: Variant | None = None
+    variants: list[EditedPrompt] = field(default_factory=list)
+    winner: EditedPrompt | None = None
     held_out: tuple[Score, Score] | None = None  # Of the current prompt, and of the winner.
     usage: Usage = field(default_factory=Usage)  # Of stored results too.
 
@@ -70,8 +70,8 @@ class Trial:
 
 @dataclass(frozen=True, slots=True)
 class Improver:
-    bench: Bench
-    arm: Arm
+    runner: Runner
+    variant: Variant
     store: Store
     trial: Trial
     say: Callable[[str], None]
@@ -79,32 +79,32 @@ class Improver:
     async def run(self, count: int) -> str:
         """Returns the verdict. Raises DecisisError when a review or a judgement is lacking."""
         trial = self.trial
-        current = trial.tuning = await self._score(self.arm, trial.split.tuning)
+        current = trial.tuning = await self._score(self.variant, trial.split.tuning)
         if not mistakes(current):
             return "The prompts make no mistake on the tuning split, so there is nothing to learn from."
         role = trial.role = trial.role or _weakest_role(current)
         for number, edit in enumerate(await self._edits(role, count, current), 1):
-            prompt = edit.applied_to(self.arm.prompts[role])
+            prompt = edit.applied_to(self.variant.prompts[role])
             score = await self._score(self._with(role, prompt, f"variant {number}"), trial.split.tuning)
-            trial.variants.append(Variant(edit, prompt, score))
+            trial.variants.append(EditedPrompt(edit, prompt, score))
         better = [variant for variant in trial.variants if wins(variant.score, current)]
         if not better:
             return f"No variant of the {role} prompt wins on the tuning split."
         best = trial.winner = max(better, key=lambda one: (_found(one.score), -one.score.unmatched, -len(one.prompt)))
-        before = await self._score(self.arm, trial.split.held_out)
+        before = await self._score(self.variant, trial.split.held_out)
         trial.held_out = before, await self._score(self._with(role, best.prompt, best.score.name), trial.split.held_out)
         held = "and on" if trial.is_won else "but not on"
         return f"For the {role} prompt, {best.score.name} wins on the tuning split, {held} the held-out one."
 
-    def _with(self, role: str, prompt: str, name: str) -> Arm:
-        return replace(self.arm, name=name, prompts={**self.arm.prompts, role: prompt})
+    def _with(self, role: str, prompt: str, name: str) -> Variant:
+        return replace(self.variant, name=name, prompts={**self.variant.prompts, role: prompt})
 
-    def _store_of(self, arm: Arm) -> Store:
-        return self.store.under(digest([arm.settings, dict(arm.prompts)]))
+    def _store_of(self, variant: Variant) -> Store:
+        return self.store.under(digest([variant.settings, dict(variant.prompts)]))
 
-    async def _score(self, arm: Arm, cases: Sequence[Case]) -> Score:
-        self.say(f"{arm.name}, on the {'tuning' if cases is self.trial.split.tuning else 'held-out'} split")
-        score = score_run(arm.name, cases, await self.bench.run(cases, arm, self._store_of(arm), "finish"))
+    async def _score(self, variant: Variant, cases: Sequence[Case]) -> Score:
+        self.say(f"{variant.name}, on the {'tuning' if cases is self.trial.split.tuning else 'held-out'} split")
+        score = score_run(variant.name, cases, await self.runner.run(cases, variant, self._store_of(variant), "finish"))
         self.trial.usage += score.usage + score.judge_usage
         for case in score.cases:
             if case.outcome in ("failed", "partial") or case.matched_by == "location":
@@ -115,9 +115,9 @@ class Improver:
     async def _edits(self, role: str, count: int, tuning: Score) -> Sequence[Edit]:
         """Kept, so that running again goes on with the same variants, and is no second try at the held-out split."""
         cases = [change_of(case) for case in self.trial.split.tuning]
-        file = self._store_of(self.arm).folder / f"{role}-{digest([count, cases, mistakes(tuning)])}.variants"
+        file = self._store_of(self.variant).folder / f"{role}-{digest([count, cases, mistakes(tuning)])}.variants"
         if not file.exists():
-            written = await propose_edits(role, count, self.arm, tuning, self.bench.ports)
+            written = await propose_edits(role, count, self.variant, tuning, self.runner.context)
             file.write_text(written.model_dump_json(indent=1), "utf-8")
         proposed = Proposed.model_validate_json(file.read_bytes())
         self.trial.usage += proposed.usage

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from decisis.config import Config
+from decisis.context import Context
 from decisis.errors import DecisisError
 from decisis.evals.cases import Case
 from decisis.evals.results import Judgement, Result
 from decisis.evals.variants import digest
+from decisis.llm.budget import Budget
 from decisis.llm.messages import ToolSpec
-from decisis.llm.question import Answer, Form, json_block
-from decisis.review.consult import Question, consult
-from decisis.review.request import Ports
+from decisis.llm.question import Answer, Question, WholeAnswer, json_block
 
 _Listing = dict[str, dict[str, object]]
 
@@ -54,7 +54,7 @@ class Judge:
         stands = old and old.question == question(case, result) and (self.trusts_others or old.judge == self._digest)
         return bool(case.expected and result.raised) and (again or not stands)
 
-    async def compare(self, case: Case, result: Result, ports: Ports) -> Judgement:
+    async def compare(self, case: Case, result: Result, context: Context) -> Judgement:
         defects, concerns = _listings(case, result)
 
         def check(answer: Pairs) -> str | None:
@@ -63,15 +63,26 @@ class Judge:
             named = {key for pair in answer.pairs for key in pair.concerns}
             return None if named <= concerns.keys() else "Give only ids from the list of concerns."
 
-        form = Form(SUBMIT_PAIRS, Pairs, check)
+        received = WholeAnswer(SUBMIT_PAIRS, Pairs, check)
         material = "\n\n".join(
             json_block(listing, kind=kind) for kind, listing in (("known defects", defects), ("concerns", concerns))
         )
-        asked = Question("judge", "matcher", self.prompts["measuring"], material, self.prompts["matcher"], form)
-        ending, usage = await consult(asked, ports, self.config, self.config.budget_usd)
-        if not (ending.answered and form.answer):
-            raise DecisisError(f"The judge did not finish. {ending.reason}")
-        pairs = ((pair.defect, key) for pair in form.answer.pairs for key in pair.concerns)
+        asked = Question(
+            role="judge",
+            name="matcher",
+            system=(self.prompts["measuring"],),
+            material=material,
+            prompt=self.prompts["matcher"],
+            receiver=received,
+            budget=Budget(self.config.budget_usd),
+        )
+        ended = await context.ask(asked)
+        if not (ended.answered and received.value):
+            raise DecisisError(f"The judge did not finish. {ended.message}")
+        pairs, usage = (
+            ((pair.defect, key) for pair in received.value.pairs for key in pair.concerns),
+            asked.budget.usage,
+        )
         matches = sorted({(list(defects).index(d), list(concerns).index(c)) for d, c in pairs})
         return Judgement(question=question(case, result), judge=self._digest, matches=tuple(matches), usage=usage)
 

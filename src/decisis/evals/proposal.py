@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from datetime import date
 
 from decisis.config import Config
-from decisis.errors import DecisisError, RefusedPullError
 from decisis.evals import table
 from decisis.evals.improve import Trial
 from decisis.evals.score import Score, compare
 from decisis.evals.variants import digest
 from decisis.git.remote import BOT_BRANCHES
 from decisis.git.tree import Tree
+from decisis.github.bot_pulls import BotPull, open_bot_pull
 from decisis.knowledge.prompts import OVERRIDES, model_of, stamped
 from decisis.learn.project import Project
 from decisis.render import sanitise
@@ -25,20 +25,15 @@ def offer(trial: Trial, project: Project, config: Config, today: date) -> tuple[
     branch, title = f"{BOT_BRANCHES}improve-{role}-{digest(prompt)}", f"Improve the {role} prompt"
     if github and (earlier := github.find_pull(branch)):
         return f"This prompt was already proposed: {earlier.url}", earlier.url
-    if project.branches.tip(branch) is None:
+    commit = None
+    if project.remote.fetch_branch(branch) is None:
         path = Tree(project.repo, project.tip).locate(f"{OVERRIDES}/{role}.md", to_write=True)
-        files = {path: stamped(prompt, model_of(role, config), today)}
-        project.branches.push(project.branches.commit(project.tip, files, title), branch, None)
-    if not github:
+        commit = project.remote.commit(project.tip, {path: stamped(prompt, model_of(role, config), today)}, title)
+    wanted = BotPull(branch=branch, base=project.branch, title=title, body="\n\n".join(_body(trial)), commit=commit)
+    opened = open_bot_pull(wanted, project.remote, github, project.url)
+    if opened.state == "local":
         return f"The prompt is on the local branch {branch}. Push it and open a pull request.", None
-    try:
-        pull = github.open_pull(branch, project.branch, title, "\n\n".join(_body(trial)))
-    except RefusedPullError as error:
-        raise DecisisError(
-            f"The branch {branch} is ready, but Actions may not open pull requests here. Allow that in the "
-            "repository's settings and run again, or open it yourself."
-        ) from error
-    return f"Opened {pull.url}", pull.url
+    return f"Opened {opened.url}" if opened.state == "new" else f"Another run proposed it: {opened.url}", opened.url
 
 
 def _body(trial: Trial) -> Iterator[str]:

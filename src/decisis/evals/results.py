@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 
 from decisis.errors import UsageError
 from decisis.evals.cases import Case
-from decisis.evals.variants import Arm, digest
+from decisis.evals.variants import Variant, digest
 from decisis.models import Concern, Frozen, Report, Usage
 
 
@@ -47,11 +47,11 @@ class Result(Frozen):
     def failed(self) -> bool:
         return self.report.outcome == "failed"
 
-    def differences(self, arm: Arm) -> list[str]:
+    def differences(self, variant: Variant) -> list[str]:
         """The settings and prompts that have changed since."""
-        now = arm.settings
+        now = variant.settings
         settings = [f"`{key}`" for key, value in self.settings.items() if now.get(key, value) != value]
-        prompts = [name for name, old in self.prompts.items() if digest(arm.prompts.get(name)) != old]
+        prompts = [name for name, old in self.prompts.items() if digest(variant.prompts.get(name)) != old]
         return [*settings, *(f"the {name} prompt" for name in prompts)]
 
 
@@ -73,7 +73,7 @@ class Store:
     def under(self, name: str) -> "Store":
         return Store(self.folder / quote(name, safe="="))
 
-    def arms(self) -> list[str]:
+    def variants(self) -> list[str]:
         """The names of the comparisons that were run beside the results in this folder."""
         return sorted({unquote(file.parent.name) for file in self.folder.glob("*/*.json")})
 

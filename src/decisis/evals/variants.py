@@ -1,4 +1,4 @@
-"""An arm: one way to review, whose results can be set against another's."""
+"""A variant: one way to review, whose results can be set against another's."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ def digest(value: object) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Arm:
+class Variant:
     config: Config
     prompts: Mapping[str, str]  # All of them, by name.
     name: str = "configured"
@@ -35,16 +35,16 @@ class Arm:
         config = self.config.model_dump(mode="json", exclude=_NOT_OF_A_REVIEW)  # type: ignore[arg-type]
         return config | {"generalist": self.generalist, "skills": self.skills and built_in}
 
-    def varied(self, name: str) -> "Arm":
-        arm = replace(self, name=name)
+    def varied(self, name: str) -> "Variant":
+        variant = replace(self, name=name)
         match name.split("=", 1):
             case ["generalist"]:
-                return replace(arm, generalist=True)
+                return replace(variant, generalist=True)
             case ["no-skills"]:
-                return replace(arm, skills=False)
+                return replace(variant, skills=False)
             case ["no-verifier"]:
-                return replace(arm, config=self.config.model_copy(update={"verify": False}))
+                return replace(variant, config=self.config.but(verify=False))
             case ["model", model] if model:
-                roles = {role: own.model_copy(update={"model": None}) for role, own in self.config.roles.items()}
-                return replace(arm, config=self.config.model_copy(update={"model": model, "roles": roles}))
+                roles = {role: own.but(model=None) for role, own in self.config.roles.items()}
+                return replace(variant, config=self.config.but(model=model, roles=roles))
         raise UsageError(f"`{name}` cannot be compared. Choose generalist, no-verifier, no-skills or model=NAME.")

@@ -52,6 +52,8 @@ class Attempt:
 
     tool = ToolSpec("submit_patch", "Submit a patch. It is tested, and a failure comes back to you.", Patch, True)
 
+    summary = "answered"
+
     @property
     def is_spent(self) -> bool:
         return self.submissions >= _SUBMISSIONS

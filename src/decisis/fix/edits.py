@@ -43,7 +43,7 @@ def rule_files(repo: Repository, commit: str, config: Config) -> set[str]:
     """The rules that their own paths do not give away: decisions, and what a rule links to or imports."""
     tree = Tree(repo, commit)
     named = [path for path in tree.files if _is_named_as_rule(path, config)]
-    named += [decision.path for decision in load_decisions(repo, commit)[0]]
+    named += [decision.path for decision in load_decisions(tree)[0]]
     linked = [inner for path in named if tree.files.get(path) == "symlink" for inner in tree.under(path)]
     found = {tree.resolve(path) or path for path in (*named, *linked, *tree.under(config.skills_dir))}
     texts = {path: tree.read(path) for path in named if path.lower().endswith(("claude.md", "agents.md", "gemini.md"))}

@@ -1,28 +1,27 @@
 """Fixing one concern: several attempts, each tested, and the smallest that the verifier accepts."""
 
 import asyncio
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import cycle
 from typing import Literal
 
-from decisis.config import Config
+from decisis.context import Context
 from decisis.errors import UsageError
 from decisis.fix.attempt import Attempt, Candidate
 from decisis.fix.edits import rule_files
 from decisis.fix.worktree import Worktrees
 from decisis.git.change import Change
+from decisis.llm.budget import Budget
 from decisis.llm.messages import ToolSpec
-from decisis.llm.question import Answer, Ending, Form, block
+from decisis.llm.question import Answer, Question, WholeAnswer, block
 from decisis.llm.tools import Tool, Toolbox
 from decisis.models import Concern, Usage
 from decisis.render import phrases
-from decisis.review.consult import Question, consult
 from decisis.review.diff_text import diff_text
-from decisis.review.gather import dossier_on
-from decisis.review.request import Ports, Subject
-from decisis.runlog import Step
-from decisis.text.globs import path_matcher
+from decisis.review.gather import gather_for_concern
+from decisis.review.request import ReviewRequest
 from decisis.text.words import counted
 
 _INSPECTORS_SHARE = 0.25  # Of `budget_usd`.
@@ -61,41 +60,38 @@ class Repair:
         return "complete" if self.patch else "failed"
 
 
-async def fix_concern(concern: Concern, subject: Subject, worktrees: Worktrees, ports: Ports, config: Config) -> Repair:
-    stopping = asyncio.create_task(ports.stop.wait())
-    stopping.add_done_callback(lambda _: worktrees.abandon())
+async def fix_concern(concern: Concern, worktrees: Worktrees, request: ReviewRequest, context: Context) -> Repair:
     try:
-        return await _Fixing(concern, subject, worktrees, ports, config).run()
+        return await _Fixing(concern, worktrees, request, context).run()
     finally:
-        stopping.cancel()
-        worktrees.abandon()
+        worktrees.abandon()  # A fixer that ran out of time may have left its tests running.
 
 
 class _Fixing:
-    def __init__(self, concern: Concern, subject: Subject, worktrees: Worktrees, ports: Ports, config: Config) -> None:
-        self._subject = subject
+    def __init__(self, concern: Concern, worktrees: Worktrees, request: ReviewRequest, context: Context) -> None:
+        self._request = request
         self._worktrees = worktrees
-        self._ports = ports
-        self._config = config
+        self._context = context
+        self._config = context.config
+        self._budget = Budget(context.config.budget_usd)
         self._repair = Repair(concern)
-        self._change = self._between(subject.base, subject.head)
-        dossier = dossier_on(concern, self._change, ports.repo, subject.rules)
-        instructions = {instruction.path for instruction in dossier.knowledge.instructions}
-        self._rules = rule_files(ports.repo, subject.head, config) | instructions
-        self._prompts = dossier.knowledge.prompts
-        self._material = dossier.text
+        self._change = self._between(request.base, request.head)
+        knowledge, self._material = gather_for_concern(concern, self._change, request)
+        instructions = {instruction.path for instruction in knowledge.instructions}
+        self._rules = rule_files(request.repo, request.head, context.config) | instructions
+        self._prompts = knowledge.prompts
 
     async def run(self) -> Repair:
         repair, config = self._repair, self._config
-        self._ports.progress(Step("tests", "working", "running them before any patch"))
-        before = await asyncio.to_thread(self._worktrees.test, self._subject.head)
-        ending = self._ports.redact(before.output)[-600:]
+        self._context.log.step("tests", "working", "running them before any patch")
+        before = await asyncio.to_thread(self._worktrees.test, self._request.head)
+        ending = self._context.redact(before.output)[-600:]
         if not before.started:
             raise UsageError(
                 "`test_command` cannot start. It runs in a fresh work tree, which has no ignored files such as a "
                 f"virtual environment, so it must find its programs through PATH. Its output ends: {ending}"
             )
-        self._ports.progress(Step("tests", "done", "they pass" if before.passed else "they fail before any patch"))
+        self._context.log.step("tests", "done", "they pass" if before.passed else "they fail before any patch")
         state = "They pass at the head." if before.passed else f"They fail at the head:\n\n{before.output}"
         tests = block("data", f"{config.test_command}\n\n{state}", kind="the test command")
         angles = zip(range(1, config.fix_attempts + 1), cycle(_ANGLES), strict=False)
@@ -105,52 +101,59 @@ class _Fixing:
         await self._choose(sorted(dict.fromkeys(passing), key=lambda p: (p.needs_test_edits, p.size, not p.has_proof)))
         if not repair.patch and not before.passed:
             repair.reasons.append(f"`test_command` fails without a patch too. Its output ends: {ending}")
+        repair.usage = self._budget.usage
         return repair
 
     async def _attempt(self, number: int, angle: str, tests: str, head_passes: bool) -> Attempt:
         config = self._config
-        head, path = self._subject.head, self._repair.concern.path
-        attempt = Attempt(head, self._ports.repo, self._worktrees, config, head_passes, path, self._rules)
-        material, prompt = "\n\n".join((self._material, tests)), f"{self._prompts['fixer']}\n\n{angle}"
-        tools = self._tools(self._change)
-        question = Question("fixer", f"fixer {number}", self._prompts["fixing"], material, prompt, attempt, tools)
+        head, path = self._request.head, self._repair.concern.path
+        attempt = Attempt(head, self._request.repo, self._worktrees, config, head_passes, path, self._rules)
         # Tests run one at a time, and the wait for them is not the model's doing.
-        patience = config.timeout_s + config.fix_attempts * _TEST_RUNS_AN_ATTEMPT * config.test_timeout_s
-        share = (1 - _INSPECTORS_SHARE) / config.fix_attempts
-        ending = await self._ask(question, config.model_copy(update={"timeout_s": patience}), share)
+        seconds = config.timeout_s + config.fix_attempts * _TEST_RUNS_AN_ATTEMPT * config.test_timeout_s
+        question = Question(
+            role="fixer",
+            name=f"fixer {number}",
+            system=(self._prompts["fixing"],),
+            material="\n\n".join((self._material, tests)),
+            prompt=f"{self._prompts['fixer']}\n\n{angle}",
+            receiver=attempt,
+            tools=self._tools(self._change),
+            budget=self._budget.part(config.budget_usd * (1 - _INSPECTORS_SHARE) / config.fix_attempts),
+            deadline=time.monotonic() + seconds,
+        )
+        result = await self._context.ask(question)
         if not attempt.candidates:
-            said = (attempt.problem if attempt.submissions else "", "" if attempt.is_spent else ending.reason)
+            said = (attempt.problem if attempt.submissions else "", "" if attempt.is_spent else result.message)
             self._repair.reasons.append(f"Attempt {number}: {' '.join(filter(None, said))}")
         return attempt
 
     async def _choose(self, patches: Sequence[Candidate]) -> None:
         for patch in patches:
-            change = self._between(self._subject.head, patch.commit)
+            change = self._between(self._request.head, patch.commit)
             shown = block("data", "\n\n".join(map(diff_text, change.files)), kind="the patch")
-            form = Form(SUBMIT_INSPECTION, Inspection, lambda answer: None)
-            material = "\n\n".join((self._material, shown))
-            prompt = self._prompts["inspector"] + (f"\n\n{_TESTS_EDITED}" if patch.needs_test_edits else "")
-            question = Question("verifier", "inspector", self._prompts["fixing"], material, prompt, form)
-            ending = await self._ask(
-                replace(question, tools=self._tools(change)), self._config, _INSPECTORS_SHARE / len(patches)
+            answer = WholeAnswer(SUBMIT_INSPECTION, Inspection)
+            question = Question(
+                role="verifier",
+                name="inspector",
+                system=(self._prompts["fixing"],),
+                material="\n\n".join((self._material, shown)),
+                prompt=self._prompts["inspector"] + (f"\n\n{_TESTS_EDITED}" if patch.needs_test_edits else ""),
+                receiver=answer,
+                tools=self._tools(change),
+                budget=self._budget.part(self._config.budget_usd * _INSPECTORS_SHARE / len(patches)),
             )
-            if form.answer and form.answer.removes_defect:
-                self._repair.patch, self._repair.note, self._repair.reasons = patch, form.answer.note, []
+            result = await self._context.ask(question)
+            if answer.value and answer.value.removes_defect:
+                self._repair.patch, self._repair.note, self._repair.reasons = patch, answer.value.note, []
                 return
-            why = f"rejected it: {form.answer.note}" if form.answer else f"did not finish. {ending.reason}"
+            why = f"rejected it: {answer.value.note}" if answer.value else f"did not finish. {result.message}"
             self._repair.reasons.append(f"A patch passed the tests, but the verifier {why}")
 
-    async def _ask(self, question: Question, config: Config, share: float) -> Ending:
-        ending, usage = await consult(question, self._ports, config, config.budget_usd * share)
-        self._repair.usage += usage
-        return ending
-
     def _between(self, base: str, head: str) -> Change:
-        is_ignored = path_matcher(self._config.ignore)
-        return self._ports.repo.change(base, head, lambda path: not is_ignored(path))
+        return self._request.repo.change(base, head, lambda path: not self._config.is_ignored(path))
 
     def _tools(self, change: Change) -> tuple[Tool, ...]:
-        return Toolbox(self._ports.repo, change, path_matcher(self._config.ignore), {}).reading
+        return Toolbox(self._request.repo, change, self._config.is_ignored, {}).code_tools
 
 
 def headline(repair: Repair) -> str:

@@ -1,68 +1,65 @@
 """`/decisis fix`: offers a patch as a pull request against the reviewed one's branch."""
 
-from dataclasses import dataclass
-
-from decisis.errors import RefusedPullError, UsageError
+from decisis.context import Context
+from decisis.errors import UsageError
 from decisis.fix.command import attempt_repair, choose_concern, require_fixing
 from decisis.fix.pipeline import headline, proof
 from decisis.git.commits import Draft
-from decisis.git.remote import BOT_BRANCHES, Branches
-from decisis.github.review import Visit
+from decisis.git.remote import BOT_BRANCHES, Remote
+from decisis.github.api import GitHub
+from decisis.github.bot_pulls import BotPull, PullsNotAllowedError, open_bot_pull
+from decisis.github.comments import CommandAnswer
+from decisis.github.review import fetch_request
 from decisis.github.state import PullState
 from decisis.models import SEVERITIES, Concern, Usage
 from decisis.render import sanitise
 
 
-@dataclass(frozen=True, slots=True)
-class Offer:
-    text: str  # Markdown, for the answer.
-    usage: Usage | None = None
-    failure: str = ""  # Plain text. A rerun of the job then tries again.
-
-
-def fix_pull(visit: Visit, record: PullState, name: str | None) -> Offer:
-    run, pull = visit.run, visit.pull
+def fix_pull(name: str | None, state: PullState, github: GitHub, remote: Remote, context: Context) -> CommandAnswer:
+    """`name` is a concern's id. Without one, the gravest concern is fixed."""
+    pull = state.pull
     if pull.from_fork or not pull.is_open:
-        return Offer("Fixing runs a pull request's code, so it is only for an open one from this repository itself.")
-    subject = visit.fetch()
+        return CommandAnswer(
+            "Fixing runs a pull request's code, so it is only for an open one from this repository itself."
+        )
+    request, context = fetch_request(pull, github, remote, context)
     try:
-        require_fixing(run)
-        concern = _concern(visit, record, name)
+        require_fixing(context)
+        concern = _concern(state, name)
     except UsageError as error:
-        return Offer(sanitise.inline(str(error)))
-    github, branches = visit.github, Branches(visit.remote)
+        return CommandAnswer(sanitise.inline(str(error)))
     branch = f"{BOT_BRANCHES}fix-{pull.number}-{concern.id}-{pull.head[:7]}"
     if earlier := github.find_pull(branch):
-        return Offer(f"A patch for this concern is in {earlier.url}")
-    # A title or a commit message from a model could close an issue or call on someone.
+        return CommandAnswer(f"A patch for this concern is in {earlier.url}")
+
+    # The title holds no text from a model, which could close an issue or mention someone.
     title = f"Fix concern {concern.id} of pull request {pull.number}"
-    compare = f"{pull.repo_url}/compare/{pull.head}...{branch}"
-    said, usage = "An earlier run left this branch, but could not open a pull request for it.", None
-    if not branches.tip(branch):
-        repair, _ = attempt_repair(run, visit.repo, subject, concern)
-        lines = [run.redact(line) for line in (headline(repair), *proof(repair))]
+    commit, said, usage = None, "An earlier run left this branch, but could not open a pull request for it.", Usage()
+    if not remote.fetch_branch(branch):
+        repair, _ = attempt_repair(concern, request, context)
+        lines = [context.redact(line) for line in (headline(repair), *proof(repair))]
         said, usage = "\n\n".join(map(sanitise.inline, lines)), repair.usage
         if not repair.patch:
-            return Offer(said, usage, " ".join(lines))
-        with Draft(visit.remote.git, pull.head) as draft:
+            return CommandAnswer(said, usage, " ".join(lines))
+        with Draft(remote.git, pull.head) as draft:
             draft.run("read-tree", repair.patch.commit)
             commit = draft.commit(title)
-        if not branches.push(commit, branch, None):
-            return Offer(f"Another run has just pushed a patch for this concern: {compare}", usage)
-    body = f"Fixes a concern in {pull.url}: {sanitise.inline(concern.title)}\n\n{said}\n\nRead it before you merge it."
+
+    about = f"Fixes a concern in {pull.url}: {sanitise.inline(concern.title)}"
+    body = f"{about}\n\n{said}\n\nRead it before you merge it."
+    wanted = BotPull(branch=branch, base=pull.head_branch, title=title, body=body, commit=commit)
     try:
-        return Offer(f"Proposed in {github.open_pull(branch, pull.head_branch, title, body).url}", usage)
-    except RefusedPullError:
-        refused = (
-            f'The patch is at {compare}. For a pull request, turn on "Allow GitHub Actions to create and approve pull '
-            'requests" (Settings, Actions, General), and comment again.'
-        )
-        return Offer(f"{said}\n\n{refused}", usage, refused)
+        opened = open_bot_pull(wanted, remote, github, pull.repo_url)
+    except PullsNotAllowedError as error:
+        return CommandAnswer(f"{said}\n\n{error}", usage, str(error))
+    if opened.state == "new":
+        return CommandAnswer(f"Proposed in {opened.url}", usage)
+    return CommandAnswer(f"Another run has just pushed a patch for this concern: {opened.url}", usage)
 
 
-def _concern(visit: Visit, record: PullState, name: str | None) -> Concern:
-    jobs = [each.standing(each.report) for each in record.of_each_job() if each.report]
-    reports = [report for report in jobs if report.head == visit.pull.head]
+def _concern(state: PullState, name: str | None) -> Concern:
+    jobs = [each.with_open_concerns(each.report) for each in state.of_each_job() if each.report]
+    reports = [report for report in jobs if report.head == state.pull.head]
     if not reports:
         raise UsageError("This commit has not been reviewed yet. Comment `/decisis review` first.")
     concerns = sorted((c for report in reports for c in report.concerns), key=lambda c: SEVERITIES.index(c.severity))

@@ -42,10 +42,11 @@ class SuiteRun:
 
 
 class Suite:
-    def __init__(self, command: str, timeout_s: float, variables: Mapping[str, str]) -> None:
+    def __init__(self, command: str, timeout_s: float, variables: Mapping[str, str], stop: threading.Event) -> None:
         self._command = command
         self._timeout_s = timeout_s
         self._env = {name: variables[name] for name in _PASSED_ON if name in variables}
+        self._stop = stop
         self._abandoned = threading.Event()
 
     @cached_property
@@ -53,7 +54,7 @@ class Suite:
         return bool(shutil.which("unshare")) and not subprocess.run([*_APART, "true"], capture_output=True).returncode
 
     def run(self, work: Path, scratch: Path) -> SuiteRun:
-        if self._abandoned.is_set():
+        if self._stop.is_set() or self._abandoned.is_set():
             return SuiteRun(False, "[interrupted]")
         if sys.platform == "linux" and not self.is_apart:
             ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0)  # Only root can then read this process's environment.
@@ -87,7 +88,7 @@ class Suite:
             while process.poll() is None:
                 if time.monotonic() > deadline:
                     return f"stopped after {self._timeout_s:g} s, the limit `test_timeout_s`"
-                if self._abandoned.wait(0.02):
+                if self._stop.is_set() or self._abandoned.wait(0.02):
                     return "interrupted"
             return f"exit status {process.returncode}"
         finally:

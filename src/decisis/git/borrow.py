@@ -3,18 +3,16 @@
 import contextlib
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from decisis.errors import DecisisError
 from decisis.git.clone import commit_of
-from decisis.git.commits import BOT_EMAIL
 from decisis.git.process import Git, GitError
 from decisis.git.remote import Remote
 
 _CLONE_SECONDS = 3_600
-_REF = "refs/decisis/made"
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,14 +62,6 @@ def require_commit(remote: Remote, sha: str) -> str:
     if commit := commit_of(remote.git, sha):
         return commit
     raise DecisisError(f"The clone lacks commit {sha[:12]}, and its origin did not supply it. Fetch it.")
-
-
-def commit_with_folder(git: Git, parent: str, folder: str, files: Mapping[str, str]) -> str:
-    """A commit on top of `parent` in which `folder` holds just these files."""
-    script = [f"commit {_REF}\ncommitter decisis <{BOT_EMAIL}> 0 +0000\ndata 0\nfrom {parent}\nD {folder}\n"]
-    script += [f"M 100644 inline {folder}/{name}\ndata {len(text.encode())}\n{text}\n" for name, text in files.items()]
-    git.run("fast-import", "--quiet", stdin="".join(script).encode())
-    return git.text("rev-parse", _REF)
 
 
 def clone_bare(url: str, token: str | None, target: Path) -> None:

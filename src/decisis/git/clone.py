@@ -4,12 +4,15 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from decisis.errors import DecisisError, UsageError
 from decisis.git.commits import BOT_IDENTITY
 from decisis.git.process import Git, GitError
+from decisis.git.repository import Repository
+from decisis.git.tree import Tree
 
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop")
 
@@ -65,6 +68,33 @@ def merge_base(git: Git, base: str, head: str) -> str:
 def remotes(git: Git) -> dict[str, str]:
     rows = git.text("config", "--get-regexp", r"^remote\..*\.url$", ok=(0, 1)).splitlines()
     return {key.removeprefix("remote.").removesuffix(".url"): url for key, _, url in (r.partition(" ") for r in rows)}
+
+
+class LocalChange(NamedTuple):
+    repo: Repository
+    merge_base: str
+    head: str
+    base_tip: str
+
+
+@contextmanager
+def local_change(folder: Path, base: str | None, head: str | None) -> Iterator[LocalChange]:
+    """Without `head` the change ends at the work tree. Without `base` it starts from the default branch."""
+    with ExitStack() as stack:
+        git = stack.enter_context(closing(find_clone(folder)))
+        base_tip = resolve(git, base or default_branch(git))
+        tip = resolve(git, head or "HEAD")
+        fork = merge_base(git, base_tip, tip)
+        if not head:
+            git, tip = stack.enter_context(work_tree_commit(git))
+        yield LocalChange(Repository(git), fork, tip, base_tip)
+
+
+@contextmanager
+def work_tree(folder: Path) -> Iterator[Tree]:
+    """The files as they are on disk, for the commands that check them before they are committed."""
+    with closing(find_clone(folder)) as clone, work_tree_commit(clone) as (git, commit):
+        yield Tree(Repository(git), commit)
 
 
 @contextmanager

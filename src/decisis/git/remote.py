@@ -4,6 +4,7 @@ import base64
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ from decisis.errors import DecisisError, RefusedPushError
 from decisis.git.clone import commit_of
 from decisis.git.commits import Draft
 from decisis.git.process import Git, GitError
+from decisis.git.repository import Repository
 
 BOT_BRANCHES = "decisis/"
 
@@ -19,12 +21,17 @@ _DEPTH = 50  # What a shallow clone gets, so that the history tool has something
 _PLAIN_PUSH = ("--quiet", "--no-verify", "--no-signed", "--no-follow-tags")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Remote:
     git: Git
     location: str  # A remote's name, or a URL.
     token: str | None
     server: str  # The only place where the token may go.
+
+    @cached_property
+    def repo(self) -> Repository:
+        """The clone that is fetched into."""
+        return Repository(self.git)
 
     def run(self, verb: str, *args: str, options: tuple[str, ...] = ()) -> str:
         return self.git.text(verb, *options, "--", self.location, *args, env=self.credentials())
@@ -42,6 +49,48 @@ class Remote:
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
         shallow = (depth or f"--depth={_DEPTH}",) if self.git.is_shallow else ()
         self.run("fetch", *names, options=(*options, *shallow))
+
+    def fetch_branch(self, branch: str) -> str | None:
+        """Where the branch is now. That commit is then in the clone."""
+        try:
+            commit = self.tip(branch)
+        except GitError as error:
+            raise DecisisError(f"The remote's branches cannot be read. Check the network and token. {error}") from error
+        if commit and not self.obtain(commit, f"refs/heads/{branch}"):
+            raise DecisisError(f"The branch {branch} could not be fetched. Check the network, and run again.")
+        return commit
+
+    def obtain(self, commit: str, ref: str | None = None) -> bool:
+        """Fetches a commit that the clone lacks, by `ref` if one is given. False if the commit is gone."""
+        for name in filter(None, (ref, commit)):
+            if commit_of(self.git, commit):
+                return True
+            with contextlib.suppress(GitError):
+                self.fetch(name)
+        return commit_of(self.git, commit) is not None
+
+    def commit(self, parent: str | None, files: Mapping[str, str | None], message: str) -> str:
+        """A commit by the bot, on no branch yet. A text of None deletes the file."""
+        with Draft(self.git, parent) as draft:
+            for path, text in files.items():
+                draft.put(path, text)
+            return draft.commit(message)
+
+    def push(self, commit: str, branch: str, expected: str | None) -> bool:
+        """False if the branch is no longer at `expected`, so two writers lose no update. Raises RefusedPushError."""
+        ref = f"refs/heads/{branch}"
+        lease = f"--force-with-lease={ref}:{expected or ''}"
+        try:
+            self.run("push", f"{commit}:{ref}", options=(*_PLAIN_PUSH, lease))
+        except GitError as error:
+            # Where the branch is now tells a lost answer and a lost race from a refusal.
+            if (now := self.fetch_branch(branch)) != expected:
+                return now == commit
+            raise RefusedPushError(
+                f"The push to {branch} was refused. Give the token `contents: write`, and let it write to "
+                f"that branch. {error}"
+            ) from error
+        return True
 
     def credentials(self) -> dict[str, str]:
         """In the environment, not in the arguments. The empty value drops a header that checkout left."""
@@ -67,46 +116,3 @@ def cache_clone(folder: Path) -> Git:
     git = Git(folder)
     git.run("init", "--quiet", "--bare")
     return git
-
-
-class Branches:
-    def __init__(self, remote: Remote) -> None:
-        self._remote = remote
-
-    def tip(self, branch: str) -> str | None:
-        try:
-            commit = self._remote.tip(branch)
-        except GitError as error:
-            raise DecisisError(f"The remote's branches cannot be read. Check the network and token. {error}") from error
-        if commit and not self.obtain(commit, f"refs/heads/{branch}"):
-            raise DecisisError(f"The branch {branch} could not be fetched. Check the network, and run again.")
-        return commit
-
-    def obtain(self, commit: str, ref: str | None = None) -> bool:
-        for name in filter(None, (ref, commit)):
-            if commit_of(self._remote.git, commit):
-                return True
-            with contextlib.suppress(GitError):
-                self._remote.fetch(name)
-        return commit_of(self._remote.git, commit) is not None
-
-    def commit(self, parent: str | None, files: Mapping[str, str | None], message: str) -> str:
-        with Draft(self._remote.git, parent) as draft:
-            for path, text in files.items():
-                draft.put(path, text)
-            return draft.commit(message)
-
-    def push(self, commit: str, branch: str, expected: str | None) -> bool:
-        ref = f"refs/heads/{branch}"
-        lease = f"--force-with-lease={ref}:{expected or ''}"
-        try:
-            self._remote.run("push", f"{commit}:{ref}", options=(*_PLAIN_PUSH, lease))
-        except GitError as error:
-            # Where the branch is now tells a lost answer and a lost race from a refusal.
-            if (now := self.tip(branch)) != expected:
-                return now == commit
-            raise RefusedPushError(
-                f"The push to {branch} was refused. Give the token `contents: write`, and let it write to "
-                f"that branch. {error}"
-            ) from error
-        return True

@@ -3,10 +3,12 @@
 import posixpath
 from bisect import bisect_left
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from decisis.errors import UnreadableError
+from decisis.git.change import EntryKind
 from decisis.git.repository import Repository
 from decisis.text.paths import ancestors
 
@@ -22,12 +24,19 @@ class Listing:
 
 
 class Tree:
-    """Follows links, and finds a path in any letter case."""
+    """Follows links, and finds a path in any letter case.
 
-    def __init__(self, repo: Repository, commit: str) -> None:
+    With `edits`, it shows the files as they would be after them: by real path a new text, or None for a deletion.
+    """
+
+    def __init__(self, repo: Repository, commit: str, edits: Mapping[str, str | None] | None = None) -> None:
         self.repo = repo
         self.commit = commit
+        self.edits = edits or {}
         self.files = repo.files(commit)
+        if self.edits:
+            files: dict[str, EntryKind] = {**self.files, **dict.fromkeys(self.edits, "file")}
+            self.files = {path: files[path] for path in sorted(files) if self.edits.get(path, "") is not None}
         self.visited: set[str] = set()  # The links followed so far, and the real paths arrived at.
         self._targets: dict[str, str] = {}
         self._notices: dict[str, None] = {}
@@ -103,10 +112,15 @@ class Tree:
             self.notice(path, f"was not read: {why}")
         return [path for path in listing.files if path != folder]
 
+    def text(self, real: str) -> str:
+        """Of a real file, exactly as it is. Raises UnreadableError."""
+        edited = self.edits.get(real)
+        return self.repo.read(self.commit, real) if edited is None else edited
+
     def read(self, path: str) -> str:
         """The text with LF line ends; empty, with a notice, when it cannot be read."""
         try:
-            return self.repo.read(self.commit, self.locate(path)).replace("\r\n", "\n").replace("\r", "\n")
+            return self.text(self.locate(path)).replace("\r\n", "\n").replace("\r", "\n")
         except UnreadableError as error:
             cause = str(error)
             self.notice(path, f"was not read: {cause.replace(path, 'it', 1) if cause.startswith(path) else cause}")

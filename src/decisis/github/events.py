@@ -22,7 +22,7 @@ class Activity:
     event: str
     pull: str | None = None
     pushed: tuple[str | None, str] | None = None  # The branch's tip before and after.
-    remark: Comment | None = None  # The comment that asks.
+    comment: Comment | None = None  # The comment that asks.
 
 
 def read_activity(env: Environment) -> Activity:
@@ -55,11 +55,11 @@ def _commented(event: str, payload: Mapping[str, Any]) -> Activity:
     number = (issue if "pull_request" in issue else payload.get("pull_request") or {}).get("number")
     if not number or not comment.get("body"):
         return Activity("nothing", event)
-    remark = as_comment(comment, is_own=False)
+    comment = as_comment(comment, is_own=False)
     # With a person's token, the bot's own comments bear that person's name.
-    by_person = not remark.by_bot and not remark.body.startswith(MARKED)
-    if by_person and (remark.reply_to or is_command(remark.body)):
-        return Activity("review", event, str(number), remark=remark)
+    by_person = not comment.by_bot and not comment.body.startswith(MARKED)
+    if by_person and (comment.reply_to or is_command(comment.body)):
+        return Activity("review", event, str(number), comment=comment)
     return Activity("nothing", event)
 
 

@@ -74,11 +74,11 @@ class Signer:
 
 def summary_marker(stored: StoredSummary, signer: Signer, inline: Collection[str] = ()) -> str:
     """Holds as much as fits, for the next review. Concerns that are `inline` have their words in their threads."""
-    report = stored.report.model_copy(update={"dropped": (), "findings": (), "notices": ()})
+    report = stored.report.but(dropped=(), findings=(), notices=())
     unlisted = tuple(c if c.is_open else _outline(c) for c in stored.unlisted)
 
     def marker() -> str:
-        data = _pack(stored.model_copy(update={"report": report, "unlisted": unlisted}))
+        data = _pack(stored.but(report=report, unlisted=unlisted))
         return f"<!-- decisis:summary v2 {f'{data} {signer.sign(data)}'.rstrip()} -->"
 
     cuts: tuple[dict[str, object], ...] = (
@@ -88,17 +88,17 @@ def summary_marker(stored: StoredSummary, signer: Signer, inline: Collection[str
         {"concerns": tuple(map(_outline, report.concerns)), "questions": tuple(map(_outline, report.questions))},
     )
     for cut in cuts:
-        report = report.model_copy(update=cut)
+        report = report.but(**cut)
         if len(marker()) <= _SUMMARY_CHARACTERS:
             return marker()
     unlisted = ()
     brief = {name: tuple(map(_with_short_code, getattr(report, name))) for name in ("concerns", "questions")}
-    report = report.model_copy(update=brief)
+    report = report.but(**brief)
     if len(marker()) > _MOST_SUMMARY_CHARACTERS:
         # Without its reading, the next review starts afresh. The most severe concerns come first and stay longest.
-        report = report.model_copy(update={"reading": None, "questions": ()})
+        report = report.but(reading=None, questions=())
     while len(marker()) > _MOST_SUMMARY_CHARACTERS and report.concerns:
-        report = report.model_copy(update={"concerns": report.concerns[: len(report.concerns) * 9 // 10]})
+        report = report.but(concerns=report.concerns[: len(report.concerns) * 9 // 10])
     return marker()
 
 
@@ -145,7 +145,8 @@ def read_summary(body: str) -> StoredSummary | None:
         listed = {name: tuple(map(_from_version_1, getattr(report, name))) for name in ("concerns", "questions")}
         unlisted = tuple(map(_from_version_1, report.dropped))
         return StoredSummary(report=report.model_copy(update={**listed, "dropped": ()}), unlisted=unlisted)
-    return _unpack(body, "summary", "2", StoredSummary)
+    stored = _unpack(body, "summary", "2", StoredSummary)
+    return stored and stored.but(report=stored.report.but(fail_on=stored.fail_on))
 
 
 def read_concern(body: str) -> StoredConcern | None:

@@ -8,9 +8,9 @@ from decisis.errors import DecisisError, RejectedReviewError
 from decisis.git.change import Hunk
 from decisis.git.repository import Repository
 from decisis.github import markers
-from decisis.github.api import GitHub, InlineComment, PullRequest
+from decisis.github.api import GitHub, InlineComment
 from decisis.github.state import Posted, PullState, reread_summaries
-from decisis.models import Anchor, Concern, FailOn, Report, Side, fails
+from decisis.models import Anchor, Concern, Report, Side
 from decisis.render import phrases
 from decisis.render.markdown import Links, concern_comment, review_body, summary
 from decisis.review import lifecycle
@@ -21,44 +21,42 @@ MAX_INLINE = 40  # GitHub cuts off a request that takes over ten seconds.
 _CONCLUSIONS = ("failure", "neutral", "success", "skipped")  # The worst first.
 
 
-def publish(
-    report: Report, pull: PullRequest, record: PullState, github: GitHub, repo: Repository, config: Config
-) -> Report:
+def publish(report: Report, state: PullState, github: GitHub, repo: Repository, config: Config) -> Report:
     """The summary goes last, because it marks the head as reviewed. Whatever is not inline is in it."""
-    inline = {c.id for c in report.concerns if any(_is_up_to_date(posted, c) for posted in _open_threads(c, record))}
+    inline = {c.id for c in report.concerns if any(_is_up_to_date(posted, c) for posted in _open_threads(c, state))}
     try:
-        if report.base and (fresh := _unposted(report, record, config)):
+        if report.base and (fresh := _unposted(report, state, config)):
             limit = min(config.max_comments, MAX_INLINE)
-            inline |= _post_review(fresh, report, pull, record.job, github, repo, limit)
+            inline |= _post_review(fresh, report, state, github, repo, limit)
     except RejectedReviewError as error:
         report = report.with_notices(f"{error} The concerns are in the summary instead.")
     except DecisisError as error:
         report = report.failing(str(error))
     try:
-        for posted, concern in _threads_to_close(report, record):
+        for posted, concern in _threads_to_close(report, state):
             close_thread(posted, concern, github)
     except DecisisError as error:
         report = report.with_notices(f"A concern's thread could not be marked as closed. {error}")
     try:
-        report = _with_concurrent_concerns(report, pull, record, github)
-        _put_summary(report, inline, pull, record, github, config)
+        report = _with_concurrent_concerns(report, state, github)
+        _put_summary(report, inline, state, github)
     except DecisisError as error:
         return report if str(error) in report.reasons else report.failing(str(error))
     try:
-        for extra in record.own_summaries[1:]:
+        for extra in state.own_summaries[1:]:
             github.delete_comment(extra.comment)
     except DecisisError as error:
         report = report.with_notices(f"An outdated summary could not be deleted. {error}")
     return report
 
 
-def says_nothing_new(report: Report, record: PullState) -> bool:
+def says_nothing_new(report: Report, state: PullState) -> bool:
     def gist(each: Report) -> tuple[object, ...]:
         concerns = {(c.id, c.severity, c.verdict, c.may_be_fixed) for c in (*each.concerns, *each.questions)}
         return each.outcome, each.base, each.head, each.settings, concerns
 
-    has_work = report.usage.requests or _threads_to_close(report, record) or len(record.own_summaries) > 1
-    return bool(record.report and report.outcome != "failed" and not has_work and gist(report) == gist(record.report))
+    has_work = report.usage.requests or _threads_to_close(report, state) or len(state.own_summaries) > 1
+    return bool(state.report and report.outcome != "failed" and not has_work and gist(report) == gist(state.report))
 
 
 def close_thread(posted: Posted, closed: Concern, github: GitHub) -> None:
@@ -71,29 +69,29 @@ def close_thread(posted: Posted, closed: Concern, github: GitHub) -> None:
         github.resolve(posted.thread)
 
 
-def report_check(report: Report, pull: PullRequest, record: PullState, github: GitHub, config: Config) -> Report:
+def report_check(report: Report, state: PullState, github: GitHub) -> Report:
     """GitHub counts only the latest check of one name, so it tells the worst result of any job."""
     try:
-        results = [(report, config.fail_on), *reread_summaries(record, github, pull).results_of_other_jobs(report)]
-        worst, fail_on = min(results, key=lambda result: _CONCLUSIONS.index(_conclusion(*result)))
-        text = summary(worst, Links(pull.repo_url), limit=BODY_CHARACTERS)
-        github.report_check(pull.head, _conclusion(worst, fail_on), phrases.headline(worst), text)
+        results = [report, *reread_summaries(state, github).results_of_other_jobs(report)]
+        worst = min(results, key=lambda result: _CONCLUSIONS.index(_conclusion(result)))
+        text = summary(worst, Links(state.pull.repo_url), limit=BODY_CHARACTERS)
+        github.report_check(state.pull.head, _conclusion(worst), phrases.headline(worst), text)
     except DecisisError as error:
         return report.failing(f"The check run could not be created. {error}")
     return report
 
 
-def _conclusion(report: Report, fail_on: FailOn) -> str:
+def _conclusion(report: Report) -> str:
     """The check fails when the job would, and is a success only for a whole review."""
-    if fails(report.concerns, fail_on):
+    if report.fails:
         return "failure"
     if report.over_budget:
         return "neutral"
     return {"complete": "success", "skipped": "skipped"}.get(report.outcome, "failure")
 
 
-def _open_threads(concern: Concern, record: PullState) -> list[Posted]:
-    return [posted for posted in record.threads_of(concern) if posted.concern.is_open]
+def _open_threads(concern: Concern, state: PullState) -> list[Posted]:
+    return [posted for posted in state.threads_of(concern) if posted.concern.is_open]
 
 
 def _is_up_to_date(posted: Posted, concern: Concern) -> bool:
@@ -102,51 +100,50 @@ def _is_up_to_date(posted: Posted, concern: Concern) -> bool:
     return concern.source == "model" or words == (posted.concern.title, posted.concern.body)
 
 
-def _threads_to_close(report: Report, record: PullState) -> list[tuple[Posted, Concern]]:
+def _threads_to_close(report: Report, state: PullState) -> list[tuple[Posted, Concern]]:
     """Those of closed concerns, and all but the first of a concern that two runs at once have both posted."""
     closing = []
     for concern in (concern for concern in report.all_concerns if concern.earlier):
         if concern.is_open:
             twin = lifecycle.after(concern, "withdraw", report.head).but(omitted="duplicate")
-            closing += [(posted, twin) for posted in _open_threads(concern, record)[1:]]
+            closing += [(posted, twin) for posted in _open_threads(concern, state)[1:]]
         elif concern.is_closed:
-            closing += [(posted, concern) for posted in record.threads_of(concern) if not posted.concern.is_closed]
+            closing += [(posted, concern) for posted in state.threads_of(concern) if not posted.concern.is_closed]
     return closing
 
 
-def _with_concurrent_concerns(report: Report, pull: PullRequest, record: PullState, github: GitHub) -> Report:
+def _with_concurrent_concerns(report: Report, state: PullState, github: GitHub) -> Report:
     """Another run of this job may have written to the summary meanwhile. What it found must not be overwritten."""
-    if not record.own_summaries:
+    if not state.own_summaries:
         return report
-    seen = {(c.id, c.title) for summary in record.own_summaries for c in summary.concerns}
+    seen = {(c.id, c.title) for summary in state.own_summaries for c in summary.concerns}
     seen |= {(c.id, c.title) for c in report.all_concerns if c.state != "raised"}
-    now = reread_summaries(record, github, pull).report
+    now = reread_summaries(state, github).report
     if not now:
         return report
     concerns, questions = (
         tuple(c.but(earlier=True) for c in listed if (c.id, c.title) not in seen)
         for listed in (now.concerns, now.questions)
     )
-    return report.model_copy(update={"concerns": report.concerns + concerns, "questions": report.questions + questions})
+    return report.but(concerns=report.concerns + concerns, questions=report.questions + questions)
 
 
-def _put_summary(
-    report: Report, inline: Collection[str], pull: PullRequest, record: PullState, github: GitHub, config: Config
-) -> None:
+def _put_summary(report: Report, inline: Collection[str], state: PullState, github: GitHub) -> None:
     listed = {concern.id for concern in report.all_concerns}
-    closed_before = (concern for concern in record.concerns if not concern.is_open and concern.id not in listed)
+    closed_before = (concern for concern in state.concerns if not concern.is_open and concern.id not in listed)
     unlisted = (*(concern for concern in report.dropped if concern.state != "raised"), *closed_before)
-    stored = markers.StoredSummary(job=record.job, fail_on=config.fail_on, report=report, unlisted=unlisted)
-    marker = markers.summary_marker(stored, record.signer, inline)
+    stored = markers.StoredSummary(job=state.job, fail_on=report.fail_on, report=report, unlisted=unlisted)
+    marker = markers.summary_marker(stored, state.signer, inline)
     if (kept := markers.read_summary(marker)) and len(kept.report.concerns) < len(report.concerns):
         report = report.with_notices("There are too many concerns to store. The next review reads everything again.")
-    label = record.job.label if record.job.is_one_of_several or record.other_summaries else ""
-    text = summary(report, Links(pull.repo_url), job=label, inline=inline, limit=BODY_CHARACTERS - len(marker) - 1)
-    replacing = record.own_summaries[0].comment if record.own_summaries else None
-    github.put_comment(pull.number, f"{marker}\n{text}", replacing)
+    label = state.job.label if state.job.is_one_of_several or state.other_summaries else ""
+    room = BODY_CHARACTERS - len(marker) - 1
+    text = summary(report, Links(state.pull.repo_url), job=label, inline=inline, limit=room)
+    replacing = state.own_summaries[0].comment if state.own_summaries else None
+    github.put_comment(state.pull.number, f"{marker}\n{text}", replacing)
 
 
-def _unposted(report: Report, record: PullState, config: Config) -> list[Concern]:
+def _unposted(report: Report, state: PullState, config: Config) -> list[Concern]:
     def is_fit(concern: Concern) -> bool:
         """One that the verifier should have seen and did not is not posted as though it had."""
         is_judged = concern.verdict == "confirmed" or not config.verify
@@ -154,10 +151,10 @@ def _unposted(report: Report, record: PullState, config: Config) -> list[Concern
 
     def is_delivered(concern: Concern) -> bool:
         """If its threads are all closed, it has come back since, and needs a new one."""
-        threads = record.threads_of(concern)
-        return bool(_open_threads(concern, record)) if threads else concern.id in listed
+        threads = state.threads_of(concern)
+        return bool(_open_threads(concern, state)) if threads else concern.id in listed
 
-    last = record.report
+    last = state.report
     listed = {c.id for c in last.concerns if is_fit(c)} if last and last.outcome != "failed" else set()
     return [c for c in report.concerns if is_fit(c) and not (c.earlier and is_delivered(c))]
 
@@ -165,8 +162,7 @@ def _unposted(report: Report, record: PullState, config: Config) -> list[Concern
 def _post_review(
     concerns: Sequence[Concern],
     report: Report,
-    pull: PullRequest,
-    job: markers.Job,
+    state: PullState,
     github: GitHub,
     repo: Repository,
     limit: int,
@@ -176,9 +172,10 @@ def _post_review(
     def post(comments: Mapping[str, InlineComment]) -> set[str]:
         if comments:
             body = f"{markers.review_marker(uuid.uuid4().hex)}\n{review_body(report, len(comments))}"
-            github.post_review(pull, body, list(comments.values()))
+            github.post_review(state.pull, body, list(comments.values()))
         return set(comments)
 
+    pull, job = state.pull, state.job
     links = Links(pull.repo_url)
     hunks = {file.path: file.git_hunks for file in repo.change(report.base, report.head).files}
     first = _comments(concerns, hunks, report, job, links, limit)

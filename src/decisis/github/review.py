@@ -3,27 +3,23 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from decisis.config import Config, build_config
+from decisis.context import Context
 from decisis.errors import DecisisError
 from decisis.git.clone import commit_of, merge_base
 from decisis.git.process import GitError
-from decisis.git.remote import Branches, Remote
-from decisis.git.repository import Repository
-from decisis.github.address import open_remote
+from decisis.git.remote import Remote
 from decisis.github.api import GitHub, PullRequest
 from decisis.github.markers import Job, Signer
 from decisis.github.publish import publish, report_check, says_nothing_new
 from decisis.github.state import PullState, read_state
 from decisis.knowledge.ledger import remote_entries
 from decisis.knowledge.stats import success_by_skill
-from decisis.models import LastReviewed, Note, Report
-from decisis.review.request import Subject
-from decisis.run import Run
+from decisis.models import Finding, LastReviewed, Note, Report
+from decisis.review.pipeline import run_review
+from decisis.review.request import ReviewRequest
 
 _UNSIGNED = "The whole change was read again, because the last summary is not signed with this run's key."
 _NO_STATE_KEY = (
@@ -32,158 +28,142 @@ _NO_STATE_KEY = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
-    """How a review was asked for."""
-
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ReviewOptions:
     post: bool
-    automatic: bool = False  # By a push, not by a person.
+    automatic: bool = False  # A push started it, not a person.
     by_comment: bool = False
     full: bool = False
     focus: str = ""
+    findings: tuple[Finding, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Visit:
-    """One run's dealings with one pull request."""
-
-    run: Run
-    github: GitHub
-    pull: PullRequest
-    remote: Remote
-    repo: Repository
-
-    def fetch(self) -> Subject:
-        """Brings the commits, and puts the base's config in force."""
-        base, rules = fetch_pull(self.remote, self.pull, self.github.merge_base)
-        self.run.configure(self.repo, rules)
-        self.run.keep_names(self.repo, base, self.pull.head)
-        return Subject(base, self.pull.head, rules)
-
-    @property
-    def blank_state(self) -> PullState:
-        return PullState(_this_job(self.run), Signer(self.run.env.state_key, self.pull.url), self.pull.head)
-
-    def read_state(self) -> PullState:
-        return read_state(self.blank_state, self.github, self.pull)
-
-    def deliver(self, report: Report, record: PullState, config: Config) -> Report:
-        run, head = self.run, self.pull.head
-        if run.interrupted:  # Most often by a newer push, whose own run is about to report.
-            return report.with_notices("Nothing was posted, because the run was interrupted.")
-        try:
-            if newer := self._newer_head():
-                return report.skipped(f"Nothing was posted, because the head moved from {head[:7]} to {newer[:7]}.")
-            if not says_nothing_new(report, record):
-                report = publish(report, self.pull, record, self.github, self.repo, config)
-                return self.with_check_run(report, record, config)
-            report = self.with_check_run(report, record, config)
-        except KeyboardInterrupt:
-            reasons = (*report.reasons, "The run was interrupted while it posted. Run it again.")
-            return report.model_copy(update={"outcome": "partial", "reasons": reasons, "over_budget": False})
-        except DecisisError as error:
-            return report.failing(str(error))
-        again = (
-            f"Commit {head[:7]} was already reviewed, and that review stands. `/decisis full review` reads it again."
-        )
-        return report.skipped(again) if report.outcome == "complete" else report
-
-    def with_check_run(self, report: Report, record: PullState, config: Config) -> Report:
-        if config.check_run:
-            report = report_check(report, self.pull, record, self.github, config)
-        return self.run.redact.model(report)
-
-    def _newer_head(self) -> str | None:
-        """Git answers without a cost to the API's rate limit, but its ref can lag."""
-        if pull_tip(self.remote, self.pull.number) == self.pull.head:
-            return None
-        head = self.github.get(self.pull.number).head
-        return None if head == self.pull.head else head
-
-
-@contextmanager
-def visiting(run: Run, folder: Path, github: GitHub, pull: PullRequest) -> Iterator[Visit]:
-    remote = open_remote(run.env, folder, github.slug, pull.clone_url)
-    with closing(remote.git):
-        yield Visit(run, github, pull, remote, Repository(remote.git))
-
-
-def review_pull(visit: Visit, call: Call) -> Report:
+def review_pull(pull: PullRequest, github: GitHub, remote: Remote, context: Context, options: ReviewOptions) -> Report:
     """A review that is only printed starts afresh. Any other goes on from what is on the pull request."""
-    run, pull = visit.run, visit.pull
-    record = visit.read_state() if call.post or call.automatic else visit.blank_state
-    record = record.of_the_usual_job() if call.by_comment else record
+    goes_on = options.post or options.automatic
+    state = read_pull_state(pull, github, context) if goes_on else _blank_state(pull, context)
+    state = state.of_the_usual_job() if options.by_comment else state
     try:
-        subject = visit.fetch()
-        if call.automatic and (reason := _why_not_now(visit, record)):
-            report = record.standing(Report(outcome="skipped", reasons=(reason,), mode=run.mode, head=pull.head))
-            return visit.with_check_run(report, record, run.config) if call.post else report
-        reading, notices = (None, []) if call.full or call.focus else _reading(visit, record)
-        past = record.past(reading)
-        for commit in {c.commit for c in past.concerns if c.commit and (c.is_open or c.state == "dismissed")}:
-            Branches(visit.remote).obtain(commit)  # To follow the concern's lines from there.
-        report = _review(visit, replace(subject, past=past, focus=call.focus)).with_notices(*record.notices, *notices)
+        request, context = fetch_request(pull, github, remote, context)
+        if options.automatic and (reason := _why_not_now(state, context)):
+            report = state.with_open_concerns(context.report("skipped", reason, head=pull.head))
+            return _with_check_run(report, state, github, context) if options.post else report
+        request, notices = _completed(request, options, state, github, remote, context)
+        report = run_review(request, context).with_notices(*state.notices, *notices)
     except DecisisError as error:
-        report = record.standing(run.failure(error, pull.head))
-    return visit.deliver(report, record, run.config) if call.post else report
+        report = state.with_open_concerns(context.failure(error, pull.head))
+    return deliver(report, state, github, remote, context) if options.post else report
 
 
-def _this_job(run: Run) -> Job:
+def read_pull_state(pull: PullRequest, github: GitHub, context: Context) -> PullState:
+    return read_state(_blank_state(pull, context), github)
+
+
+def fetch_request(pull: PullRequest, github: GitHub, remote: Remote, context: Context) -> tuple[ReviewRequest, Context]:
+    """Fetches the pull request's commits. The context that comes back has the base branch's config."""
+    base, trusted = _fetch(remote, pull, github.merge_base)
+    context = context.configured(remote.repo, trusted)
+    context.keep_paths(remote.repo, base, pull.head)
+    return ReviewRequest(remote.repo, base, pull.head, trusted), context
+
+
+def deliver(report: Report, state: PullState, github: GitHub, remote: Remote, context: Context) -> Report:
+    """Publishes the report, unless it is out of date or says nothing new. What comes back says which."""
+    head = state.pull.head
+    if context.stop.is_set():  # Most often by a newer push, whose own run is about to report.
+        return report.with_notices("Nothing was posted, because the run was interrupted.")
+    try:
+        if newer := _newer_head(state.pull, github, remote):
+            return report.skipped(f"Nothing was posted, because the head moved from {head[:7]} to {newer[:7]}.")
+        if not says_nothing_new(report, state):
+            return _with_check_run(publish(report, state, github, remote.repo, context.config), state, github, context)
+        report = _with_check_run(report, state, github, context)
+    except KeyboardInterrupt:
+        reasons = (*report.reasons, "The run was interrupted while it posted. Run it again.")
+        return report.but(outcome="partial", reasons=reasons, over_budget=False)
+    except DecisisError as error:
+        return report.failing(str(error))
+    again = f"Commit {head[:7]} was already reviewed, and that review stands. `/decisis full review` reads it again."
+    return report.skipped(again) if report.outcome == "complete" else report
+
+
+def _blank_state(pull: PullRequest, context: Context) -> PullState:
+    return PullState(pull, _this_job(context), Signer(context.env.state_key, pull.url))
+
+
+def _this_job(context: Context) -> Job:
     """Two steps of one job, or two calls from another CI, differ only in what they are told to leave out."""
-    variables = run.env.variables
-    ignore = build_config(variables, run.given, {}, None).ignore
+    variables, ignore = context.env.variables, context.overrides.ignore
     name, matrix = variables.get("GITHUB_JOB", ""), variables.get("DECISIS_MATRIX", "null")
     key = json.dumps([variables.get("GITHUB_WORKFLOW", ""), name, "".join(matrix.split()), sorted(ignore)])
     values = re.findall(r':\s*"?([\w./ -]+)', matrix)
     label = " ".join(filter(None, (name, *values))) if values or not ignore else f"{name} without {', '.join(ignore)}"
     digest = hashlib.sha256(key.encode()).hexdigest()[:12]
-    return Job(id=digest, label=run.redact(label.strip())[:80], ignore=ignore, in_matrix=bool(values))
+    return Job(id=digest, label=context.redact(label.strip())[:80], ignore=ignore, in_matrix=bool(values))
 
 
-def _why_not_now(visit: Visit, record: PullState) -> str | None:
-    pull, config = visit.pull, visit.run.config
+def _why_not_now(state: PullState, context: Context) -> str | None:
+    pull, config = state.pull, context.config
     if pull.draft and not config.review_drafts:
         return "This is a draft. Mark it ready, or comment `/decisis review`."
     if config.skip_label.casefold() in map(str.casefold, pull.labels):
         return f"This pull request has the label `{config.skip_label}`. `/decisis review` reviews it all the same."
-    return "Reviews of this pull request are paused. Comment `/decisis resume`." if record.is_paused else None
+    return "Reviews of this pull request are paused. Comment `/decisis resume`." if state.is_paused else None
 
 
-def _reading(visit: Visit, record: PullState) -> tuple[LastReviewed | None, list[str]]:
-    """The last one, if this review can build on it; or else a notice that says why not."""
-    reading = record.report.reading if record.report else None
-    if reading is None:
-        is_unsigned = visit.run.mode == "model" and any(not summary.is_signed for summary in record.own_summaries)
-        return None, [_UNSIGNED if record.signer.secret else _NO_STATE_KEY] if is_unsigned else []
-    if len(record.own_summaries) > 1:
+def _completed(
+    request: ReviewRequest, options: ReviewOptions, state: PullState, github: GitHub, remote: Remote, context: Context
+) -> tuple[ReviewRequest, list[str]]:
+    """The request with all that GitHub and the ledger add to it, and notices on what could not be used."""
+    last, notices = (None, []) if options.full or options.focus else _last_reviewed(state, remote, context)
+    request = replace(state.added_to(request), last_reviewed=last, focus=options.focus, findings=options.findings)
+    for commit in {c.commit for c in request.earlier_concerns if c.commit and (c.is_open or c.state == "dismissed")}:
+        remote.obtain(commit)  # The concern's lines are followed from there, and a force-push may have dropped it.
+    if context.mode == "static":
+        return request, notices
+    notes, unread = github.background(state.pull)
+    entries, damaged = remote_entries(remote)
+    described = Note("pull request", f"{state.pull.title}\n\n{state.pull.body}")
+    request = replace(request, notes=(described, *notes), skill_success=success_by_skill(entries))
+    return request, [*unread, *damaged, *notices]
+
+
+def _last_reviewed(state: PullState, remote: Remote, context: Context) -> tuple[LastReviewed | None, list[str]]:
+    """The patch that the last review read, if this one can go on from it. Otherwise a notice says why not."""
+    last = state.report.reading if state.report else None
+    if last is None:
+        is_unsigned = context.mode == "model" and any(not summary.is_signed for summary in state.own_summaries)
+        return None, [_UNSIGNED if state.signer.secret else _NO_STATE_KEY] if is_unsigned else []
+    if len(state.own_summaries) > 1:
         return None, ["The whole change was read again, because two reviews had run at once."]
-    if reading.settings != visit.run.config.digest:
+    if last.settings != context.config.digest:
         return None, ["The whole change was read again, because the settings have changed."]
-    if not all(map(Branches(visit.remote).obtain, (reading.head, reading.base))):
-        return None, [f"The whole change was read again, because commit {reading.head[:7]} can no longer be fetched."]
-    return reading, []
+    if not (remote.obtain(last.head) and remote.obtain(last.base)):
+        return None, [f"The whole change was read again, because commit {last.head[:7]} can no longer be fetched."]
+    return last, []
 
 
-def _review(visit: Visit, subject: Subject) -> Report:
-    run, pull = visit.run, visit.pull
-    if run.mode == "static":
-        return run.review(subject, visit.repo)
-    notes, notices = visit.github.background(pull)
-    entries, damaged = remote_entries(visit.remote)
-    described = Note("pull request", f"{pull.title}\n\n{pull.body}")
-    subject = replace(subject, notes=(described, *notes), success=success_by_skill(entries))
-    return run.review(subject, visit.repo).with_notices(*notices, *damaged)
+def _with_check_run(report: Report, state: PullState, github: GitHub, context: Context) -> Report:
+    return context.redact.model(report_check(report, state, github) if context.config.check_run else report)
 
 
-def pull_tip(remote: Remote, number: int) -> str | None:
+def _newer_head(pull: PullRequest, github: GitHub, remote: Remote) -> str | None:
+    """Git is asked first, because that costs nothing of the API's rate limit. But its ref can lag."""
+    if _pull_tip(remote, pull.number) == pull.head:
+        return None
+    head = github.get(pull.number).head
+    return None if head == pull.head else head
+
+
+def _pull_tip(remote: Remote, number: int) -> str | None:
     try:
         return remote.commit_at(f"refs/pull/{number}/head")
     except GitError:
         return None
 
 
-def fetch_pull(remote: Remote, pull: PullRequest, ask_merge_base: Callable[[str, str], str]) -> tuple[str, str]:
-    """The merge base, and the commit whose rules apply."""
+def _fetch(remote: Remote, pull: PullRequest, ask_merge_base: Callable[[str, str], str]) -> tuple[str, str]:
+    """The merge base, and the tip of the base branch."""
     git = remote.git
     try:
         tip = (remote.tip(pull.base_branch) if pull.is_open else None) or pull.base

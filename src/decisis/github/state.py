@@ -13,9 +13,9 @@ from decisis.github import markers
 from decisis.github.api import GitHub, PullRequest, Thread
 from decisis.github.commands import is_command, parse_command
 from decisis.github.markers import Job, Signer, StoredSummary
-from decisis.models import SEVERITIES, Comment, Concern, FailOn, LastReviewed, Report, fails, gravest
+from decisis.models import SEVERITIES, Comment, Concern, Report, gravest
 from decisis.review import lifecycle
-from decisis.review.request import Past
+from decisis.review.request import ReviewRequest
 from decisis.text.globs import path_matcher
 
 
@@ -46,10 +46,10 @@ class Summary:
 class PullState:
     """The state as one job sees it."""
 
+    pull: PullRequest
     job: Job
     signer: Signer
-    head: str
-    remarks: Sequence[Comment] = ()  # Everyone's, oldest first.
+    comments: Sequence[Comment] = ()  # Everyone's, oldest first.
     summaries: Sequence[Summary] = ()  # Every job's.
     posted: Sequence[Posted] = ()
     is_paused: bool = False
@@ -71,22 +71,24 @@ class PullState:
         if not self.own_summaries:
             return None
         first = self.own_summaries[0]
-        return first.stored.report if first.is_signed else first.stored.report.model_copy(update={"reading": None})
+        return first.stored.report if first.is_signed else first.stored.report.but(reading=None)
 
     @property
     def concerns(self) -> tuple[Concern, ...]:
         """The job's own, in any state. A thread counts even if its summary was never written."""
         return tuple(concern for concern, is_own in self._known if is_own)
 
-    def past(self, reading: LastReviewed | None) -> Past:
-        threads = {remark.id for remark in self.remarks if remark.is_own and remark.anchor}
+    def added_to(self, request: ReviewRequest) -> ReviewRequest:
+        """The request, with the earlier concerns and what people have said."""
+        threads = {comment.id for comment in self.comments if comment.is_own and comment.anchor}
         people = tuple(
-            remark
-            for remark in self.remarks
-            if not (remark.is_own or remark.by_bot or remark.reply_to in threads or is_command(remark.body))
+            comment
+            for comment in self.comments
+            if not (comment.is_own or comment.by_bot or comment.reply_to in threads or is_command(comment.body))
         )
         others = frozenset(concern.id for concern, is_own in self._known if not is_own)
-        return Past(reading, tuple(concern for concern, _ in self._known), others, people)
+        earlier = tuple(concern for concern, _ in self._known)
+        return replace(request, earlier_concerns=earlier, of_other_jobs=others, comments=people)
 
     def threads_of(self, concern: Concern) -> list[Posted]:
         return [each for each in self.posted if self._id(each.concern) == concern.id]
@@ -94,8 +96,8 @@ class PullState:
     def concern_of(self, posted: Posted) -> Concern:
         return next(concern for concern, _ in self._known if concern.id == self._id(posted.concern))
 
-    def has_answered(self, remark: Comment) -> bool:
-        return remark.id in _answered(self.remarks)
+    def has_answered(self, comment: Comment) -> bool:
+        return comment.id in _answered(self.comments)
 
     def of_each_job(self) -> list["PullState"]:
         jobs = {summary.stored.job.id: summary.stored.job for summary in self.summaries}
@@ -106,20 +108,21 @@ class PullState:
         alike = [each for each in self.of_each_job() if each.job.ignore == self.job.ignore]
         return alike[0] if len(alike) == 1 and not self.own_summaries else self
 
-    def results_of_other_jobs(self, own: Report) -> list[tuple[Report, FailOn]]:
+    def results_of_other_jobs(self, own: Report) -> list[Report]:
         """Each without the concerns that this job knows better. Of an older commit, only what is still open counts."""
         known_here = {concern.id for concern in (*own.all_concerns, *self.concerns)}
         now = {concern.id: concern for concern, _ in self._known}
         results = []
         for stored in (summary.stored for summary in self.other_summaries):
-            is_current = stored.report.head == self.head
+            is_current = stored.report.head == self.pull.head
             theirs = ((c, now[self._id(c)]) for c in stored.report.concerns if self._id(c) not in known_here)
-            still_open = tuple(c for c, state in theirs if state.is_open or (is_current and state.is_closed))
-            if is_current or fails(still_open, stored.fail_on):
-                results.append((stored.report.model_copy(update={"concerns": still_open}), stored.fail_on))
+            still_open = tuple(c for c, today in theirs if today.is_open or (is_current and today.is_closed))
+            report = stored.report.but(concerns=still_open)
+            if is_current or report.fails:
+                results.append(report)
         return results
 
-    def standing(self, report: Report) -> Report:
+    def with_open_concerns(self, report: Report) -> Report:
         """For a run that reviewed nothing: what was open stays open, and what was read stays read."""
         too_minor = {self._id(c) for summary in self.own_summaries for c in summary.stored.unlisted if c.is_open}
         earlier = sorted(self.concerns, key=lambda concern: SEVERITIES.index(concern.severity))
@@ -127,10 +130,10 @@ class PullState:
         kept = {
             "concerns": tuple(c for c in shown if c.verdict != "unsure"),
             "questions": tuple(c for c in shown if c.verdict == "unsure"),
-            "dropped": tuple(c for c in earlier if c not in shown and c.closed_at in ("", self.head)),
+            "dropped": tuple(c for c in earlier if c not in shown and c.closed_at in ("", self.pull.head)),
             "reading": self.report and self.report.reading,
         }
-        return report.model_copy(update=kept)
+        return report.but(**kept)
 
     def _is_own(self, stored: StoredSummary) -> bool:
         """A summary of version 1 names no job. It goes to the first that reads the files which it says were read."""
@@ -162,7 +165,7 @@ class PullState:
         for key in dict.fromkeys(self._ids.values()):
             threads = [each for each in self.posted if self._id(each.concern) == key]
             in_thread = _prevailing(each.concern for each in threads)
-            concern = _merged(own.get(key), in_thread, is_signed, self.head) or others.get(key)
+            concern = _merged(own.get(key), in_thread, is_signed, self.pull.head) or others.get(key)
             if concern:
                 is_own = key in own or any(map(self._has_opened, threads))
                 is_in_scope = not (concern.located and path_matcher(self.job.ignore)(concern.path))
@@ -180,33 +183,34 @@ class PullState:
         return {key: _prevailing(concerns) for key, concerns in found.items()}
 
 
-def read_state(blank: PullState, github: GitHub, pull: PullRequest) -> PullState:
-    remarks = sorted(github.discussion(pull.number), key=lambda remark: remark.at)
-    record = replace(blank, remarks=remarks, summaries=_summaries(remarks, blank.signer))
-    firsts = (remark for remark in remarks if remark.is_own and remark.anchor and not remark.reply_to)
+def read_state(blank: PullState, github: GitHub) -> PullState:
+    pull = blank.pull
+    comments = sorted(github.discussion(pull.number), key=lambda comment: comment.at)
+    state = replace(blank, comments=comments, summaries=_summaries(comments, blank.signer))
+    firsts = (comment for comment in comments if comment.is_own and comment.anchor and not comment.reply_to)
     marked = [
-        Posted(remark, stored.job, stored.concern, None)
-        for remark in firsts
-        if (stored := markers.read_concern(remark.body))
+        Posted(comment, stored.job, stored.concern, None)
+        for comment in firsts
+        if (stored := markers.read_concern(comment.body))
     ]
     try:
-        return replace(record, posted=_with_threads(marked, github, pull), is_paused=_is_paused(remarks, github))
+        return replace(state, posted=_with_threads(marked, github, pull), is_paused=_is_paused(comments, github))
     except DecisisError as error:
         notice = f"Resolved threads could not be told from open ones, so all count as open. {error}"
-        return replace(record, posted=[each for each in marked if each.concern.is_open], notices=[notice])
+        return replace(state, posted=[each for each in marked if each.concern.is_open], notices=[notice])
 
 
-def reread_summaries(record: PullState, github: GitHub, pull: PullRequest) -> PullState:
-    return replace(record, summaries=_summaries(github.conversation(pull.number), record.signer))
+def reread_summaries(state: PullState, github: GitHub) -> PullState:
+    return replace(state, summaries=_summaries(github.conversation(state.pull.number), state.signer))
 
 
-def _summaries(remarks: Iterable[Comment], signer: Signer) -> list[Summary]:
+def _summaries(comments: Iterable[Comment], signer: Signer) -> list[Summary]:
     """One that is damaged, or from a later release, proves nothing, but is still there to be replaced."""
     blank = StoredSummary(report=Report(outcome="failed", mode="static"))
     return [
-        Summary(remark, markers.read_summary(remark.body) or blank, signer.has_signed(remark.body))
-        for remark in remarks
-        if remark.is_own and not remark.anchor and markers.is_summary(remark.body)
+        Summary(comment, markers.read_summary(comment.body) or blank, signer.has_signed(comment.body))
+        for comment in comments
+        if comment.is_own and not comment.anchor and markers.is_summary(comment.body)
     ]
 
 
@@ -224,18 +228,18 @@ def _with_threads(marked: Sequence[Posted], github: GitHub, pull: PullRequest) -
     return posted
 
 
-def _is_paused(remarks: Sequence[Comment], github: GitHub) -> bool:
+def _is_paused(comments: Sequence[Comment], github: GitHub) -> bool:
     """The maintainer's own comment decides, since an answer alone could be a stranger's text."""
-    answered = _answered(remarks)
-    for remark in reversed(remarks):
-        command = parse_command(remark.body) if remark.id in answered and not remark.by_bot else None
-        if command and command.verb in ("pause", "resume") and github.can_write(remark.author):
+    answered = _answered(comments)
+    for comment in reversed(comments):
+        command = parse_command(comment.body) if comment.id in answered and not comment.by_bot else None
+        if command and command.verb in ("pause", "resume") and github.can_write(comment.author):
             return command.verb == "pause"
     return False
 
 
-def _answered(remarks: Iterable[Comment]) -> set[int]:
-    return {found[0] for remark in remarks if remark.is_own and (found := markers.read_answer(remark.body))}
+def _answered(comments: Iterable[Comment]) -> set[int]:
+    return {found[0] for comment in comments if comment.is_own and (found := markers.read_answer(comment.body))}
 
 
 def _identity(concern: Concern) -> tuple[str, str]:

@@ -9,21 +9,18 @@ from rich.table import Table
 
 from decisis.analysis.rules.engine import Engine
 from decisis.analysis.rules.examples import try_examples
-from decisis.config import load_config
+from decisis.config import skills_dir_of
 from decisis.environment import Environment
 from decisis.errors import UsageError
-from decisis.git.clone import find_clone
-from decisis.git.repository import Repository
+from decisis.git.clone import find_clone, local_change, work_tree
 from decisis.git.tree import Tree
+from decisis.knowledge.index import SkillIndex
 from decisis.knowledge.ledger import local_entries
-from decisis.knowledge.ranking import find_skills
-from decisis.knowledge.skills import built_in_file, load_skills, read_companion
-from decisis.knowledge.stats import SkillStats, skill_stats, trend
+from decisis.knowledge.skills import built_in_file, load_skills, read_companion, skills_out_of_reach
+from decisis.knowledge.stats import SkillStats, skill_stats, success_by_skill, trend
 from decisis.models import Skill
-from decisis.render.console import Terminal
+from decisis.render.console import Console
 from decisis.render.terminal import styled
-from decisis.review.local import local_change, skills_out_of_reach, work_tree
-from decisis.run import skill_index
 from decisis.text.words import counted
 
 _MATCHES = 75  # As many as the three reviewers can be given or told of.
@@ -34,7 +31,7 @@ class Skills:
         self._folder = folder
         self._as_json = form == "json"
         self._env = Environment.read()
-        self._terminal = Terminal(self._env.redactor())
+        self._console = Console(self._env.redactor())
         with closing(find_clone(folder)) as git:
             self._entries, self._problems = local_entries(git)
         self._records = skill_stats(self._entries)
@@ -42,14 +39,13 @@ class Skills:
     def list_all(self) -> None:
         self._print(self._on_disk().values())
         if not self._as_json:
-            self._terminal.show(styled(f"\n{trend(self._entries)}"))
+            self._console.show(styled(f"\n{trend(self._entries)}"))
 
     def match(self, base: str | None, head: str | None) -> None:
-        with local_change(self._folder, base, head) as (repo, subject):
-            files = repo.change(subject.base, subject.head).files
-            config = load_config(repo, subject.rules, self._env.variables, {})
-            index = skill_index(repo, self._env)
-            ranked, notices = find_skills(index, subject.rules, config.skills_dir, files, subject.success)
+        with local_change(self._folder, base, head) as (repo, merge_base, tip, trusted):
+            files, folder = repo.change(merge_base, tip).files, skills_dir_of(Tree(repo, trusted), self._env)
+            index = SkillIndex(repo, self._env.cache)
+            ranked, notices = index.find(trusted, folder, files, success_by_skill(self._entries))
         self._problems += notices
         self._print(ranked[:_MATCHES])
 
@@ -58,7 +54,7 @@ class Skills:
         self._warn()
         skill = _named(skills, name)
         if self._as_json:
-            return self._terminal.json(self._described(skill) | {"body": skill.body})
+            return self._console.json(self._described(skill) | {"body": skill.body})
         facts = {
             "lens": ", ".join(skill.lenses),
             "paths": " ".join(skill.paths),
@@ -68,7 +64,7 @@ class Skills:
         }
         lines = [skill.name, skill.description, *(f"{key}: {value}" for key, value in facts.items() if value)]
         rules = f"\n\n{skill.rules}" if skill.rules else ""
-        return self._terminal.show(styled("\n".join([*lines, "", skill.body + rules])))
+        return self._console.show(styled("\n".join([*lines, "", skill.body + rules])))
 
     def check(self) -> int:
         skills = self._on_disk()
@@ -79,17 +75,17 @@ class Skills:
                 f"{skill.name}: {fault}." for skill in own for fault in try_examples(skill.rules, "", engine)[1]
             ]
         if self._as_json:
-            self._terminal.json({"skills": count, "problems": problems, "trend": trend(self._entries)})
+            self._console.json({"skills": count, "problems": problems, "trend": trend(self._entries)})
         else:
-            self._terminal.show(
+            self._console.show(
                 styled("\n".join([*problems, f"{counted(count, 'skill')} loaded.", trend(self._entries)]))
             )
         return 1 if problems else 0
 
     def test(self, name: str | None) -> int:
         results = []
-        with work_tree(self._folder) as (repo, commit), Engine() as engine:
-            skills, tree = self._load(repo, commit), Tree(repo, commit)
+        with work_tree(self._folder) as tree, Engine() as engine:
+            skills = self._load(tree)
             for skill in [_named(skills, name)] if name else skills.values():
                 if skill.file:
                     examples = read_companion(tree, skill.file, "examples")
@@ -100,24 +96,24 @@ class Skills:
         self._problems += tree.notices
         self._warn()
         if self._as_json:
-            self._terminal.json([{"name": n, "passed": not f, "examples": c, "failures": f} for n, c, f in results])
+            self._console.json([{"name": n, "passed": not f, "examples": c, "failures": f} for n, c, f in results])
         else:
             rows = (_test_row(*result) for result in results)
-            self._terminal.show(styled("\n".join(rows) or "No rule to test."))
+            self._console.show(styled("\n".join(rows) or "No rule to test."))
         return 1 if any(failures for _, _, failures in results) else 0
 
     def _warn(self) -> None:
         for problem in self._problems:
-            self._terminal.say(problem, "yellow")
+            self._console.say(problem, "yellow")
 
     def _on_disk(self) -> dict[str, Skill]:
-        with work_tree(self._folder) as (repo, commit):
-            return self._load(repo, commit)
+        with work_tree(self._folder) as tree:
+            return self._load(tree)
 
-    def _load(self, repo: Repository, commit: str) -> dict[str, Skill]:
-        folder = load_config(repo, commit, self._env.variables, {}).skills_dir
-        skills, notices = load_skills(repo, commit, folder)
-        self._problems += (*notices, *skills_out_of_reach(repo, commit, folder))
+    def _load(self, tree: Tree) -> dict[str, Skill]:
+        folder = skills_dir_of(tree, self._env)
+        skills, notices = load_skills(tree, folder)
+        self._problems += (*notices, *skills_out_of_reach(tree, folder))
         return skills
 
     def _described(self, skill: Skill) -> dict[str, object]:
@@ -134,13 +130,13 @@ class Skills:
     def _print(self, skills: Iterable[Skill]) -> None:
         self._warn()
         if self._as_json:
-            return self._terminal.json(list(map(self._described, skills)))
+            return self._console.json(list(map(self._described, skills)))
         table = Table("skill", "lens", "from", "paths", "record", box=None, pad_edge=False)
         for skill in skills:
             origin = (skill.source or "repository").split()[-1] if skill.file else "built in"
             cells = (skill.name, ", ".join(skill.lenses), origin, " ".join(skill.paths), self._record_text(skill))
             table.add_row(*map(styled, cells))
-        return self._terminal.show(table)
+        return self._console.show(table)
 
 
 def _named(skills: dict[str, Skill], name: str) -> Skill:

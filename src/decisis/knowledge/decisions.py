@@ -9,7 +9,6 @@ from itertools import chain, count, pairwise
 
 from markdown_it import MarkdownIt
 
-from decisis.git.repository import Repository
 from decisis.git.tree import Tree
 from decisis.models import Decision
 from decisis.text.documents import split_front_matter
@@ -38,9 +37,8 @@ _MARKDOWN = MarkdownIt("commonmark").enable("table")
 _NO_HEADING = 7  # Deeper than any heading, so that each one ends a list item or a row.
 
 
-def load_decisions(repo: Repository, commit: str) -> tuple[list[Decision], list[str]]:
+def load_decisions(tree: Tree) -> tuple[list[Decision], list[str]]:
     """Every decision in force, each with an id of its own, and a notice for each file not read."""
-    tree = Tree(repo, commit)
     paths = [tree.find(name) or name for name in reversed(LOGS) if tree.is_file(name)]
     logs = {tree.resolve(path) or path: path for path in paths}
     found = [entry for path in reversed(logs.values()) for entry in split_log(_readable(tree, path), tree.read(path))]

@@ -7,6 +7,25 @@ from decisis.models import Frozen, Lens
 Action = Literal["add", "amend", "merge", "retire", "exception", "decision"]
 # `unconfirmed` is a maintainer's instruction that failed its replay.
 Status = Literal["unproven", "passed", "failed", "unconfirmed", "not-replayed", "duplicate", "stale"]
+# The stages of learning from a merge, and then those of bringing its lessons to the team.
+State = Literal["collected", "judged", "proposed", "held", "waiting", "open", "merged", "declined"]
+Event = Literal["judge", "propose", "hold", "queue", "offer", "drop", "merge", "decline"]
+
+# Any other event leaves an entry's state as it is.
+TRANSITIONS: dict[tuple[State, Event], State] = {
+    ("collected", "judge"): "judged",  # The judge has said what became of each comment.
+    ("judged", "propose"): "proposed",  # The learner has answered. The entry stays here unless a lesson is proved.
+    ("proposed", "hold"): "held",  # A run over history keeps its proved lessons for one pull request at the end.
+    ("proposed", "queue"): "waiting",  # Its lessons are proved, or a maintainer asked for them.
+    ("held", "queue"): "waiting",  # The run over history has reached its end.
+    ("waiting", "offer"): "open",  # There is a free place among the bot's open pull requests.
+    ("waiting", "drop"): "proposed",  # By its turn, its lessons were known already or no longer applied.
+    ("waiting", "merge"): "merged",  # With `learn: commit`, they went straight to the default branch.
+    ("open", "merge"): "merged",
+    ("open", "decline"): "declined",  # Its pull request was closed, or its branch deleted.
+    ("declined", "offer"): "open",  # Its pull request was reopened.
+    ("declined", "merge"): "merged",
+}
 OUTCOMES = ("fixed", "rejected", "ignored")
 
 
@@ -101,6 +120,17 @@ class Entry(Frozen):
     order: int = 0  # In which lessons were proved. A later one may build on an earlier one.
     pushed: bool = False  # Its branch was left without a pull request.
     branch: str = ""  # Entries with the same one share a pull request.
+
+    @property
+    def state(self) -> State:
+        """It is stored as two fields, `stage` and `delivery`."""
+        return self.stage if self.delivery == "none" else self.delivery
+
+    def after(self, event: Event) -> "Entry":
+        state = TRANSITIONS.get((self.state, event), self.state)
+        if state in ("collected", "judged", "proposed"):
+            return self.but(stage=state, delivery="none")
+        return self.but(delivery=state)
 
     @property
     def finished(self) -> bool:

@@ -1,19 +1,22 @@
-"""The SkillStore as a SQLite index. It is only a cache: keyed by git's ids for the skills, rebuilt when lost."""
+"""Finds the best skills among thousands with a SQLite index. It is a cache, keyed by git's ids and rebuilt if lost."""
 
+import hashlib
 import json
 import os
 import sqlite3
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from decisis.git.change import FileChange, changed_paths
 from decisis.git.repository import Repository
 from decisis.git.tree import Tree
-from decisis.knowledge.ranking import Candidates
-from decisis.knowledge.skills import SkillFolder, built_in_skills, read_skill
+from decisis.knowledge.ranking import change_words, rank_skills
+from decisis.knowledge.skills import SkillFolder, built_in_skills, by_name, read_skill
 from decisis.models import Skill
 from decisis.text.globs import path_keys, pattern_key
 from decisis.text.paths import path_argument
@@ -36,28 +39,50 @@ _BY_PATH = 100
 _ALL = -1  # To SQLite, no limit.
 _POSTINGS = 20_000  # The rarest words of a change are searched for, until they occur in this many skills.
 _QUERY_WORDS = 100
+_NOTICES = 50
 _BATCH = 5_000
 _EVERYWHERE, _HAS_RULES = "everywhere", "rules"
 
 
-class SkillIndex:
-    def __init__(self, repo: Repository, file: Path) -> None:
-        self._repo = repo
-        self._file = file.with_suffix(f".v{_VERSION}.sqlite")
+@dataclass(frozen=True, slots=True)
+class _Candidates:
+    """The best skills for a change are among these, and so are all whose rules apply to it."""
 
-    def candidates(self, commit: str, folder: str, paths: Collection[str], query: set[str]) -> Candidates:
+    skills: tuple[Skill, ...]
+    notices: tuple[str, ...]
+    rarity: Mapping[str, float] | None  # Of the change's words in the whole library, if this is only a part of it.
+
+
+class SkillIndex:
+    def __init__(self, repo: Repository, cache: Path) -> None:
+        self._repo = repo
+        name = hashlib.sha256(bytes(repo.folder)).hexdigest()[:16]
+        self._file = cache / "skills" / f"{name}.v{_VERSION}.sqlite"
+
+    def find(
+        self, commit: str, folder: str, files: Sequence[FileChange], success: Mapping[str, float]
+    ) -> tuple[list[Skill], list[str]]:
+        """The skills in scope for these files, the best first, and a notice for each that had to be skipped."""
+        found = self._candidates(commit, folder, changed_paths(files), change_words(files))
+        skills, twins = by_name(found.skills)
+        notices = [*found.notices, *twins]
+        if more := notices[_NOTICES:]:
+            notices[_NOTICES:] = [f"Further skills were skipped: {len(more):,}. `decisis skills check` names them all."]
+        return rank_skills(skills.values(), files, success, found.rarity), notices
+
+    def _candidates(self, commit: str, folder: str, paths: Collection[str], query: set[str]) -> _Candidates:
         for _ in ("as it is", "afresh"):
             try:
                 self._file.parent.mkdir(parents=True, exist_ok=True)
-                return self._consult(self._file, commit, folder, paths, query)
+                return self._search_in(self._file, commit, folder, paths, query)
             except (sqlite3.Error, OSError, ValueError, TypeError):
                 with suppress(OSError):
                     self._file.unlink()
-        return self._consult(":memory:", commit, folder, paths, query)
+        return self._search_in(":memory:", commit, folder, paths, query)
 
-    def _consult(
+    def _search_in(
         self, file: Path | str, commit: str, folder: str, paths: Collection[str], query: set[str]
-    ) -> Candidates:
+    ) -> _Candidates:
         with closing(sqlite3.connect(file, timeout=60)) as db:
             db.executescript(_SCHEMA)
             # One transaction, so that a run on another commit cannot swap the content between update and search.
@@ -81,7 +106,7 @@ class SkillIndex:
         # The skills depend on each link on their way and on its target. A few folders around those stand for all.
         depth = max(2, path.count("/") + 1)
         places = sorted({"/".join(place.split("/")[:depth]) for place in tree.visited})
-        self._read_changed(db, commit, folder, ids)
+        self._read_changed(db, tree, folder, ids)
         rows = db.execute("SELECT notices FROM files WHERE notices IS NOT NULL ORDER BY path")
         notices = [*folder.notices, *(notice for (row,) in rows for notice in json.loads(row))]
         # A skill that shares its name with another is always a candidate, or the wrong one might be in force.
@@ -93,7 +118,7 @@ class SkillIndex:
             (self._key(commit, path, places), *map(json.dumps, (places, notices, rivals))),
         )
 
-    def _read_changed(self, db: sqlite3.Connection, commit: str, folder: SkillFolder, ids: Mapping[str, str]) -> None:
+    def _read_changed(self, db: sqlite3.Connection, tree: Tree, folder: SkillFolder, ids: Mapping[str, str]) -> None:
         """Reads only the files whose blobs differ from those in the index."""
         wanted = {
             path: " ".join([folder.path, ids[folder.real[path]], *(f"{o} {ids[folder.real[o]]}" for o in others)])
@@ -114,7 +139,7 @@ class SkillIndex:
         # Each step runs over a whole batch, which is much faster than taking each skill through all of them.
         for batch in (order[start : start + _BATCH] for start in range(0, len(order), _BATCH)):
             self._repo.preload([ids[folder.real[path]] for _, path in batch])
-            read = [(number, path, *read_skill(self._repo, commit, path, folder)) for number, path in batch]
+            read = [(number, path, *read_skill(tree, path, folder)) for number, path in batch]
             files = [(number, path, wanted[path], *_frozen(skill, notices)) for number, path, skill, notices in read]
             texts = [(number, *_columns(skill, spread, 1)) for number, _, skill, _ in read if skill]
             db.executemany("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", files)
@@ -132,7 +157,7 @@ def _columns(skill: Skill, spread: Counter[str], sign: int) -> tuple[str, str, s
     return " ".join(sorted(heading)), " ".join(sorted(body)), " ".join([*scope, *([_HAS_RULES] if skill.rules else [])])
 
 
-def _search(db: sqlite3.Connection, paths: Collection[str], query: set[str]) -> Candidates:
+def _search(db: sqlite3.Connection, paths: Collection[str], query: set[str]) -> _Candidates:
     size, notices, rivals = db.execute("SELECT size, notices, rivals FROM state").fetchone()
     asked = json.dumps(sorted(query))
     spread = dict(
@@ -147,7 +172,7 @@ def _search(db: sqlite3.Connection, paths: Collection[str], query: set[str]) -> 
     rows = db.execute(
         "SELECT skill FROM files JOIN json_each(?) ON files.id = value ORDER BY files.path", (json.dumps(numbers),)
     )
-    return Candidates(
+    return _Candidates(
         skills=tuple(_thawed(skill) for (skill,) in rows),
         notices=tuple(json.loads(notices)),
         rarity=rarity(spread, size) if size > _FEW else None,

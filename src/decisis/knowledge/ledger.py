@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from decisis.errors import DecisisError, UnreadableError
 from decisis.git.clone import commit_of
 from decisis.git.process import Git
-from decisis.git.remote import BOT_BRANCHES, Branches, Remote
+from decisis.git.remote import BOT_BRANCHES, Remote
 from decisis.git.repository import Repository
 from decisis.knowledge.entries import Entry
 
@@ -43,9 +43,8 @@ def _parse(key: str, text: str) -> Entry:
 class Ledger:
     """With `dry_run`, updates stay in memory."""
 
-    def __init__(self, repo: Repository, branches: Branches, *, dry_run: bool = False) -> None:
-        self._repo = repo
-        self._branches = branches
+    def __init__(self, remote: Remote, *, dry_run: bool = False) -> None:
+        self._remote = remote
         self._dry_run = dry_run
         self._load()
 
@@ -58,8 +57,8 @@ class Ledger:
                 files = {
                     f"{_FOLDER}{key}.json": f"{entry.model_dump_json(indent=1)}\n" for key, entry in changed.items()
                 }
-                commit = self._branches.commit(self._tip, files, message)
-                if not self._branches.push(commit, LEDGER_BRANCH, self._tip):
+                commit = self._remote.commit(self._tip, files, message)
+                if not self._remote.push(commit, LEDGER_BRANCH, self._tip):
                     self._load()
                     continue
                 self._tip: str | None = commit
@@ -77,8 +76,8 @@ class Ledger:
         return self.entries.get(entry.key, entry)
 
     def _load(self) -> None:
-        self._tip = self._branches.tip(LEDGER_BRANCH)
-        self.entries, self.damaged = read_entries(self._repo, self._tip)
+        self._tip = self._remote.fetch_branch(LEDGER_BRANCH)
+        self.entries, self.damaged = read_entries(self._remote.repo, self._tip)
 
 
 def local_entries(git: Git) -> tuple[list[Entry], list[str]]:
@@ -89,7 +88,7 @@ def local_entries(git: Git) -> tuple[list[Entry], list[str]]:
 
 def remote_entries(remote: Remote) -> tuple[list[Entry], list[str]]:
     try:
-        return _read(remote.git, Branches(remote).tip(LEDGER_BRANCH))
+        return _read(remote.git, remote.fetch_branch(LEDGER_BRANCH))
     except DecisisError:  # The record only orders skills, which no review should fail for.
         return local_entries(remote.git)
 

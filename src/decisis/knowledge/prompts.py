@@ -1,14 +1,13 @@
 """The prompts: the ones that ship with decisis, unless the repository overrides them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
 
 import yaml
 
 from decisis.config import ROLES, Config, Role
 from decisis.errors import UnreadableError, UsageError
-from decisis.git.repository import Repository
 from decisis.git.tree import Tree
 from decisis.knowledge.bundled import data_folder
 from decisis.text.documents import parse_mapping, split_front_matter
@@ -26,56 +25,52 @@ _ANSWERED_BY: dict[str, Role] = {
 
 
 @dataclass(frozen=True)
-class Prompts:
-    repo: Repository
-    commit: str
+class Prompts(Mapping[str, str]):
+    """By name, each prompt without its front matter. A bad override is an error only for a run that needs it."""
+
+    overrides: Mapping[str, str] = field(default_factory=dict)  # By name, the file's text.
+    unreadable: Mapping[str, str] = field(default_factory=dict)  # By name, why the override cannot be read.
 
     def __getitem__(self, name: str) -> str:
-        text = split_front_matter(self.document(name))[1]
+        text = split_front_matter(self._document(name))[1]
         if not text:
             raise UsageError(f"{OVERRIDES}/{name}.md holds no prompt. Write one, or delete the file.")
         return text
 
-    def document(self, name: str) -> str:
-        """The prompt with its front matter."""
-        override = f"{OVERRIDES}/{name}.md"
-        if not self._tree.is_file(override):
-            return (data_folder("prompts") / f"{name}.md").read_text("utf-8")
+    def __iter__(self) -> Iterator[str]:
+        return (file.stem for file in sorted(data_folder("prompts").glob("*.md")))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def validated_model(self, name: str) -> str:
+        """The model on which the prompt was measured, by its front matter. Empty if there is none."""
         try:
-            return self.repo.read(self.commit, self._tree.locate(override))
-        except UnreadableError as error:
-            raise UsageError(f"{override} cannot be read: {str(error).rstrip('.')}. Mend or delete it.") from error
+            return str(parse_mapping(split_front_matter(self._document(name))[0]).get("validated_model", ""))
+        except ValueError as error:
+            raise UsageError(f"The front matter of {OVERRIDES}/{name}.md cannot be read: {error}.") from error
 
-    @cached_property
-    def _tree(self) -> Tree:
-        return Tree(self.repo, self.commit)
-
-
-def built_in_prompts() -> dict[str, str]:
-    files = sorted(data_folder("prompts").glob("*.md"))
-    return {file.stem: split_front_matter(file.read_text("utf-8"))[1] for file in files}
+    def _document(self, name: str) -> str:
+        if name in self.unreadable:
+            raise UsageError(f"{OVERRIDES}/{name}.md cannot be read: {self.unreadable[name]}. Mend or delete it.")
+        if name in self.overrides:
+            return self.overrides[name]
+        return (data_folder("prompts") / f"{name}.md").read_text("utf-8")
 
 
-def prompts_at(repo: Repository, commit: str) -> dict[str, str]:
-    prompts = Prompts(repo, commit)
-    return {name: prompts[name] for name in built_in_prompts()}
+def load_prompts(tree: Tree) -> Prompts:
+    overrides, unreadable = {}, {}
+    for name in Prompts():
+        if tree.is_file(path := f"{OVERRIDES}/{name}.md"):
+            try:
+                overrides[name] = tree.text(tree.locate(path))
+            except UnreadableError as error:
+                unreadable[name] = str(error).rstrip(".")
+    return Prompts(overrides, unreadable)
 
 
 def model_of(prompt: str, config: Config) -> str:
     return config.model_for(_ANSWERED_BY[prompt]) if prompt in _ANSWERED_BY else config.model
-
-
-def stamps_at(repo: Repository, commit: str) -> dict[str, str]:
-    """For each prompt in force, the model that validated it. Empty if none has."""
-    stamps, prompts = {}, Prompts(repo, commit)
-    for file in sorted(data_folder("prompts").glob("*.md")):
-        override = f"{OVERRIDES}/{file.name}"
-        text = prompts.document(file.stem)
-        try:
-            stamps[file.stem] = str(parse_mapping(split_front_matter(text)[0]).get("validated_model", ""))
-        except ValueError as error:
-            raise UsageError(f"The front matter of {override} cannot be read: {error}.") from error
-    return stamps
 
 
 def stamped(prompt: str, model: str, day: date) -> str:

@@ -1,32 +1,16 @@
 """Chooses the skills that bear on a change."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from decisis.git.change import FileChange, changed_paths
-from decisis.knowledge.skills import by_name
 from decisis.models import Lens, Skill
 from decisis.text.globs import path_matcher
 from decisis.text.words import relevance, words
 
 GIVEN = 5
 LISTED = 20
-_NOTICES = 50
-
-
-@dataclass(frozen=True, slots=True)
-class Candidates:
-    skills: tuple[Skill, ...] = ()
-    notices: tuple[str, ...] = ()
-    rarity: Mapping[str, float] | None = None  # Of the query's words in the whole library, if this is only a part.
-    with_built_in: bool = True
-
-
-class SkillStore(Protocol):
-    def candidates(self, commit: str, folder: str, paths: Collection[str], query: set[str]) -> Candidates:
-        """The repository's best skills for these paths and words are among them, and all whose rules are in scope."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,19 +21,6 @@ class Selection:
 
 def change_words(files: Iterable[FileChange]) -> set[str]:
     return words("\n".join(text for file in files for text in (file.path, *(line.text for line in file.lines))))
-
-
-def find_skills(
-    store: SkillStore, commit: str, folder: str, files: Sequence[FileChange], success: Mapping[str, float]
-) -> tuple[list[Skill], list[str]]:
-    """The skills in scope, best first, and a notice for each that had to be skipped."""
-    found = store.candidates(commit, folder, changed_paths(files), change_words(files))
-    skills, twins = by_name(found.skills)
-    wanted = [skill for skill in skills.values() if skill.file or found.with_built_in]
-    notices = [*found.notices, *twins]
-    if more := notices[_NOTICES:]:
-        notices[_NOTICES:] = [f"Further skills were skipped: {len(more):,}. `decisis skills check` names them all."]
-    return rank_skills(wanted, files, success, found.rarity), notices
 
 
 def in_scope(skills: Iterable[Skill], paths: Sequence[str]) -> list[Skill]:

@@ -8,7 +8,6 @@ from posixpath import basename, dirname
 
 from decisis.config import Config
 from decisis.errors import UnreadableError
-from decisis.git.repository import Repository, read_or_empty
 from decisis.git.tree import Tree
 from decisis.knowledge.bundled import data_folder
 from decisis.knowledge.skill_file import is_meant_for_review, parse_skill
@@ -106,10 +105,10 @@ def built_in_file(skill: Skill, stem: str) -> str:
     return file.read_text("utf-8") if file.exists() else ""
 
 
-def load_skills(repo: Repository, commit: str, folder: str) -> tuple[dict[str, Skill], list[str]]:
+def load_skills(tree: Tree, folder: str) -> tuple[dict[str, Skill], list[str]]:
     """Every skill by name, and a notice for each file that had to be skipped."""
-    found = SkillFolder(Tree(repo, commit), folder)
-    read = [read_skill(repo, commit, path, found) for path in found.groups]
+    found = SkillFolder(tree, folder)
+    read = [read_skill(tree, path, found) for path in found.groups]
     skills, twins = by_name(skill for skill, _ in read if skill)
     return skills, [*found.notices, *(notice for _, notices in read for notice in notices), *twins]
 
@@ -125,14 +124,14 @@ def by_name(own: Iterable[Skill]) -> tuple[dict[str, Skill], list[str]]:
     return skills | {skill.name: skill for skill in built_in_skills() if skill.name not in skills}, notices
 
 
-def read_skill(repo: Repository, commit: str, path: str, folder: SkillFolder) -> tuple[Skill | None, list[str]]:
+def read_skill(tree: Tree, path: str, folder: SkillFolder) -> tuple[Skill | None, list[str]]:
     """The review skill in one of the folder's groups, if any, and a notice for each file that was meant to load."""
     skill, rules, others = None, folder.rule_files(path), folder.groups[path]
     if folder.is_skill_file(path):
         try:
-            skill = parse_skill(path, repo.read(commit, folder.real[path]))
+            skill = parse_skill(path, tree.text(folder.real[path]))
             if skill and rules:
-                texts = (repo.read(commit, folder.real[rule]) for rule in rules)
+                texts = (tree.text(folder.real[rule]) for rule in rules)
                 skill = replace(skill, rules="\n---\n".join(texts))
         except (ValueError, UnreadableError) as error:
             return None, [f"The skill {path} was skipped: {str(error).rstrip('.')}."]
@@ -140,8 +139,15 @@ def read_skill(repo: Repository, commit: str, path: str, folder: SkillFolder) ->
         unused = [other for other in others if other not in rules] if skill else rules
     else:
         unused = [path]
-    problems = (_why_unused(other, read_or_empty(repo, commit, folder.real[other])) for other in unused)
+    problems = (_why_unused(other, _text_or_empty(tree, folder.real[other])) for other in unused)
     return skill, list(filter(None, problems))
+
+
+def _text_or_empty(tree: Tree, real: str) -> str:
+    try:
+        return tree.text(real)
+    except UnreadableError:
+        return ""
 
 
 def _why_unused(path: str, text: str) -> str | None:
@@ -166,7 +172,7 @@ def misplaced_skills(tree: Tree, folder: str) -> Iterator[str]:
         real = tree.resolve(path)
         if not real or real in reached or _name_by_place(path) in names or is_test(_SKILLS_ROOT.split(path)[0] + "/"):
             continue
-        if path.lower().endswith(".md") and is_meant_for_review(read_or_empty(tree.repo, tree.commit, real)):
+        if path.lower().endswith(".md") and is_meant_for_review(_text_or_empty(tree, real)):
             yield f"The skill {path} was not loaded: skills are read from {folder}. Move or link it there."
 
 
@@ -182,3 +188,17 @@ def companions(path: str, stem: str) -> list[str]:
     """Where check.yml or examples.yml may stand. A flat skill has no folder for them."""
     folder, _, name = path.rpartition("/")
     return [f"{folder}/{stem}.{end}" for end in ("yml", "yaml")] if name.lower() == "skill.md" else []
+
+
+def skills_out_of_reach(tree: Tree, folder: str) -> Iterator[str]:
+    """For a work tree: the review skills that are on disk, but where no review will find them."""
+    yield from misplaced_skills(tree, folder)
+    root = tree.repo.folder.resolve()
+    for file in sorted((root / folder).glob("*/SKILL.md")):
+        path = file.relative_to(root).as_posix()
+        if (
+            tree.resolve(path)
+            and not tree.is_file(path)
+            and is_meant_for_review(file.read_text("utf-8-sig", "replace"))
+        ):
+            yield f"The skill {path} was not loaded: git does not track it. Check .gitignore."

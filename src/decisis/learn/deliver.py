@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from urllib.parse import quote
 
-from decisis.errors import DecisisError, RefusedPullError, RefusedPushError
+from decisis.errors import DecisisError, RefusedPushError
 from decisis.git.commits import BOT_EMAIL
 from decisis.git.remote import BOT_BRANCHES
-from decisis.knowledge.entries import Entry, Proposal
+from decisis.github.bot_pulls import BotPull, PullsNotAllowedError, open_bot_pull
+from decisis.knowledge.entries import Entry, Event, Proposal, State
 from decisis.knowledge.ledger import Ledger
 from decisis.learn import pull_text
 from decisis.learn.edits import apply_edit, is_repeat
-from decisis.learn.files import BadEditError, Shelf, with_memory
+from decisis.learn.files import BadEditError, KnowledgeFiles, with_memory
 from decisis.learn.project import Project
 
 MAX_OPEN = 3
@@ -34,7 +34,7 @@ class Delivery:
         if github:
             for branch in (*_by_branch(entries, "open"), *list(_by_branch(entries, "declined"))[-_RECHECKED:]):
                 if pull := github.find_pull(branch):
-                    self._move(branch, "open" if pull.is_open else "merged" if pull.merged_at else "declined")
+                    self._record(branch, "offer" if pull.is_open else "merge" if pull.merged_at else "decline")
 
     def deliver(self, *, release_held: bool = False) -> None:
         """What goes wrong is kept in `failures`."""
@@ -51,8 +51,8 @@ class Delivery:
         def release(entries: Mapping[str, Entry]) -> list[Entry]:
             taken = {entry.branch for entry in entries.values()}
             names = (f"{BOT_BRANCHES}starter-{number}" for number in range(1, len(taken) + 2))
-            update = {"delivery": "waiting", "branch": next(name for name in names if name not in taken)}
-            return [entry.model_copy(update=update) for entry in entries.values() if entry.delivery == "held"]
+            branch = next(name for name in names if name not in taken)
+            return [entry.after("queue").but(branch=branch) for entry in entries.values() if entry.state == "held"]
 
         self.ledger.update(release, "Offer the lessons from history")
 
@@ -72,38 +72,38 @@ class Delivery:
 
     def _admit(self, entries: Mapping[str, Entry]) -> Iterator[Entry]:
         """A place among the open ones is taken in the ledger first, so racing runs cannot exceed the cap."""
-        taken = [entry for entry in entries.values() if entry.delivery in ("open", "declined")]
+        taken = [entry for entry in entries.values() if entry.state in ("open", "declined")]
         places = MAX_OPEN - len(_by_branch(entries, "open")) if self.project.github else len(entries)
         for branch, group in _by_branch(entries, "waiting").items():
             if places <= 0:
                 return
             fresh = self._still_new(group, taken)
-            if _skills_of(fresh) & _skills_of(entry for entry in taken if entry.delivery != "declined"):
+            if _skills_of(fresh) & _skills_of(entry for entry in taken if entry.state != "declined"):
                 continue  # It will amend what the open one adds.
             taken += fresh
             places -= any(entry.offered for entry in fresh)
             for entry in fresh:
-                yield entry.model_copy(update={"delivery": "open" if entry.offered else "none", "branch": branch})
+                yield entry.after("offer" if entry.offered else "drop").but(branch=branch)
 
     def _still_new(self, group: Sequence[Entry], taken: Sequence[Entry]) -> list[Entry]:
-        shelf, result = self.project.shelf(), []
+        knowledge, result = self.project.knowledge(), []
         for entry in group:
             proposals = list(entry.proposals)
             for index, proposal in enumerate(proposals):
                 if not proposal.is_offered:
                     continue
                 try:
-                    edited = apply_edit(shelf, proposal.edit)
+                    edited = apply_edit(knowledge, proposal.edit)
                 except BadEditError as error:
                     self._no_longer_applies(proposal, error)
-                    proposals[index] = proposal.model_copy(update={"status": "stale"})
+                    proposals[index] = proposal.but(status="stale")
                     continue
                 # A maintainer may well reword a lesson, or ask for one that was declined.
-                if edited is shelf or (not entry.is_instruction and is_repeat(proposal.edit, taken)):
-                    proposals[index] = proposal.model_copy(update={"status": "duplicate"})
+                if edited is knowledge or (not entry.is_instruction and is_repeat(proposal.edit, taken)):
+                    proposals[index] = proposal.but(status="duplicate")
                 else:
-                    shelf = edited
-            result.append(entry.model_copy(update={"proposals": tuple(proposals)}))
+                    knowledge = edited
+            result.append(entry.but(proposals=tuple(proposals)))
         return result
 
     def _commit(self, branch: str) -> None:
@@ -112,8 +112,8 @@ class Delivery:
             tip = self._tip()
             try:
                 commit = self._build(tip, entries)
-                if commit is None or project.branches.push(commit, project.branch, tip):
-                    self._move(branch, "merged")
+                if commit is None or project.remote.push(commit, project.branch, tip):
+                    self._record(branch, "merge")
                     self.notices.append(f"Committed to {project.branch}: {pull_text.title(entries)}.")
                     return
             except RefusedPushError:
@@ -122,32 +122,24 @@ class Delivery:
 
     def _offer(self, branch: str, entries: Sequence[Entry]) -> None:
         project, tip = self.project, self._tip()
-        pushed = project.branches.tip(branch)
+        pushed = project.remote.fetch_branch(branch)
         if pushed is None and entries[0].pushed:  # Someone has deleted it.
-            return self._move(branch, "declined" if self._build(tip, entries) else "merged")
-        if pushed is None or self._is_outdated(pushed, tip):
-            if commit := self._build(tip, entries):
-                project.branches.push(commit, branch, pushed)  # If it moved meanwhile, what is there stays.
-            elif pushed is None:
-                return self._move(branch, "merged")
-        if not project.github:
-            self._move(branch, "open", pushed=True)
+            return self._record(branch, "decline" if self._build(tip, entries) else "merge")
+        commit = self._build(tip, entries) if pushed is None or self._is_outdated(pushed, tip) else None
+        if pushed is None and commit is None:  # The default branch has the lessons already.
+            return self._record(branch, "merge")
+        title, body = pull_text.title(entries), pull_text.body(entries)
+        wanted = BotPull(branch=branch, base=project.branch, title=title, body=body, commit=commit, replaces=pushed)
+        try:
+            opened = open_bot_pull(wanted, project.remote, project.github, project.url)
+        except PullsNotAllowedError as error:
+            self._record(branch, "offer", pushed=True)
+            raise DecisisError(f"To decline the lessons, delete their branch. {error}") from error
+        if opened.state == "local":
+            self._record(branch, "offer", pushed=True)
             self.notices.append(f"The lessons are on the local branch {branch}. Push it and open a pull request.")
-        elif not project.github.find_pull(branch):
-            try:
-                pull = project.github.open_pull(
-                    branch, project.branch, pull_text.title(entries), pull_text.body(entries)
-                )
-            except RefusedPullError as error:
-                self._move(branch, "open", pushed=True)
-                compare = f"{project.url}/compare/{quote(project.branch)}...{quote(branch)}"
-                raise DecisisError(
-                    f"The branch {branch} is ready, but Actions may not open pull requests here. Turn on "
-                    '"Allow GitHub Actions to create and approve pull requests" in Settings, Actions, General '
-                    f"(of the repository or its organisation), "
-                    f"delete the branch to decline it, or open it yourself: {compare}"
-                ) from error
-            self.opened.append(pull.url)
+        elif opened.state == "new":
+            self.opened.append(opened.url)
         return None
 
     def _is_outdated(self, pushed: str, tip: str) -> bool:
@@ -160,43 +152,48 @@ class Delivery:
         if history.merge_base(parent, tip) != parent:
             return False
         paths = [file.path for file in repo.change(parent, pushed).files]
-        then, now = self.project.shelf(parent), self.project.shelf(tip)
+        then, now = self.project.knowledge(parent), self.project.knowledge(tip)
         return any(then.text(path) != now.text(path) for path in paths)
 
     def _build(self, tip: str, entries: Sequence[Entry]) -> str | None:
         """A commit with the lessons, or None when the tip has them all."""
-        shelf: Shelf = self.project.shelf(tip)
+        knowledge: KnowledgeFiles = self.project.knowledge(tip)
         for proposal in (proposal for entry in entries for proposal in entry.offered):
             try:
-                shelf = apply_edit(shelf, proposal.edit)
+                knowledge = apply_edit(knowledge, proposal.edit)
             except BadEditError as error:
                 self._no_longer_applies(proposal, error)
-        if not shelf.written:
+        if not knowledge.written:
             return None
-        return self.project.branches.commit(tip, with_memory(shelf).written, pull_text.title(entries))
+        return self.project.remote.commit(tip, with_memory(knowledge).written, pull_text.title(entries))
 
     def _no_longer_applies(self, proposal: Proposal, error: BadEditError) -> None:
         self.notices.append(f"The lesson {proposal.edit.name} no longer applies. {error}")
 
     def _tip(self) -> str:
-        return (self.project.branches.tip(self.project.branch) if self.project.github else None) or self.project.tip
+        return (
+            self.project.remote.fetch_branch(self.project.branch) if self.project.github else None
+        ) or self.project.tip
 
-    def _move(self, branch: str, delivery: str, **more: object) -> None:
+    def _record(self, branch: str, event: Event, **changes: object) -> None:
+        """Applies an event to all entries that share this branch."""
+
         def moved(entries: Mapping[str, Entry]) -> list[Entry]:
-            group = [e for state in ("waiting", "open", "declined") for e in _by_branch(entries, state).get(branch, ())]
-            return [entry.model_copy(update={"delivery": delivery, **more}) for entry in group]
+            states: tuple[State, ...] = ("waiting", "open", "declined")
+            group = [entry for state in states for entry in _by_branch(entries, state).get(branch, ())]
+            return [entry.after(event).but(**changes) for entry in group]
 
-        self.ledger.update(moved, f"Record {branch} as {delivery}")
+        self.ledger.update(moved, f"{event.title()} {branch}")
 
 
 def _skills_of(entries: Iterable[Entry]) -> set[str]:
     return {proposal.edit.name for entry in entries for proposal in entry.offered if proposal.edit.action == "add"}
 
 
-def _by_branch(entries: Mapping[str, Entry], delivery: str) -> dict[str, list[Entry]]:
+def _by_branch(entries: Mapping[str, Entry], state: State) -> dict[str, list[Entry]]:
     """In the order in which they were proved."""
     groups = defaultdict(list)
     for entry in sorted(entries.values(), key=lambda entry: entry.order):
-        if entry.delivery == delivery:
+        if entry.state == state:
             groups[entry.branch or f"{BOT_BRANCHES}learn-{entry.key.replace(' ', '-')}"].append(entry)
     return groups

@@ -12,7 +12,7 @@ from ruamel.yaml.error import YAMLError
 from decisis.errors import UnreadableError
 from decisis.knowledge.entries import Edit, Entry
 from decisis.knowledge.skills import companions
-from decisis.learn.files import DECISIONS, BadEditError, Shelf
+from decisis.learn.files import DECISIONS, BadEditError, KnowledgeFiles
 from decisis.learn.sanitise import active_content
 from decisis.models import Skill
 from decisis.text.documents import split_front_matter
@@ -31,21 +31,21 @@ _LOG_HEADER = (
 )
 
 
-def apply_edit(shelf: Shelf, edit: Edit) -> Shelf:
+def apply_edit(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
     """Raises BadEditError. What was written is read back as a review would read it."""
     _validate(edit)
     try:
         if edit.action == "decision":
-            return _append_decision(shelf, edit)
-        skill = shelf.skills.get(edit.name)
+            return _append_decision(knowledge, edit)
+        skill = knowledge.skills.get(edit.name)
         if skill and not skill.file:
             raise BadEditError(f"{edit.name} is built in and cannot be edited. Use a new name.")
         if edit.action == "retire":
-            return shelf.removing(_entries(shelf, skill)) if skill else shelf
-        edited = _amend(shelf, skill, edit) if skill else _add(shelf, edit)
+            return knowledge.removing(_entries(knowledge, skill)) if skill else knowledge
+        edited = _amend(knowledge, skill, edit) if skill else _add(knowledge, edit)
     except UnreadableError as error:
         raise BadEditError(f"A file that it edits cannot be read: {error}") from error
-    if edit.name not in edited.skills or set(edited.notices) - set(shelf.notices):
+    if edit.name not in edited.skills or set(edited.notices) - set(knowledge.notices):
         raise BadEditError(f"The skill would not load. {' '.join(edited.notices)}")
     return _add_rule(edited, edit) if edit.rule else edited
 
@@ -60,13 +60,13 @@ def as_amendment(edit: Edit, skills: Iterable[Skill]) -> Edit:
     nearest = edit.name if edit.name in own else max(likeness, key=likeness.__getitem__, default=None)
     if nearest is None or (nearest != edit.name and likeness[nearest] < SAME_LESSON):
         return edit
-    return edit.model_copy(update={"action": "amend", "name": nearest, "description": ""})
+    return edit.but(action="amend", name=nearest, description="")
 
 
 def is_repeat(edit: Edit, entries: Iterable[Entry]) -> bool:
     """Whether one of these entries offers the same lesson. Of one that was declined, the name is enough."""
     for entry in entries:
-        told_by_name = edit.action in ("retire", "merge") or (entry.delivery == "declined" and edit.action == "add")
+        told_by_name = edit.action in ("retire", "merge") or (entry.state == "declined" and edit.action == "add")
         for other in (proposal.edit for proposal in entry.offered):
             if _says_the_same(edit, other) or (told_by_name and (edit.action, edit.name) == (other.action, other.name)):
                 return True
@@ -107,41 +107,41 @@ def _validate(edit: Edit) -> None:
         raise BadEditError("An exception must be narrow: give the `paths` where it holds.")
 
 
-def _add(shelf: Shelf, edit: Edit) -> Shelf:
-    folder = f"{shelf.skills_dir}/{edit.name}"
+def _add(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
+    folder = f"{knowledge.skills_dir}/{edit.name}"
     if edit.action in ("amend", "merge"):
         raise BadEditError(f"This repository has no review skill named {edit.name}.")
-    if shelf.tree.is_file(folder):
+    if knowledge.tree.is_file(folder):
         raise BadEditError(f"The name {edit.name} is taken by a link, a submodule or a file.")
-    if shelf.under(folder) or shelf.text(f"{folder}.md") is not None:
+    if knowledge.under(folder) or knowledge.text(f"{folder}.md") is not None:
         raise BadEditError(f"The name {edit.name} is taken by a file that is no review skill, or is damaged.")
     if not edit.description or not edit.lenses:
         raise BadEditError("A new skill needs a `description` and a `lens`.")
     fields = {"name": edit.name, "description": edit.description}
     text = skill_text("", fields, metadata(edit.lenses, edit.paths, [edit.source]), _extended("", edit))
-    return shelf.writing({f"{folder}/SKILL.md": text})
+    return knowledge.writing({f"{folder}/SKILL.md": text})
 
 
-def _add_rule(shelf: Shelf, edit: Edit) -> Shelf:
-    file = shelf.skills[edit.name].file or ""
+def _add_rule(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
+    file = knowledge.skills[edit.name].file or ""
     if not companions(file, "check"):
         raise BadEditError(f"{file} is a flat file, so it has no place for a rule.")
     for stem, text in (("check", edit.rule), ("examples", edit.examples)):
-        path = max(companions(file, stem), key=lambda path: shelf.text(path) is not None)
-        old = shelf.text(path) or ""
+        path = max(companions(file, stem), key=lambda path: knowledge.text(path) is not None)
+        old = knowledge.text(path) or ""
         if text not in old.replace("\r\n", "\n"):
             start = f"{old.rstrip()}{with_line_ends_of(old, _NEXT_DOCUMENT)}" if old.strip() else ""
-            shelf = shelf.writing({path: start + with_line_ends_of(old, text)})
-    return shelf
+            knowledge = knowledge.writing({path: start + with_line_ends_of(old, text)})
+    return knowledge
 
 
-def _amend(shelf: Shelf, skill: Skill, edit: Edit) -> Shelf:
-    absorbed = [shelf.skills[name] for name in edit.absorbs if name in shelf.skills and name != skill.name]
-    if any(not other.file or len(_files(shelf, other)) > 1 for other in absorbed):
+def _amend(knowledge: KnowledgeFiles, skill: Skill, edit: Edit) -> KnowledgeFiles:
+    absorbed = [knowledge.skills[name] for name in edit.absorbs if name in knowledge.skills and name != skill.name]
+    if any(not other.file or len(_files(knowledge, other)) > 1 for other in absorbed):
         raise BadEditError("Only the repository's own skills of a single file can be merged into another.")
     body = _extended("\n\n".join([skill.body, *(f"## {other.name}\n\n{other.body}" for other in absorbed)]), edit)
     if body == skill.body:
-        return shelf
+        return knowledge
     assert skill.file
     parts = (skill, *absorbed)
     everywhere = not all(part.paths for part in parts)
@@ -151,9 +151,9 @@ def _amend(shelf: Shelf, skill: Skill, edit: Edit) -> Shelf:
         [*(link for part in parts for link in (part.source or "").split()), edit.source],
     )
     fields = {"description": edit.description} if edit.description and edit.action in ("amend", "merge") else {}
-    text = skill_text(shelf.text(skill.file) or "", fields, ours, body)
-    edited = shelf.writing({skill.file: text})
-    return edited.removing(entry for other in absorbed for entry in _entries(shelf, other)) if absorbed else edited
+    text = skill_text(knowledge.text(skill.file) or "", fields, ours, body)
+    edited = knowledge.writing({skill.file: text})
+    return edited.removing(entry for other in absorbed for entry in _entries(knowledge, other)) if absorbed else edited
 
 
 def _extended(body: str, edit: Edit) -> str:
@@ -177,36 +177,36 @@ def _extended(body: str, edit: Edit) -> str:
     return "\n\n".join(filter(None, (lessons.strip(), edit.text, heading + exceptions)))
 
 
-def _files(shelf: Shelf, skill: Skill) -> list[str]:
+def _files(knowledge: KnowledgeFiles, skill: Skill) -> list[str]:
     """All in the skill's folder, unless it shares that folder."""
     file = PurePosixPath(skill.file or "")
-    has_folder = file.name.lower() == "skill.md" and str(file.parent) != shelf.skills_dir
-    folder = shelf.under(str(file.parent)) if has_folder else []
-    others = {other.file for other in shelf.skills.values() if other is not skill}
+    has_folder = file.name.lower() == "skill.md" and str(file.parent) != knowledge.skills_dir
+    folder = knowledge.under(str(file.parent)) if has_folder else []
+    others = {other.file for other in knowledge.skills.values() if other is not skill}
     return folder if folder and others.isdisjoint(folder) else [str(file)]
 
 
-def _entries(shelf: Shelf, skill: Skill) -> set[str]:
+def _entries(knowledge: KnowledgeFiles, skill: Skill) -> set[str]:
     """The real files and links that go when a skill goes. Of a link to a shared file, only the link."""
-    tree, file = shelf.tree, skill.file or ""
-    paths, folder = _files(shelf, skill), str(PurePosixPath(file).parent)
+    tree, file = knowledge.tree, skill.file or ""
+    paths, folder = _files(knowledge, skill), str(PurePosixPath(file).parent)
     # A linked folder may hold more than the skill, such as source code.
     if len(paths) > 1 and tree.is_file(folder):
         paths = [folder, file, *companions(file, "check"), *companions(file, "examples")]
     return set(filter(None, (*map(tree.entry, paths), tree.resolve(file))))
 
 
-def _append_decision(shelf: Shelf, edit: Edit) -> Shelf:
-    log = shelf.text(DECISIONS) or _LOG_HEADER
+def _append_decision(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
+    log = knowledge.text(DECISIONS) or _LOG_HEADER
     text = " ".join(edit.text.split()).lstrip("#>-*`~ ")
     if states(log, text):
-        return shelf
-    taken = re.findall(r"\bD-(\d{1,6})\b", " ".join([log, *(decision.id for decision in shelf.decisions)]))
+        return knowledge
+    taken = re.findall(r"\bD-(\d{1,6})\b", " ".join([log, *(decision.id for decision in knowledge.decisions)]))
     name = f"D-{max(map(int, taken), default=0) + 1:03}"
     scope = f"{_SCOPE}{', '.join(f'`{path}`' for path in edit.paths)}." if edit.paths else ""
     source = f"\nSource: {edit.source}\n" if edit.source else ""
     entry = with_line_ends_of(log, f"\n## {name}: {edit.name}\n\n{text}{scope}\n{source}")
-    edited = shelf.writing({DECISIONS: log + ("" if log.endswith("\n") else "\n") + entry})
+    edited = knowledge.writing({DECISIONS: log + ("" if log.endswith("\n") else "\n") + entry})
     if name not in (decision.id for decision in edited.decisions):
         raise BadEditError("The decision would not be read as one in force. Word it as a plain rule.")
     return edited

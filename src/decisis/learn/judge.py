@@ -9,7 +9,7 @@ from decisis.knowledge.entries import Signal
 from decisis.learn.model_calls import ModelCalls, diff_around
 from decisis.learn.signals import Thread
 from decisis.llm.messages import ToolSpec
-from decisis.llm.question import Answer, Form, block, json_block
+from decisis.llm.question import Answer, WholeAnswer, block, json_block
 from decisis.models import AnyCase
 
 _THREADS = 60
@@ -43,7 +43,7 @@ async def judge(threads: Sequence[Thread], calls: ModelCalls, is_ignored: Callab
         return f"{', '.join(sorted(missing))} lack a finding. Submit all of them again." if missing else None
 
     material = _material(asked, is_ignored)
-    answer = await calls.ask("judge", "judge", material, Form(SUBMIT_FINDINGS, Findings, check))
+    answer = await calls.ask("judge", "judge", material, WholeAnswer(SUBMIT_FINDINGS, Findings, check))
     found = {finding.id: finding for finding in answer.findings}
     return [*filter(None, (_held_to_evidence(thread, found[key]) for key, thread in asked.items())), *settled]
 
@@ -52,11 +52,11 @@ def _held_to_evidence(thread: Thread, finding: Finding) -> Signal | None:
     signal, reason = thread.signal, finding.reason.strip()[:1000]
     if not thread.is_own:
         update = {"reason": reason, "path": signal.path or finding.path or ""}
-        return signal.model_copy(update=update) if finding.result == "miss" else None
+        return signal.but(**update) if finding.result == "miss" else None
     if finding.result == "fixed" and thread.later:
-        return signal.model_copy(update={"kind": "fixed", "reason": ""})
+        return signal.but(kind="fixed", reason="")
     if finding.result == "rejected" and thread.replies:
-        return signal.model_copy(update={"kind": "rejected", "reason": reason})
+        return signal.but(kind="rejected", reason=reason)
     return signal.model_copy(update={"kind": "rejected" if thread.disliked else "ignored", "reason": ""})
 
 

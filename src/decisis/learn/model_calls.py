@@ -1,24 +1,25 @@
 """Every model call of a learning run, single roles and whole reviews alike, paid from one budget."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import TypeVar
 
 from pydantic import BaseModel
 
-from decisis.config import Config, Role
+from decisis.config import Role
 from decisis.errors import DecisisError
 from decisis.git.change import FileChange
-from decisis.knowledge.prompts import Prompts
-from decisis.learn.files import Shelf
-from decisis.llm.catalog import DEAREST
-from decisis.llm.question import Form
+from decisis.git.tree import Tree
+from decisis.knowledge.entries import Range
+from decisis.knowledge.load import Knowledge
+from decisis.knowledge.prompts import load_prompts
+from decisis.learn.project import Project
+from decisis.llm.budget import Budget
+from decisis.llm.question import Question, WholeAnswer
 from decisis.llm.tools import Tool
-from decisis.models import WHOLE, Report, Usage
-from decisis.review.consult import Question, consult
+from decisis.models import WHOLE, Lens, Report, StopReason, Usage
 from decisis.review.diff_text import diff_text, heading
-from decisis.review.pipeline import review_change
-from decisis.review.request import Ports, Subject
+from decisis.review.pipeline import review
+from decisis.review.request import ReviewRequest
 from decisis.text.paths import is_test_or_docs
 
 A = TypeVar("A", bound=BaseModel)
@@ -35,43 +36,59 @@ class OutOfBudgetError(UnfinishedError):
         super().__init__("The learning budget is spent. Run again to go on, or raise `learn_budget_usd`.")
 
 
+class NoAccessError(UnfinishedError):
+    """The key, the credit or the model's name is wrong, so no other source is worth a try."""
+
+
 class ModelCalls:
-    def __init__(self, ports: Ports, config: Config, prompts: Prompts) -> None:
-        self._ports = ports
-        self._config = config
-        self._prompts = prompts
-        self._left = config.learn_budget_usd
-        self.usage = Usage()
+    def __init__(self, project: Project) -> None:
+        self._repo = project.repo
+        self._context = project.context
+        self._prompts = load_prompts(Tree(project.repo, project.tip))
+        self._budget = Budget(project.config.learn_budget_usd)
 
-    async def ask(self, role: Role, prompt: str, material: str, form: Form[A], tools: tuple[Tool, ...] = ()) -> A:
-        question = Question(role, prompt, self._prompts["learning"], material, self._prompts[prompt], form, tools)
-        ending, usage = await consult(question, self._ports, self._config, self._left)
-        self._pay(usage)
-        if ending.answered and form.answer:
-            return form.answer
-        if ending.over_budget and "budget_usd" in ending.reason:
+    @property
+    def usage(self) -> Usage:
+        return self._budget.usage
+
+    async def ask(
+        self, role: Role, name: str, material: str, answer: WholeAnswer[A], tools: tuple[Tool, ...] = ()
+    ) -> A:
+        """`name` is the prompt's. Raises UnfinishedError."""
+        question = Question(
+            role=role,
+            name=name,
+            system=(self._prompts["learning"],),
+            material=material,
+            prompt=self._prompts[name],
+            receiver=answer,
+            tools=tools,
+            budget=self._budget.part(self._budget.left),
+        )
+        result = await self._context.ask(question)
+        if result.answered and answer.value:
+            return answer.value
+        if result.stop is StopReason.BUDGET:
             raise OutOfBudgetError
-        raise UnfinishedError(f"The {prompt} did not finish. {ending.reason}")
+        kind = NoAccessError if result.stop is StopReason.NO_ACCESS else UnfinishedError
+        raise kind(f"The {name} did not finish. {result.message}")
 
-    async def review(self, subject: Subject, shelf: Shelf, path: str = "") -> Report:
-        """Raises unless every role finished and `path` was read. Other files may have been too large."""
-        config = self._config
-        short = self._left < config.budget_usd
-        if short:
-            config = config.model_copy(update={"budget_usd": max(self._left, 0)})
-        report = await review_change(subject, replace(self._ports, repo=shelf, skills=shelf), config)
-        self._pay(report.usage)
-        unread = {file.path: file.reason for file in report.files if file.status == "unreviewed"}
-        only_others = path and path not in unread and len(report.reasons) == len(set(unread.values())) and not short
-        if report.outcome in WHOLE or only_others:
+    async def review(self, change: Range, knowledge: Knowledge, lenses: tuple[Lens, ...], path: str = "") -> Report:
+        """Raises UnfinishedError unless every role finished and `path` was read. Other files may be too large."""
+        usual = self._context.config.budget_usd
+        is_short = self._budget.left < usual
+        budget = self._budget.part(min(usual, max(self._budget.left, 0)))
+        request = ReviewRequest(
+            self._repo, change.base, change.head, trusted=change.base, knowledge=knowledge, budget=budget, lenses=lenses
+        )
+        report = await review(request, self._context)
+        was_read = path and all(file.status != "unreviewed" for file in report.files if file.path == path)
+        if report.outcome in WHOLE or (was_read and not report.unfinished):
             return report
-        if short and report.over_budget:
+        if is_short and report.over_budget:
             raise OutOfBudgetError
-        raise UnfinishedError(f"A replay of {subject.head[:7]} did not finish. {' '.join(report.reasons)}")
-
-    def _pay(self, usage: Usage) -> None:
-        self.usage += usage
-        self._left -= DEAREST.cost(usage) if usage.cost_usd is None else usage.cost_usd
+        kind = NoAccessError if StopReason.NO_ACCESS in report.unfinished else UnfinishedError
+        raise kind(f"A replay of {change.head[:7]} did not finish. {' '.join(report.reasons)}")
 
 
 def diff_around(files: Iterable[FileChange], path: str) -> str:

@@ -1,21 +1,20 @@
 """Learning, from end to end: collect signals, record outcomes, propose, prove by replay, deliver."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from decisis.context import Context
 from decisis.errors import DecisisError
 from decisis.knowledge.ledger import Ledger
-from decisis.knowledge.prompts import Prompts
 from decisis.learn.deliver import Delivery
 from decisis.learn.lessons import Study, retirements
-from decisis.learn.model_calls import ModelCalls, OutOfBudgetError, UnfinishedError
+from decisis.learn.model_calls import ModelCalls, NoAccessError, OutOfBudgetError, UnfinishedError
 from decisis.learn.project import Project
 from decisis.learn.result import Learning
 from decisis.learn.signals import Collected, collect
 from decisis.learn.sources import Source, source_of
-from decisis.llm.catalog import DEAREST, price_of
+from decisis.llm.catalog import DEAREST
 from decisis.models import Usage
-from decisis.review.request import Ports
 from decisis.text.words import counted
 
 _ATTEMPTS = 3
@@ -34,32 +33,31 @@ class Options:
     is_shard: bool = False  # Only fill the ledger. A run over the whole history delivers.
 
 
-async def learn(
-    sources: Sequence[Source], project: Project, ports: Ports, options: Options, say: Callable[[str], None]
-) -> Learning:
-    result = Learning()
-    if ports.model is None:
-        result.signals = [signal for c in _collect(sources, project, result, say) for signal in c.signals]
+async def learn(sources: Sequence[Source], project: Project, options: Options) -> Learning:
+    context = project.context
+    result = Learning(mode=context.mode)
+    if context.mode == "static":
+        result.signals = [signal for c in _collect(sources, project, result) for signal in c.signals]
         return result
-    ledger = Ledger(project.repo, project.branches, dry_run=options.dry_run)
-    result.notices += (*ledger.damaged.values(), *project.shelf().notices)
+    ledger = Ledger(project.remote, dry_run=options.dry_run)
+    result.notices += (*ledger.damaged.values(), *project.knowledge().notices)
     delivery = Delivery(project, ledger)
     delivery.settle()
 
     if options.catch_up:
         sources = list({source.key: source for source in (*_left_over(ledger, project), *sources)}.values())
-    collected = _collect(_unlearned(sources, ledger, options, result), project, result, say)
+    collected = _collect(_unlearned(sources, ledger, options, result), project, result)
     if options.starter:
-        say(_estimate(collected, project))
-    calls = ModelCalls(ports, project.config, Prompts(project.repo, project.tip))
-    await _study(collected, Study(project, ledger, calls, ports.redact, say, options.starter), ports, result)
+        context.console.say(_estimate(collected, project))
+    calls = ModelCalls(project)
+    await _study(collected, Study(project, ledger, calls, hold=options.starter), context, result)
     result.usage = calls.usage
     if options.is_shard:
         result.notices.append("A shard opens nothing. When all have ended, run the same command without --shard.")
-    if ports.stop.is_set() or options.is_shard:
+    if context.stop.is_set() or options.is_shard:
         return result
 
-    retired = list(retirements(project.shelf(), ledger.entries))
+    retired = list(retirements(project.knowledge(), ledger.entries))
     ledger.update(lambda entries: [entry for entry in retired if entry.key not in entries], "Propose retirements")
     result.proposals += [proposal for entry in retired for proposal in entry.proposals]
     if not options.dry_run:
@@ -82,7 +80,7 @@ def _unlearned(sources: Sequence[Source], ledger: Ledger, options: Options, resu
     for source in sources:
         entry = ledger.entries.get(source.key)
         if entry and entry.finished:
-            if options.insist or entry.delivery == "held":
+            if options.insist or entry.state == "held":
                 result.add(entry)
         elif source.key in ledger.damaged:
             result.fall_short(f"Nothing was learned from {source.key}, because its ledger entry cannot be read.")
@@ -93,12 +91,10 @@ def _unlearned(sources: Sequence[Source], ledger: Ledger, options: Options, resu
     return left
 
 
-def _collect(
-    sources: Sequence[Source], project: Project, result: Learning, say: Callable[[str], None]
-) -> list[Collected]:
+def _collect(sources: Sequence[Source], project: Project, result: Learning) -> list[Collected]:
     collected = []
     for number, source in enumerate(sources, 1):
-        say(f"reading {source.key} ({number} of {len(sources)})")
+        project.context.console.say(f"reading {source.key} ({number} of {len(sources)})")
         try:
             found = collect(source, project)
         except DecisisError as error:
@@ -109,16 +105,16 @@ def _collect(
     return collected
 
 
-async def _study(collected: Sequence[Collected], study: Study, ports: Ports, result: Learning) -> None:
+async def _study(collected: Sequence[Collected], study: Study, context: Context, result: Learning) -> None:
     for number, found in enumerate(collected, 1):
         key = found.entry.key
-        study.say(f"studying {key} ({number} of {len(collected)})")
+        context.console.say(f"studying {key} ({number} of {len(collected)})")
         try:
             result.add(await study.run(found))
         except UnfinishedError as error:
             result.add(study.ledger.entries.get(key, found.entry))
             result.fall_short(str(error), budget=isinstance(error, OutOfBudgetError))
-            if ports.stop.is_set() or isinstance(error, OutOfBudgetError):
+            if context.stop.is_set() or isinstance(error, OutOfBudgetError | NoAccessError):
                 return
 
 
@@ -136,7 +132,7 @@ def _estimate(collected: Sequence[Collected], project: Project) -> str:
     judged = sum(bool(found.threads) for found in collected)
     teaching = sum(any(signal.teaches for signal in found.signals) for found in collected)
     roles = judged / 2 + teaching * (1 + _SHARE_WITH_A_LESSON * _ROLES_A_PROOF)
-    dollars = roles * (price_of(config.model, 0, config.prices) or DEAREST).cost(_ROLE)
+    dollars = roles * (project.context.client.price(config.model) or DEAREST).cost(_ROLE)
     return (
         f"{counted(teaching, 'change')} of {len(collected)} may hold a lesson. Estimated cost: ${dollars:.2f}. "
         f"This run stops at ${config.learn_budget_usd:.2f} (`learn_budget_usd`), and the next goes on from there."

@@ -10,7 +10,7 @@ from decisis.git.change import changed_paths
 from decisis.git.history import Commit
 from decisis.knowledge.entries import Check, Edit, Entry, Proposal, Range, Signal
 from decisis.learn.edits import apply_edit
-from decisis.learn.files import Shelf
+from decisis.learn.files import KnowledgeFiles
 from decisis.learn.model_calls import ModelCalls
 from decisis.learn.project import Project
 from decisis.learn.replay import Replay
@@ -32,7 +32,9 @@ _LARGEST = 600  # Changed lines.
 
 
 class Proof:
-    def __init__(self, proposal: Proposal, signal: Signal, shelf: Shelf, project: Project, calls: ModelCalls) -> None:
+    def __init__(
+        self, proposal: Proposal, signal: Signal, knowledge: KnowledgeFiles, project: Project, calls: ModelCalls
+    ) -> None:
         self._proposal = proposal
         self._signal = signal
         self._project = project
@@ -40,11 +42,11 @@ class Proof:
         self._is_asked_for = signal.kind == "instruction"
         self._silences = signal.kind == "rejected" or (self._is_asked_for and edit.action == "decision")
         # Replays try the text. A rule has its own proof.
-        edited = apply_edit(shelf, edit.model_copy(update={"rule": ""}))
+        edited = apply_edit(knowledge, edit.but(rule=""))
         # A skill reaches only the reviewers of its lenses, so the others need not be paid again.
-        skill = None if edit.action == "decision" else edited.skills.get(edit.name) or shelf.skills[edit.name]
+        skill = None if edit.action == "decision" else edited.skills.get(edit.name) or knowledge.skills[edit.name]
         self._with = Replay(calls, edited, skill.lenses if skill else LENSES)
-        self._without = replace(self._with, shelf=shelf)
+        self._without = replace(self._with, knowledge=knowledge)
         self._in_scope = path_matcher(skill.paths if skill and skill.paths else ["*"])
 
     async def run(self, entry: Entry, others: Iterable[Entry]) -> AsyncIterator[Proposal]:
@@ -54,15 +56,15 @@ class Proof:
             if question not in (row.question for row in proposal.proof):
                 result, passed = await step()
                 row = Check(question=question, result=result, passed=passed)
-                proposal = proposal.model_copy(update={"proof": (*proposal.proof, row)})
+                proposal = proposal.but(proof=(*proposal.proof, row))
                 if passed is False and not self._is_asked_for:
-                    yield proposal.model_copy(update={"status": "failed"})
+                    yield proposal.but(status="failed")
                     return
                 yield proposal
         status = "not-replayed" if proposal.edit.action in ("merge", "retire") else "passed"
         if self._is_asked_for and any(row.passed is False for row in proposal.proof):
             status = "unconfirmed"
-        yield proposal.model_copy(update={"status": status})
+        yield proposal.but(status=status)
 
     def _steps(self, entry: Entry, others: Iterable[Entry]) -> Iterator[tuple[str, Callable[[], Awaitable[Result]]]]:
         signal, edit, seen = self._signal, self._proposal.edit, self._signal.seen
@@ -182,7 +184,7 @@ class Controls:
         near = path_matcher(edit.paths)
         signals.sort(key=lambda signal: (names.isdisjoint(signal.skills), not near(signal.path)))
         chosen = signals[: _ACCEPTED_FOR_AN_EXCEPTION if silences else _ACCEPTED]
-        return [signal for signal in chosen if signal.seen and self.project.branches.obtain(signal.seen.head)]
+        return [signal for signal in chosen if signal.seen and self.project.remote.obtain(signal.seen.head)]
 
     def lookalikes(self, pattern: str) -> list[Range]:
         commits = self.project.history.touching(self.project.tip, pattern, _SEARCHED) if pattern else []

@@ -9,12 +9,12 @@ from decisis.git.change import Change
 from decisis.knowledge.entries import Action, Check, Edit, Entry, Proposal, Signal
 from decisis.knowledge.instructions import load_instructions
 from decisis.learn.edits import apply_edit, as_amendment, is_repeat
-from decisis.learn.files import BadEditError, Shelf
+from decisis.learn.files import BadEditError, KnowledgeFiles
 from decisis.learn.model_calls import ModelCalls, diff_around
 from decisis.learn.project import Project
 from decisis.learn.rules import compile_rule, prove_rule
 from decisis.llm.messages import ToolSpec
-from decisis.llm.question import Answer, Form, Text, block, json_block
+from decisis.llm.question import Answer, Text, WholeAnswer, block, json_block
 from decisis.llm.tools import Toolbox
 from decisis.models import AnyCase, Lens, Skill
 from decisis.review import briefing
@@ -53,10 +53,10 @@ SUBMIT_LESSONS = ToolSpec("submit_lessons", "Submit the lessons, usually none, a
 
 
 async def propose(
-    entry: Entry, earlier: Sequence[Entry], shelf: Shelf, project: Project, calls: ModelCalls
+    entry: Entry, earlier: Sequence[Entry], knowledge: KnowledgeFiles, project: Project, calls: ModelCalls
 ) -> list[Proposal]:
     """`earlier` holds the entries that are on offer already, or that the team declined."""
-    is_ignored = path_matcher(project.config.ignore)
+    is_ignored = project.config.is_ignored
     teaching = [index for index, signal in enumerate(entry.signals) if signal.teaches and not is_ignored(signal.path)]
     signals = {f"s{number}": index for number, index in enumerate(teaching[:_SIGNALS], 1)}
     if not signals:
@@ -67,7 +67,7 @@ async def propose(
     def check(answer: Lessons) -> str | None:
         """One chance to mend. Then a wrong edit is recorded as failed, and a wrong rule is left as prose."""
         nonlocal may_mend
-        proposals[:] = _admit(answer.lessons[:_LESSONS], signals, entry, earlier, shelf, project)
+        proposals[:] = _admit(answer.lessons[:_LESSONS], signals, entry, earlier, knowledge, project)
         faulty = (p for p in proposals if p.status == "failed" or (p.proof and not p.edit.rule))
         problems = [f"{proposal.edit.name}: {proposal.proof[0].result}" for proposal in faulty]
         if not (problems and may_mend):
@@ -77,9 +77,9 @@ async def propose(
 
     first = entry.signals[teaching[0]].seen
     assert first
-    toolbox = Toolbox(project.repo, Change(first.head, project.tip, ()), is_ignored, shelf.skills)
-    material = _material({key: entry.signals[index] for key, index in signals.items()}, earlier, shelf, project)
-    await calls.ask("learner", "learner", material, Form(SUBMIT_LESSONS, Lessons, check), toolbox.tools)
+    toolbox = Toolbox(project.repo, Change(first.head, project.tip, ()), is_ignored, knowledge.skills)
+    material = _material({key: entry.signals[index] for key, index in signals.items()}, earlier, knowledge, project)
+    await calls.ask("learner", "learner", material, WholeAnswer(SUBMIT_LESSONS, Lessons, check), toolbox.tools)
     return proposals
 
 
@@ -88,17 +88,17 @@ def _admit(
     signals: dict[str, int],
     entry: Entry,
     earlier: Sequence[Entry],
-    shelf: Shelf,
+    knowledge: KnowledgeFiles,
     project: Project,
 ) -> list[Proposal]:
     proposals = []
     for lesson in lessons:
         index = signals.get(lesson.signal)
         signal = None if index is None else entry.signals[index]
-        edit = as_amendment(_edit(lesson, signal), shelf.skills.values())
+        edit = as_amendment(_edit(lesson, signal), knowledge.skills.values())
         proposal = Proposal(edit=edit, signal=index, pattern=lesson.pattern[:200])
         try:
-            edited = apply_edit(shelf, edit)
+            edited = apply_edit(knowledge, edit)
             _require_fit(edit, signal, edited)
         except BadEditError as error:
             row = Check(question="Is it a valid edit?", result=str(error), passed=False)
@@ -106,28 +106,30 @@ def _admit(
             bare = Edit(action=edit.action, name=edit.name[:64], lesson="")
             proposals.append(Proposal(edit=bare, signal=index, status="failed", proof=(row,)))
             continue
-        if edited is shelf or is_repeat(edit, earlier):
-            proposal = proposal.model_copy(update={"status": "duplicate"})
+        if edited is knowledge or is_repeat(edit, earlier):
+            proposal = proposal.but(status="duplicate")
         else:
             assert signal
-            proposal, shelf = _with_rule(proposal, lesson, signal, edited, project), edited
+            proposal, knowledge = _with_rule(proposal, lesson, signal, edited, project), edited
         proposals.append(proposal)
     return proposals
 
 
-def _with_rule(proposal: Proposal, lesson: Lesson, signal: Signal, edited: Shelf, project: Project) -> Proposal:
+def _with_rule(
+    proposal: Proposal, lesson: Lesson, signal: Signal, edited: KnowledgeFiles, project: Project
+) -> Proposal:
     edit = proposal.edit
     if not lesson.rule.strip() or edit.action not in ("add", "amend") or not signal.mended:
         return proposal
     skill = edited.skills[edit.name]
     try:
         rule, examples = compile_rule(lesson.rule, lesson.valid, lesson.invalid, skill)
-        edit = edit.model_copy(update={"rule": rule, "examples": examples})
+        edit = edit.but(rule=rule, examples=examples)
         apply_edit(edited, edit)
-        return proposal.model_copy(update={"edit": edit, "proof": tuple(prove_rule(rule, skill, signal, project))})
+        return proposal.but(edit=edit, proof=tuple(prove_rule(rule, skill, signal, project)))
     except BadEditError as error:
         row = Check(question="As a rule", result=f"{error} Unless it is mended, the lesson stays prose.")
-        return proposal.model_copy(update={"proof": (row,)})
+        return proposal.but(proof=(row,))
 
 
 def _edit(lesson: Lesson, signal: Signal | None) -> Edit:
@@ -147,7 +149,7 @@ def _edit(lesson: Lesson, signal: Signal | None) -> Edit:
     )
 
 
-def _require_fit(edit: Edit, signal: Signal | None, edited: Shelf) -> None:
+def _require_fit(edit: Edit, signal: Signal | None, edited: KnowledgeFiles) -> None:
     if signal is None:
         raise BadEditError("`signal` must be the id of one of the signals.")
     if edit.action == "exception" and signal.kind != "rejected":
@@ -157,13 +159,13 @@ def _require_fit(edit: Edit, signal: Signal | None, edited: Shelf) -> None:
         raise BadEditError(f"Its `paths` do not cover {signal.path}, where the signal comes from.")
 
 
-def _material(signals: dict[str, Signal], earlier: Sequence[Entry], shelf: Shelf, project: Project) -> str:
-    is_ignored = path_matcher(project.config.ignore)
+def _material(signals: dict[str, Signal], earlier: Sequence[Entry], knowledge: KnowledgeFiles, project: Project) -> str:
+    is_ignored = project.config.is_ignored
     topic = words(" ".join(f"{s.path} {s.text} {s.reason}" for s in signals.values()))
     instructions, _ = load_instructions(project.repo, project.tip, [signal.path for signal in signals.values()])
-    parts = [briefing.rules_text(instructions, shelf.decisions, topic), "# The skills"]
+    parts = [briefing.rules_text(instructions, knowledge.decisions, topic), "# The skills"]
     parts.append(
-        _skills_text(list(shelf.skills.values()), topic, {name for s in signals.values() for name in s.skills})
+        _skills_text(list(knowledge.skills.values()), topic, {name for s in signals.values() for name in s.skills})
     )
     if offered := [proposal.edit for entry in earlier for proposal in entry.offered]:
         listed = "\n".join(f"{edit.action} {edit.name}: {edit.lesson}" for edit in offered[-_EARLIER:])

@@ -9,14 +9,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from decisis.errors import DecisisError
-from decisis.github.api import PullRequest
+from decisis.context import Context
+from decisis.errors import INTERRUPTED, DecisisError
+from decisis.github.api import GitHub, PullRequest
+from decisis.github.comments import CommandAnswer
 from decisis.knowledge.entries import Check, Edit, Entry, Proposal, Signal
 from decisis.knowledge.ledger import Ledger
-from decisis.knowledge.prompts import Prompts
 from decisis.learn.deliver import MAX_OPEN, Delivery
 from decisis.learn.edits import TEXT_CHARACTERS, apply_edit, as_amendment, states
-from decisis.learn.files import SHELF, BadEditError, Shelf
+from decisis.learn.files import BadEditError, KnowledgeFiles
 from decisis.learn.model_calls import ModelCalls, UnfinishedError
 from decisis.learn.project import Project, project_on_github
 from decisis.learn.proof import Proof
@@ -24,10 +25,9 @@ from decisis.learn.result import Learning
 from decisis.learn.sanitise import active_content
 from decisis.learn.signals import change_at, own_words
 from decisis.llm.messages import ToolSpec
-from decisis.llm.question import Answer, Form, Text, block
-from decisis.models import AnyCase, Comment, Lens, Skill
-from decisis.review.request import Ports
-from decisis.run import INTERRUPTED, Run
+from decisis.llm.question import Answer, Text, WholeAnswer, block
+from decisis.models import WHOLE, AnyCase, Comment, Lens, Skill
+from decisis.render import sanitise
 from decisis.text.words import relevance, words
 
 _SUGGESTION = re.compile(r"(?ms)^ *(`{3,})suggestion.*?(?:^ *\1|\Z)")  # The host fills it with the author's code.
@@ -39,42 +39,53 @@ _SKILLS_LISTED = 60
 _FOLDERS_LISTED = 200
 
 
-def remember(run: Run, folder: Path, slug: str, pull: PullRequest, remark: Comment, text: str) -> Learning:
-    """The caller has checked that the author of `remark` may write. Without a pull request, the result says why."""
+def remember(
+    text: str, comment: Comment, pull: PullRequest, github: GitHub, folder: Path, context: Context
+) -> Learning:
+    """The caller has checked that the comment's author may write. If nothing is proposed, the result says why."""
     try:
-        with project_on_github(run, folder, slug) as project:
-            if run.config.learn == "off":
+        with project_on_github(github, folder, context) as project:
+            if project.config.learn == "off":
                 return Learning("skipped", ["Nothing is remembered, because `learn` is off."])
-            return run.with_model(project.repo, lambda ports: follow(pull, remark, text, project, ports))
+            return project.context.run(_follow(text, comment, pull, project), project.repo.folder)
     except DecisisError as error:
-        return Learning("failed", [run.redact(str(error))])
+        return Learning("failed", [context.redact(str(error))])
     except KeyboardInterrupt:
         return Learning("partial", [INTERRUPTED])
+
+
+def answer_of(result: Learning) -> CommandAnswer:
+    said = [
+        *(f"Proposed in {url}" for url in result.pull_requests),
+        *map(sanitise.inline, (*result.reasons, *result.notices)),
+    ]
+    return CommandAnswer("\n\n".join(said), result.usage, "" if result.outcome in WHOLE else " ".join(result.reasons))
 
 
 class _RefusedError(Exception):
     """Why nothing is proposed, for the maintainer."""
 
 
-async def follow(pull: PullRequest, remark: Comment, text: str, project: Project, ports: Ports) -> Learning:
-    ledger = Ledger(project.repo, project.branches)
-    key = f"remember-{pull.number}-{remark.id}"
+async def _follow(text: str, comment: Comment, pull: PullRequest, project: Project) -> Learning:
+    context = project.context
+    ledger = Ledger(project.remote)
+    key = f"remember-{pull.number}-{comment.id}"
     if key in ledger.damaged:
         return Learning("failed", [ledger.damaged[key]])
     result, delivery = Learning(), Delivery(project, ledger)
     delivery.settle()
     if key not in ledger.entries:
-        calls = ModelCalls(ports, project.config, Prompts(project.repo, project.tip)) if ports.model else None
-        draft = _Draft(pull, remark, project, list(ledger.entries.values()), calls)
+        calls = ModelCalls(project) if context.mode == "model" else None
+        draft = _Draft(pull, comment, project, list(ledger.entries.values()), calls)
         try:
-            entry = await draft.entry(key, ports.redact(_SUGGESTION.sub("", own_words(text)).strip()))
+            entry = await draft.entry(key, context.redact(_SUGGESTION.sub("", own_words(text)).strip()))
         except _RefusedError as error:
             return Learning("skipped", [str(error)])
         result.notices += draft.notices
         result.usage = calls.usage if calls else result.usage
-        if ports.stop.is_set():
+        if context.stop.is_set():
             return Learning("partial", ["The run was interrupted, and nothing was stored."], usage=result.usage)
-        ledger.put(ports.redact.model(entry.model_copy(update={"cost_usd": result.usage.cost_usd})))
+        ledger.put(context.redact.model(entry.but(cost_usd=result.usage.cost_usd)))
     delivery.deliver()
     _report(ledger.entries[key], delivery, result)
     return result
@@ -83,18 +94,18 @@ async def follow(pull: PullRequest, remark: Comment, text: str, project: Project
 @dataclass
 class _Draft:
     pull: PullRequest
-    remark: Comment
+    comment: Comment
     project: Project
     others: list[Entry]
     calls: ModelCalls | None
     notices: list[str] = field(default_factory=list)
 
     async def entry(self, key: str, text: str) -> Entry:
-        remark, shelf = self.remark, self.project.shelf()
-        edit = _admit(text, remark.url, shelf, self.others)
-        signal = Signal(kind="instruction", url=remark.url, text=text)
-        if remark.anchor:
-            signal = signal.model_copy(update={"path": remark.anchor.path, "line": remark.anchor.start})
+        comment, knowledge = self.comment, self.project.knowledge()
+        edit = _admit(text, comment.url, knowledge, self.others)
+        signal = Signal(kind="instruction", url=comment.url, text=text)
+        if comment.anchor:
+            signal = signal.but(path=comment.anchor.path, line=comment.anchor.start)
         entry = Entry(
             key=key,
             title=edit.name,
@@ -102,39 +113,38 @@ class _Draft:
             signals=(signal,),
             proposals=(Proposal(edit=edit, signal=0, status="not-replayed"),),
             stage="proposed",
-            delivery="waiting",
             order=max((other.order for other in self.others), default=0) + 1,
-        )
+        ).after("queue")
         if not self.calls:
             self.notices.append(f"There is no model to choose a form. {_AS_THEY_STAND}")
             return entry
         try:
-            edit = await file_words(edit, signal.path, shelf, self.calls)
+            edit = await file_words(edit, signal.path, knowledge, self.calls)
         except DecisisError as error:
             self.notices.append(f"{error} {_AS_THEY_STAND}")
             return entry
         proposal = Proposal(edit=edit, signal=0, status="not-replayed")
-        if remark.anchor:
-            signal, proposal = await self._replay(entry, proposal, shelf, self.calls)
-        return entry.model_copy(update={"signals": (signal,), "proposals": (proposal,)})
+        if comment.anchor:
+            signal, proposal = await self._replay(entry, proposal, knowledge, self.calls)
+        return entry.but(signals=(signal,), proposals=(proposal,))
 
     async def _replay(
-        self, entry: Entry, proposal: Proposal, shelf: Shelf, calls: ModelCalls
+        self, entry: Entry, proposal: Proposal, knowledge: KnowledgeFiles, calls: ModelCalls
     ) -> tuple[Signal, Proposal]:
         [signal] = entry.signals
         try:
-            seen = change_at(self.pull, self.remark.commit or self.pull.head, self.project)
-            signal = signal.model_copy(update={"seen": seen})
-            async for further in Proof(proposal, signal, shelf, self.project, calls).run(entry, self.others):
+            seen = change_at(self.pull, self.comment.commit or self.pull.head, self.project)
+            signal = signal.but(seen=seen)
+            async for further in Proof(proposal, signal, knowledge, self.project, calls).run(entry, self.others):
                 proposal = further
         except DecisisError as error:
             self.notices.append(f"It is offered without a full replay. {error}")
             row = Check(question="The replay", result="did not finish")
-            proposal = proposal.model_copy(update={"proof": (*proposal.proof, row)})
+            proposal = proposal.but(proof=(*proposal.proof, row))
         return signal, proposal
 
 
-def _admit(text: str, source: str, shelf: Shelf, others: Iterable[Entry]) -> Edit:
+def _admit(text: str, source: str, knowledge: KnowledgeFiles, others: Iterable[Entry]) -> Edit:
     """All that can refuse the words comes before any model is paid."""
     if not any(map(str.isalnum, text)):
         raise _RefusedError("There is nothing to remember. Say it in your own words: quotations are left out.")
@@ -142,15 +152,15 @@ def _admit(text: str, source: str, shelf: Shelf, others: Iterable[Entry]) -> Edi
         raise _RefusedError(f"That is too long to remember. Say it in at most {TEXT_CHARACTERS:,} characters.")
     if found := active_content(text):
         raise _RefusedError(f"Coding agents read what is remembered, and this holds {found}. Say it without that.")
-    for skill in shelf.skills.values():
+    for skill in knowledge.skills.values():
         if skill.file and states(skill.body, text):
             raise _RefusedError(f"That is known already: the skill {skill.name} says it.")
     for entry in others:
-        if entry.delivery in ("waiting", "open") and any(states(p.edit.text, text) for p in entry.offered):
+        if entry.state in ("waiting", "open") and any(states(p.edit.text, text) for p in entry.offered):
             raise _RefusedError(f"That is proposed already, from {entry.offered[0].edit.source or entry.url}")
     edit = as_decision(text, source)
     try:
-        if apply_edit(shelf, edit) is shelf:
+        if apply_edit(knowledge, edit) is knowledge:
             raise _RefusedError("That is known already: it is among the decisions.")
     except BadEditError as error:
         raise _RefusedError(f"That cannot be remembered. {error}") from error
@@ -165,11 +175,11 @@ def _report(entry: Entry, delivery: Delivery, result: Learning) -> None:
     pull = project.github.find_pull(entry.branch) if entry.branch and entry.offered else None
     if pull:
         result.pull_requests.append(pull.url)
-    if entry.delivery == "merged":
+    if entry.state == "merged":
         result.notices.append(f"It is in force: it was {'merged into' if pull else 'committed to'} {project.branch}.")
-    elif entry.delivery == "declined":
+    elif entry.state == "declined":
         result.notices.append("It was proposed and declined. To propose it again, write a new comment.")
-    elif entry.delivery == "none":
+    elif entry.state == "proposed":
         result.outcome = "skipped"
         result.reasons.append("By its turn it was known already, or no longer applied.")
     elif not pull and delivery.failures:
@@ -198,32 +208,34 @@ def as_decision(text: str, source: str) -> Edit:
     return Edit(action="decision", name=title, lesson=summary, text=text, source=source)
 
 
-async def file_words(plain: Edit, path: str, shelf: Shelf, calls: ModelCalls) -> Edit:
+async def file_words(plain: Edit, path: str, knowledge: KnowledgeFiles, calls: ModelCalls) -> Edit:
     """`plain` in the form that the model chose. `path` is where it was typed, if on code. Raises UnfinishedError."""
     problems: list[str] = []
 
     def check(filing: Filing) -> str | None:
         """One chance to mend."""
-        problem = _problem(_filed(plain, filing, shelf), shelf)
+        problem = _problem(_filed(plain, filing, knowledge), knowledge)
         problems.append(problem)
         return problem if problem and len(problems) == 1 else None
 
-    filing = await calls.ask("learner", "scribe", _material(plain, path, shelf), Form(SUBMIT_FILING, Filing, check))
+    filing = await calls.ask(
+        "learner", "scribe", _material(plain, path, knowledge), WholeAnswer(SUBMIT_FILING, Filing, check)
+    )
     if problems[-1]:
         raise UnfinishedError("The scribe gave no usable name or paths.")
-    return _filed(plain, filing, shelf)
+    return _filed(plain, filing, knowledge)
 
 
-def _filed(plain: Edit, filing: Filing, shelf: Shelf) -> Edit:
+def _filed(plain: Edit, filing: Filing, knowledge: KnowledgeFiles) -> Edit:
     update: dict[str, object] = {"name": filing.name.strip(), "paths": tuple(path.strip() for path in filing.paths)}
     if filing.form == "skill":
         update |= {"action": "add", "description": plain.lesson, "lenses": (filing.lens,)}
-    return as_amendment(plain.model_copy(update=update), shelf.skills.values())
+    return as_amendment(plain.but(**update), knowledge.skills.values())
 
 
-def _problem(edit: Edit, shelf: Shelf) -> str:
+def _problem(edit: Edit, knowledge: KnowledgeFiles) -> str:
     try:
-        apply_edit(shelf, edit)
+        apply_edit(knowledge, edit)
     except BadEditError as error:
         return str(error)
     return ""
@@ -234,8 +246,8 @@ def _line(text: str, width: int) -> str:
     return f"{first} \u2026" if rest else first
 
 
-def _material(plain: Edit, path: str, shelf: Shelf) -> str:
-    skills, files = list(shelf.skills.values()), shelf.files(SHELF)
+def _material(plain: Edit, path: str, knowledge: KnowledgeFiles) -> str:
+    skills, files = list(knowledge.skills.values()), knowledge.tree.files
     scores = relevance(words(plain.text), [f"{skill.name} {skill.description} {skill.body}" for skill in skills])
     nearest = [skill for _, skill in sorted(zip(scores, skills, strict=True), key=lambda pair: -pair[0])]
     listed = (f"{skill.name} ({_scope(skill)}): {skill.description}" for skill in nearest[:_SKILLS_LISTED])

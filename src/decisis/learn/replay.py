@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from decisis.knowledge.entries import Range, Signal
-from decisis.learn.files import SHELF, Shelf
+from decisis.learn.files import KnowledgeFiles
 from decisis.learn.model_calls import ModelCalls
 from decisis.llm.messages import ToolSpec
-from decisis.llm.question import Answer, Form, json_block
+from decisis.llm.question import Answer, WholeAnswer, json_block
 from decisis.models import Concern, Lens
-from decisis.review.request import Subject
 
 
 class Matches(Answer):
@@ -23,15 +22,14 @@ SUBMIT_MATCHES = ToolSpec("submit_matches", "Submit which concerns match.", Matc
 
 @dataclass(frozen=True, slots=True)
 class Replay:
-    """The reviewers get the code and the instructions of that time, today's shelf, and no word of what came after."""
+    """The reviewers get the code and the instructions of that time, today's skills, and no word of what came after."""
 
     calls: ModelCalls
-    shelf: Shelf
+    knowledge: KnowledgeFiles
     lenses: tuple[Lens, ...]
 
     async def concerns(self, change: Range, path: str = "") -> Sequence[Concern]:
-        subject = Subject(change.base, change.head, rules=SHELF, lenses=self.lenses)
-        return (await self.calls.review(subject, self.shelf.over(change.base), path)).concerns
+        return (await self.calls.review(change, self.knowledge.for_replay(change.base), self.lenses, path)).concerns
 
     async def raises(self, known: Signal, change: Range, what: str = "") -> bool:
         """Another defect on the same lines is no catch, so a referee compares them."""
@@ -50,5 +48,5 @@ class Replay:
         def check(answer: Matches) -> str | None:
             return None if set(answer.same) <= concerns.keys() else "Give only ids from the list of concerns."
 
-        answer = await self.calls.ask("judge", "referee", material, Form(SUBMIT_MATCHES, Matches, check))
+        answer = await self.calls.ask("judge", "referee", material, WholeAnswer(SUBMIT_MATCHES, Matches, check))
         return bool(answer.same)

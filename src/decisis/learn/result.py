@@ -3,9 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from decisis.errors import DecisisError, UsageError
 from decisis.knowledge.entries import Entry, Proposal, Signal
 from decisis.learn import pull_text
-from decisis.models import Outcome, Usage
+from decisis.models import WHOLE, Mode, Outcome, Usage
 from decisis.render import phrases
 from decisis.text.words import counted
 
@@ -20,6 +21,17 @@ class Learning:
     notices: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     over_budget: bool = False
+    mode: Mode | None = None  # None if it ended before the repository's config was read.
+    is_usage_error: bool = False
+
+    @classmethod
+    def failed(cls, error: DecisisError) -> "Learning":
+        return cls("failed", [str(error)], is_usage_error=isinstance(error, UsageError))
+
+    def exit_code(self, *, forgive_budget: bool = False) -> int:
+        if self.is_usage_error:
+            return 2
+        return 0 if self.outcome in WHOLE or (forgive_budget and self.over_budget) else 3
 
     def add(self, entry: Entry) -> None:
         self.signals += entry.signals
@@ -37,8 +49,17 @@ def as_json(result: Learning) -> dict[str, object]:
         {**proposal.edit.model_dump(mode="json"), **proposal.model_dump(mode="json", include={"status", "proof"})}
         for proposal in result.proposals
     ]
-    signals = [signal.public() for signal in result.signals]
-    return {"schema": 1, **vars(result), "signals": signals, "proposals": proposals, "usage": result.usage.model_dump()}
+    return {
+        "schema": 1,
+        "outcome": result.outcome,
+        "reasons": result.reasons,
+        "signals": [signal.public() for signal in result.signals],
+        "proposals": proposals,
+        "pull_requests": result.pull_requests,
+        "notices": result.notices,
+        "usage": result.usage.model_dump(),
+        "over_budget": result.over_budget,
+    }
 
 
 def as_text(result: Learning) -> str:

@@ -49,7 +49,7 @@ def compile_rule(draft: str, valid: Sequence[str], invalid: Sequence[str], skill
 def prove_rule(text: str, skill: Skill, signal: Signal, project: Project) -> list[Check]:
     """Raises BadEditError with what the learner needs to narrow the rule."""
     [rule], _ = parse(text, Rule)
-    matches, is_ignored = path_matcher(skill.paths or ("*",)), path_matcher(project.config.ignore)
+    matches, is_ignored = path_matcher(skill.paths or ("*",)), project.config.is_ignored
     rows = []
     try:
         with Engine() as engine:

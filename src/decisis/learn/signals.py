@@ -67,14 +67,14 @@ def own_words(comment: str) -> str:
 def change_at(pull: PullRequest, commit: str, project: Project) -> Range:
     """The pull request's change when `commit` was its head."""
     base = _obtain(pull, project)
-    if not project.branches.obtain(commit):
+    if not project.remote.obtain(commit):
         raise DecisisError(f"The commit {commit[:7]} could not be fetched.")
     return Range(base=project.history.merge_base(base, commit) or base, head=commit)
 
 
 def _obtain(pull: PullRequest, project: Project) -> str:
     """Fetches its commits, and returns its base."""
-    if not (project.branches.obtain(pull.head, f"refs/pull/{pull.number}/head") and project.branches.obtain(pull.base)):
+    if not (project.remote.obtain(pull.head, f"refs/pull/{pull.number}/head") and project.remote.obtain(pull.base)):
         raise DecisisError(f"The commits of pull request {pull.number} could not be fetched. Run again.")
     merge = project.history.commit(pull.merge_commit) if pull.merge_commit else None
     if merge and merge.parents and project.history.merge_base(pull.base, pull.head) == pull.head:
@@ -85,7 +85,7 @@ def _obtain(pull: PullRequest, project: Project) -> str:
 def _escaped(project: Project, message: str, change: Range, fix: str, url: str) -> tuple[Signal, ...]:
     tools = (project.repo, project.history, project.blame)
     signal = escaped_signal(message, change, *tools) if is_fix(message) else None
-    return (signal.model_copy(update={"url": url, "text": message[:_TEXT_CHARACTERS], "fix": fix}),) if signal else ()
+    return (signal.but(url=url, text=message[:_TEXT_CHARACTERS], fix=fix),) if signal else ()
 
 
 class _Pull:
@@ -99,7 +99,7 @@ class _Pull:
 
     def collect(self, key: str) -> Collected:
         pull, remarks = self._pull, self._github.remarks(self._pull.number)
-        own = [remark for remark in remarks if remark.is_own]
+        own = [comment for comment in remarks if comment.is_own]
         summaries = [(r, stored.report) for r in own if (stored := markers.read_summary(r.body))]
         posted = [(r, found.concern) for r in own if (found := markers.read_concern(r.body))]
         threads = [self._own(r, concern, r.commit, remarks) for r, concern in posted if not concern.omitted]
@@ -113,7 +113,7 @@ class _Pull:
         if escaped and not self._github.can_write(
             pull.author
         ):  # Its author can rewrite that text even after the merge.
-            escaped = tuple(signal.model_copy(update={"text": ""}) for signal in escaped)
+            escaped = tuple(signal.but(text="") for signal in escaped)
         entry = Entry(
             key=key,
             title=pull.title,
@@ -125,19 +125,19 @@ class _Pull:
         )
         return Collected(entry, tuple(threads))
 
-    def _own(self, remark: Comment, concern: Concern, commit: str | None, remarks: Sequence[Comment]) -> Thread:
-        thumbs = self._github.thumbs(remark) if remark.has_thumbs and remark.anchor else []
+    def _own(self, comment: Comment, concern: Concern, commit: str | None, remarks: Sequence[Comment]) -> Thread:
+        thumbs = self._github.thumbs(comment) if comment.has_thumbs and comment.anchor else []
         votes = [up for login, up in thumbs if self._github.can_write(login)]
         seen, later = self._since(commit)
         if concern.state in ("dismissed", "withdrawn"):  # The bot withdrew it, so no edit is to its credit.
             later = ()
-        replies = self._replies(remark, remarks)
+        replies = self._replies(comment, remarks)
         touched = _touches(later, concern.path, concern.start_line, concern.end_line)
-        text = markers.visible_text(remark.body) if remark.anchor else f"{concern.title}\n\n{concern.body}"
+        text = markers.visible_text(comment.body) if comment.anchor else f"{concern.title}\n\n{concern.body}"
         disliked = False in votes
         signal = Signal(
             kind="fixed" if touched else "rejected" if replies or disliked else "ignored",
-            url=remark.url,
+            url=comment.url,
             path=concern.path,
             line=concern.start_line,
             text=text[:_TEXT_CHARACTERS],
@@ -151,31 +151,31 @@ class _Pull:
         return Thread(signal, True, replies, later, touched, disliked)
 
     def _theirs(self, remarks: Sequence[Comment]) -> Iterator[Thread]:
-        for remark in remarks:
-            if remark.reply_to is None and (text := self._words_of_a_writer(remark)):
-                seen, later = self._since(remark.commit or self._head_at(remark, remarks))
-                anchor = remark.anchor
+        for comment in remarks:
+            if comment.reply_to is None and (text := self._words_of_a_writer(comment)):
+                seen, later = self._since(comment.commit or self._head_at(comment, remarks))
+                anchor = comment.anchor
                 where = {"path": anchor.path, "line": anchor.start} if anchor else {}
                 touched = bool(anchor and _touches(later, anchor.path, anchor.start, anchor.end))
-                signal = Signal(kind="miss", url=remark.url, text=text, seen=seen, mended=self._final)
+                signal = Signal(kind="miss", url=comment.url, text=text, seen=seen, mended=self._final)
                 if later:
-                    yield Thread(signal.model_copy(update=where), False, self._replies(remark, remarks), later, touched)
+                    yield Thread(signal.but(**where), False, self._replies(comment, remarks), later, touched)
 
     def _replies(self, root: Comment, remarks: Sequence[Comment]) -> tuple[str, ...]:
         return tuple(text for r in remarks if r.reply_to == root.id and (text := self._words_of_a_writer(r)))
 
-    def _words_of_a_writer(self, remark: Comment) -> str:
+    def _words_of_a_writer(self, comment: Comment) -> str:
         """A command is no feedback, and a `remember` has had its effect."""
-        text = own_words(remark.body)
-        if remark.is_own or remark.by_bot or is_command(text) or not self._github.can_write(remark.author):
+        text = own_words(comment.body)
+        if comment.is_own or comment.by_bot or is_command(text) or not self._github.can_write(comment.author):
             return ""
         return text[:_TEXT_CHARACTERS]
 
-    def _head_at(self, remark: Comment, remarks: Sequence[Comment]) -> str | None:
+    def _head_at(self, comment: Comment, remarks: Sequence[Comment]) -> str | None:
         """After a force-push, the head of that time is known only from an earlier review."""
         commits = self._project.history.log(self._final.head, _PULL_COMMITS, since=self._final.base)
         heads = [*((c.date, c.sha) for c in commits), *((r.at, r.commit) for r in remarks if r.commit)]
-        earlier = [head for head in heads if head[0] <= remark.at]
+        earlier = [head for head in heads if head[0] <= comment.at]
         return max(earlier, key=lambda head: head[0])[1] if earlier else None
 
     def _range(self, head: str) -> Range:
@@ -183,7 +183,7 @@ class _Pull:
 
     def _since(self, commit: str | None) -> tuple[Range | None, tuple[FileChange, ...]]:
         """The change at a commit, and what became of it. What a rebase brought in to other files is left out."""
-        if not commit or not self._project.branches.obtain(commit):
+        if not commit or not self._project.remote.obtain(commit):
             return None, ()
         seen, repo = self._range(commit), self._project.repo
         if commit not in self._later:

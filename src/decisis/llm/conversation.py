@@ -1,17 +1,27 @@
-"""One role's tool loop. Its history only grows at the end, as the API's thinking check demands."""
+"""Asks a role a question: the tool loop, within limits of money, turns and time.
+
+A conversation's history only ever grows at its end, because the API refuses thinking whose earlier turns changed.
+"""
 
 import asyncio
 import contextlib
 import json
+import threading
 import time
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from pydantic import ValidationError
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential_jitter
 
-from decisis.errors import DecisisError
+from decisis.config import Config, Price
+from decisis.errors import INTERRUPTED, DecisisError
 from decisis.llm.budget import ANSWER_TOKENS, SMALLEST_TURN_TOKENS, estimate_tokens
+from decisis.llm.catalog import DEAREST, fallback_for
+from decisis.llm.client import Client
 from decisis.llm.messages import (
+    AccessError,
+    BusyError,
     Feedback,
     ModelError,
     PromptTooLongError,
@@ -21,198 +31,273 @@ from decisis.llm.messages import (
     ToolResult,
     TransientModelError,
 )
-from decisis.llm.question import Ending, Session, Task, explain
-from decisis.models import Usage
-from decisis.runlog import Step
+from decisis.llm.question import Question, Result, explain
+from decisis.models import StopReason, Usage
+from decisis.runlog import RunLog
+from decisis.text.masking import Redactor
 
 _TURN_TOKENS = 32_000
 _CONTEXT_TOKENS = 400_000
 _TOOL_SPEC_TOKENS = 2_500
 _TURN_RESULT_CHARACTERS = 120_000
-_ATTEMPTS = 6
-_MISSTEPS = 2
+_ATTEMPTS = 6  # Of one request. While the API is busy, only the time limit ends them.
+_MISSTEPS = 2  # Turns in which a role should have answered, and did not or was refused.
 _CUT_OFF_WEIGHT = 4  # A turn that was cut off may draw on the shares of other roles.
-_WITHHELD = "No room for this result."
-_BACKOFF = wait_exponential_jitter(multiplier=0.5, max=8, jitter=0.25)
-
-_NO_MONEY = Ending("hurried", "The budget was spent. Raise `budget_usd`.", over_budget=True)
-_NO_TURNS = Ending("hurried", "The turn limit was reached. Raise `max_turns`.", over_budget=True)
-_NO_TIME = Ending("hurried", "The time limit was near. Raise `timeout_s`.")
-_NO_ROOM = Ending("hurried", "The model's context was full. Split the change, or extend `ignore`.")
-
 _CACHE_WAIT_SECONDS = 10
+_STOP_POLL_SECONDS = 0.05
+_WITHHELD = "No room for this result."
+_BACKOFF = wait_exponential_jitter(multiplier=0.5, max=15, jitter=0.25)
+_LIMITS = {
+    StopReason.BUDGET: "The budget was spent. Raise `budget_usd`.",
+    StopReason.TURNS: "The turn limit was reached. Raise `max_turns`.",
+    StopReason.TIME: "The time limit was near. Raise `timeout_s`.",
+    StopReason.CONTEXT: "The model's context was full. Split the change, or extend `ignore`.",
+}
 
 
-class _BudgetSpentError(Exception):
-    pass
+class _GaveUpError(Exception):
+    def __init__(self, stop: StopReason, message: str) -> None:
+        self.result = Result(stop, message)
 
 
 class Conversation:
-    def __init__(self, session: Session, task: Task, cached: asyncio.Event) -> None:
-        self._session = session
-        self._task = task
-        self._cached = cached
-        self._text = session.redact(task.text)
+    """Use it through `Context.ask`."""
+
+    def __init__(self, question: Question, client: Client, config: Config, redact: Redactor, log: RunLog) -> None:
+        self._question = question
+        self._client = client
+        self._config = config
+        self._redact = redact
+        self._log = log
+        self._name = f"{question.name} {question.label}".strip()
+        self._opening = opening = _opening_request(question, config, redact)
+        self._model = opening.model  # It changes if that model declines to answer.
+        self._notice = ""
         self._turns: list[Reply | Feedback] = []
-        opening = "".join((*session.prefix.system, session.prefix.change, self._text))
-        self._tokens = estimate_tokens(opening) + _TOOL_SPEC_TOKENS
-        self._conclude_at = task.deadline - (task.deadline - time.monotonic()) / 4
-        self._bound: Ending | None = None  # Set once the role was told to conclude.
-        self._missteps = 0
+        self._tokens = estimate_tokens("".join((*opening.system, opening.material, opening.task))) + _TOOL_SPEC_TOKENS
         self._billed_tokens = 0
+        self._deadline = question.deadline or time.monotonic() + config.timeout_s
+        self._conclude_at = self._deadline - (self._deadline - time.monotonic()) / 4
+        self._limit: StopReason | None = None  # Set once the role was told to answer now.
+        self._missteps = 0
+        self._failures = 0  # Of the request that is being tried.
         self._short_of_money = False
         self._cut_off_at = 0  # A turn that is tried again needs at least the room it had.
+        shared_start = hash(replace(opening, task=""))
+        self._writes_cache = shared_start not in client.cached
+        self._cached = client.cached.setdefault(shared_start, asyncio.Event())
 
-    async def run(self) -> Ending:
+    async def run(self, stop: threading.Event) -> Result:
+        """A model's failure is a result, not an error. What the role had submitted stays with the receiver."""
+        self._report("reading")
+        work = asyncio.create_task(self._run_until_deadline())
+        while not (work.done() or stop.is_set()):
+            await asyncio.wait([work], timeout=_STOP_POLL_SECONDS)
+        work.cancel()
+        try:
+            result = await work
+        except asyncio.CancelledError:
+            result = Result(StopReason.INTERRUPTED, INTERRUPTED)
+        if result.finished:
+            self._log.step(self._name, "done", self._question.receiver.summary)
+        else:
+            self._log.step(self._name, "failed", "did not finish")
+        return replace(result, notice=self._notice if result.answered else "")
+
+    async def _run_until_deadline(self) -> Result:
+        try:
+            async with asyncio.timeout(self._deadline - time.monotonic()):
+                # Requests that start together all miss the cache, so the first one goes ahead to write it.
+                if not self._writes_cache:
+                    with contextlib.suppress(TimeoutError):
+                        await asyncio.wait_for(self._cached.wait(), _CACHE_WAIT_SECONDS)
+                return await self._loop()
+        except TimeoutError:
+            return Result(StopReason.TIME, "The time limit was reached. Raise `timeout_s`.")
+        except _GaveUpError as error:
+            return error.result
+        except ModelError as error:
+            return Result(StopReason.NO_ACCESS if isinstance(error, AccessError) else StopReason.API_ERROR, str(error))
+        finally:
+            self._cached.set()
+
+    async def _loop(self) -> Result:
         turn = 0
         while self._missteps <= _MISSTEPS:
             turn += 1
-            for note in self._session.journal.take_notes(self._task.role):
-                self._append(
-                    Feedback(note=self._session.redact(f"A note from the person who runs this review: {note}"))
-                )
-            self._bound = self._bound or self._near_bound(turn)
-            try:
-                reply = await self._usable_reply()
-            except _BudgetSpentError:
-                return replace(_NO_MONEY, state="failed")
+            for note in self._log.take_notes(self._name):
+                self._append(Feedback(note=self._redact(f"A note from the person who runs this review: {note}")))
+            if not self._limit and (limit := self._limit_that_is_near(turn)):
+                self._ask_to_conclude(limit)
+            reply = await self._usable_reply()
             self._record_reply(reply)
             feedback = await self._respond(reply)
             self._record_results(reply, feedback)
             if feedback is None:
-                return self._bound or Ending("finished")
+                stop = self._limit or StopReason.FINISHED
+                return Result(stop, _LIMITS.get(stop, ""), answered=True)
             if reply.calls or reply.text:  # The API refuses an empty turn.
                 self._turns.append(reply)
             self._append(feedback)
-        if self._bound:
-            return replace(self._bound, state="failed")
-        return Ending("failed", "The model gave no well-formed answer. Run again, or set another `model`.")
+        if self._limit:
+            return Result(self._limit, _LIMITS[self._limit])
+        return Result(StopReason.MALFORMED, "The model gave no well-formed answer. Run again, or set another `model`.")
 
-    def began(self, usage: Usage) -> None:
-        self._task.allowance.prompted(usage)
-        self._cached.set()
-
-    def billed(self, usage: Usage) -> None:
-        self._task.allowance.charge(usage)
-        self._session.journal.record(self._task.role, "usage", usage=self._task.allowance.usage.model_dump())
-        self._billed_tokens = usage.prompt_tokens + usage.output_tokens
-
-    def _near_bound(self, turn: int) -> Ending | None:
-        if turn >= self._task.max_turns:
-            return self._conclude(_NO_TURNS)
-        if self._room() < ANSWER_TOKENS // 2:
-            return self._conclude(_NO_MONEY)
+    def _limit_that_is_near(self, turn: int) -> StopReason | None:
+        if turn >= self._config.max_turns:
+            return StopReason.TURNS
+        if self._affordable_output() < ANSWER_TOKENS // 2:
+            return StopReason.BUDGET
         if time.monotonic() > self._conclude_at:
-            return self._conclude(_NO_TIME)
-        if self._tokens > _CONTEXT_TOKENS:
-            return self._conclude(_NO_ROOM)
-        return None
+            return StopReason.TIME
+        return StopReason.CONTEXT if self._tokens > _CONTEXT_TOKENS else None
 
-    def _conclude(self, bound: Ending) -> Ending:
-        self._append(Feedback(note=f"A limit is near. Call {self._task.sheet.tool.name} now, with what you have."))
-        return bound
-
-    def _room(self, weight: int = 1) -> int:
-        return self._task.allowance.output_tokens(self._tokens, is_last=self._bound is not None, weight=weight)
+    def _ask_to_conclude(self, limit: StopReason) -> None:
+        self._limit = limit
+        submit = self._question.receiver.tool.name
+        self._append(Feedback(note=f"A limit is near. Call {submit} now, with what you have."))
 
     def _append(self, feedback: Feedback) -> None:
         self._turns.append(feedback)
         self._tokens += estimate_tokens("".join((*(result.text for result in feedback.results), feedback.note)))
 
+    # Getting one reply.
+
     async def _usable_reply(self) -> Reply:
-        """A reply that ended properly. One that did not is discarded and asked for once more."""
-        for limit, weight in ((_TURN_TOKENS, 1), (2 * _TURN_TOKENS, _CUT_OFF_WEIGHT)):
-            reply = await self._request(limit, weight)
+        """A reply that ended properly. One that did not is discarded and asked for once more, with more room."""
+        for max_tokens, weight in ((_TURN_TOKENS, 1), (2 * _TURN_TOKENS, _CUT_OFF_WEIGHT)):
+            reply = await self._request(max_tokens, weight)
+            if reply.stop_reason == "refusal":
+                reply = await self._reply_of_fallback(reply, max_tokens, weight)
             if reply.stop_reason in ("tool_use", "end_turn"):
                 self._tokens = self._billed_tokens or self._tokens
                 return reply
-            if reply.stop_reason == "refusal":
-                raise ModelError(
-                    f"The model declined to answer (refusal: {reply.refusal or 'no category'}). "
-                    "Set another `model`, or leave out the files that cause it with `ignore`."
-                )
         if self._short_of_money and reply.stop_reason == "max_tokens":
-            raise _BudgetSpentError
-        raise ModelError(
+            raise _GaveUpError(StopReason.BUDGET, _LIMITS[StopReason.BUDGET])
+        raise _GaveUpError(
+            StopReason.MALFORMED,
             f"The model's answer was cut off or invalid twice (stop reason {reply.stop_reason}). "
-            "Run again, with a lower `effort` or a smaller change if it repeats."
+            "Run again, with a lower `effort` or a smaller change if it repeats.",
         )
+
+    async def _reply_of_fallback(self, declined: Reply, max_tokens: int, weight: int) -> Reply:
+        """Another model gets one try, and then has the rest of the conversation."""
+        category, first = declined.refusal or "no category", self._opening.model
+        fallback = fallback_for(first)
+        # Every model declines a request for its reasoning.
+        if fallback and self._model == first and category != "reasoning_extraction":
+            self._model = fallback
+            self._notice = f"{first} declined a request ({category}), so {fallback} answered it."
+            self._report(f"declined, so asking {fallback}")
+            with contextlib.suppress(AccessError):  # The account may not have that model.
+                if (reply := await self._request(max_tokens, weight)).stop_reason != "refusal":
+                    return reply
+        raise _GaveUpError(
+            StopReason.REFUSED,
+            f"The model declined to answer (refusal: {category}). "
+            "Set another `model`, or leave out the files that cause it with `ignore`.",
+        )
+
+    async def _request(self, max_tokens: int, weight: int) -> Reply:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(TransientModelError), wait=self._pause, stop=self._stops_trying, reraise=True
+        )
+        self._failures = 0
+        while True:
+            try:
+                return await retrying(self._request_once, max_tokens, weight)
+            except PromptTooLongError:
+                if not self._make_room():
+                    raise
+
+    def _pause(self, state: RetryCallState) -> float:
+        error = state.outcome.exception() if state.outcome else None
+        asked = error.retry_after if isinstance(error, TransientModelError) else None
+        self._failures += not isinstance(error, BusyError)
+        self._report("waiting to retry")
+        # An API that keeps saying "at once" is given more time all the same.
+        return asked if asked is not None and (asked or state.attempt_number < _ATTEMPTS) else _BACKOFF(state)
+
+    def _stops_trying(self, state: RetryCallState) -> bool:
+        return self._failures >= _ATTEMPTS or time.monotonic() + state.upcoming_sleep > self._deadline
 
     def _make_room(self) -> bool:
         """Withholds the latest tool results and drops all after them. The history before them stays valid."""
         for index, turn in reversed(list(enumerate(self._turns))):
             if isinstance(turn, Feedback) and any(result.text != _WITHHELD for result in turn.results):
                 self._turns[index:] = [Feedback(tuple(ToolResult(r.call_id, _WITHHELD, True) for r in turn.results))]
-                self._bound = self._conclude(_NO_ROOM)
+                self._ask_to_conclude(StopReason.CONTEXT)
                 return True
         return False
 
-    async def _request(self, limit: int, weight: int) -> Reply:
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(TransientModelError), wait=self._pause, stop=self._give_up, reraise=True
-        )
-        while True:
-            try:
-                return await retrying(self._request_once, limit, weight)
-            except PromptTooLongError:
-                if not self._make_room():
-                    raise
-
-    async def _request_once(self, limit: int, weight: int) -> Reply:
-        task = self._task
-        if not self._bound and self._room(weight) < max(SMALLEST_TURN_TOKENS, self._cut_off_at):
-            self._bound = self._conclude(_NO_MONEY)
-        async with task.allowance.request(self._tokens, min(limit, max(self._room(weight), 0))) as granted:
+    async def _request_once(self, max_tokens: int, weight: int) -> Reply:
+        if not self._limit and self._affordable_output(weight) < max(SMALLEST_TURN_TOKENS, self._cut_off_at):
+            self._ask_to_conclude(StopReason.BUDGET)
+        wanted = min(max_tokens, max(self._affordable_output(weight), 0))
+        async with self._question.budget.reserve(self._price, self._tokens, wanted) as granted:
             if granted < SMALLEST_TURN_TOKENS:
-                raise _BudgetSpentError
-            self._short_of_money = granted < min(limit, _TURN_TOKENS)
-            request = Request(task.model, task.effort, self._session.prefix, self._text, tuple(self._turns), granted)
-            reply = await self._session.model.reply(request, self)
+                raise _GaveUpError(StopReason.BUDGET, _LIMITS[StopReason.BUDGET])
+            self._short_of_money = granted < min(max_tokens, _TURN_TOKENS)
+            request = replace(self._opening, model=self._model, turns=tuple(self._turns), max_tokens=granted)
+            reply = await self._client.reply(request, lambda usage: self._on_start(usage, granted), self._on_end)
         self._cut_off_at = granted if reply.stop_reason == "max_tokens" else 0
         return reply
 
-    def _pause(self, state: RetryCallState) -> float:
-        error = state.outcome.exception() if state.outcome else None
-        asked = error.retry_after if isinstance(error, TransientModelError) else None
-        self._report("waiting to retry")
-        return _BACKOFF(state) if asked is None else asked
+    def _on_start(self, prompt: Usage, max_tokens: int) -> None:
+        self._cached.set()
+        if prompt.prompt_tokens > self._tokens / 2:  # Some gateways give a true count only at the end.
+            self._question.budget.correct(self._price, prompt, max_tokens)
 
-    def _give_up(self, state: RetryCallState) -> bool:
-        return state.attempt_number >= _ATTEMPTS or time.monotonic() + state.upcoming_sleep > self._task.deadline
+    def _on_end(self, usage: Usage) -> None:
+        budget = self._question.budget
+        budget.settle(self._client.price(self._model), usage)
+        self._log.record(self._name, "usage", usage=budget.usage.model_dump())
+        self._billed_tokens = usage.prompt_tokens + usage.output_tokens
+
+    @property
+    def _price(self) -> Price:
+        return self._client.price(self._model) or DEAREST
+
+    def _affordable_output(self, weight: int = 1) -> int:
+        is_last = self._limit is not None
+        return self._question.budget.affordable_output(self._price, self._tokens, is_last=is_last, weight=weight)
+
+    # Acting on a reply.
 
     async def _respond(self, reply: Reply) -> Feedback | None:
         """What to send back, or None when the answer was accepted."""
-        sheet = self._task.sheet
+        receiver = self._question.receiver
         if not reply.calls:
             problem = await asyncio.to_thread(self._receive_text, reply.text)
             self._missteps += 1
             return Feedback(note=problem) if problem else None
-        answers = [call for call in reply.calls if call.name == sheet.tool.name]
-        problems = {call.id: await asyncio.to_thread(sheet.receive, call.input) for call in answers}
+        answers = [call for call in reply.calls if call.name == receiver.tool.name]
+        problems = {call.id: await asyncio.to_thread(receiver.receive, call.input) for call in answers}
         if answers and not any(problems.values()):
             return None
-        if answers or self._bound:
+        if answers or self._limit:
             self._missteps += 1
         others = [call for call in reply.calls if call.id not in problems]
-        self._report(", ".join(_summary(call) for call in others) or "mending its answer")
+        self._report(", ".join(map(_described, others)) or "mending its answer")
         results = await asyncio.gather(*(asyncio.to_thread(self._run_tool, call) for call in others))
         results += [ToolResult(key, problem or "Recorded.", bool(problem)) for key, problem in problems.items()]
-        return Feedback(tuple(replace(r, text=self._session.redact(r.text)) for r in _within_turn_limit(results)))
+        return Feedback(tuple(replace(r, text=self._redact(r.text)) for r in _within_turn_limit(results)))
 
     def _receive_text(self, text: str) -> str | None:
+        """A model sometimes writes its answer as JSON text, in place of calling the tool."""
         try:
             answer = json.loads(text)
         except ValueError:
             answer = None
         if isinstance(answer, dict):
-            problem = self._task.sheet.receive(answer)
-            return problem and self._session.redact(problem)
-        return f"Nothing has been submitted. Call {self._task.sheet.tool.name} with your answer."
+            problem = self._question.receiver.receive(answer)
+            return problem and self._redact(problem)
+        return f"Nothing has been submitted. Call {self._question.receiver.tool.name} with your answer."
 
     def _run_tool(self, call: ToolCall) -> ToolResult:
-        tools = {tool.spec.name: tool for tool in self._task.tools}
-        submit = self._task.sheet.tool.name
-        if self._bound:
+        tools = {tool.spec.name: tool for tool in self._question.tools}
+        submit = self._question.receiver.tool.name
+        if self._limit:
             return ToolResult(call.id, f"No more reading is possible. Call {submit}.", True)
         if call.name not in tools:
             return ToolResult(call.id, f"Your role may not use {call.name}, only {', '.join([*tools, submit])}.", True)
@@ -224,23 +309,40 @@ class Conversation:
         except (DecisisError, ValueError) as error:  # ValueError: a NUL in an argument meant for git.
             return ToolResult(call.id, str(error), True)
 
+    # The run's log.
+
     def _record_reply(self, reply: Reply) -> None:
-        journal, role = self._session.journal, self._task.role
         if reply.text:
-            journal.record(role, "said", text=reply.text)
+            self._log.record(self._name, "said", text=reply.text)
         for call in reply.calls:
-            journal.record(role, "call", id=call.id, name=call.name, input=self._session.redact.prose(dict(call.input)))
+            self._log.record(self._name, "call", id=call.id, name=call.name, input=self._redact.prose(dict(call.input)))
 
     def _record_results(self, reply: Reply, feedback: Feedback | None) -> None:
         for result in feedback.results if feedback else (ToolResult(call.id, "Accepted.") for call in reply.calls):
-            facts = {"id": result.call_id, "text": result.text, "is_error": result.is_error}
-            self._session.journal.record(self._task.role, "result", **facts)
+            self._log.record(self._name, "result", id=result.call_id, text=result.text, is_error=result.is_error)
 
     def _report(self, detail: str) -> None:
-        self._session.progress(Step(self._task.role, "working", detail))
+        self._log.step(self._name, "working", detail)
 
 
-def _summary(call: ToolCall) -> str:
+def _opening_request(question: Question, config: Config, redact: Redactor) -> Request:
+    first, *others = question.system
+    first += (
+        f"\n\nToday is {datetime.now(UTC).date().isoformat()}. Write all prose for people in this language: "
+        f"{config.language}. Code, quotes, paths and field names stay as they are."
+    )
+    task = [f'<role name="{question.name}">\n{question.prompt}\n</role>', *filter(None, question.details)]
+    return Request(
+        model=config.model_for(question.role),
+        effort=config.effort_for(question.role),
+        tools=question.shown_tools or (*(tool.spec for tool in question.tools), question.receiver.tool),
+        system=tuple(map(redact, (first, *others))),
+        material=redact(question.material),
+        task=redact("\n\n".join(task)),
+    )
+
+
+def _described(call: ToolCall) -> str:
     subject = call.input.get("path") or call.input.get("pattern") or call.input.get("name") or ""
     return f"{call.name} {subject}".strip()
 
@@ -252,41 +354,3 @@ def _within_turn_limit(results: list[ToolResult]) -> list[ToolResult]:
         over = size > _TURN_RESULT_CHARACTERS and not result.is_error
         kept.append(ToolResult(result.call_id, "Too much for one turn. Ask for it again.", True) if over else result)
     return kept
-
-
-class Runner:
-    def __init__(self, session: Session, stop: asyncio.Event) -> None:
-        self._session = session
-        self._stop = stop
-        self._cached: dict[tuple[str, str], asyncio.Event] = {}
-
-    async def run(self, task: Task) -> Ending:
-        """Never raises for a model's failure: what the role submitted until then stays on its sheet."""
-        ending = Ending("stopped", "The run was interrupted.")
-        if not self._stop.is_set():
-            work = asyncio.create_task(self._converse(task))
-            stopped = asyncio.create_task(self._stop.wait())
-            await asyncio.wait((work, stopped), return_when=asyncio.FIRST_COMPLETED)
-            stopped.cancel()
-            work.cancel()
-            with contextlib.suppress(asyncio.CancelledError):
-                ending = await work
-        return ending
-
-    async def _converse(self, task: Task) -> Ending:
-        # Requests that start together all miss the cache, so the first one goes ahead to write it.
-        key = (task.model, task.effort)
-        leads = key not in self._cached
-        cached = self._cached.setdefault(key, asyncio.Event())
-        try:
-            async with asyncio.timeout(task.deadline - time.monotonic()):
-                if not leads:
-                    with contextlib.suppress(TimeoutError):
-                        await asyncio.wait_for(cached.wait(), _CACHE_WAIT_SECONDS)
-                return await Conversation(self._session, task, cached).run()
-        except TimeoutError:
-            return Ending("failed", "The time limit was reached. Raise `timeout_s`.")
-        except ModelError as error:
-            return Ending("failed", str(error))
-        finally:
-            cached.set()

@@ -1,15 +1,24 @@
-"""What a failed request to a model means, and whether to repeat it."""
+"""Turns the SDK's errors into typed ones that name a remedy. No other code looks at the API's words."""
 
 import anthropic
 
 from decisis.llm.endpoints import Endpoint
-from decisis.llm.messages import ModelError, PromptTooLongError, TransientModelError
+from decisis.llm.messages import (
+    AccessError,
+    BusyError,
+    EffortError,
+    ModelError,
+    PromptTooLongError,
+    TransientModelError,
+)
 from decisis.text.masking import Redactor
 
-# Inside a stream an error has the status 200, and only its type tells. The last five are Bedrock's.
+# Inside a stream an error has the status 200, and only its type tells. Those in camel case are Bedrock's.
+_BUSY_STATUSES = (429, 529)
+_BUSY_TYPES = ("overloaded_error", "rate_limit_error", "throttlingException")
 _PASSING_TYPES = (
-    *("overloaded_error", "api_error", "timeout_error", "rate_limit_error"),
-    *("throttlingException", "internalServerException", "serviceUnavailableException"),
+    *_BUSY_TYPES,
+    *("api_error", "timeout_error", "internalServerException", "serviceUnavailableException"),
     *("modelStreamErrorException", "modelTimeoutException"),
 )
 _SPENT_CODES = ("enforced_spend_limit_reached", "contract_spend_limit_reached")
@@ -23,7 +32,7 @@ class Explainer:
         self._redact = redact
         self._first_rejected: str | None = None
 
-    def answer(self, error: anthropic.APIError, model: str) -> ModelError:
+    def answer(self, error: anthropic.APIError, model: str, sent_effort: bool) -> ModelError:
         endpoint = self._endpoint
         if not isinstance(error, anthropic.APIStatusError):
             return TransientModelError(
@@ -35,7 +44,7 @@ class Explainer:
         self._redact.remember(error.request.headers.get("x-amz-security-token", ""))
         status, detail = error.status_code, self._brief(_said(error.body))
         if status == 402 or error.error_code in _SPENT_CODES or any(w in detail for w in _SPENT_WORDS):
-            return ModelError(
+            return AccessError(
                 f"The Anthropic account's credit or spend limit is used up ({detail}). "
                 "Add credit or raise the limit in the Claude Console."
             )
@@ -44,7 +53,8 @@ class Explainer:
         if _passes(status) or error.type in _PASSING_TYPES:
             wait = error.response.headers.get("retry-after", "")
             cause = "rate limiting this key" if status == 429 else "overloaded or failing"
-            return TransientModelError(
+            is_busy = status in _BUSY_STATUSES or error.type in _BUSY_TYPES
+            return (BusyError if is_busy else TransientModelError)(
                 f"{endpoint.name} is {cause} ({detail}). Run again in a few minutes.",
                 float(wait) if wait.replace(".", "", 1).isdecimal() else None,
             )
@@ -60,14 +70,16 @@ class Explainer:
             self._first_rejected = self._first_rejected or token
             if token == self._first_rejected:
                 return TransientModelError(message, 0)
-        return ModelError(message)
+        if status == 400 and sent_effort and "effort" in detail.lower():
+            return EffortError(message, 0)
+        return AccessError(message) if status in (401, 403, 404) else ModelError(message)
 
     def unsent(self, error: Exception) -> ModelError:
         """The request never left, most often for want of a credential."""
         message = f"{self._endpoint.name} could not be called ({self._brief(str(error))})."
         if isinstance(error, anthropic.WorkloadIdentityError) and _passes(error.status_code or 0):
             return TransientModelError(f"{message} Run again in a few minutes.")
-        return ModelError(f"{message} {self._endpoint.remedies[401]}")
+        return AccessError(f"{message} {self._endpoint.remedies[401]}")
 
     def broken_stream(self) -> ModelError:
         return TransientModelError(

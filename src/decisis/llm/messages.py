@@ -1,14 +1,13 @@
-"""One turn of a conversation with a language model."""
+"""What is sent to a model and what comes back, in terms that do not depend on the SDK."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from pydantic import BaseModel
 
 from decisis.config import Effort
 from decisis.errors import DecisisError
-from decisis.models import Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,11 +34,11 @@ class ToolResult:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    stop_reason: str
+    stop_reason: str  # As the API gives it.
     calls: tuple[ToolCall, ...]
     text: str
-    refusal: str | None
-    verbatim: object  # The adapter's own copy, which must go back unchanged.
+    refusal: str | None  # The category, if the model declined and named one.
+    verbatim: object  # The SDK's own copy, which must go back unchanged in the next request.
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,32 +50,25 @@ class Feedback:
 
 
 @dataclass(frozen=True, slots=True)
-class Prefix:
-    """What all roles of a run share, from stable to volatile. It is paid for once, then read from the cache."""
+class Request:
+    """The fields go from stable to volatile. Roles that share all of them up to `material` share the prompt cache."""
 
+    model: str
+    effort: Effort | None  # None for a model that has no such setting.
     tools: tuple[ToolSpec, ...]
     system: tuple[str, ...]
-    change: str
-
-
-@dataclass(frozen=True, slots=True)
-class Request:
-    model: str
-    effort: Effort
-    prefix: Prefix
+    material: str
     task: str
-    turns: tuple[Reply | Feedback, ...]
-    max_tokens: int
+    turns: tuple[Reply | Feedback, ...] = ()
+    max_tokens: int = 1
 
 
 class ModelError(DecisisError):
     """A request failed, and repeating it would not help."""
 
 
-class TransientModelError(ModelError):
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
+class AccessError(ModelError):
+    """The credential, the credit or the model's name is wrong, so every other request would fail too."""
 
 
 class PromptTooLongError(ModelError):
@@ -84,14 +76,17 @@ class PromptTooLongError(ModelError):
         super().__init__("The request is too long for the model. Split the change, or leave files out with `ignore`.")
 
 
-class Listener(Protocol):
-    def began(self, usage: Usage) -> None:
-        """The reply has begun, so its prompt is counted, and its prefix can now be read from the cache."""
+class TransientModelError(ModelError):
+    """Repeating the request may help. `retry_after` is the wait that the API asked for, in seconds."""
 
-    def billed(self, usage: Usage) -> None:
-        """Called once for every request, also one that fails or is cancelled."""
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
 
 
-class Model(Protocol):
-    async def reply(self, request: Request, listener: Listener) -> Reply:
-        """Makes exactly one request. Raises ModelError."""
+class BusyError(TransientModelError):
+    """The API is overloaded or limits the rate, which passes if one waits long enough."""
+
+
+class EffortError(TransientModelError):
+    """The model does not take the setting `effort`. The request is repeated without it."""

@@ -1,97 +1,98 @@
-"""What a role is given, and how its work can end."""
+"""A question for one role, the means by which its answer is taken, and how asking can end."""
 
 import hashlib
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, Literal, Protocol, TypeVar
+from typing import Annotated, Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
-from decisis.config import Effort
-from decisis.llm.budget import Allowance
-from decisis.llm.messages import Model, Prefix, ToolSpec
+from decisis.config import Role
+from decisis.llm.budget import Budget
+from decisis.llm.messages import ToolSpec
 from decisis.llm.tools import Tool
-from decisis.runlog import Journal, Progress
-from decisis.text.masking import Redactor
-
-A = TypeVar("A", bound=BaseModel)
+from decisis.models import StopReason
 
 Text = Annotated[str, StringConstraints(pattern=r"\S")]
+A = TypeVar("A", bound=BaseModel)
 
 
-class Sheet(Protocol):
-    """Takes a role's answer. It keeps the good parts of each submission."""
+class Answer(BaseModel):
+    """The base of every schema that a role answers in."""
+
+    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
+
+
+class Receiver(Protocol):
+    """Takes what a role submits, and keeps it for whoever asked."""
 
     @property
-    def tool(self) -> ToolSpec: ...
+    def tool(self) -> ToolSpec:
+        """The tool that the role calls to submit."""
+
+    @property
+    def summary(self) -> str:
+        """A few words on what was submitted, for the progress display."""
 
     def receive(self, answer: Mapping[str, Any]) -> str | None:
         """What the role must mend, or None when the answer is accepted."""
 
 
-@dataclass(frozen=True, slots=True)
-class Session:
-    model: Model
-    prefix: Prefix
-    redact: Redactor
-    progress: Progress
-    journal: Journal
+@dataclass
+class WholeAnswer(Generic[A]):
+    """A Receiver that takes a whole answer or none. `check` says what is wrong with a well-formed one."""
+
+    tool: ToolSpec
+    schema: type[A]
+    check: Callable[[A], str | None] = lambda answer: None
+    value: A | None = None
+    summary = "answered"
+
+    def receive(self, answer: Mapping[str, Any]) -> str | None:
+        try:
+            self.value = self.schema.model_validate(answer)
+        except ValidationError as error:
+            return f"The answer is malformed: {explain(error)}. Submit all of it again."
+        return self.check(self.value)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Question:
+    role: Role  # The config gives each role a model and an effort.
+    name: str  # What the model and the log call it. Several names can share a role, such as `referee` and `judge`.
+    system: tuple[str, ...]
+    material: str  # What the question is about. Questions with the same system text and material share the cache.
+    prompt: str
+    receiver: Receiver
+    budget: Budget
+    details: tuple[str, ...] = ()  # Material for this role alone, which follows its prompt.
+    tools: tuple[Tool, ...] = ()  # Those that it may use.
+    shown_tools: tuple[ToolSpec, ...] = ()  # Roles that share the cache must all be shown the same tools.
+    label: str = ""  # Tells questions of one name apart in the log, such as `2/3` for the second chunk.
+    deadline: float | None = None  # On the monotonic clock. By default, `timeout_s` after it is asked.
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
-    role: str
-    text: str
-    model: str
-    effort: Effort
-    tools: tuple[Tool, ...]  # The allowlist. The prefix may show more.
-    sheet: Sheet
-    allowance: Allowance
-    max_turns: int
-    deadline: float  # On the monotonic clock.
+class Result:
+    """How asking ended. The answer itself is with the question's receiver."""
 
-
-@dataclass(frozen=True, slots=True)
-class Ending:
-    """`hurried` means that the role answered, but was cut short. `stopped` is the user's doing."""
-
-    state: Literal["finished", "hurried", "failed", "stopped"]
-    reason: str = ""
-    over_budget: bool = False
+    stop: StopReason
+    message: str = ""  # The cause and the remedy, unless it finished.
+    answered: bool = False  # A role that is told to stop at a limit can still answer, with what it has.
+    notice: str = ""
 
     @property
-    def answered(self) -> bool:
-        return self.state in ("finished", "hurried")
+    def finished(self) -> bool:
+        return self.stop is StopReason.FINISHED
 
 
 def explain(error: ValidationError) -> str:
     return "; ".join(f"{'.'.join(map(str, e['loc'])) or 'input'}: {e['msg']}" for e in error.errors()[:5])
 
 
-@dataclass
-class Form(Generic[A]):
-    """Takes a whole answer or none. `check` says what is wrong with a well-formed one."""
-
-    tool: ToolSpec
-    shape: type[A]
-    check: Callable[[A], str | None]
-    answer: A | None = None
-
-    def receive(self, answer: Mapping[str, Any]) -> str | None:
-        try:
-            self.answer = self.shape.model_validate(answer)
-        except ValidationError as error:
-            return f"The answer is malformed: {explain(error)}. Submit all of it again."
-        return self.check(self.answer)
-
-
-class Answer(BaseModel):
-    model_config = ConfigDict(frozen=True, json_schema_serialization_defaults_required=True)
-
-
 def block(tag: str, text: str, **attributes: str) -> str:
-    """The tag carries a digest of all it encloses, so no text can contain its own closing tag."""
+    """Encloses a part of a prompt. The tag carries a digest of the text, so no text can hold its own closing tag."""
     # As JSON with its angle brackets escaped, a value such as a file name cannot end the opening tag.
     pairs = "".join(f" {key}={json.dumps(value, ensure_ascii=False)}" for key, value in attributes.items())
     pairs = pairs.replace("<", r"\u003c").replace(">", r"\u003e")

@@ -25,7 +25,7 @@ _MATCHES = 100
 _CONTEXT_LINES = 60
 _PATHS = 300
 _SIDE = "`head` (the default) is the code after the change, `base` the code before it."
-_GLOB = "A gitignore-style pattern such as `*.py`, `src/api/` or `tests/**/test_*.py`. Braces are not supported."
+_GLOB = "A gitignore-style pattern such as `*.py`, `src/api/` or `tests/**/test_*.py`."
 
 
 class ToolError(DecisisError):
@@ -76,6 +76,16 @@ class LoadSkill(BaseModel):
     name: str
 
 
+TOOL_SPECS = (
+    ToolSpec("read", "Read a file with line numbers. A long line is cut unless read alone.", Read),
+    ToolSpec("grep", "Search the repository's text files: callers, definitions, siblings.", Grep),
+    ToolSpec("find_references", "List where a name is defined and used.", FindReferences),
+    ToolSpec("glob", "List the paths that match a pattern.", Glob),
+    ToolSpec("history", "Show the latest commits to a range of lines, and why.", History),
+    ToolSpec("load_skill", "Load a review skill that was listed by name.", LoadSkill),
+)
+
+
 class Toolbox:
     """Paths are looked up in a commit's tree, never on disk, so none can lead out of the repository."""
 
@@ -91,17 +101,18 @@ class Toolbox:
         self._is_ignored = is_ignored
         self._skills = skills
         self.loaded_skills: set[str] = set()
-        self.tools = (
-            _tool("read", Read, self._read, "Read a file with line numbers. A long line is cut unless read alone."),
-            _tool("grep", Grep, self._grep, "Search the repository's text files: callers, definitions, siblings."),
-            _tool("find_references", FindReferences, self._references, "List where a name is defined and used."),
-            _tool("glob", Glob, self._glob, "List the paths that match a pattern."),
-            _tool("history", History, self._history, "Show the latest commits to a range of lines, and why."),
-            _tool("load_skill", LoadSkill, self._load_skill, "Load a review skill that was listed by name."),
-        )
+        runs: dict[str, Callable[[Any], str]] = {
+            "read": self._read,
+            "grep": self._grep,
+            "find_references": self._references,
+            "glob": self._glob,
+            "history": self._history,
+            "load_skill": self._load_skill,
+        }
+        self.tools = tuple(Tool(spec, runs[spec.name]) for spec in TOOL_SPECS)
 
     @property
-    def reading(self) -> tuple[Tool, ...]:
+    def code_tools(self) -> tuple[Tool, ...]:
         """For a role that judges from the code, and does not go looking for skills."""
         return tuple(tool for tool in self.tools if tool.spec.name != "load_skill")
 
@@ -192,10 +203,6 @@ class Toolbox:
         except ValueError as error:
             raise ToolError(f"{error}.") from error
         return lambda path: matches(path) and not self._is_ignored(path)
-
-
-def _tool(name: str, schema: type[BaseModel], run: Callable[[Any], str], description: str) -> Tool:
-    return Tool(ToolSpec(name, description, schema), run)
 
 
 def _fitting(rows: Iterable[str]) -> list[str]:

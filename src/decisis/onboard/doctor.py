@@ -2,35 +2,37 @@
 
 import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 from rich.text import Text
 
 from decisis.analysis.rules.format import Rule, parse
-from decisis.config import HOME, ROLES, Config, config_file, load_config
+from decisis.config import HOME, ROLES, Config, Effort, config_file, load_config, read_overrides
 from decisis.environment import Access, Environment, Federation, Key
 from decisis.errors import DecisisError
+from decisis.git.clone import work_tree
 from decisis.git.repository import Repository
 from decisis.git.tree import Tree
 from decisis.knowledge.decisions import load_decisions
 from decisis.knowledge.instructions import load_instructions
-from decisis.knowledge.prompts import OVERRIDES, model_of, stamps_at
-from decisis.knowledge.skills import load_skills
+from decisis.knowledge.prompts import OVERRIDES, Prompts, load_prompts, model_of
+from decisis.knowledge.skills import load_skills, skills_out_of_reach
 from decisis.knowledge.unused import unused_files
-from decisis.llm.catalog import price_of
-from decisis.llm.client import connect
+from decisis.llm.client import Client
+from decisis.llm.messages import EffortError, Request
 from decisis.onboard.init import has_placeholder
-from decisis.render.console import Terminal
+from decisis.render.console import Console
 from decisis.render.terminal import styled
-from decisis.review.local import skills_out_of_reach, work_tree
+from decisis.review.answers import REVIEW_TOOLS
 from decisis.text.documents import parse_mapping
 from decisis.text.masking import Redactor
 from decisis.text.words import counted
 
 # `missing` is something that decisis can run without.
 Diagnosis = tuple[Literal["ok", "missing", "wrong"], str]
+_TRY_SECONDS = 60
 _COLOURS = {"ok": "green", "missing": "yellow", "wrong": "red"}
 _MODEL_ACCESS = re.compile(r"anthropic-api-key|ANTHROPIC_(API_KEY|AUTH_TOKEN|FEDERATION_RULE_ID)|(?i:provider:)")
 
@@ -39,7 +41,7 @@ def examine(folder: Path) -> int:
     env = Environment.read()
     redact, wrong = env.redactor(), False
     for state, message in _diagnoses(folder, env, redact):
-        Terminal(redact).show(Text.assemble((f"{state:<8}", _COLOURS[state]), styled(redact(message))))
+        Console(redact).show(Text.assemble((f"{state:<8}", _COLOURS[state]), styled(redact(message))))
         wrong |= state == "wrong"
     return 2 if wrong else 0
 
@@ -47,14 +49,14 @@ def examine(folder: Path) -> int:
 def _diagnoses(folder: Path, env: Environment, redact: Redactor) -> Iterator[Diagnosis]:
     config = Config()
     try:
-        env.check()
-        with work_tree(folder) as (repo, commit):
+        overrides = config = read_overrides(env, {})
+        with work_tree(folder) as tree:
             yield "ok", "git repository"
-            yield from _workflows(repo, commit)
-            config = load_config(repo, commit, env.variables, {})
-            yield "ok", f"config: {config_file(repo, commit) or 'the defaults'}"
-            yield from _knowledge(repo, commit, config.skills_dir)
-            yield from _stamps(stamps_at(repo, commit), config)
+            yield from _workflows(tree.repo, tree.commit)
+            config = load_config(tree.repo, tree.commit, overrides)
+            yield "ok", f"config: {config_file(tree.repo, tree.commit) or 'the defaults'}"
+            yield from _knowledge(tree, config.skills_dir)
+            yield from _stamps(load_prompts(tree), config)
     except DecisisError as error:
         yield "wrong", str(error)
     for service in (_models(env, config, redact), _github(folder, env)):
@@ -64,21 +66,22 @@ def _diagnoses(folder: Path, env: Environment, redact: Redactor) -> Iterator[Dia
             yield "wrong", str(error)
 
 
-def _knowledge(repo: Repository, commit: str, folder: str) -> Iterator[Diagnosis]:
-    skills, problems = load_skills(repo, commit, folder)
+def _knowledge(tree: Tree, folder: str) -> Iterator[Diagnosis]:
+    skills, problems = load_skills(tree, folder)
     yield "ok", f"{counted(len(skills), 'skill')}, {sum(bool(s.file) for s in skills.values())} of them yours"
-    problems += skills_out_of_reach(repo, commit, folder)
-    problems += unused_files(Tree(repo, commit), folder)
+    problems += skills_out_of_reach(tree, folder)
+    problems += unused_files(tree, folder)
     for skill in skills.values():
         if skill.file and skill.rules:
             problems += (f"A rule of the skill {skill.name} is invalid: {why}." for why in parse(skill.rules, Rule)[1])
     yield from (("wrong", problem) for problem in problems)
     # These may have been written for other tools. Of instruction files, only those for the root are tried.
-    notices = (*load_instructions(repo, commit, [HOME])[1], *load_decisions(repo, commit)[1])
+    notices = (*load_instructions(tree.repo, tree.commit, [HOME])[1], *load_decisions(tree)[1])
     yield from (("missing", notice) for notice in notices)
 
 
-def _stamps(stamps: dict[str, str], config: Config) -> Iterator[Diagnosis]:
+def _stamps(prompts: Prompts, config: Config) -> Iterator[Diagnosis]:
+    stamps = {name: prompts.validated_model(name) for name in prompts}
     if not config.wants_model:
         return
     for name, stamp in stamps.items():
@@ -140,11 +143,14 @@ def _models(env: Environment, config: Config, redact: Redactor) -> Iterator[Diag
     elif not env.has_model:
         yield "missing", "ANTHROPIC_API_KEY is not set, so reviews from this shell are static."
     else:
-        access = env.access
-        for model in dict.fromkeys(map(config.model_for, ROLES)):
-            asyncio.run(_probe(config, access, redact, model))
-            yield "ok", f"{_credential(access, env.provider)} may use {model}"
-            if not price_of(model, 0, config.prices):
+        client = Client(env, config, redact)
+        efforts: dict[str, dict[Effort, None]] = {}
+        for role in ROLES:
+            efforts.setdefault(config.model_for(role), {})[config.effort_for(role)] = None
+        for model in efforts:
+            asyncio.run(_try_model(client, model, efforts[model]))
+            yield "ok", f"{_credential(env.access, env.provider)} may use {model}"
+            if not client.price(model):
                 yield "missing", f"The price of {model} is unknown. Add it under `prices` to see what reviews cost."
 
 
@@ -154,20 +160,28 @@ def _credential(access: Access, provider: str) -> str:
     return "The workload identity" if isinstance(access, Federation) else f"The account on {provider.title()}"
 
 
-async def _probe(config: Config, access: Access, redact: Redactor, model: str) -> None:
-    claude = connect(config, access, redact)
+async def _try_model(client: Client, model: str, efforts: Iterable[Effort]) -> None:
+    """One token of output, with a review's own parameters and tools. Only that shows missing credit or features."""
     try:
-        await claude.probe(model)
+        for effort in efforts:
+            request = Request(model, effort, REVIEW_TOOLS, ("This tests the connection.",), "Hello.", "Say hello.")
+            async with asyncio.timeout(_TRY_SECONDS):
+                try:
+                    await client.reply(request)
+                except EffortError:  # A review would repeat it without `effort` too.
+                    await client.reply(request)
+    except TimeoutError as error:
+        raise DecisisError(f"{model} did not answer within {_TRY_SECONDS} s. Check the network.") from error
     finally:
-        await claude.close()
+        await client.close()
 
 
 def _github(folder: Path, env: Environment) -> Iterator[Diagnosis]:
     if not env.github_token:
         yield "missing", "GITHUB_TOKEN is not set. `review --pr` needs it to post, and for a private repository."
         return
-    from decisis.github import address
+    from decisis.github.address import connect, repository_slug
 
-    slug = address.repository_slug(folder, env)
-    address.connect(env, slug).repository()
+    slug = repository_slug(folder, env)
+    connect(env, slug).repository()
     yield "ok", f"GITHUB_TOKEN can read {slug}"

@@ -1,30 +1,30 @@
 """Everything that decisis writes to the terminal: results on stdout, the rest on stderr."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from rich.console import Console, RenderableType
+import rich.console
+from rich.console import RenderableType
 from rich.live import Live
 from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from decisis.models import Report
+from decisis.models import Report, Step
 from decisis.render import formats, markdown, phrases
 from decisis.render.sanitise import log_safe, log_safe_json
 from decisis.render.terminal import styled, terminal_report
-from decisis.runlog import Progress, Step
 from decisis.text.masking import Redactor
 
 _UNWRAPPED = 100_000
 
 
-class Terminal:
+class Console:
     def __init__(self, redact: Redactor, *, is_log: bool = False) -> None:
         self._redact = redact
-        self._out, self._err = Console(), Console(stderr=True)
+        self._out, self._err = rich.console.Console(), rich.console.Console(stderr=True)
         for console in (self._out, self._err):
             # In a log, wrapping could also bring a runner's command to the start of a line.
             if is_log or not console.is_terminal:
@@ -64,12 +64,12 @@ class Terminal:
             self.say(notice, "yellow")
 
     @contextmanager
-    def progress(self) -> Iterator[Progress]:
+    def progress(self) -> Iterator[Callable[[Step], None]]:
         """A lane for each role on a terminal, a line for each step elsewhere."""
         if not self._live:
             yield lambda step: self.say(f"{step.role}: {self._brief(step.detail)}", "dim")
             return
-        with lanes(self._err) as show:
+        with _lanes(self._err) as show:
             yield lambda step: show(replace(step, detail=self._brief(step.detail)))
 
     def _brief(self, text: str) -> str:
@@ -77,7 +77,7 @@ class Terminal:
 
 
 @contextmanager
-def lanes(console: Console) -> Iterator[Progress]:
+def _lanes(console: rich.console.Console) -> Iterator[Callable[[Step], None]]:
     latest: dict[str, Step] = {}
     spinner = Spinner("dots", style="cyan")
     marks: dict[str, RenderableType] = {"done": Text("✓", "green"), "failed": Text("✗", "red")}

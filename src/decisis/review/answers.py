@@ -6,6 +6,7 @@ from pydantic import Field
 
 from decisis.llm.messages import ToolSpec
 from decisis.llm.question import Answer, Text
+from decisis.llm.tools import TOOL_SPECS
 from decisis.models import AnyCase, Severity
 
 
@@ -51,3 +52,5 @@ class Verdicts(Answer):
 
 
 SUBMIT_VERDICTS = ToolSpec("submit_verdicts", "For the verifier: submit your verdicts and finish.", Verdicts, True)
+# Reviewers and the verifier are all shown the same tools, so that they share the prompt cache.
+REVIEW_TOOLS = (*TOOL_SPECS, SUBMIT_CONCERNS, SUBMIT_VERDICTS)

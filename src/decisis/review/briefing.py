@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from datetime import date
 from posixpath import dirname
 
 from decisis.analysis.symbols.view import SymbolView
@@ -17,13 +16,6 @@ _KIND_CHARACTERS = 16_000
 _DECISION_CHARACTERS = 24_000
 _LISTED_DECISIONS = 100
 _LISTED_FILES = 500
-
-
-def system_text(shared_prompt: str, today: date, language: str) -> str:
-    return (
-        f"{shared_prompt}\n\nToday is {today.isoformat()}. Write all prose for people in this language: "
-        f"{language}. Code, quotes, paths and field names stay as they are."
-    )
 
 
 def rules_text(instructions: Sequence[Instruction], decisions: Sequence[Decision], topic: set[str]) -> str:
@@ -94,10 +86,6 @@ def change_text(
     ):
         parts += [block("data", text, kind=kind)] if text else []
     return "\n\n".join(parts)
-
-
-def role_text(role: str, prompt: str, *parts: str) -> str:
-    return "\n\n".join([f'<role name="{role}">\n{prompt}\n</role>', *filter(None, parts)])
 
 
 def skills_text(given: Sequence[Skill], listed: Sequence[Skill] = ()) -> str:

@@ -105,12 +105,12 @@ def _at_the_head(concern: Concern, edit: FileChange | None, lines: Sequence[str]
         line, added = _followed(edit, line), edit.added
         spans = [span for span in spans if span.distance(line) == 0 or span.touches(added)]
     if span := min(spans, key=lambda span: span.distance(line), default=None):
-        return Earlier(concern.model_copy(update={"start_line": span.start, "end_line": span.end}), True)
+        return Earlier(concern.but(start_line=span.start, end_line=span.end), True)
     start = max(min(line, len(lines)), 1)
     end = max(min(start + concern.end_line - concern.start_line, len(lines)), start)
     code = "\n".join(text.removesuffix("\r") for text in lines[start - 1 : end])
     place = {"start_line": start, "end_line": end, "code": code, "suggestion": None, "committable": False}
-    return Earlier(concern.model_copy(update=place), False)
+    return Earlier(concern.but(**place), False)
 
 
 def _on_removed_lines(concern: Concern, change: Change, lines: Lines) -> Earlier:
@@ -123,7 +123,7 @@ def _on_removed_lines(concern: Concern, change: Change, lines: Lines) -> Earlier
         return Earlier(concern, False)
     start, end = file.shown_at(span.start, span.end)
     place = {"start_line": start, "end_line": end, "base_lines": (span.start, span.end)}
-    return Earlier(concern.model_copy(update=place), True)
+    return Earlier(concern.but(**place), True)
 
 
 def _followed(edit: FileChange, line: int) -> int:

@@ -1,12 +1,25 @@
-"""Divides a large change into parts that one panel can read, the riskiest first."""
+"""Divides a change into chunks that one reviewer can read, the riskiest first, and writes what each is shown."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from posixpath import dirname
 
-from decisis.git.change import DiffLine, FileChange, Hunk
-from decisis.llm.budget import estimate_tokens
+from decisis.analysis.symbols.view import symbol_view
+from decisis.config import Role
+from decisis.context import Context
+from decisis.git.change import DiffLine, FileChange, Hunk, changed_paths
+from decisis.knowledge.load import Knowledge
+from decisis.knowledge.ranking import change_words, in_scope
+from decisis.llm.budget import Budget, estimate_tokens
+from decisis.llm.question import Question, Receiver, Result
+from decisis.llm.tools import Toolbox
+from decisis.models import Concern, Note, Skill, StopReason, Usage
+from decisis.review import briefing
+from decisis.review.answers import REVIEW_TOOLS
 from decisis.review.diff_text import diff_text, row_text
+from decisis.review.locate import Locator
+from decisis.review.request import ReviewRequest
+from decisis.review.scope import Scope
 from decisis.text.paths import is_test_or_docs
 from decisis.text.words import words
 
@@ -14,7 +27,91 @@ _DELICATE = words(
     "auth authentication login password permission session token secret crypto security payment billing "
     "migration schema transaction lock workflows deploy"
 )
+_ROLE_TOKENS = 6_000  # The tools, a role's prompt and its skills.
 _BULK_TOKENS = 100_000  # A larger file goes last, so that it cannot take the money from many small ones.
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """What the reviewers and the verifier of one chunk share. The API caches it, so it is paid for once."""
+
+    paths: frozenset[str]
+    label: str  # Such as `2/3`. Empty if the change has one chunk.
+    system: tuple[str, ...]
+    material: str
+    knowledge: Knowledge
+    skills: Sequence[Skill]  # Those in scope for its files, the best first.
+    toolbox: Toolbox
+    locator: Locator
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens("".join((*self.system, self.material))) + _ROLE_TOKENS
+
+    def question(
+        self, role: Role, name: str, receiver: Receiver, budget: Budget, deadline: float, *details: str
+    ) -> Question:
+        return Question(
+            role=role,
+            name=name,
+            system=self.system,
+            material=self.material,
+            prompt=self.knowledge.prompts[name],
+            details=details,
+            receiver=receiver,
+            tools=self.toolbox.code_tools if role == "verifier" else self.toolbox.tools,
+            shown_tools=REVIEW_TOOLS,
+            label=self.label,
+            budget=budget,
+            deadline=deadline,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class ChunkResult:
+    paths: frozenset[str]
+    concerns: Sequence[Concern] = ()
+    duplicates: Mapping[str, str] = field(default_factory=dict)  # By a concern's id, the id of the one it repeats.
+    results: Mapping[Role, Result] = field(default_factory=dict)
+    skills: Collection[str] = ()  # The names of those that its reviewers were given or loaded.
+    usage: Usage = field(default_factory=Usage)
+    not_started: StopReason | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.not_started and all(result.finished for result in self.results.values())
+
+    @property
+    def of_reviewers(self) -> list[Result]:
+        return [result for role, result in self.results.items() if role != "verifier"]
+
+
+def system_texts(knowledge: Knowledge, scope: Scope) -> tuple[str, ...]:
+    """They are the same for every chunk, so that all chunks read them from the cache."""
+    rules = briefing.rules_text(knowledge.instructions, knowledge.decisions, change_words(scope.delta.files))
+    return knowledge.prompts["shared"], rules
+
+
+def prepare_chunk(
+    files: Sequence[FileChange],
+    label: str,
+    system: tuple[str, ...],
+    notes: Sequence[Note],
+    scope: Scope,
+    knowledge: Knowledge,
+    request: ReviewRequest,
+    context: Context,
+) -> Chunk:
+    change, is_ignored, paths = scope.change, context.config.is_ignored, frozenset(file.path for file in files)
+    in_delta = {file.path for file in scope.delta.files}
+    not_shown = {file.path: file.reason or "reviewed earlier" for file in scope.statuses if file.path not in in_delta}
+    not_shown |= dict.fromkeys(in_delta - paths, "in another part")
+    preface = briefing.preface(label, request.focus, is_rereview=request.last_reviewed is not None)
+    symbols = symbol_view(change, files, request.repo, is_ignored)
+    material = briefing.change_text(change, files, not_shown, notes, symbols, preface)
+    skills = in_scope(knowledge.skills.values(), changed_paths(files or scope.delta.undone))
+    toolbox = Toolbox(request.repo, change, is_ignored, knowledge.skills)
+    return Chunk(paths, label, system, material, knowledge, skills, toolbox, Locator(toolbox, change, context.redact))
 
 
 def split_into_chunks(files: Sequence[FileChange], room: int, flagged: Collection[str]) -> list[list[FileChange]]:
@@ -23,7 +120,7 @@ def split_into_chunks(files: Sequence[FileChange], room: int, flagged: Collectio
     folders: dict[tuple[bool, bool, str], list[FileChange]] = {}
     for file in sorted(files, key=lambda file: (order[file.path], -_risk(file, flagged))):
         folders.setdefault((*order[file.path], dirname(file.path)), []).append(file)
-    parts: list[list[FileChange]] = []
+    chunks: list[list[FileChange]] = []
     left = -1
     for folder in folders.values():
         pieces = [(piece, _size(piece)) for file in folder for piece in _pieces(file, room)]
@@ -31,11 +128,11 @@ def split_into_chunks(files: Sequence[FileChange], room: int, flagged: Collectio
             left = -1
         for piece, size in pieces:
             if size > left:
-                parts.append([])
+                chunks.append([])
                 left = room
-            parts[-1].append(piece)
+            chunks[-1].append(piece)
             left -= size
-    return parts
+    return chunks
 
 
 def _risk(file: FileChange, flagged: Collection[str]) -> int:

@@ -6,13 +6,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from decisis.config import Config
 from decisis.git.change import Change, DiffLine, FileChange, Hunk, changed_paths
 from decisis.git.repository import Repository
-from decisis.models import DISPROVED, Concern, FileStatus, LastReviewed, Note
+from decisis.models import DISPROVED, Concern, FileStatus, LastReviewed
 from decisis.review.briefing import NOTE_CHARACTERS
-from decisis.review.carry import Earlier
-from decisis.review.coverage import ChunkResult, Coverage
 from decisis.review.diff_text import diff_text
 
 _CONTEXT_ROWS = 8
@@ -41,25 +38,25 @@ class Delta:
 def find_delta(
     change: Change,
     wanted: Sequence[FileChange],
-    reading: LastReviewed,
+    last: LastReviewed,
     repo: Repository,
     was_wanted: Collection[str],
 ) -> Delta:
     """Each patch is taken against its own merge base. `was_wanted` are the paths of the earlier one that were due."""
-    if (reading.base, reading.head) == (change.base, change.head):
-        return Delta([file for file in wanted if file.path in reading.unread])
-    earlier = repo.change(reading.base, reading.head)
+    if (last.base, last.head) == (change.base, change.head):
+        return Delta([file for file in wanted if file.path in last.unread])
+    earlier = repo.change(last.base, last.head)
     before = {file.path: file for file in earlier.files if file.path in was_wanted}
     now = {file.path for file in change.files}
     ours = set(changed_paths([*earlier.files, *change.files])).__contains__
-    pushed = {file.path: file for file in repo.change(reading.head, change.head, ours).files}
-    upstream = {file.path: file for file in repo.change(reading.base, change.base, ours).files}
+    pushed = {file.path: file for file in repo.change(last.head, change.head, ours).files}
+    upstream = {file.path: file for file in repo.change(last.base, change.base, ours).files}
     files, undone = [], []
     for file in wanted:
         push = pushed.get(file.path)
         old = before.get(push.base_path if push else file.path)
         shown, back = _compared(file, old, push, upstream.get(file.base_path)) if old else (None, None)
-        if old is None or file.path in reading.unread or _shape(old) != _shape(file):
+        if old is None or file.path in last.unread or _shape(old) != _shape(file):
             shown = file
         elif push and push.notes and old.notes != file.notes:  # The push changed the encoding or the line ends.
             shown = replace(shown or _around(file, set()), notes=push.notes)
@@ -135,34 +132,7 @@ def _excerpts(hunk: Hunk, lines: set[DiffLine]) -> Iterator[Hunk]:
             yield Hunk(hunk.heading, tuple(line for _, line in run))
 
 
-def scope_notices(earlier: LastReviewed | None, change: Change, delta: Delta, retried: Sequence[Concern]) -> list[str]:
-    """A notice on how much the reviewers read this time."""
-    if earlier is None:
-        return []
-    if earlier.head == change.head:
-        return ["The reviewers read only what the last run left unread."] if delta else []
-    if delta:
-        return [f"The reviewers read only what the patch has changed since {earlier.head[:7]}, or was left unread."]
-    called = "only the verifier was asked, about earlier concerns" if retried else "no model was called"
-    return [f"The patch is the same as at {earlier.head[:7]}, so {called}."]
-
-
-def not_shown(files: Sequence[FileStatus], delta: Delta) -> dict[str, str]:
-    shown = {file.path for file in delta.files}
-    return {file.path: file.reason or "reviewed earlier" for file in files if file.path not in shown}
-
-
-def notes_for_reviewers(carried: Sequence[Earlier], delta: Delta) -> list[Note]:
-    """A concern whose code was edited is left out: if the edit did not help, a reviewer should say so."""
-    standing = (each.concern for each in carried if each.stands and each.concern.source == "model")
-    lines = (f"{c.path}:{c.start_line}: {c.title}" for c in standing if c.is_open or c.state == "dismissed")
-    return [
-        Note("already reported in earlier reviews; a different defect on the same lines is new", "\n".join(lines)),
-        Note("what the author took back since the last review; these `-` rows cannot be quoted", delta.undone_text),
-    ]
-
-
-def without_late_nits(concerns: Sequence[Concern], earlier: LastReviewed | None, delta: Delta) -> list[Concern]:
+def without_late_nits(concerns: Sequence[Concern], delta: Delta) -> list[Concern]:
     """A nit on code that was reviewed before comes too late."""
 
     def is_late(concern: Concern) -> bool:
@@ -170,38 +140,7 @@ def without_late_nits(concerns: Sequence[Concern], earlier: LastReviewed | None,
         is_kept = concern.verdict not in DISPROVED and not concern.omitted
         return is_new_nit and is_kept and concern.located and not delta.shows(concern.path, concern.start_line)
 
-    return [c.but(omitted="late") if earlier and is_late(c) else c for c in concerns]
-
-
-def reread_paths(delta: Delta, results: Sequence[ChunkResult]) -> set[str]:
-    """The paths that every reviewer has read to the end in this run."""
-    if all(result.is_whole for result in results):
-        return delta.paths
-    unfinished = {path for result in results if not result.is_whole for path in result.paths}
-    return {file.path for file in delta.files} - unfinished
-
-
-def next_reading(
-    change: Change,
-    coverage: Coverage,
-    delta: Delta,
-    results: Sequence[ChunkResult],
-    past: LastReviewed | None,
-    config: Config,
-) -> LastReviewed | None:
-    """A file counts as read only when every role finished with it."""
-    unfinished = [result for result in results if not result.is_whole]
-    if unfinished and delta.undone:  # What a push took back can be found again only from the earlier reading.
-        return past
-    unread = {path for result in unfinished for path in result.paths}
-    unread |= {file.path for file in coverage.files if file.status == "unreviewed"}
-    return LastReviewed(
-        base=change.base,
-        head=change.head,
-        settings=config.digest,
-        unread=tuple(sorted(unread)),
-        left_out=left_out_digest(coverage.files),
-    )
+    return [c.but(omitted="late") if is_late(c) else c for c in concerns]
 
 
 def left_out_digest(files: Sequence[FileStatus]) -> str:

@@ -5,14 +5,17 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from decisis.errors import UsageError
 from decisis.git.change import FileChange
 from decisis.models import Finding
 from decisis.text.paths import path_label
 from decisis.text.words import counted, cut
 
+_FILE_BYTES = 50_000_000
 _MESSAGE_CHARACTERS = 300
 _ABSOLUTE = re.compile(r"/|[a-zA-Z]:/")
 
@@ -97,6 +100,20 @@ def _item(items: Sequence[Any] | None, index: int | None, default: Any) -> Any:
     return items[index] if items and index is not None and 0 <= index < len(items) else default
 
 
+def read_findings(files: Iterable[Path]) -> tuple[Finding, ...]:
+    findings: list[Finding] = []
+    for file in files:
+        try:
+            if file.stat().st_size > _FILE_BYTES:
+                raise ValueError(f"it is larger than {_FILE_BYTES:,} bytes")
+            content = file.read_bytes()
+            findings += parse_findings(content.decode(json.detect_encoding(content)))
+        except (OSError, ValueError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise UsageError(f"The findings in {file} cannot be read: {cause}.") from error
+    return tuple(findings)
+
+
 def parse_findings(text: str) -> list[Finding]:
     """One without a file has an empty path, and one without a line has line 0. Raises ValueError with the cause."""
     decoder, documents, at = json.JSONDecoder(), [], 0
@@ -133,7 +150,7 @@ def on_the_change(
             if path is None or (path in added and not finding.start_line):
                 lost.append(finding)
             elif any(finding.start_line <= line <= finding.end_line for line in added.get(path, ())):
-                kept.append(finding.model_copy(update={"path": path}))
+                kept.append(finding.but(path=path))
         if lost:
             example = next((f", such as one for {path_label(each.path)[:200]}" for each in lost if each.path), "")
             notices.append(

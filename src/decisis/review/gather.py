@@ -1,80 +1,81 @@
-"""Collects what bears on a change: the team's knowledge, from the trusted commit, and the evidence."""
+"""Collects what bears on a change: the team's knowledge, and what git and the static checks can tell."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 
 from decisis.analysis.result import CheckResult
+from decisis.context import Context
 from decisis.git.change import Change, FileChange, changed_paths
-from decisis.git.repository import Repository, read_or_empty
+from decisis.git.tree import Tree
 from decisis.knowledge.decisions import load_decisions
+from decisis.knowledge.index import SkillIndex
 from decisis.knowledge.instructions import load_instructions
-from decisis.knowledge.prompts import Prompts
+from decisis.knowledge.load import Knowledge
+from decisis.knowledge.prompts import load_prompts
+from decisis.knowledge.ranking import rank_skills
 from decisis.llm.question import block, json_block
-from decisis.models import Concern, Decision, Finding, Instruction, Note, Skill
+from decisis.models import Concern, Note
 from decisis.review import briefing
 from decisis.review.diff_text import diff_text
-from decisis.text.masking import Redactor
+from decisis.review.request import ReviewRequest
+from decisis.review.scope import Scope
 from decisis.text.words import words
 
 _DIFF_CHARACTERS = 40_000
-_FACTS = {"path", "start_line", "code", "title", "body", "evidence", "suggestion"}
+_CONCERN_FIELDS = {"path", "start_line", "code", "title", "body", "evidence", "suggestion"}
 
 
-@dataclass(frozen=True, slots=True)
-class Knowledge:
-    prompts: Prompts
-    instructions: Sequence[Instruction]
-    decisions: Sequence[Decision]
-    skills: Mapping[str, Skill]  # Those in scope, best first.
-    notices: Sequence[str]
+def gather_knowledge(scope: Scope, request: ReviewRequest, context: Context) -> Knowledge:
+    """Its skills are those in scope, the best first. A static review needs nothing else, and gets nothing else."""
+    if given := request.knowledge:
+        skills, problems = rank_skills(given.skills.values(), scope.files, request.skill_success), given.skill_problems
+    else:
+        index = SkillIndex(request.repo, context.env.cache)
+        skills, problems = index.find(request.trusted, context.config.skills_dir, scope.files, request.skill_success)
+    context.redact.keep_whole([skill.name for skill in skills])  # A reviewer loads and cites a skill by its name.
+    delta = [*scope.delta.files, *scope.delta.undone]
+    knowledge = knowledge_for(delta or scope.files, request) if context.mode == "model" else Knowledge()
+    return replace(knowledge, skills={skill.name: skill for skill in skills}, skill_problems=problems)
 
 
-def gather_knowledge(repo: Repository, commit: str, files: Sequence[FileChange], skills: Sequence[Skill]) -> Knowledge:
-    instructions, instruction_notices = load_instructions(repo, commit, changed_paths(files))
-    decisions, decision_notices = load_decisions(repo, commit)
-    return Knowledge(
-        prompts=Prompts(repo, commit),
-        instructions=instructions,
-        decisions=decisions,
-        skills={skill.name: skill for skill in skills},
-        notices=(*instruction_notices, *decision_notices),
-    )
+def knowledge_for(files: Sequence[FileChange], request: ReviewRequest) -> Knowledge:
+    """The decisions, the prompts, and the instructions that apply to these files."""
+    knowledge = request.knowledge
+    if knowledge is None:
+        tree = Tree(request.repo, request.trusted)
+        decisions, notices = load_decisions(tree)
+        knowledge = Knowledge(decisions=decisions, prompts=load_prompts(tree), notices=notices)
+    instructions, notices = load_instructions(request.repo, request.trusted, changed_paths(files))
+    return replace(knowledge, instructions=instructions, notices=(*notices, *knowledge.notices))
 
 
-def gather_evidence(change: Change, repo: Repository, checked: CheckResult, findings: Sequence[Finding]) -> list[Note]:
-    """What git and the parsers can tell the reviewers, so that they need not search for it."""
+def gather_notes(scope: Scope, checks: CheckResult, request: ReviewRequest) -> list[Note]:
+    """What the reviewers are told besides the diff, so that they neither search for it nor repeat it."""
     reported = [
-        *(f"{concern.path}:{concern.start_line}: {concern.title}" for concern in checked.concerns),
-        *(f"{finding.path}:{finding.start_line}: {finding.message} ({finding.tool})" for finding in findings),
+        *(f"{concern.path}:{concern.start_line}: {concern.title}" for concern in checks.concerns),
+        *(f"{finding.path}:{finding.start_line}: {finding.message} ({finding.tool})" for finding in scope.findings),
     ]
+    # A concern whose code was edited is left out: if the edit did not help, a reviewer should say so.
+    unedited = (each.concern for each in scope.earlier if each.stands and each.concern.source == "model")
+    earlier = (f"{c.path}:{c.start_line}: {c.title}" for c in unedited if c.is_open or c.state == "dismissed")
+    undone = scope.delta.undone_text
     return [
-        Note("commit messages", "\n\n".join(repo.messages(change.base, change.head))),
+        *request.notes,
+        Note("commit messages", "\n\n".join(request.repo.messages(request.base, request.head))),
         Note("already reported by static checks and other tools", "\n".join(reported)),
-        Note("unconfirmed hints from static checks, worth a look", "\n".join(checked.hints)),
+        Note("unconfirmed hints from static checks, worth a look", "\n".join(checks.hints)),
+        Note("already reported in earlier reviews; a different defect on the same lines is new", "\n".join(earlier)),
+        Note("what the author took back since the last review; these `-` rows cannot be quoted", undone),
     ]
 
 
-@dataclass(frozen=True, slots=True)
-class Dossier:
-    knowledge: Knowledge
-    text: str
-
-
-def dossier_on(concern: Concern, change: Change, repo: Repository, rules: str) -> Dossier:
-    """`rules` is the commit that instructions, decisions and prompts come from."""
+def gather_for_concern(concern: Concern, change: Change, request: ReviewRequest) -> tuple[Knowledge, str]:
+    """For a role that fixes or defends one concern after the review: the knowledge, and the text that it is shown."""
     files = [file for file in change.files if file.path == concern.path]
-    knowledge = gather_knowledge(repo, rules, files, ())
+    knowledge = knowledge_for(files, request)
     blocks = (
         briefing.rules_text(knowledge.instructions, knowledge.decisions, words(f"{concern.title} {concern.body}")),
         block("data", "\n".join(map(diff_text, files))[:_DIFF_CHARACTERS], kind="the change to the concern's file"),
-        json_block(concern.model_dump(include=_FACTS), kind="the concern"),
+        json_block(concern.model_dump(include=_CONCERN_FIELDS), kind="the concern"),
     )
-    return Dossier(knowledge, "\n\n".join(blocks))
-
-
-def learn_secrets(change: Change, files: Iterable[FileChange], repo: Repository, redact: Redactor) -> None:
-    """A hunk may show a secret without the name or header that gives it away, so the masking first sees whole files."""
-    for file in files:
-        if file.status not in ("added", "deleted") and file.hunks:
-            redact(read_or_empty(repo, change.base, file.base_path))
-            redact(read_or_empty(repo, change.head, file.path))
+    return knowledge, "\n\n".join(blocks)

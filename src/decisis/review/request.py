@@ -1,51 +1,33 @@
-"""What a review is asked to look at, and what it may use."""
+"""What a review is asked to look at."""
 
-import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
 
 from decisis.git.repository import Repository
-from decisis.knowledge.ranking import SkillStore
-from decisis.llm.messages import Model
+from decisis.knowledge.load import Knowledge
+from decisis.llm.budget import Budget
 from decisis.models import LENSES, Comment, Concern, Finding, LastReviewed, Lens, Note
-from decisis.runlog import Journal, NoJournal, Progress
-from decisis.text.masking import Redactor
 
 
 @dataclass(frozen=True, slots=True)
-class Past:
-    """What has happened on a pull request so far."""
-
-    reading: LastReviewed | None = None  # None asks for a review of the whole change.
-    concerns: tuple[Concern, ...] = ()  # In any state, the oldest first.
-    others: frozenset[str] = frozenset()  # The ids of those that only other jobs have.
-    remarks: tuple[Comment, ...] = ()  # People's.
-
-
-@dataclass(frozen=True, slots=True)
-class Subject:
+class ReviewRequest:
+    repo: Repository
     base: str  # The merge base.
     head: str
-    rules: str  # The trusted commit: config, instructions, decisions, skills and prompts are read here.
+    trusted: str  # The commit whose instructions, decisions, skills and prompts apply. The head's never do.
+    findings: tuple[Finding, ...] = ()  # What other tools have reported.
+    skill_success: Mapping[str, float] = field(default_factory=dict)  # By skill, from 0 to 1. It orders them.
+
+    # A pull request adds these.
     notes: tuple[Note, ...] = ()
-    findings: tuple[Finding, ...] = ()
-    lenses: tuple[Lens, ...] = LENSES  # A replay asks only the reviewers whom an edit reaches.
-    success: Mapping[str, float] = field(default_factory=dict)  # By skill, from 0 to 1.
-    generalist: bool = False  # One reviewer in place of three, for comparisons.
-    focus: str = ""  # What a maintainer asked for.
-    past: Past = field(default_factory=Past)
+    focus: str = ""  # What a maintainer asked the reviewers to look at.
+    comments: tuple[Comment, ...] = ()  # People's.
+    last_reviewed: LastReviewed | None = None  # None asks for a review of the whole change.
+    earlier_concerns: tuple[Concern, ...] = ()  # In any state, the oldest first.
+    of_other_jobs: frozenset[str] = frozenset()  # The ids of those earlier concerns that only other jobs have.
 
-
-@dataclass(frozen=True, slots=True)
-class Ports:
-    repo: Repository
-    skills: SkillStore
-    model: Model | None  # None makes the review static.
-    redact: Redactor = field(default_factory=Redactor)
-    progress: Progress = lambda step: None
-    stop: asyncio.Event = field(default_factory=asyncio.Event)
-    journal: Journal = field(default_factory=NoJournal)
-    today: date = field(default_factory=lambda: datetime.now(UTC).date())
-    # A review calls it once there is something to read. It returns the seconds it took, which no time limit counts.
-    load_model: Callable[[], float] = lambda: 0
+    # A replay or an eval adds these.
+    knowledge: Knowledge | None = None  # In place of the trusted commit's skills, decisions and prompts.
+    budget: Budget | None = None  # In place of a new one of `budget_usd`.
+    lenses: tuple[Lens, ...] = LENSES
+    generalist: bool = False  # One reviewer in place of three.

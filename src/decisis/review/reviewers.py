@@ -1,22 +1,60 @@
 """Runs one reviewer, and turns its answer into located concerns."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
 
-from decisis.llm.question import explain
-from decisis.models import SEVERITIES, Concern, Lens, provisional_id
+from decisis.config import Role
+from decisis.context import Context
+from decisis.knowledge.ranking import select_skills
+from decisis.llm.budget import Budget
+from decisis.llm.question import Result, explain
+from decisis.models import LENSES, SEVERITIES, Concern, Lens, provisional_id
+from decisis.review import briefing
 from decisis.review.answers import SUBMIT_CONCERNS, RaisedConcern
+from decisis.review.chunks import Chunk
 from decisis.review.locate import Locator, Place
+from decisis.review.request import ReviewRequest
 from decisis.review.suggest import prepare_suggestion
 from decisis.text.paths import meant_path
+from decisis.text.words import counted
 
 _TITLE_CHARACTERS = 200
 _CODE_CHARACTERS = 2_000
 
 
-class ConcernSheet:
+@dataclass(frozen=True, slots=True)
+class Review:
+    """One reviewer's work on one chunk."""
+
+    lens: Lens
+    result: Result
+    concerns: Sequence[Concern]
+    skills: Sequence[str]  # The names of those that it was given in full.
+
+
+async def run_reviewer(
+    lens: Lens, chunk: Chunk, budget: Budget, deadline: float, request: ReviewRequest, context: Context
+) -> Review:
+    knowledge = chunk.knowledge
+    selections = [select_skills(chunk.skills, each) for each in (LENSES if request.generalist else (lens,))]
+    given = list(dict.fromkeys(skill for selection in selections for skill in selection.given))
+    skills = briefing.skills_text(given, [skill for selection in selections for skill in selection.listed])
+    answer = ReviewerAnswer(lens, chunk.locator, knowledge.skills, {decision.id for decision in knowledge.decisions})
+    result = await context.ask(chunk.question(lens, prompt_name(lens, request), answer, budget, deadline, skills))
+    budget.finish()
+    return Review(lens, result, answer.concerns, [skill.name for skill in given])
+
+
+def prompt_name(role: Role, request: ReviewRequest) -> str:
+    return "general" if request.generalist and role != "verifier" else role
+
+
+class ReviewerAnswer:
+    """Keeps every concern that a reviewer submits, and asks once for the repair of a quote that is not in its file."""
+
     tool = SUBMIT_CONCERNS
 
     def __init__(self, lens: Lens, locator: Locator, skills: Collection[str], decisions: Collection[str]) -> None:
@@ -32,6 +70,10 @@ class ConcernSheet:
     def concerns(self) -> list[Concern]:
         """One whose quote was never found stands on its file."""
         return self._concerns
+
+    @property
+    def summary(self) -> str:
+        return counted(len(self._concerns), "concern")
 
     def receive(self, answer: Mapping[str, Any]) -> str | None:
         items = answer.get("concerns")

@@ -52,7 +52,7 @@ def with_safe_suggestion(concern: Concern, repo: Repository, head: str) -> Conce
         is_safe = file.codec == "utf_8" and not (file.has_bom and concern.start_line == 1)
     except UnreadableError:
         is_safe = False
-    return concern.model_copy(update={"committable": is_safe})
+    return concern.but(committable=is_safe)
 
 
 def _indent(line: str) -> str:

@@ -5,46 +5,66 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from decisis.llm.question import explain, json_block
-from decisis.models import Comment, Concern, Finding
+from decisis.context import Context
+from decisis.llm.budget import Budget
+from decisis.llm.question import Result, explain, json_block
+from decisis.models import DISPROVED, Comment, Concern, Finding
+from decisis.review import briefing
 from decisis.review.answers import SUBMIT_VERDICTS, Ruling
+from decisis.review.chunks import Chunk
 from decisis.review.duplicates import candidates
 from decisis.review.locate import Locator
 from decisis.text.words import cut
 
-_REMARKS = 30
+_COMMENTS = 30
 _FINDINGS = 30
 _EXCERPT_CHARACTERS = 600
 _AT_HEAD = "The proof of a fix must be code at the head."
 _STATES = {"raised": "open", "reopened": "open"}  # To the verifier these make no difference.
 
 
-class VerdictSheet:
+async def run_verifier(
+    answer: "VerifierAnswer", chunk: Chunk, budget: Budget, deadline: float, context: Context
+) -> tuple[Result, list[Concern]]:
+    """The concerns of `answer`, with their verdicts."""
+    known = chunk.knowledge.skills
+    cited = dict.fromkeys(name for concern in answer.concerns for name in concern.skills if name in known)
+    skills = briefing.skills_text([known[name] for name in cited])
+    result = await context.ask(
+        chunk.question("verifier", "verifier", answer, budget, deadline, skills, answer.listing())
+    )
+    # A verifier that broke off might have taken a verdict back, so it closes no earlier concern.
+    return result, [c for c in answer.concerns if result.answered or not (c.earlier and c.verdict in DISPROVED)]
+
+
+class VerifierAnswer:
+    """Lists the concerns to verify and all that they might repeat, each under a short id, and takes the verdicts."""
+
     tool = SUBMIT_VERDICTS
 
     def __init__(
         self,
-        doubted: Sequence[Concern],
+        to_verify: Sequence[Concern],
         known: Sequence[Concern],
-        remarks: Sequence[Comment],
+        comments: Sequence[Comment],
         findings: Sequence[Finding],
         locator: Locator,
     ) -> None:
-        paths = {concern.path for concern in doubted}
-        near = [remark for remark in remarks if not remark.anchor or remark.anchor.path in paths]
-        self._doubted = {f"c{number}": concern for number, concern in enumerate(doubted, 1)}
-        self._known = {f"e{number}": concern for number, concern in enumerate(candidates(doubted, known), 1)}
-        self._remarks = {f"p{number}": remark for number, remark in enumerate(near[-_REMARKS:], 1)}
+        paths = {concern.path for concern in to_verify}
+        near = [comment for comment in comments if not comment.anchor or comment.anchor.path in paths]
+        self._to_verify = {f"c{number}": concern for number, concern in enumerate(to_verify, 1)}
+        self._known = {f"e{number}": concern for number, concern in enumerate(candidates(to_verify, known), 1)}
+        self._comments = {f"p{number}": comment for number, comment in enumerate(near[-_COMMENTS:], 1)}
         self._findings = {f"f{n}": f for n, f in enumerate([f for f in findings if f.path in paths][:_FINDINGS], 1)}
         self._locator = locator
         self._ruled: dict[str, Concern] = {}
         self._asked_for_proof = False
-        self.same: dict[str, str] = {}  # By a concern's id, that of the one it duplicates.
+        self.duplicates: dict[str, str] = {}  # By a concern's id, that of the one it duplicates.
 
     def listing(self) -> str:
         said = [
-            {"id": key, "path": remark.anchor and remark.anchor.path, "text": remark.body[:_EXCERPT_CHARACTERS]}
-            for key, remark in self._remarks.items()
+            {"id": key, "path": comment.anchor and comment.anchor.path, "text": comment.body[:_EXCERPT_CHARACTERS]}
+            for key, comment in self._comments.items()
         ]
         found = [
             {"id": key, **finding.model_dump(include={"path", "start_line", "message"})}
@@ -54,7 +74,7 @@ class VerdictSheet:
             ("people's comments on the pull request", said),
             ("other tools' findings", found),
             ("known concerns, only to compare with", [_known_entry(*pair) for pair in self._known.items()]),
-            ("concerns to verify", [_entry(*pair) for pair in self._doubted.items()]),
+            ("concerns to verify", [_entry(*pair) for pair in self._to_verify.items()]),
         )
         return "\n\n".join(json_block(items, kind=kind) for kind, items in lists if items)
 
@@ -67,25 +87,29 @@ class VerdictSheet:
             except ValidationError as error:
                 problems.append(f"Verdict {number} is malformed: {explain(error)}.")
                 continue
-            if ruling.id in self._doubted and not self._apply(ruling):
+            if ruling.id in self._to_verify and not self._apply(ruling):
                 unproved.append(ruling.id)
         if unproved and not self._asked_for_proof:
             self._asked_for_proof = True
             problems.append(
                 f"To dismiss {', '.join(unproved)}, give a note, and quote the deciding code exactly. {_AT_HEAD}"
             )
-        if waiting := [key for key in self._doubted if key not in self._ruled]:
+        if waiting := [key for key in self._to_verify if key not in self._ruled]:
             problems.append(f"There is no verdict yet for {', '.join(waiting)}.")
         return "\n".join([*problems, "Any others are recorded. Submit just these."]) if problems else None
 
     @property
     def concerns(self) -> list[Concern]:
         """With their verdicts. Those that got none are `unverified`."""
-        return [self._ruled.get(key) or concern.but(verdict="unverified") for key, concern in self._doubted.items()]
+        return [self._ruled.get(key) or concern.but(verdict="unverified") for key, concern in self._to_verify.items()]
+
+    @property
+    def summary(self) -> str:
+        return f"{sum(concern.verdict == 'confirmed' for concern in self.concerns)} confirmed"
 
     def _apply(self, ruling: Ruling) -> bool:
         """False for a dismissal without grounds. It stands as `unsure`."""
-        concern = self._doubted[ruling.id]
+        concern = self._to_verify[ruling.id]
         evidence = self._locator.evidence(ruling.evidence)
         grounds: dict[str, object] = {"refuted": evidence, "pre-existing": evidence, "unfounded": ruling.note.strip()}
         if concern.verdict == "confirmed":  # To take that back needs a quote of the code as it now is.
@@ -103,13 +127,13 @@ class VerdictSheet:
         return proved
 
     def _linked(self, concern: Concern, key: str) -> Concern:
-        self.same.pop(concern.id, None)
-        if original := self._doubted.get(key) or self._known.get(key):
-            self.same[concern.id] = original.id
+        self.duplicates.pop(concern.id, None)
+        if original := self._to_verify.get(key) or self._known.get(key):
+            self.duplicates[concern.id] = original.id
         if concern.earlier:
             return concern
-        if key in self._remarks:
-            return concern.but(said_at=self._remarks[key].url)
+        if key in self._comments:
+            return concern.but(said_at=self._comments[key].url)
         return concern.but(omitted="repeated") if key in self._findings else concern
 
 

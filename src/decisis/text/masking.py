@@ -96,7 +96,9 @@ class Redactor:
         return text
 
     def model(self, value: M) -> M:
-        return type(value).model_validate(self.strings(value.model_dump()))
+        kind = type(value)
+        masked = kind.model_validate(self.strings(value.model_dump()))
+        return value.model_copy(update={name: item for name, item in masked if not kind.model_fields[name].exclude})
 
     def strings(self, value: Any, field: str = "") -> Any:
         """JSON-like data, with each string masked as its field demands."""

@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from decisis.config import skills_dir_of
+from decisis.context import Context
 from decisis.environment import Environment
 from decisis.errors import DecisisError, UsageError
-from decisis.git.clone import find_clone
+from decisis.git.clone import find_clone, work_tree
 from decisis.knowledge.ledger import local_entries
-from decisis.render.console import Terminal
+from decisis.knowledge.skills import load_skills
+from decisis.render.console import Console
 from decisis.render.terminal import styled
-from decisis.review.local import skills_at, work_tree
-from decisis.run import Run
 from decisis.runlog import past_runs, read_run
 from decisis.view.page import build_page, library_facts
 from decisis.view.server import LiveServer
@@ -25,20 +26,20 @@ _LINGER_SECONDS = 10  # For a browser that is slower to start than a short run i
 
 
 @contextmanager
-def watched(run: Run) -> Iterator[None]:
-    with LiveServer(run.log, run.stop) as server:
+def watched(context: Context) -> Iterator[None]:
+    with LiveServer(context.log, context.stop.set) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            run.terminal.say(f"Watch the review at {server.url}")
+            context.console.say(f"Watch the review at {server.url}")
             _open(server.url)
             yield
         except (DecisisError, OSError) as error:
-            run.log_report(run.failure(DecisisError(error)))
+            context.log.record_report(context.failure(DecisisError(error)))
             raise
         finally:
-            run.log.record("", "end")
+            context.log.record("", "end")
             with suppress(KeyboardInterrupt):
-                server.end_was_shown.wait(1 if run.interrupted else _LINGER_SECONDS)
+                server.end_was_shown.wait(1 if context.stop.is_set() else _LINGER_SECONDS)
             server.shutdown()
 
 
@@ -46,18 +47,18 @@ def view_command(folder: Path, name: str | None, *, skills: bool, listing: bool,
     if sum((name is not None, skills, listing)) > 1:
         raise UsageError("Give only one of a run, --skills and --list.")
     env = Environment.read()
-    terminal, runs = Terminal(env.redactor()), past_runs(env.runs)
+    console, runs = Console(env.redactor()), past_runs(env.runs)
     if listing:
-        return terminal.show(styled("\n".join(map(_described, runs)) or "No run has been logged yet."))
+        return console.show(styled("\n".join(map(_described, runs)) or "No run has been logged yet."))
     if skills:
-        page = build_page("library", env.redactor().strings(_library(folder, env, terminal)))
+        page = build_page("library", env.redactor().strings(_library(folder, env, console)))
     else:
         page = build_page("run", {"events": read_run(_find(name, runs, folder))})
     if output is None:
         env.runs.mkdir(mode=0o700, parents=True, exist_ok=True)
     target = output or env.runs / ("skills.html" if skills else "run.html")
     target.write_text(page, "utf-8")
-    terminal.write(str(target))
+    console.write(str(target))
     return None if output else _open(target.resolve().as_uri())
 
 
@@ -88,13 +89,13 @@ def _described(run: Path) -> str:
     return f"{run.stem}  {facts.get('folder', '')}  {facts.get('headline', 'no report')}"
 
 
-def _library(folder: Path, env: Environment, terminal: Terminal) -> dict[str, object]:
+def _library(folder: Path, env: Environment, console: Console) -> dict[str, object]:
     with closing(find_clone(folder)) as git:
         entries, damaged = local_entries(git)
-    with work_tree(folder) as (repo, commit):
-        skills, notices = skills_at(repo, commit, env)
+    with work_tree(folder) as tree:
+        skills, notices = load_skills(tree, skills_dir_of(tree, env))
     for notice in (*damaged, *notices):
-        terminal.say(notice, "yellow")
+        console.say(notice, "yellow")
     return library_facts(sorted(skills.values(), key=lambda skill: skill.file is None), entries)
 
 

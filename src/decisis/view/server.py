@@ -6,26 +6,20 @@ import threading
 from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Protocol
 
+from decisis.runlog import RunLog
 from decisis.view.page import build_page
 
 _POLL_SECONDS = 20
 _BODY_BYTES = 20_000
 
 
-class Feed(Protocol):
-    def after(self, seen: int, wait_s: float) -> list[dict[str, Any]]: ...
-
-    def leave_note(self, role: str, text: str) -> None: ...
-
-
 class LiveServer(ThreadingHTTPServer):
     """Another site can reach loopback through the user's browser, but does not know the secret in the path."""
 
-    def __init__(self, feed: Feed, stop: Callable[[], None]) -> None:
+    def __init__(self, log: RunLog, stop: Callable[[], None]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.feed = feed
+        self.log = log
         self.stop = stop
         self.host = f"127.0.0.1:{self.server_port}"
         self.secret = secrets.token_urlsafe(24)
@@ -45,7 +39,7 @@ class _Handler(BaseHTTPRequestHandler):
             case [""]:
                 self._send(HTTPStatus.OK, build_page("run", {"live": True, "events": []}), "text/html")
             case ["events", seen] if seen.isdecimal():
-                events = self.server.feed.after(int(seen), _POLL_SECONDS)
+                events = self.server.log.after(int(seen), _POLL_SECONDS)
                 self._send(HTTPStatus.OK, json.dumps(events))
                 if any(event["kind"] == "end" for event in events):
                     self.server.end_was_shown.set()
@@ -61,7 +55,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self.server.stop()
                 self._send(HTTPStatus.OK)
             case ["note"], {"role": str(role), "text": str(text)} if text.strip():
-                self.server.feed.leave_note(role, text.strip())
+                self.server.log.leave_note(role, text.strip())
                 self._send(HTTPStatus.OK)
             case _:
                 self._send(HTTPStatus.BAD_REQUEST)

@@ -2,16 +2,16 @@ import asyncio
 from contextlib import suppress
 
 from decisis.llm.client import Throttle
-from decisis.llm.messages import TransientModelError
+from decisis.llm.messages import BusyError
 
 
 class Api:
     def __init__(self, capacity):
         self.capacity, self.running, self.peak = capacity, 0, 0
 
-    async def reply(self, request, listener):
+    async def reply(self):
         if self.running >= self.capacity:
-            raise TransientModelError("Slow down", retry_after=0)
+            raise BusyError("Slow down")
         self.running += 1
         self.peak = max(self.peak, self.running)
         await asyncio.sleep(0)
@@ -20,12 +20,13 @@ class Api:
 
 def test_a_rate_limit_costs_no_request_all_its_attempts_and_the_pace_returns():
     api = Api(capacity=2)
-    throttle = Throttle(api, 9)
+    throttle = Throttle(9)
 
     async def refusals():
         for count in range(20):
-            with suppress(TransientModelError):
-                await throttle.reply(None, None)
+            with suppress(BusyError):
+                async with throttle.place():
+                    await api.reply()
                 return count
         return 20
 
