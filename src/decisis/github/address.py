@@ -16,7 +16,7 @@ from decisis.github.client import GitHubClient
 
 _NAME = r"(?!\.\.?(?:/|$))[\w.-]+"
 _PULL_URL = re.compile(rf"https?://[^/]+/({_NAME}/{_NAME})/pull/([1-9]\d{{0,8}})(?:[/?#].*)?", re.ASCII)
-# An SSH alias, such as `github-work` or `github.com-work`, is no domain.
+# This matches a remote's domain, but not an SSH alias such as `github-work` or `github.com-work`.
 _DOMAIN = re.compile(r"(?:\w+://)?(?:[^/@]+@)?([\w.-]+\.[A-Za-z]+)[:/]")
 _SLUG_AT_END = re.compile(rf"(?:^|[:/])({_NAME}/{_NAME}?)(?:\.git)?/?$", re.ASCII)
 
@@ -28,6 +28,7 @@ class Address:
 
 
 def parse_address(reference: str, folder: Path, env: Environment) -> Address:
+    """Reads a pull request's URL, or its number in the repository that `folder` belongs to."""
     if url := _PULL_URL.fullmatch(reference):
         _require_known_api(urlsplit(reference).hostname or "", env)
         return Address(url[1], int(url[2]))
@@ -37,6 +38,7 @@ def parse_address(reference: str, folder: Path, env: Environment) -> Address:
 
 
 def repository_slug(folder: Path, env: Environment) -> str:
+    """Returns owner/name from GITHUB_REPOSITORY, or else from the remote `upstream` or `origin`."""
     if slug := _slug(env.variables.get("GITHUB_REPOSITORY", "")):
         return slug
     urls = remotes(find_clone(folder))
@@ -49,11 +51,12 @@ def repository_slug(folder: Path, env: Environment) -> str:
 
 
 def connect(env: Environment, slug: str) -> GitHub:
+    """Returns the repository `slug` on the configured server, without making a request."""
     return GitHub(GitHubClient(env.github_token, env.github_url, env.variables.get("GITHUB_GRAPHQL_URL")), slug)
 
 
 def open_remote(env: Environment, folder: Path, slug: str, clone_url: str) -> Remote:
-    """The clone at hand if it is this repository's, else one in the cache."""
+    """Returns the clone in `folder` if it is a clone of `slug`, and otherwise one in the cache."""
     with contextlib.suppress(UsageError):
         git = find_clone(folder)
         if name := _remote_for(git, slug, env):
@@ -63,7 +66,7 @@ def open_remote(env: Environment, folder: Path, slug: str, clone_url: str) -> Re
 
 
 def _require_known_api(host: str, env: Environment) -> None:
-    """Another server's token must not go to github.com."""
+    """Refuses another host unless its API is configured, because its token would be sent to github.com."""
     if host not in ("github.com", "www.github.com", "ssh.github.com") and "GITHUB_API_URL" not in env.variables:
         raise UsageError(f"{host} is not github.com. Set GITHUB_API_URL to that server's API.")
 
@@ -74,7 +77,8 @@ def _slug(url: str) -> str | None:
 
 
 def _remote_for(git: Git, slug: str, env: Environment) -> str | None:
+    """Returns the name of the remote that points to `slug`, if the clone has one."""
     urls = remotes(git)
     named = next((name for name, url in urls.items() if (_slug(url) or "").lower() == slug.lower()), None)
-    # A CI job's checkout is its repository, whatever mirror it came from.
+    # In a CI job, `origin` is the job's repository even if its URL is that of a mirror.
     return named or ("origin" if "origin" in urls and env.variables.get("GITHUB_REPOSITORY") == slug else None)

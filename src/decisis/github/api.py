@@ -1,20 +1,50 @@
-"""One repository on GitHub: its pull requests, their comments and threads, and its checks."""
+"""One repository on GitHub: its pull requests, their comments and threads, and its checks.
+
+PyGithub's objects are lazy here, so `get_pull(7)` only builds a URL. Reading an attribute that such an object lacks
+makes it fetch itself. To avoid those hidden requests, items of a list are read through `_json`.
+"""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
-from urllib.parse import quote
+from itertools import chain
+from typing import Any, cast
 
+from github.AuthenticatedUser import AuthenticatedUser
+from github.GithubObject import GithubObject
+from github.IssueComment import IssueComment
+from github.PullRequest import ReviewComment
+from github.PullRequestComment import PullRequestComment
+from github.Repository import Repository
 from unidiff.errors import UnidiffParseError
 
-from decisis.errors import DecisisError, RefusedPullError, RejectedReviewError
+from decisis.errors import DecisisError, RejectedReviewError
 from decisis.git.change import Hunk
 from decisis.git.hunks import parse_hunks
-from decisis.github.client import GitHubClient, GitHubError
-from decisis.models import Anchor, Comment, Note
+from decisis.github.client import (
+    ForbiddenError,
+    GitHubClient,
+    GitHubError,
+    NotFoundError,
+    RateLimitError,
+    UnavailableError,
+)
+from decisis.github.models import (
+    DELETED_USER,
+    MARKED,
+    InlineComment,
+    PullRequest,
+    RepositoryInfo,
+    Thread,
+    as_comment,
+    as_pull,
+    is_bot,
+)
+from decisis.models import Comment, Note
+
+ACTIONS_BOT = "github-actions[bot]"
+CHECK_NAME = "decisis"
+_FAILING = ("FAILURE", "TIMED_OUT", "STARTUP_FAILURE", "ERROR")
 
 _BACKGROUND = """
 query Background($owner: String!, $name: String!, $number: Int!) {
@@ -28,10 +58,6 @@ query Background($owner: String!, $name: String!, $number: Int!) {
   } }
 }
 """
-_FAILING = ("FAILURE", "TIMED_OUT", "STARTUP_FAILURE", "ERROR")
-MARKED = "<!-- decisis:"
-ACTIONS_BOT = "github-actions[bot]"
-
 _THREADS = """
 query Threads($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
@@ -42,348 +68,330 @@ query Threads($owner: String!, $name: String!, $number: Int!, $after: String) {
 }
 """
 _RESOLVE = "mutation Resolve($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { isResolved } } }"
-CHECK_NAME = "decisis"
-
-
-@dataclass(frozen=True, slots=True)
-class RepositoryInfo:
-    url: str
-    clone_url: str
-    default_branch: str
-
-
-@dataclass(frozen=True, slots=True)
-class PullRequest:
-    number: int
-    title: str
-    body: str
-    author: str
-    is_open: bool
-    from_fork: bool
-    head: str
-    base: str  # The base branch's tip when the pull request was last updated.
-    base_branch: str
-    repo_url: str
-    clone_url: str
-    url: str
-    head_branch: str
-    by_bot: bool
-    merged_at: str | None
-    merge_commit: str | None
-    draft: bool = False
-    labels: tuple[str, ...] = ()
-    pushed_at: datetime | None = None  # The last push to any branch of the head's repository.
-
-
-@dataclass(frozen=True, slots=True)
-class InlineComment:
-    anchor: Anchor
-    body: str
-
-
-@dataclass(frozen=True, slots=True)
-class Thread:
-    id: str
-    resolved_by: str | None
-    review: str  # The text of the review that its first comment came with.
+_VIEWER = "query Viewer { viewer { login } }"
 
 
 class GitHub:
+    """Everything that decisis reads from and writes to the repository `slug`, which has the form owner/name."""
+
     def __init__(self, client: GitHubClient, slug: str) -> None:
-        self._client = client
         self.slug = slug
-        self._root = f"/repos/{slug}"
+        self._client = client
+        self._owner, _, self._name = slug.partition("/")
+        self._repo = Repository(client, url=f"/repos/{slug}")
         self._writers: dict[str, bool] = {}
 
-    def get(self, number: int) -> PullRequest:
-        return as_pull(self._client.get(f"{self._root}/pulls/{number}"))
+    # The repository and its people
 
-    def background(self, pull: PullRequest) -> tuple[list[Note], list[str]]:
-        """Linked issues and failing checks, and a notice if they could not be read."""
-        owner, name = self.slug.split("/")
-        try:
-            data, errors = self._client.query(_BACKGROUND, owner=owner, name=name, number=pull.number)
-        except GitHubError as error:
-            data, errors = {}, [str(error)]
-        found = (data.get("repository") or {}).get("pullRequest") or {}
-        notes = [
-            Note("linked issue", f"#{issue['number']} {issue['title']}\n\n{issue['body']}")
-            for issue in nodes(found.get("closingIssuesReferences"))
-            # The review is posted here, so another repository's private issue stays out of it.
-            if not issue["repository"]["isPrivate"] or issue["repository"]["nameWithOwner"].lower() == self.slug.lower()
-        ]
-        for commit in (node["commit"] for node in nodes(found.get("commits"))):
-            checks = nodes((commit.get("statusCheckRollup") or {}).get("contexts"))
-            failing = [check for check in checks if (check.get("conclusion") or check.get("state")) in _FAILING]
-            if commit.get("oid", pull.head) == pull.head:
-                notes += [Note("failing check", _check_text(check)) for check in failing]
-        notice = (
-            "Linked issues or CI results could not be read, so the reviewers went without them. "
-            "The token needs `issues: read`, `checks: read` and `statuses: read`."
-        )
-        return notes, [notice] if errors else []
+    def repository(self) -> RepositoryInfo:
+        # Fetching `_repo` itself would keep the answer for good, so a new object is fetched.
+        repo = Repository(self._client, url=self._repo.url).complete()
+        return RepositoryInfo(repo.html_url or "", repo.clone_url or "", repo.default_branch)
 
-    def merge_base(self, base: str, head: str) -> str:
-        return str(self._client.get(f"{self._root}/compare/{base}...{head}", per_page=1)["merge_base_commit"]["sha"])
-
-    def hunks(self, pull: PullRequest) -> Mapping[str, tuple[Hunk, ...]]:
-        try:
-            files = self._client.pages(f"{self._root}/pulls/{pull.number}/files")
-            # The list describes the newest head, which its URLs name. That may be a later one than was read.
-            return {
-                file["filename"]: parse_hunks(f"{file['patch']}\n")
-                for file in files
-                if file.get("patch") and file.get("contents_url", "").endswith(pull.head)
-            }
-        except (GitHubError, UnidiffParseError):
-            return {}  # The refused review then falls back to the summary.
-
-    def discussion(self, number: int) -> list[Comment]:
-        return [*self.conversation(number), *self._remarks(f"{self._root}/pulls/{number}/comments")]
-
-    def conversation(self, number: int) -> list[Comment]:
-        return self._remarks(f"{self._root}/issues/{number}/comments")
+    @cached_property
+    def login(self) -> str:
+        """The account that the token writes as."""
+        # The REST API answers only for a person's token. An App's token has to ask GraphQL.
+        with _ignoring_refusal():
+            return AuthenticatedUser(self._client, url="/user").login
+        with _ignoring_refusal():
+            data, _ = self._client.query(_VIEWER)
+            if viewer := data.get("viewer"):
+                return f"{viewer['login'].removesuffix('[bot]')}[bot]"
+        return ACTIONS_BOT
 
     def can_write(self, login: str) -> bool:
-        """Any failure but "no such person" is raised, so that it is not taken for an answer."""
+        """Tells whether a person has write access. An unknown person has none; any other failure is raised."""
         if login not in self._writers:
             try:
-                answer = self._client.get(f"{self._root}/collaborators/{quote(login, safe='')}/permission")
-            except GitHubError as error:
-                if error.status != 404:
-                    raise
-                answer = {}
-            self._writers[login] = answer.get("permission") in ("admin", "write")
+                self._writers[login] = self._repo.get_collaborator_permission(login) in ("admin", "write")
+            except NotFoundError:
+                self._writers[login] = False
         return self._writers[login]
 
-    def post_review(self, pull: PullRequest, body: str, comments: Sequence[InlineComment]) -> None:
-        path = f"{self._root}/pulls/{pull.number}/reviews"
-        review = {"commit_id": pull.head, "event": "COMMENT", "body": body, "comments": list(map(_placed, comments))}
+    def merge_base(self, base: str, head: str) -> str:
+        return self._repo.compare(base, head, comparison_commits_per_page=1).merge_base_commit.sha
+
+    # Pull requests
+
+    def get(self, number: int) -> PullRequest:
+        """Fetches a pull request."""
+        return as_pull(self._repo.get_pull(number).raw_data)
+
+    def background(self, pull: PullRequest) -> tuple[list[Note], list[str]]:
+        """Returns the linked issues and failing checks, and a notice if some could not be read.
+
+        A rate limit is raised instead, because a review that went ahead could not be posted.
+        """
         try:
-            self._client.create(path, review, lambda: self._find(path, body))
+            found, errors = self._query_pull(_BACKGROUND, pull.number)
+        except RateLimitError:
+            raise
+        except GitHubError as error:
+            found, errors = {}, [error]
+        notes = [*_linked_issues(found, self.slug), *_failing_checks(found, pull.head)]
+        if not errors:
+            return notes, []
+        causes = _causes(errors, permissions="`issues: read`, `checks: read` and `statuses: read`")
+        return notes, [f"Linked issues or CI results could not be read, so the reviewers went without them. {causes}"]
+
+    def hunks(self, pull: PullRequest) -> Mapping[str, tuple[Hunk, ...]]:
+        """Returns the hunks of GitHub's own diff by path, or none if they cannot be read."""
+        try:
+            return {
+                file.filename: parse_hunks(f"{file.patch}\n")
+                for file in self._repo.get_pull(pull.number).get_files()
+                # GitHub lists the files of the newest head, which may have been pushed since `pull` was fetched.
+                if file.patch and (file.contents_url or "").endswith(pull.head)
+            }
+        except (GitHubError, UnidiffParseError):
+            return {}
+
+    def find_pull(self, branch: str) -> PullRequest | None:
+        """Returns the newest pull request from a branch of this repository, whether open or closed."""
+        pulls = self._repo.get_pulls(state="all", head=f"{self._owner}:{branch}")
+        return next((as_pull(_json(pull)) for pull in pulls), None)
+
+    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
+        """Opens a pull request, or returns the one that another run has opened from the same branch.
+
+        Raises RefusedPullError if the repository does not let Actions open pull requests.
+        """
+        try:
+            return self._client.create_once(
+                post=lambda: as_pull(_json(self._repo.create_pull(base, branch, title=title, body=body))),
+                find=lambda: self.find_pull(branch),
+            )
+        except GitHubError as error:
+            if error.status == 422 and (existing := self.find_pull(branch)):
+                return existing
+            raise
+
+    def merged_with(self, commit: str) -> list[PullRequest]:
+        """Returns the merged pull requests that brought a commit in."""
+        return list(_merged(self._repo.get_commit(commit).get_pulls()))
+
+    def recently_merged(self, branch: str) -> Iterator[PullRequest]:
+        """Yields the pull requests merged into a branch, the last updated first. Pages are fetched as needed."""
+        return _merged(self._repo.get_pulls(state="closed", base=branch, sort="updated", direction="desc"))
+
+    # Reading comments
+
+    def conversation(self, number: int) -> list[Comment]:
+        """Returns the comments on the pull request as a whole."""
+        return self._comments(self._repo.get_issue(number).get_comments())
+
+    def discussion(self, number: int) -> list[Comment]:
+        """Returns the conversation, followed by the inline comments."""
+        return [*self.conversation(number), *self._comments(self._repo.get_pull(number).get_review_comments())]
+
+    def remarks(self, number: int) -> list[Comment]:
+        """Returns the inline comments, submitted reviews and conversation, for learning.
+
+        A person may learn with their own token from what the Action posted, so the Action's posts count as own too.
+        """
+        pull = self._repo.get_pull(number)
+        listed = chain(pull.get_review_comments(), pull.get_reviews(), self._repo.get_issue(number).get_comments())
+        return [
+            as_comment(post, is_own=self._is_by_reviewer(post))
+            for post in map(_json, listed)
+            if post.get("body") and post.get("state") != "PENDING"
+        ]
+
+    def thumbs(self, remark: Comment) -> list[tuple[str, bool]]:
+        """Returns each person who gave an inline comment a thumb, with True for up and False for down."""
+        return [
+            (reaction.user.login, reaction.content == "+1")
+            for reaction in self._inline_comment(remark).get_reactions()
+            if reaction.content in ("+1", "-1") and reaction.user and not is_bot(_json(reaction.user))
+        ]
+
+    def threads(self, number: int) -> dict[int, Thread]:
+        """Returns the review threads, each under the id of its first comment."""
+        threads: dict[int, Thread] = {}
+        cursor = None
+        while True:
+            found, errors = self._query_pull(_THREADS, number, after=cursor)
+            page = found.get("reviewThreads")
+            if page is None:
+                causes = _causes(errors, permissions="`pull-requests: read`")
+                raise GitHubError(f"The review threads could not be read. {causes}".strip(), 200)
+            for thread in _nodes(page):
+                for first_comment in _nodes(thread["comments"]):
+                    threads[int(first_comment["fullDatabaseId"])] = _as_thread(thread, first_comment)
+            if not page["pageInfo"]["hasNextPage"]:
+                return threads
+            cursor = page["pageInfo"]["endCursor"]
+
+    # Writing
+
+    def post_review(self, pull: PullRequest, body: str, comments: Sequence[InlineComment]) -> None:
+        """Posts one review of the head. Raises RejectedReviewError if GitHub finds it invalid, as for a bad line."""
+        target, commit = self._repo.get_pull(pull.number), self._repo.get_commit(pull.head)
+        inline = [_as_review_comment(comment) for comment in comments]
+        try:
+            self._client.create_once(
+                post=lambda: target.create_review(commit, body, event="COMMENT", comments=inline),
+                find=lambda: self._find_own(target.get_reviews(), body),
+            )
         except GitHubError as error:
             if error.status == 422:
                 raise RejectedReviewError(str(error)) from error
             raise
 
     def put_comment(self, number: int, body: str, replacing: Comment | None) -> None:
+        """Edits the conversation comment `replacing`. If there is none, or it was deleted, posts a new one."""
         if replacing:
-            try:
-                self._client.update("PATCH", f"{self._root}/issues/comments/{replacing.id}", {"body": body})
+            with contextlib.suppress(NotFoundError):
+                self._conversation_comment(replacing).edit(body)
                 return
-            except GitHubError as error:
-                if error.status != 404:  # Otherwise someone has deleted it.
-                    raise
-        path = f"{self._root}/issues/{number}/comments"
-        self._client.create(path, {"body": body}, lambda: self._find(path, body))
+        issue = self._repo.get_issue(number)
+        self._client.create_once(
+            post=lambda: issue.create_comment(body),
+            find=lambda: self._find_own(issue.get_comments(), body),
+        )
 
     def delete_comment(self, comment: Comment) -> None:
-        try:
-            self._client.update("DELETE", f"{self._root}/issues/comments/{comment.id}", None)
-        except GitHubError as error:
-            if error.status != 404:  # Otherwise it is gone already.
-                raise
+        """Deletes a conversation comment, unless it is gone already."""
+        with contextlib.suppress(NotFoundError):
+            self._conversation_comment(comment).delete()
 
-    def find_pull(self, branch: str) -> PullRequest | None:
-        found = self._find_pull(branch)
-        return as_pull(found) if found else None
+    def edit_inline(self, comment: Comment, body: str) -> None:
+        self._inline_comment(comment).edit(body)
 
-    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
-        draft = {"title": title, "body": body, "head": branch, "base": base}
-        try:
-            return as_pull(self._client.create(f"{self._root}/pulls", draft, lambda: self._find_pull(branch)))
-        except GitHubError as error:
-            if error.status == 422 and (rival := self.find_pull(branch)):
-                return rival
-            if error.status == 403 and "not permitted to create" in str(error):
-                raise RefusedPullError(str(error)) from error
-            raise
+    def answer(self, number: int, remark: Comment, body: str) -> None:
+        """Replies to an inline comment in its thread, and to any other comment in the conversation."""
+        if not remark.anchor:
+            self.put_comment(number, body, None)
+            return
+        pull = self._repo.get_pull(number)
+        self._client.create_once(
+            post=lambda: pull.create_review_comment_reply(remark.reply_to or remark.id, body),
+            find=lambda: self._find_own(pull.get_review_comments(), body),
+        )
 
-    def threads(self, number: int) -> dict[int, Thread]:
-        owner, name = self.slug.split("/")
-        found: dict[int, Thread] = {}
-        after = None
-        while True:
-            data, errors = self._client.query(_THREADS, owner=owner, name=name, number=number, after=after)
-            page = ((data.get("repository") or {}).get("pullRequest") or {}).get("reviewThreads")
-            if page is None:
-                raise GitHubError(f"GitHub did not list the review threads ({'; '.join(errors)[:300]}).", 200)
-            for thread in nodes(page):
-                found |= {int(first["fullDatabaseId"]): _thread(thread, first) for first in nodes(thread["comments"])}
-            if not page["pageInfo"]["hasNextPage"]:
-                return found
-            after = page["pageInfo"]["endCursor"]
+    def acknowledge(self, remark: Comment) -> None:
+        """Reacts to a comment with eyes, to show that it was seen. A failure is ignored."""
+        comment = self._inline_comment(remark) if remark.anchor else self._conversation_comment(remark)
+        with contextlib.suppress(GitHubError):
+            self._client.retry(lambda: comment.create_reaction("eyes"))
 
     def resolve(self, thread: Thread) -> None:
+        """Resolves a thread. A failure is ignored, since this needs `contents: write`, which few jobs grant."""
         with contextlib.suppress(GitHubError):
             self._client.query(_RESOLVE, id=thread.id)
 
-    def edit_inline(self, comment: Comment, body: str) -> None:
-        self._client.update("PATCH", f"{self._root}/pulls/comments/{comment.id}", {"body": body})
-
-    def acknowledge(self, remark: Comment) -> None:
-        kind = "pulls" if remark.anchor else "issues"
-        with contextlib.suppress(GitHubError):
-            self._client.update("POST", f"{self._root}/{kind}/comments/{remark.id}/reactions", {"content": "eyes"})
-
-    def answer(self, number: int, remark: Comment, body: str) -> None:
-        if not remark.anchor:
-            return self.put_comment(number, body, None)
-        listed = f"{self._root}/pulls/{number}/comments"
-        self._client.create(
-            f"{listed}/{remark.reply_to or remark.id}/replies", {"body": body}, lambda: self._find(listed, body)
+    def report_check(self, commit: str, conclusion: str, title: str, summary: str) -> None:
+        """Creates a completed check run. A repeat is harmless, because GitHub counts only the latest of a name."""
+        output: dict[str, Any] = {"title": title, "summary": summary}
+        self._client.retry(
+            lambda: self._repo.create_check_run(
+                CHECK_NAME, commit, status="completed", conclusion=conclusion, output=output
+            )
         )
+
+    # PyGithub reaches a comment only through its pull request, whose number a `Comment` does not carry.
+
+    def _conversation_comment(self, comment: Comment) -> IssueComment:
+        return IssueComment(self._client, url=f"{self._repo.url}/issues/comments/{comment.id}")
+
+    def _inline_comment(self, comment: Comment) -> PullRequestComment:
+        return PullRequestComment(self._client, url=f"{self._repo.url}/pulls/comments/{comment.id}")
+
+    def _query_pull(self, query: str, number: int, **variables: object) -> tuple[dict[str, Any], list[GitHubError]]:
+        data, errors = self._client.query(query, owner=self._owner, name=self._name, number=number, **variables)
+        return (data.get("repository") or {}).get("pullRequest") or {}, errors
+
+    def _comments(self, listed: Iterable[GithubObject]) -> list[Comment]:
+        return [as_comment(post, is_own=self._is_own(post)) for post in map(_json, listed) if post.get("body")]
+
+    def _find_own(self, listed: Iterable[GithubObject], body: str) -> GithubObject | None:
+        """Finds this account's post of `body` by its first line, which is the hidden marker."""
+        marker = body.partition("\n")[0]
+        for item in listed:
+            post = _json(item)
+            if self._is_own(post) and post["body"].startswith(marker):
+                return item
         return None
 
-    def report_check(self, commit: str, conclusion: str, title: str, summary: str) -> None:
-        """Of several runs with one name, GitHub counts the latest."""
-        run = {"name": CHECK_NAME, "head_sha": commit, "status": "completed", "conclusion": conclusion}
-        self._client.update("POST", f"{self._root}/check-runs", run | {"output": {"title": title, "summary": summary}})
+    def _is_own(self, post: Mapping[str, Any]) -> bool:
+        """Anyone can type the marker, so the author is checked too."""
+        is_marked = (post.get("body") or "").startswith(MARKED)
+        return is_marked and (post.get("user") or {}).get("login") == self.login
 
-    def repository(self) -> RepositoryInfo:
-        found = self._client.get(self._root)
-        return RepositoryInfo(found.get("html_url", ""), found.get("clone_url", ""), found["default_branch"])
-
-    def merged_with(self, commit: str) -> list[PullRequest]:
-        pulls = map(as_pull, self._client.pages(f"{self._root}/commits/{commit}/pulls"))
-        return [pull for pull in pulls if pull.merged_at]
-
-    def recently_merged(self, branch: str) -> Iterator[PullRequest]:
-        closed = self._client.pages(
-            f"{self._root}/pulls", state="closed", base=branch, sort="updated", direction="desc"
-        )
-        return (pull for pull in map(as_pull, closed) if pull.merged_at)
-
-    def remarks(self, number: int) -> list[Comment]:
-        lists = (f"pulls/{number}/comments", f"pulls/{number}/reviews", f"issues/{number}/comments")
-        posts = (post for name in lists for post in self._client.pages(f"{self._root}/{name}"))
-        return [
-            as_comment(post, is_own=self._is_reviewers(post))
-            for post in posts
-            if post.get("body") and post.get("state") != "PENDING"
-        ]
-
-    def thumbs(self, remark: Comment) -> list[tuple[str, bool]]:
-        reactions = self._client.pages(f"{self._root}/pulls/comments/{remark.id}/reactions")
-        return [
-            (reaction["user"]["login"], reaction["content"] == "+1")
-            for reaction in reactions
-            if reaction["content"] in ("+1", "-1") and reaction.get("user") and not is_bot(reaction["user"])
-        ]
-
-    def _is_reviewers(self, post: Mapping[str, Any]) -> bool:
-        """A person may learn, with a token of their own, from what the Action posted."""
-        user = post.get("user") or {}
+    def _is_by_reviewer(self, post: Mapping[str, Any]) -> bool:
+        """Tells whether decisis wrote a post, as this account or as the Action. Another App's review is an error."""
         if not post["body"].startswith(MARKED):
             return False
-        if is_bot(user) and user["login"] not in (ACTIONS_BOT, self.login):
+        user = post.get("user") or {}
+        is_known = user.get("login") in (ACTIONS_BOT, self.login)
+        if is_bot(user) and not is_known:
             raise DecisisError(f"It was reviewed as {user['login']}. Learn from it with that App's token.")
-        return user.get("login") in (ACTIONS_BOT, self.login)
-
-    @cached_property
-    def login(self) -> str:
-        """The account that the token writes as. Only a person's token may ask the REST API for it."""
-        try:
-            return str(self._client.get("/user")["login"])
-        except GitHubError as error:
-            if error.passing or error.wait:
-                raise
-        try:
-            viewer = self._client.query("query Viewer { viewer { login } }")[0].get("viewer")
-        except GitHubError as error:
-            if error.passing or error.wait:
-                raise
-            viewer = None
-        return f"{viewer['login'].removesuffix('[bot]')}[bot]" if viewer else ACTIONS_BOT
-
-    def _remarks(self, path: str) -> list[Comment]:
-        return [as_comment(post, is_own=self._is_own(post)) for post in self._client.pages(path) if post.get("body")]
-
-    def _is_own(self, post: Mapping[str, Any]) -> bool:
-        marked = (post.get("body") or "").startswith(MARKED)
-        return marked and (post.get("user") or {}).get("login") == self.login
-
-    def _find_pull(self, branch: str) -> Any:
-        owner = self.slug.partition("/")[0]
-        return next(self._client.pages(f"{self._root}/pulls", state="all", head=f"{owner}:{branch}"), None)
-
-    def _find(self, path: str, body: str) -> Any:
-        marker = body.partition("\n")[0]
-        return next((p for p in self._client.pages(path) if self._is_own(p) and p["body"].startswith(marker)), None)
+        return is_known
 
 
-def as_pull(pull: Mapping[str, Any]) -> PullRequest:
-    base, head, user = pull["base"], pull["head"], pull.get("user") or {}
-    return PullRequest(
-        number=pull["number"],
-        title=pull["title"],
-        body=pull.get("body") or "",
-        author=user.get("login", "ghost"),
-        is_open=pull["state"] == "open",
-        from_fork=(head.get("repo") or {}).get("full_name") != base["repo"]["full_name"],
-        head=head["sha"],
-        base=base["sha"],
-        base_branch=base["ref"],
-        repo_url=base["repo"].get("html_url", ""),
-        clone_url=base["repo"].get("clone_url", ""),
-        url=pull.get("html_url", ""),
-        head_branch=head.get("ref", ""),
-        by_bot=is_bot(user),
-        merged_at=pull.get("merged_at"),
-        merge_commit=pull.get("merge_commit_sha") if pull.get("merged_at") else None,
-        draft=bool(pull.get("draft")),
-        labels=tuple(label["name"] for label in pull.get("labels") or ()),
-        pushed_at=_time((head.get("repo") or {}).get("pushed_at")),
-    )
+def _json(item: GithubObject) -> dict[str, Any]:
+    """Returns the JSON that an object was made from. The public `raw_data` would first fetch a listed item again."""
+    return cast(dict[str, Any], item._rawData)
 
 
-def as_comment(post: Mapping[str, Any], *, is_own: bool) -> Comment:
-    user, reactions = post.get("user") or {}, post.get("reactions") or {}
-    anchor = None
-    if "path" in post:
-        end = post.get("original_line") or post.get("line") or 1
-        side = post.get("side") == "LEFT"
-        anchor = Anchor(post["path"], "base" if side else "head", post.get("original_start_line") or end, end)
-    return Comment(
-        id=post["id"],
-        author=user.get("login", "ghost"),
-        by_bot=is_bot(user),
-        is_own=is_own,
-        body=post["body"],
-        url=post.get("html_url", ""),
-        at=_time(post.get("created_at") or post.get("submitted_at")) or datetime.now(UTC),
-        # An inline comment's `commit_id` moves on with each push.
-        commit=post.get("original_commit_id") or post.get("commit_id"),
-        reply_to=post.get("in_reply_to_id"),
-        anchor=anchor,
-        has_thumbs=bool(reactions.get("+1") or reactions.get("-1")),
-    )
+@contextlib.contextmanager
+def _ignoring_refusal() -> Iterator[None]:
+    """Suppresses a refusal by GitHub, but not an outage or a rate limit, which say nothing about the token."""
+    try:
+        yield
+    except (UnavailableError, RateLimitError):
+        raise
+    except GitHubError:
+        pass
 
 
-def _time(text: str | None) -> datetime | None:
-    return datetime.fromisoformat(text) if text else None
+def _merged(listed: Iterable[GithubObject]) -> Iterator[PullRequest]:
+    pulls = (as_pull(_json(item)) for item in listed)
+    return (pull for pull in pulls if pull.merged_at)
 
 
-def is_bot(user: Mapping[str, Any]) -> bool:
-    return user.get("type") == "Bot" or str(user.get("login")).endswith("[bot]")
+def _as_review_comment(comment: InlineComment) -> ReviewComment:
+    anchor = comment.anchor
+    side = "RIGHT" if anchor.side == "head" else "LEFT"
+    draft = ReviewComment(path=anchor.path, body=comment.body, line=anchor.end, side=side)
+    if anchor.start < anchor.end:  # GitHub refuses a range that starts and ends on the same line.
+        draft["start_line"] = anchor.start
+        draft["start_side"] = side
+    return draft
 
 
-def nodes(connection: Mapping[str, Any] | None) -> list[Any]:
+def _causes(errors: Iterable[GitHubError], permissions: str) -> str:
+    """Says why a query failed, once for each cause. `permissions` are named only if the token lacked one."""
+    causes = (f"The token needs {permissions}." if isinstance(e, ForbiddenError) else str(e) for e in errors)
+    return " ".join(dict.fromkeys(causes))
+
+
+def _nodes(connection: Mapping[str, Any] | None) -> list[Any]:
+    """Returns the nodes of a GraphQL connection, without those that an error has set to null."""
     return [node for node in (connection or {}).get("nodes") or () if node]
 
 
-def _check_text(check: Mapping[str, Any]) -> str:
-    fields = ("name", "context", "title", "description", "summary")
-    return "\n".join(check[field] for field in fields if check.get(field))[:2000]
+def _linked_issues(pull: Mapping[str, Any], slug: str) -> Iterator[Note]:
+    for issue in _nodes(pull.get("closingIssuesReferences")):
+        home = issue["repository"]
+        # The review could quote an issue, so a private issue of another repository is left out.
+        if not home["isPrivate"] or home["nameWithOwner"].lower() == slug.lower():
+            yield Note("linked issue", f"#{issue['number']} {issue['title']}\n\n{issue['body']}")
 
 
-def _placed(comment: InlineComment) -> dict[str, object]:
-    anchor = comment.anchor
-    side = "RIGHT" if anchor.side == "head" else "LEFT"
-    start = {"start_line": anchor.start, "start_side": side} if anchor.start < anchor.end else {}
-    return {"path": anchor.path, "body": comment.body, "line": anchor.end, "side": side, **start}
+def _failing_checks(pull: Mapping[str, Any], head: str) -> Iterator[Note]:
+    for node in _nodes(pull.get("commits")):
+        commit = node["commit"]
+        if commit.get("oid", head) != head:
+            continue  # These checks belong to a later push.
+        for check in _nodes((commit.get("statusCheckRollup") or {}).get("contexts")):
+            if (check.get("conclusion") or check.get("state")) in _FAILING:
+                parts = (check.get(field) for field in ("name", "context", "title", "description", "summary"))
+                yield Note("failing check", "\n".join(filter(None, parts))[:2000])
 
 
-def _thread(node: dict[str, Any], first: dict[str, Any]) -> Thread:
-    resolved_by = (node.get("resolvedBy") or {}).get("login", "ghost") if node["isResolved"] else None
-    return Thread(node["id"], resolved_by, (first.get("pullRequestReview") or {}).get("body", ""))
+def _as_thread(thread: Mapping[str, Any], first_comment: Mapping[str, Any]) -> Thread:
+    resolver = (thread.get("resolvedBy") or {}).get("login", DELETED_USER)
+    review = first_comment.get("pullRequestReview") or {}
+    return Thread(thread["id"], resolver if thread["isResolved"] else None, review.get("body", ""))
