@@ -52,7 +52,7 @@ def test_options_beat_variables_which_beat_the_file(repo):
         ("ignore:\n  - docs/\n  - !keep.md", "`!keep.md` on line 3 needs quotes"),
         ("ignore:\n\t- docs/", "spaces, not tabs"),
         ("ignore: docs/ *.snap", "one pattern or several"),
-        ("ignore: docs/, *.{js,ts}", "`*.{js,ts}` has braces"),
+        ("ignore: docs/, *.{js,ts", "`*.{js,ts` has a brace that is not closed"),
         ("ignore: docs\\api", "write `/`"),
         ("ignore: données/".encode("latin-1"), "not UTF-8"),
         ("'[x]': 1", "unknown key `[x]`"),

@@ -97,7 +97,14 @@ def test_imports_that_a_toolchain_resolves_or_that_were_broken_before_pass(check
 
 @pytest.mark.parametrize(
     ("fields", "is_reported"),
-    [({}, True), ({"private": True}, False), ({"files": ["index.js"]}, False), ({"exports": "./index.js"}, False)],
+    [
+        ({}, True),
+        ({"private": True}, False),
+        ({"files": ["index.js"]}, False),
+        ({"files": ["{index,cart}.js"]}, True),
+        ({"files": ["index.{js,d.ts}"]}, False),
+        ({"exports": "./index.js"}, False),
+    ],
 )
 def test_a_deleted_root_file_matters_only_if_users_could_load_it(check, fields, is_reported):
     files = {**manifest(**fields), "index.js": "", "cart.js": "module.exports = 1\n", "karma.conf.js": "1\n"}

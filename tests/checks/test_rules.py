@@ -2,6 +2,7 @@ import pytest
 
 from decisis.analysis.rules import engine
 from decisis.analysis.rules.check import check_rules
+from decisis.analysis.rules.format import Rule, parse
 from decisis.models import Skill
 
 RULE = """id: no-naive
@@ -109,3 +110,10 @@ def test_a_slip_in_one_rules_yaml_spares_the_others(run):
 
 def test_a_file_that_was_binary_has_only_new_matches(run):
     assert places(run({"billing/a.py": b"\0"}, {"billing/a.py": "datetime.now()\n"})) == [("billing/a.py", 1)]
+
+
+def test_files_and_ignores_may_have_braces():
+    text = "{id: a, language: py, rule: {pattern: a}, files: ['{api,web}/**/*.py'], ignores: ['**/*_{test,pb2}.py']}"
+    [rule], _ = parse(text, Rule)
+
+    assert list(filter(rule.covers, ["web/x/a.py", "web/a_pb2.py", "jobs/a.py"])) == ["web/x/a.py"]

@@ -233,3 +233,55 @@ def test_a_broken_file_is_named_and_the_rest_still_load(load, name, content):
 
     assert found.path == "AGENTS.md"
     assert notice.startswith(f"{name} was not read: ")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "globs: **/*.{ts,tsx}",
+        "globs: **/*.{tsx}",
+        "globs: **/*.{ts, tsx}  # The front end",
+        "globs:*.tsx",
+        'globs: "*.ts", "*.tsx"',
+        "globs: [\n  *.ts, # Plain\n  *.tsx,\n]",
+        "globs:\n  *.ts\n  *.tsx",
+        'globs: # The front end\n- "*.ts"\n- *.tsx',
+        'description: It\'s "strict": no `any`,\n  and no casts: ever\nglobs: *.tsx',
+        "description: >\n  Types: strict\nglobs: *.tsx",
+        "title: Types: strict\n# A comment\nglobs: *.tsx",
+        "globs: **, !lib/",
+    ],
+)
+@pytest.mark.parametrize("save", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")], ids=["clean", "windows"])
+def test_values_that_yaml_wants_in_quotes_are_read_without(load, header, save):
+    [found], notices = load({CURSOR: save(rule(header))}, "src/a.tsx")
+
+    assert (found.text, notices) == ("The rule.", [])
+    assert load({}, "lib/a.py") == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [
+        ("globs: *.py\nglobs: *.ts", "`globs` is given twice (line 3)"),
+        ("description: a: b\nglobs: *.py\n* stray", "it is not valid YAML on line 4"),
+        ("Only prose", "it must hold `key: value` lines"),
+    ],
+)
+def test_other_faults_in_front_matter_name_the_file_and_the_cause(load, header, cause):
+    found, [notice] = load({CURSOR: rule(header)})
+
+    assert not found and notice.startswith(f"{CURSOR} was not read: {cause}")
+
+
+def test_gemini_settings_may_have_comments_and_trailing_commas(load):
+    settings = '\ufeff/* Ours */ {\r\n"url": "a://b", // Why\r\n"contextFileName": ["TEAM.md",],\r\n}'
+    [found], notices = load({".gemini/settings.json": settings, "TEAM.md": "Ours."})
+
+    assert (found.path, notices) == ("TEAM.md", [])
+
+
+def test_huge_gemini_settings_are_not_parsed(load):
+    _, [notice] = load({".gemini/settings.json": "{}" + " " * 250_000})
+
+    assert "longer than 250,000 characters" in notice

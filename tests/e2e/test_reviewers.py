@@ -134,7 +134,7 @@ def test_tool_errors_go_back_to_the_model(review, model):
         "parenthesis": ("grep", {"pattern": "(unclosed"}),
         "null byte": ("grep", {"pattern": "a\0"}),
         "no path matches": ("grep", {"pattern": "total", "glob": "*.js"}),
-        "has braces": ("glob", {"pattern": "*.{py,js}"}),
+        "not closed": ("glob", {"pattern": "*.{py,js"}),
         "Nothing in that range": ("history", {"path": "cart.py", "start_line": 900, "end_line": 901}),
         "no skill named": ("load_skill", {"name": "nothing"}),
         "may not use bash": ("bash", {"command": "true"}),

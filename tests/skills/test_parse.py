@@ -52,7 +52,7 @@ def test_another_agents_file_is_passed_over(text):
         ("is cents", "rule: cents", "not valid YAML"),
         ("decisis-lens", "decisis-lenses", "did you mean `decisis-lens`"),
         ("decisis-paths", "decisis-path", "did you mean `decisis-paths`"),
-        ("*.py", "*.{py,pyi}", "braces"),
+        ("*.py", "*.{py,pyi", "brace that is not closed"),
         ("Flag floats.", "", "no text"),
         ("  decisis-", "decisis-", "indented under"),
         ("  decisis-paths", "decisis-paths", "`decisis-paths` must be indented"),

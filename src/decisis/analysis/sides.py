@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from posixpath import dirname, join
 
 from decisis.analysis.anchor import Anchor
@@ -12,7 +11,7 @@ from decisis.analysis.symbols.uses import clip
 from decisis.git.change import Change, split_lines
 from decisis.git.repository import Repository
 from decisis.models import Evidence, Side
-from decisis.text.globs import path_matcher
+from decisis.text.globs import ignore_file_matcher
 from decisis.text.paths import ancestors
 
 MAX_HINTS = 10  # From one check.
@@ -96,10 +95,6 @@ def is_of(family: str, path: str) -> bool:
 
 
 def is_listed(sources: Sources, ignore_file: str, path: str) -> bool:
-    """Whether a file in gitignore syntax matches a path below its folder."""
-    patterns = []
-    for line in split_lines(sources.text(ignore_file) or ""):
-        with suppress(ValueError):
-            path_matcher([line.strip()])
-            patterns.append(line.strip())
-    return bool(patterns) and path_matcher(patterns)(path.removeprefix(dirname(ignore_file)).lstrip("/"))
+    """Whether a .gitignore or .npmignore file matches a path below its folder."""
+    matches = ignore_file_matcher(sources.text(ignore_file) or "", braces=ignore_file.endswith(".npmignore"))
+    return matches(path.removeprefix(dirname(ignore_file)).lstrip("/"))

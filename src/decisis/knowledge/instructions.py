@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -12,15 +12,15 @@ from markdown_it import MarkdownIt
 from decisis.git.repository import Repository
 from decisis.git.tree import Tree
 from decisis.models import Instruction
-from decisis.text.documents import parse_mapping, split_front_matter
-from decisis.text.globs import matches_any, split_globs
+from decisis.text.documents import parse_json_with_comments, parse_mapping, split_front_matter
+from decisis.text.globs import path_matcher, split_outside_braces
 
 MAX_FILE_CHARACTERS = 30_000
 MAX_TOTAL_CHARACTERS = 100_000
 EVERYWHERE = "the whole repository"
 _CUT = "\n[The rest was cut.]"
-_FOR_REVIEW, _FOR_AGENTS, _IF_RELEVANT = range(3)  # In the order that they survive the size limit.
-# Where a link or a submodule may stand in for a folder of instruction files.
+_FOR_REVIEW, _FOR_AGENTS, _IF_RELEVANT = range(3)  # Priorities. When the size limit is reached, the last go first.
+# Paths at which a link or a submodule may take the place of a folder of instruction files.
 _RULES_FOLDER = re.compile(
     r"(?P<folder>(?:[^/]+/)*?)\.(claude|cursor|github|coderabbit)(/(rules|instructions)(/.+)?)?", re.IGNORECASE
 )
@@ -39,6 +39,13 @@ _CONVENTIONS: tuple[tuple[str, _Format, int], ...] = (
     (_FOLDER + r"((AGENTS|GEMINI|CLAUDE|\.claude/CLAUDE)\.md|\.cursorrules)", "plain", _FOR_AGENTS),
 )
 
+# A key with its value, which may run on over indented lines, or one item of a list. Block scalars do not match.
+_VALUE = re.compile(
+    r"^(?P<key>[\w-]+:)(?![^\S\n]*[|>#])(?P<value>.*(?:\n(?:[ \t]+[^\s-]|\]).*)*)"
+    r"|^(?P<dash> *-) (?P<item>.*)",
+    re.MULTILINE,
+)
+
 MAX_HOPS = 4
 _MENTION = re.compile(r"(?<![\w/.@])@([^\s#]+)")
 # Emphasis would split a path such as `@pkg/__init__.py`.
@@ -52,7 +59,7 @@ class _Rule:
     priority: int
     text: str = ""
     globs: Sequence[str] = ()
-    anchored: bool = False
+    is_anchored: bool = False  # Whether `*.py` means the top folder only.
     topic: str = ""
 
     @property
@@ -65,9 +72,26 @@ class _Rule:
     def specificity(self) -> tuple[int, bool, int, str]:
         return self.folder.count("/"), bool(self.globs or self.topic), -self.priority, self.path.lower()
 
+    def matches_any(self, paths: Sequence[str]) -> bool:
+        """The last glob that matches a path decides. Raises ValueError for a malformed glob."""
+        path_matcher(self.globs)  # Limits what the braces of all the globs expand to.
+        included = set(paths) if all(glob.startswith("!") for glob in self.globs) else set()
+        for glob in self.globs:
+            matched = set(filter(self._matcher(glob.removeprefix("!")), paths))
+            included = included - matched if glob.startswith("!") else included | matched
+        return bool(included)
+
+    def _matcher(self, glob: str) -> Callable[[str], bool]:
+        """Unlike in gitignore, `*.{ts}` means `*.ts` here, and `src/*` leaves out the folders in `src`."""
+        pattern = re.sub(r"\{([^{},]*)\}", r"\1", glob)
+        if self.is_anchored:
+            pattern = "/" + pattern.removeprefix("./").lstrip("/")
+        is_shallow = pattern.endswith("/*") and not pattern.endswith("**/*")
+        return path_matcher([pattern, f"!{pattern}/"] if is_shallow else [pattern])
+
 
 def load_instructions(repo: Repository, commit: str, paths: Sequence[str]) -> tuple[list[Instruction], list[str]]:
-    """What applies to any of `paths`, from general to specific, and a notice for each thing lost."""
+    """Returns the instructions for any of `paths`, from general to specific, and a notice for each one left out."""
     tree = Tree(repo, commit)
     rules: list[_Rule] = []
     for rule, form in _candidates(tree, paths):
@@ -78,7 +102,7 @@ def load_instructions(repo: Repository, commit: str, paths: Sequence[str]) -> tu
             rules += [
                 part
                 for part in _parse(rule, form, tree.read(rule.path))
-                if part.text and (not part.globs or matches_any(part.globs, inside, anchored=part.anchored))
+                if part.text and (not part.globs or part.matches_any(inside))
             ]
         except ValueError as error:
             tree.notice(rule.path, f"was not read: {error}")
@@ -109,13 +133,13 @@ def _gemini_names(tree: Tree) -> list[str]:
     if not tree.is_file(path):
         return []
     try:
-        settings = json.loads(re.sub(r"(?m)^[ \t]*//.*", "", tree.read(path)) or "{}")
-    except (ValueError, RecursionError):
-        tree.notice(path, "was not read: it is not valid JSON")
+        settings = parse_json_with_comments(tree.read(path) or "{}")
+    except ValueError as error:
+        tree.notice(path, f"was not read: {error}")
         return []
     match settings:
         case {"context": {"fileName": names}} | {"contextFileName": names}:
-            return split_globs(names)
+            return _items(names)
     return []
 
 
@@ -125,28 +149,47 @@ def _parse(rule: _Rule, form: _Format, text: str) -> list[_Rule]:
     if form == "plain":
         return [replace(rule, text=text.strip())]
     header, body = split_front_matter(text)
-    fields, rule = _fields(header), replace(rule, text=body)
+    fields, rule = _front_matter(header), replace(rule, text=body)
     if form == "claude":
-        return [replace(rule, globs=split_globs(fields.get("paths")))]
-    if form == "copilot" and "code-review" in split_globs(fields.get("excludeagent")):
+        return [replace(rule, globs=_items(fields.get("paths")))]
+    if form == "copilot" and "code-review" in _items(fields.get("excludeagent")):
         return []
     if str(fields.get("alwaysapply")).lower() == "true":
         return [rule]
-    if globs := split_globs(fields.get("applyto" if form == "copilot" else "globs")):
-        return [replace(rule, globs=globs, anchored=form == "copilot")]
+    if globs := _items(fields.get("applyto" if form == "copilot" else "globs")):
+        return [replace(rule, globs=globs, is_anchored=form == "copilot")]
     # With neither globs nor a description, a rule is used only when someone attaches it by hand.
     topic = " ".join(str(fields.get("description", "")).split())[:300]
     return [replace(rule, topic=topic, priority=_IF_RELEVANT)] if topic else []
 
 
-def _fields(header: str) -> dict[str, Any]:
+def _front_matter(header: str) -> dict[str, Any]:
+    """Raises ValueError with the cause and the line of the file."""
+    header = f"\n{header}"  # The opening `---` is line 1.
     try:
         fields = parse_mapping(header)
-    except ValueError:  # An unquoted `*.py` is an alias to YAML, yet editors write and accept it.
-        header = re.sub(r"(?m)(^|[ \t])#.*", "", header)
-        pairs = re.findall(r"(?m)^(\w+):(.*(?:\n(?!\w+:).*)*)", header)
-        fields = {key: value.strip().strip("\"'") for key, value in pairs}
+    except ValueError:
+        # Cursor and Claude accept `globs: *.py` and `description: Style: strict`, where YAML needs quotes.
+        fields = parse_mapping(_VALUE.sub(_quoted, header))
     return {key.lower(): value for key, value in fields.items()}
+
+
+def _quoted(found: re.Match[str]) -> str:
+    """Puts the value in quotes, without its comments. The lines after it keep their numbers."""
+    value = re.sub(r"\s#.*", "", found["value"] or found["item"] or "").strip().strip("\"'")
+    quoted = json.dumps(value, ensure_ascii=False) if value else ""
+    return f"{found['key'] or found['dash']} {quoted}" + "\n" * found[0].count("\n")
+
+
+def _items(value: object) -> list[str]:
+    """The items of a list, or of a string such as `*.ts, *.tsx` or `[*.ts, *.tsx]`."""
+    if isinstance(value, list):
+        return [item for text in value if isinstance(text, str) for item in _items(text)]
+    text = value.strip() if isinstance(value, str) else ""
+    if text.startswith("[") and text.endswith("]"):
+        text = text[1:-1]
+    items = (item.removeprefix("- ").strip(" \"'") for item in split_outside_braces(text, ",\n"))
+    return list(filter(None, items))
 
 
 def _path_instructions(rule: _Rule, text: str) -> list[_Rule]:
@@ -156,7 +199,7 @@ def _path_instructions(rule: _Rule, text: str) -> list[_Rule]:
     for entry in entries or ():
         match entry:
             case {"path": glob, "instructions": str(words)}:
-                rules.append(replace(rule, text=words.strip(), globs=split_globs(glob), anchored=True))
+                rules.append(replace(rule, text=words.strip(), globs=_items(glob), is_anchored=True))
             case _:
                 raise ValueError("each of its path_instructions needs `path` and `instructions`")
     return rules
@@ -204,7 +247,7 @@ def is_personal(path: str) -> bool:
 
 
 def imported_files(tree: Tree, path: str, text: str) -> dict[str, str]:
-    """Each text by its path, nearest first."""
+    """The texts that a file imports with `@path`, by their paths. Direct imports come first."""
     start = tree.resolve(path) or path
     found = {start: text}
     hop = [start]

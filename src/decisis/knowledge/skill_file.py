@@ -7,13 +7,13 @@ from typing import Any
 
 from decisis.models import LENSES, Lens, Skill
 from decisis.text.documents import parse_mapping, split_front_matter
-from decisis.text.globs import path_matcher
+from decisis.text.globs import path_matcher, split_outside_braces
 
 MAX_SKILL_CHARACTERS = 30_000
 _KEYS = ("decisis_lens", "decisis_paths", "decisis_source")
 _FLAT_KEYS = {"tags", "use_count", "success_rate"}
 _FLAT_KEY = re.compile(rf"^[ \t]*(?:{'|'.join(_FLAT_KEYS)})[ \t]*:", re.I | re.M)
-# One of our keys in whatever shape: nested, in a list, in quotes, or misspelt.
+# Finds a `decisis-` key however it is written: nested, in a list, in quotes, or misspelt.
 _OUR_KEY = re.compile(
     r"""(?:^(?:[^\S\n]|-)*|[{,] *|^metadata: *)["']?"""
     r"""(?:decisis[-_.][\w-]+|de[cs]\w+[-_ ]lens|decisis:\s+lens)["']?\s*[:=]""",
@@ -23,13 +23,13 @@ _NAME = re.compile(r"\w[\w .-]{0,63}")
 
 
 def is_meant_for_review(text: str) -> bool:
-    """By its front matter alone, and whether or not it would load."""
+    """Whether the front matter marks this as a review skill, even if the skill is too damaged to load."""
     front = split_front_matter(text)[0]
     return bool(_OUR_KEY.search(front) or re.search(r"(?m)^(use_count|success_rate) *:", front))
 
 
 def parse_skill(path: str, text: str, *, built_in: bool = False) -> Skill | None:
-    """None for a file that is no review skill, such as a coding agent's. Raises ValueError for a damaged one."""
+    """Returns None if this is not a review skill, such as a coding agent's. Raises ValueError for a damaged one."""
     front, body = split_front_matter(text)
     file = PurePosixPath(path)
     flat = file.name.lower() != "skill.md"
@@ -76,7 +76,10 @@ def _keyed(mapping: Any) -> dict[str, Any]:
 
 
 def _items(value: Any) -> list[str]:
-    return [str(item) for item in value] if isinstance(value, list) else re.findall(r"[^\s,]+", str(value or ""))
+    """The items of a list, or of a string that separates them by commas or white space."""
+    if isinstance(value, list):
+        return [str(item) for item in value]
+    return split_outside_braces(re.sub(r"\s", " ", str(value or "")), ", ")
 
 
 def _lenses(metadata: dict[str, Any], tags: list[str]) -> tuple[Lens, ...]:

@@ -1,14 +1,16 @@
-"""Reads the YAML and the front matter of files that people write by hand."""
+"""Reads files that people write by hand: YAML, front matter, and JSON with comments."""
 
 import re
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import yaml
 
 MAX_YAML_CHARACTERS = 100_000
 MAX_YAML_DEPTH = 50
+MAX_JSON_CHARACTERS = 250_000  # The json5 parser takes about a second for 100,000.
 _MAX_ALIASES = 25
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _LAYOUT = re.compile(r"^[ \xa0-]*(?:[\w-]+\xa0*:[ \xa0]*)?", re.MULTILINE)
@@ -18,7 +20,7 @@ class _TextLoader(yaml.CBaseLoader):
     """Leaves every scalar a string, so `learn: off` and `language: no` mean what they say."""
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
-        if node.tag.startswith("!"):  # YAML takes the pattern `!keep.py` for a tag, and the value for empty.
+        if node.tag.startswith("!"):  # YAML would read the pattern `!keep.py` as a tag on an empty value.
             raise ValueError(f"`{node.tag}` on line {node.start_mark.line + 1} needs quotes")
         return node.value if isinstance(node, yaml.ScalarNode) else super().construct_object(node, deep)
 
@@ -50,8 +52,24 @@ def parse_documents(text: str) -> list[Any]:
     return [item for document in documents for item in (document if isinstance(document, list) else [document])]
 
 
+@lru_cache(maxsize=64)
+def parse_json_with_comments(text: str) -> Any:
+    """Also allows trailing commas. Raises ValueError with the cause. The result is cached, so do not change it."""
+    import json5
+
+    if len(text) > MAX_JSON_CHARACTERS:
+        raise ValueError(f"it is longer than {MAX_JSON_CHARACTERS:,} characters")
+    try:
+        return json5.loads(text)
+    except ValueError as error:
+        raise ValueError(f"it is not valid JSON: {str(error).replace('<string>:', 'line ')}") from error
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
+
+
 @contextmanager
 def _explained(text: str) -> Iterator[None]:
+    """Enforces the size limits, and turns a YAML error into a ValueError that says what to fix."""
     if len(text) > MAX_YAML_CHARACTERS:
         raise ValueError(f"its YAML is longer than {MAX_YAML_CHARACTERS:,} characters")
     try:
@@ -89,7 +107,7 @@ def _require_modest(text: str) -> None:
 
 
 def split_front_matter(text: str) -> tuple[str, str]:
-    """The front matter, empty when there is none, and the body. Both come with LF line ends."""
+    """Returns the front matter (empty when there is none) and the body, both with LF line ends."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     found = _FRONT_MATTER.match(text)
     return (found[1], text[found.end() :].strip()) if found else ("", text.strip())

@@ -1,39 +1,66 @@
-"""Path patterns in gitignore syntax."""
+"""Path patterns. There is one syntax everywhere: that of gitignore, plus `{a,b}` for alternatives."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import takewhile
 
-from pathspec import GitIgnoreSpec, PathSpec
+import bracex
+from pathspec import GitIgnoreSpec
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-_MAX_PATTERNS = 1_000
-_BRACES = re.compile(r"\{([^{}]*)\}")
+MAX_EXPANSION = 1_000  # The most patterns that braces may add to one list.
+# An escaped character, a set of characters such as `[a,b]`, or any other character.
+_SYMBOL = re.compile(r"\\.|\[[^\]\s*/]*\]|.", re.DOTALL)
 
 
 def path_matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
-    """Raises ValueError for a pattern that is malformed, which git would silently let match nothing."""
+    """A pattern such as `*.py` matches at any depth, and `/*.py` in the top folder only.
+
+    Raises ValueError for a malformed pattern, where git would silently let it match nothing.
+    """
     return _matcher(tuple(patterns))
 
 
+@lru_cache(maxsize=256)
+def ignore_file_matcher(text: str, *, braces: bool = False) -> Callable[[str], bool]:
+    """Matches what a file such as .gitignore lists, skipping its malformed lines. Git takes braces literally."""
+    patterns = []
+    for line in (text if braces else re.sub(r"(?<!\\)\{", r"\\{", text)).split("\n"):
+        with suppress(ValueError):
+            path_matcher([line.strip()])
+            patterns.append(line.strip())
+    with suppress(ValueError):
+        return path_matcher(patterns)
+    return path_matcher(())  # Together, its braces expand to too many patterns.
+
+
+def split_outside_braces(text: str, separators: str) -> list[str]:
+    """Splits at any of these characters, but keeps `*.{js,ts}` whole. Empty items are dropped."""
+    items, depth = [""], 0
+    for symbol in _SYMBOL.findall(text):
+        depth += (symbol == "{") - (symbol == "}")
+        if symbol in separators and depth <= 0:
+            items.append("")
+        else:
+            items[-1] += symbol
+    return [_without_padding(item.strip()) for item in items if item.strip()]
+
+
 def split_patterns(text: str) -> list[str]:
-    """The patterns of one string, parted by lines or commas. Raises ValueError where spaces seem to part them."""
+    """Splits a setting at line ends and commas. Raises ValueError where spaces seem to be meant as separators."""
     lines = [line for line in map(str.strip, text.splitlines()) if not line.startswith("#")]
-    found = [item.strip() for line in lines for item in re.split(r",(?![^{\[]*[}\]])", line) if item.strip()]
+    found = [item for line in lines for item in split_outside_braces(line, ",")]
     if doubtful := next((item for item in found if re.search(r"/\s|\s\*|\*\S*\s", item)), None):
         raise ValueError(f"`{doubtful}` could be one pattern or several; write a list")
     return found
 
 
 def pattern_key(pattern: str) -> str:
-    """Something that is among the `path_keys` of every path that the pattern matches."""
-    pattern = _from_root(pattern)
-    parts = pattern.strip("/").split("/")
-    literal = list(takewhile(_is_literal, parts))
-    if literal and "/" in pattern.rstrip("/") and not pattern.startswith("!"):
-        return f"/{'/'.join(literal)}"
-    ending = re.search(r"\.\w+$", parts[-1])
-    return "*" if pattern.startswith("!") else next(filter(_is_literal, parts[::-1]), ending[0] if ending else "*")
+    """A key to index the pattern by. Every path that the pattern matches has this key among its `path_keys`."""
+    first, *others = [list(_keys(choice)) for choice in _expand(pattern)]
+    return next(key for key in first if all(key in keys for keys in others))
 
 
 def path_keys(path: str) -> set[str]:
@@ -42,9 +69,15 @@ def path_keys(path: str) -> set[str]:
     return {"*", *starts, *parts, *(f".{part.rpartition('.')[2]}" for part in parts if "." in part)}
 
 
-def _from_root(pattern: str) -> str:
-    """To git, `./docs` matches nothing."""
-    return re.sub(r"^(!?)\./(?=.)", r"\1/", pattern)
+def _keys(pattern: str) -> Iterator[str]:
+    """The keys that would do for a pattern without braces, the most selective first."""
+    if not pattern.startswith("!"):
+        parts = pattern.strip("/").split("/")
+        start = list(takewhile(_is_literal, parts)) if "/" in pattern.rstrip("/") else []
+        yield from (f"/{'/'.join(start[:count])}" for count in range(len(start), 0, -1))
+        yield from filter(_is_literal, reversed(parts))
+        yield from re.findall(r"\.\w+$", parts[-1])
+    yield "*"
 
 
 def _is_literal(part: str) -> bool:
@@ -53,66 +86,41 @@ def _is_literal(part: str) -> bool:
 
 @lru_cache(maxsize=16_384)
 def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    parsed = []
+    parsed: list[GitIgnoreSpecPattern] = []
     for pattern in patterns:
-        if re.search(r"(?<![{\\])\{[^{}]*(,|$)", pattern):
-            raise ValueError(f"`{pattern}` has braces, which gitignore patterns lack; give each choice by itself")
-        if re.search(r"(?<!\\)\\\w|[\w*]\\\*", pattern):
-            raise ValueError(f"`{pattern}` has a backslash; write `/` between folders")
-        try:
-            found = list(GitIgnoreSpec.from_lines([_from_root(pattern)]).patterns)
-        except (ValueError, re.error):
-            found = []
-        if not found or found[0].include is None:
-            raise ValueError(f"`{pattern}` is not a valid gitignore pattern")
-        parsed += found
+        parsed += (_parse(choice, pattern) for choice in _expand(pattern))
+        if len(parsed) > len(patterns) + MAX_EXPANSION:
+            raise ValueError(f"the braces in these patterns give more than {MAX_EXPANSION:,} choices")
     spec = GitIgnoreSpec(parsed)
-    # To pathspec's regular expressions a line break in a name is no ordinary character; to git it is.
+    # In pathspec's regular expressions a wildcard does not match a line break in a file's name. In git it does.
     return lambda path: spec.match_file(path.replace("\n", "\r"))
 
 
-def split_globs(value: object) -> list[str]:
-    """The globs in a list, a comma-separated string, or a list that was not valid YAML."""
-    if isinstance(value, list):
-        return [glob for item in value if isinstance(item, str) for glob in split_globs(item)]
-    text = value.strip() if isinstance(value, str) else ""
-    if text.startswith("[") and text.endswith("]"):
-        text = text[1:-1]
-    items, depth = [""], 0
-    for character in text:
-        depth += (character == "{") - (character == "}")
-        if character in ",\n" and depth <= 0:
-            items.append("")
-        else:
-            items[-1] += character
-    return [glob for item in items if (glob := item.strip().removeprefix("- ").strip(" \"'"))]
+def _expand(pattern: str) -> list[str]:
+    """The gitignore patterns that this one stands for."""
+    choices = [pattern]
+    if "{" in pattern:
+        try:
+            choices = bracex.expand(_without_padding(pattern), keep_escapes=True, limit=MAX_EXPANSION) or [""]
+        except (bracex.ExpansionLimitException, RecursionError) as error:
+            raise ValueError(f"the braces in `{pattern[:80]}` give more than {MAX_EXPANSION:,} choices") from error
+    # People write `./docs` for `/docs`, though git lets it match nothing.
+    return [re.sub(r"^(!?)\./(?=.)", r"\1/", choice) for choice in choices]
 
 
-def matches_any(globs: Sequence[str], paths: Iterable[str], *, anchored: bool) -> bool:
-    """Anchored, `*.py` means the top folder only; otherwise any depth. Raises ValueError for a bad glob."""
-    lines = ["**"] if all(glob.startswith("!") for glob in globs) else []
-    for glob in _expand_braces(globs):
-        sign, pattern = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
-        if anchored or pattern.startswith("./"):
-            pattern = "/" + pattern.removeprefix("./").lstrip("/")
-        lines.append(sign + pattern)
-    try:
-        spec = PathSpec.from_lines("gitignore", lines, backend="simple")
-    except re.error as error:
-        raise ValueError(f"a glob is malformed ({error.msg})") from error
-    return any(map(spec.match_file, paths))
+def _without_padding(pattern: str) -> str:
+    """Reads `{js, ts}` as `{js,ts}`."""
+    return re.sub(r"(?<=[{,])\s+|\s+(?=[,}])", "", pattern) if "{" in pattern and "," in pattern else pattern
 
 
-def _expand_braces(globs: Sequence[str]) -> list[str]:
-    done: list[str] = []
-    rest = list(globs)
-    while rest:
-        glob = rest.pop(0)
-        if braces := _BRACES.search(glob):
-            before, after = glob[: braces.start()], glob[braces.end() :]
-            rest[:0] = [before + choice.strip() + after for choice in braces[1].split(",")]
-        else:
-            done.append(glob)
-        if len(done) + len(rest) > _MAX_PATTERNS:
-            raise ValueError(f"its globs expand to more than {_MAX_PATTERNS:,} patterns")
-    return done
+def _parse(choice: str, pattern: str) -> GitIgnoreSpecPattern:
+    """Parses one of a pattern's choices. An error quotes the pattern as it was written."""
+    if re.search(r"(?<![{\\])\{[^{}]*$", choice):
+        raise ValueError(f"`{pattern}` has a brace that is not closed")
+    if re.search(r"(?<!\\)\\\w|[\w*]\\\*", choice):
+        raise ValueError(f"`{pattern}` has a backslash; write `/` between folders")
+    with suppress(ValueError, re.error):
+        parsed = GitIgnoreSpecPattern(choice)
+        if parsed.include is not None:
+            return parsed
+    raise ValueError(f"`{pattern}` is not a valid gitignore pattern")

@@ -1,17 +1,15 @@
 """The import aliases that a tsconfig.json or jsconfig.json declares under `paths`."""
 
-import json
 import re
 from functools import cache
 from posixpath import dirname, join, normpath
 from typing import Any
 
 from decisis.analysis.symbols.source import Sources
+from decisis.text.documents import parse_json_with_comments
 from decisis.text.paths import ancestors
 
 _NAMES = ("tsconfig.json", "jsconfig.json")
-_STRING = r'("(?:\\.|[^"\\])*+")'
-_COMMENT, _LAST_COMMA = re.compile(rf"{_STRING}|//.*|/\*[\s\S]*?\*/"), re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
 _MAX_EXTENDS = 5
 
 
@@ -20,6 +18,7 @@ class Aliases:
         self._sources = sources
         self._files = sources.repo.files(sources.commit)
         self._paths = cache(self._read)
+        self._settings = cache(self._read_settings)
 
     def expand(self, importer: str, specifier: str) -> list[str]:
         """The paths that a specifier may stand for, in order. A bare `*` is no alias: it also matches packages."""
@@ -53,9 +52,9 @@ class Aliases:
         ]
         return sorted(found, key=lambda entry: ("*" in entry[0], -entry[0].find("*")))
 
-    def _settings(self, path: str) -> dict[str, Any]:
+    def _read_settings(self, path: str) -> dict[str, Any]:
         try:
-            settings = json.loads(_LAST_COMMA.sub(r"\1", _COMMENT.sub(r"\1", self._sources.text(path) or "")))
-        except (ValueError, RecursionError):
+            settings = parse_json_with_comments(self._sources.text(path) or "")
+        except ValueError:
             return {}
         return settings if isinstance(settings, dict) else {}
