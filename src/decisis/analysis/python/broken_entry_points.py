@@ -1,6 +1,5 @@
 """Finds commands and plugins that a project declares, and whose code the change took away."""
 
-import re
 from collections.abc import Iterator
 
 from decisis.analysis.anchor import about
@@ -15,8 +14,8 @@ def report_broken_entry_points(code: Comparison) -> Iterator[Concern]:
     for path in code.shrunk:
         module = code.base.layout.name(stem_of(path))
         project = code.head.layout.project(code.head.layout.home(stem_of(path)))
-        declared = re.findall(rf"""=[\s"']*{re.escape(module)}:(\w+)""", project.text) if project else []
-        for name in dict.fromkeys(declared):
+        declared = [name for owner, name in project.entry_points if owner == module] if project else []
+        for name in declared:
             site = code.base.names(path).get(name)
             if site is None or any_of(code.head.provides(stem, name) for stem in code.successors(path)) is not False:
                 continue

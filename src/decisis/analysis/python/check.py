@@ -1,8 +1,9 @@
 """The static checks of Python code."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from posixpath import dirname
 
 from decisis.analysis.python.broken_entry_points import report_broken_entry_points
 from decisis.analysis.python.broken_imports import find_broken_imports, report_broken_imports
@@ -19,6 +20,7 @@ from decisis.analysis.python.unfit_calls import report_unfit_calls
 from decisis.analysis.result import CheckResult
 from decisis.git.change import Change
 from decisis.git.repository import Repository
+from decisis.text.paths import ancestors
 
 _MAX_HINTS = 20
 
@@ -50,7 +52,16 @@ def check_python(change: Change, repo: Repository, is_ignored: Callable[[str], b
         + report_unbound_locals(code)
         + report_lost_parameters(code, usage)
     )
-    return replace(result, hints=_distinct(result.hints)[:_MAX_HINTS])
+    notices = (*result.notices, *_packaging_notices(code))
+    return replace(result, hints=_distinct(result.hints)[:_MAX_HINTS], notices=notices)
+
+
+def _packaging_notices(code: Comparison) -> Iterator[str]:
+    """Names each packaging file above a changed module that could not be parsed."""
+    folders = {folder for path in code.before if not code.is_ignored(path) for folder in ancestors(path)}
+    for path, cause in sorted(code.base.layout.unparsed.items()):
+        if dirname(path) in folders:
+            yield f"{path} could not be parsed, so breaks of its project's public API may be missed: {cause}."
 
 
 def _distinct(hints: tuple[str, ...]) -> tuple[str, ...]:

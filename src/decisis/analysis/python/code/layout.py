@@ -7,17 +7,17 @@ package that replaces it are the same module.
 import re
 import sys
 from collections import defaultdict
-from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from posixpath import basename, dirname, join
 
 from decisis.analysis.python.code.project import PROJECT_FILES, Project, identifiers, read_project
 from decisis.git.change import FileChange
 from decisis.git.repository import Repository, read_or_empty
+from decisis.text.globs import ignore_file_matcher, path_matcher
 from decisis.text.paths import ancestors
 
 _SOURCE_FOLDERS = {"src", "lib", "python", "source", "packages", "libs"}
-_REQUIREMENT_LISTS = "*requirements*.txt"
+_is_requirement_list = path_matcher(["*requirements*.txt"])
 _BINARY = re.compile(r"\.(pyx|so|pyd)$")
 _NATIVE = re.compile(r"\.(pyx|c|cc|cpp|rs|cu|f90)$")
 _TEMPLATE = re.compile(r"\.(pyi|pyc|pyw|py\.\w+|pyx\.\w+)$")
@@ -31,7 +31,7 @@ def stem_of(path: str) -> str:
 def shapes_layout(file: FileChange) -> bool:
     """Whether this change to a file can alter where modules lie."""
     name = basename(file.path)
-    is_read = name in (*PROJECT_FILES, ".gitignore") or fnmatchcase(name, _REQUIREMENT_LISTS)
+    is_read = name in (*PROJECT_FILES, ".gitignore") or _is_requirement_list(name)
     return is_read or file.status != "modified" or file.mode_change is not None or file.content != "text"
 
 
@@ -40,6 +40,7 @@ class Layout:
         self._repo = repo
         self._commit = commit
         self.files = repo.files(commit)
+        self.unparsed: dict[str, str] = {}  # Packaging files that could not be parsed, with the cause.
         self._projects: dict[str, Project | None] = {}
         self._roots: dict[str, str] = {}
         self._is_container = cache(self._holds_packages)
@@ -77,7 +78,8 @@ class Layout:
         if folder not in self._projects:
             names = ("pyproject.toml",) if self.is_package(folder) else PROJECT_FILES
             texts = {name: self._text(join(folder, name)) for name in names if name in self.entries(folder)}
-            self._projects[folder] = read_project(texts) if texts else None
+            self._projects[folder], errors = read_project(texts) if texts else (None, {})
+            self.unparsed |= {join(folder, name): cause for name, cause in errors.items()}
         return self._projects[folder]
 
     def is_declared_root(self, folder: str) -> bool:
@@ -111,17 +113,16 @@ class Layout:
         if any(p.search(name) for name in self._siblings(stem) for p in (_BINARY, _NATIVE, _TEMPLATE)):
             return True
         project = self.project(self.home(stem))
-        extension = rf"""(Extension\(\s*(name\s*=\s*)?|module-name\s*=\s*)["']{re.escape(self.name(stem))}["']"""
         return bool(
             _GENERATED_NAME.search(basename(stem))
-            or (project and re.search(extension, project.text))
+            or (project and self.name(stem) in project.extensions)
             or self._is_git_ignored(stem)
         )
 
     def is_requirement(self, name: str, importer: str) -> bool:
         for folder in ancestors(importer):
             project = self.project(folder)
-            lists = (entry for entry in self.entries(folder) if fnmatchcase(entry, _REQUIREMENT_LISTS))
+            lists = filter(_is_requirement_list, self.entries(folder))
             pinned = identifiers(" ".join(self._text(join(folder, entry)) for entry in lists))
             if name.lower() in pinned or (project and name.lower() in project.requirements):
                 return True
@@ -185,11 +186,9 @@ class Layout:
     def _is_git_ignored(self, stem: str) -> bool:
         for folder in ancestors(stem):
             inside = stem.removeprefix(folder).strip("/")
-            for line in self._text(join(folder, ".gitignore")).splitlines():
-                pattern = line.strip().removeprefix("**/").rstrip("/")
-                subject = inside if "/" in pattern else basename(stem)
-                if any(fnmatchcase(subject + end, pattern.lstrip("/")) for end in ("", ".py")):
-                    return True
+            matches = ignore_file_matcher(self._text(join(folder, ".gitignore")))
+            if matches(f"{inside}.py") or matches(f"{inside}/__init__.py"):
+                return True
         return False
 
     def _text(self, path: str) -> str:

@@ -119,7 +119,7 @@ def _holds_tests(layout: Layout, folder: str) -> bool:
 
 def _is_named(project: Project, top: str) -> bool:
     """Whether the project is called after this package, as `python-shop` is, or lists it."""
-    return any(top.lower() in name for name in project.modules) or "[tool.setuptools" in project.text
+    return any(top.lower() in name for name in project.modules) or project.configures_setuptools
 
 
 def _is_shipped(layout: Layout, stem: str, root: str, top: str) -> bool:
