@@ -1,8 +1,8 @@
 import pytest
 
 from decisis.analysis.rules import engine
-from decisis.analysis.rules.check import check_rules
 from decisis.analysis.rules.format import Rule, parse
+from decisis.analysis.rules.introduced import check_rules
 from decisis.models import Skill
 
 RULE = """id: no-naive

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from decisis.analysis.parsed_change import is_of
 from decisis.analysis.result import CheckResult
-from decisis.analysis.rules.check import check_rules
-from decisis.analysis.sides import is_of
+from decisis.analysis.rules.introduced import check_rules
 from decisis.errors import DecisisError
 from decisis.git.change import Change, changed_paths
 from decisis.git.repository import Repository

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from posixpath import dirname, join
 
-from decisis.analysis.anchor import about
-from decisis.analysis.go.file import Import
-from decisis.analysis.go.packages import Packages
+from decisis.analysis.concerns import about, listing
+from decisis.analysis.go.packages import Import, Packages
+from decisis.analysis.parsed_change import Sides
 from decisis.analysis.result import CheckResult
-from decisis.analysis.sides import Sides
 from decisis.analysis.symbols.source import any_word
-from decisis.analysis.wording import listing
 from decisis.models import Concern
 from decisis.text.paths import ancestors
 

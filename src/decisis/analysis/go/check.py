@@ -4,11 +4,10 @@ from collections.abc import Callable
 
 from decisis.analysis.go.broken_imports import check_imports
 from decisis.analysis.go.lost_api import check_api
-from decisis.analysis.go.packages import Packages
-from decisis.analysis.go.shifts import find_shifts
+from decisis.analysis.go.packages import Packages, find_shifts
 from decisis.analysis.go.stale_uses import find_stale_uses, report_stale_uses
+from decisis.analysis.parsed_change import Sides
 from decisis.analysis.result import CheckResult
-from decisis.analysis.sides import Sides
 from decisis.git.change import Change
 from decisis.git.repository import Repository
 

@@ -3,13 +3,10 @@
 import re
 from posixpath import join
 
-from decisis.analysis.anchor import about
-from decisis.analysis.go.file import Signature
-from decisis.analysis.go.packages import Module, Packages, is_test_file
-from decisis.analysis.go.shifts import Shift
+from decisis.analysis.concerns import about, listing
+from decisis.analysis.go.packages import Module, Packages, Shift, Signature, is_test_file
+from decisis.analysis.parsed_change import MAX_HINTS, Sides
 from decisis.analysis.result import CheckResult
-from decisis.analysis.sides import MAX_HINTS, Sides
-from decisis.analysis.wording import listing
 from decisis.models import Concern
 
 _PRIVATE = re.compile(r"(^|/)(internal|cmd|examples?|tests?|e2e|tools|hack|scripts|mocks?)(/|$)")

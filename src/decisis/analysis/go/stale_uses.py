@@ -7,14 +7,11 @@ from dataclasses import dataclass
 from posixpath import dirname
 from typing import TYPE_CHECKING
 
-from decisis.analysis.anchor import about
-from decisis.analysis.go.file import GoFile
-from decisis.analysis.go.packages import Packages
-from decisis.analysis.go.shifts import Shift
+from decisis.analysis.concerns import about, listing, listing_is
+from decisis.analysis.go.packages import GoFile, Packages, Shift
+from decisis.analysis.parsed_change import MAX_HINTS, Sides
 from decisis.analysis.result import CheckResult
-from decisis.analysis.sides import MAX_HINTS, Sides
 from decisis.analysis.symbols.source import Source, any_word, descendants, line_of
-from decisis.analysis.wording import listing, listing_is
 from decisis.models import Concern
 from decisis.text.words import counted
 

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from posixpath import basename, dirname
 
-from decisis.analysis.anchor import about
-from decisis.analysis.javascript.imports import Import, imports_of
+from decisis.analysis.concerns import about, listing, listing_is
+from decisis.analysis.javascript.file import Import, imports_of
 from decisis.analysis.javascript.modules import Modules, Trail, stem_of
+from decisis.analysis.parsed_change import MAX_HINTS, Sides
 from decisis.analysis.result import CheckResult
-from decisis.analysis.sides import MAX_HINTS, Sides
 from decisis.analysis.symbols.source import any_word
-from decisis.analysis.wording import listing, listing_is
 from decisis.models import Concern
 
 MAX_IMPORTERS = 400

@@ -7,8 +7,8 @@ from decisis.analysis.javascript.lost_api import check_api
 from decisis.analysis.javascript.modules import Modules
 from decisis.analysis.javascript.undefined import check_names
 from decisis.analysis.javascript.unfit_calls import check_calls
+from decisis.analysis.parsed_change import Sides
 from decisis.analysis.result import CheckResult
-from decisis.analysis.sides import Sides
 from decisis.git.change import Change
 from decisis.git.repository import Repository
 

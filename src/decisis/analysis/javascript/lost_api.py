@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from posixpath import basename, dirname, join
 
-from decisis.analysis.anchor import about, about_places
+from decisis.analysis.concerns import about, about_places, listing, listing_is
 from decisis.analysis.javascript.modules import Modules, Trail, target_of
 from decisis.analysis.javascript.origins import Function, exported_function, functions_of, is_withdrawn
 from decisis.analysis.javascript.package import Package
+from decisis.analysis.parsed_change import Sides
 from decisis.analysis.result import CheckResult
-from decisis.analysis.sides import Sides
-from decisis.analysis.wording import listing, listing_is
 from decisis.models import Concern
 from decisis.text.paths import ancestors
 

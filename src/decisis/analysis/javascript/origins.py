@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from decisis.analysis.javascript.imports import specifier_of
+from decisis.analysis.javascript.file import specifier_of
 from decisis.analysis.javascript.modules import Modules
 from decisis.analysis.symbols.source import Source, descendants, field_text, line_of, lines_of
 

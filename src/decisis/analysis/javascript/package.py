@@ -9,7 +9,7 @@ from posixpath import dirname, join
 from typing import Any
 
 from decisis.analysis.javascript.modules import Modules, stem_of, target_of
-from decisis.analysis.sides import is_listed
+from decisis.analysis.parsed_change import is_listed
 from decisis.text.globs import path_matcher
 from decisis.text.paths import is_test
 

@@ -1,23 +1,48 @@
-"""Names that the change left undefined. A global can come from anywhere, so it takes more than a missing binding."""
+"""Finds names that the change left undefined.
+
+A global can come from anywhere, so a missing binding alone gives only a hint.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from decisis.analysis.anchor import about_places
-from decisis.analysis.javascript.known_globals import is_known_global
-from decisis.analysis.javascript.scope import scope_of
+from decisis.analysis.concerns import about_places, listing_is
+from decisis.analysis.javascript.file import scope_of
+from decisis.analysis.parsed_change import MAX_HINTS, Sides, is_of
 from decisis.analysis.result import CheckResult
-from decisis.analysis.sides import MAX_HINTS, Sides, is_of
 from decisis.analysis.symbols.source import MAX_WORDS, Source, any_word, line_of
-from decisis.analysis.wording import listing_is
 from decisis.models import Concern
 
 MAX_OTHER_FILES = 40
 _MODULE = re.compile(r"(?m)^\s*(import|export)\b|\brequire\(|\bmodule\.exports\b")
 _OPAQUE = re.compile(r"\bwith\s*\(|\beval\(|eslint-disable[^\n]*no-undef|@ts-nocheck|@flow\b")
 _SETTINGS = re.compile(r"eslint|jshint|biome|oxlint|\.conf(ig)?\.|\.d\.[cm]?ts$|(^|/)package\.json$|\.html$")
+
+_WORDS = """
+undefined NaN Infinity globalThis arguments eval isNaN isFinite parseInt parseFloat escape unescape encodeURI
+decodeURI encodeURIComponent decodeURIComponent Object Function Boolean Symbol Number BigInt Math Date String RegExp
+Map Set JSON Promise Proxy Reflect Intl Atomics Iterator Temporal DataView FinalizationRegistry require module exports
+process global Buffer console fetch crypto performance structuredClone queueMicrotask atob btoa setTimeout setInterval
+setImmediate clearTimeout clearInterval clearImmediate reportError gc window self document navigator location history
+screen top parent frames opener origin name event status length open close stop print focus blur alert confirm prompt
+caches clients registration localStorage sessionStorage indexedDB cookieStore customElements scheduler navigation
+visualViewport devicePixelRatio matchMedia getComputedStyle getSelection postMessage importScripts skipWaiting
+addEventListener removeEventListener dispatchEvent requestAnimationFrame cancelAnimationFrame requestIdleCallback
+cancelIdleCallback createImageBitmap innerWidth innerHeight outerWidth outerHeight pageXOffset pageYOffset
+isSecureContext trustedTypes crossOriginIsolated speechSynthesis Blob Headers Request Response FormData Worker Image
+Audio Option Node Text Element Document Window Range Selection Comment Notification Storage Cache Location History
+Navigator CSS Deno Bun chrome browser define describe it test expect suite context specify before after beforeEach
+afterEach beforeAll afterAll jest vi jasmine spyOn fail pending xit fit xdescribe fdescribe cy Cypress jQuery $ _
+React JSX assert expectTypeOf assertType
+"""
+_FAMILIES = re.compile(
+    r"__.*|on[a-z]+|scroll\w*|screen\w*|\w*(Error|Exception|Array|Event|Stream|Observer|Element|Channel|Port)"
+    r"|(HTML|SVG|DOM|CSS|URL|RTC|IDB|XML|Web|Weak|Abort|Event|File|Media|Performance|Crypto|Subtle|Text|Shared|Array"
+    r"|Readable|Writable|Transform|Document|Shadow|Node|Image|Audio|Canvas|Offscreen|Service)([A-Z]\w*)?"
+)
+_KNOWN = frozenset(_WORDS.split())
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,3 +144,7 @@ def _concern(code: Sides, group: list[Unbound]) -> Concern:
     return (place or code.at_head(first.path, first.line)).concern(
         topic, "blocker", title, body, evidence, "correctness"
     )
+
+
+def is_known_global(name: str) -> bool:
+    return name in _KNOWN or bool(_FAMILIES.fullmatch(name))

@@ -4,17 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from decisis.analysis.anchor import about_places
-from decisis.analysis.grouping import API_CONCERNS, at_most
+from decisis.analysis.concerns import API_CONCERNS, about_places, at_most, listing
 from decisis.analysis.javascript.broken_imports import MAX_IMPORTERS
-from decisis.analysis.javascript.imports import specifier_of
+from decisis.analysis.javascript.file import scope_of, specifier_of
 from decisis.analysis.javascript.modules import Modules
 from decisis.analysis.javascript.origins import Function, exported_function, functions_of
-from decisis.analysis.javascript.scope import scope_of
+from decisis.analysis.parsed_change import Sides
 from decisis.analysis.result import CheckResult
-from decisis.analysis.sides import Sides
 from decisis.analysis.symbols.source import Source, any_word, descendants, field_text, line_of
-from decisis.analysis.wording import listing
 from decisis.models import Concern
 from decisis.text.words import counted
 

@@ -1,18 +1,17 @@
-"""Finds imports in the repository that the change broke."""
+"""Finds the imports, and the entry points in packaging files, that the change broke."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from posixpath import basename, dirname, join
 
-from decisis.analysis.anchor import Anchor, about
-from decisis.analysis.python.anchors import at_head, at_lost_module, at_lost_name, quote
-from decisis.analysis.python.code.comparison import Comparison
-from decisis.analysis.python.code.imports import Import
+from decisis.analysis.concerns import Anchor, about, listing, listing_is
+from decisis.analysis.python.code.change import Comparison
 from decisis.analysis.python.code.layout import stem_of
 from decisis.analysis.python.code.module import Module
 from decisis.analysis.python.code.public import is_public_module, is_sample
-from decisis.analysis.python.code.snapshot import Site
-from decisis.analysis.wording import listing, listing_is
+from decisis.analysis.python.code.snapshot import Site, any_of
+from decisis.analysis.python.code.syntax import Import
+from decisis.analysis.python.locations import at_head, at_lost_module, at_lost_name, quote
 from decisis.git.change import FileChange
 from decisis.models import Concern
 from decisis.text.paths import ancestors
@@ -211,3 +210,24 @@ def _anchor(code: Comparison, group: list[BrokenImport]) -> Anchor:
     added = (f for f in group if f.importer in code.after and f.line in code.after[f.importer].added)
     shown = next(added, first)
     return cause or at_head(code, shown.importer, shown.line)
+
+
+def report_broken_entry_points(code: Comparison) -> Iterator[Concern]:
+    for path in code.shrunk:
+        module = code.base.layout.name(stem_of(path))
+        project = code.head.layout.project(code.head.layout.home(stem_of(path)))
+        declared = [name for owner, name in project.entry_points if owner == module] if project else []
+        for name in declared:
+            site = code.base.names(path).get(name)
+            if site is None or any_of(code.head.provides(stem, name) for stem in code.successors(path)) is not False:
+                continue
+            if anchor := at_lost_name(code, [[site]]) if code.successor(path) else at_lost_module(code, [path]):
+                body = (
+                    f"The project's packaging still names `{module}:{name}`, so the installed command or plugin "
+                    "fails to load. Update the entry point, or keep the old name."
+                )
+                evidence = [quote(code, "base", path, site.binding.line)]
+                topic = about("python/entry-points", [f"{module}:{name}"])
+                yield anchor.concern(
+                    topic, "blocker", f"`{module}.{name}` is gone but still an entry point", body, evidence
+                )

@@ -5,18 +5,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from posixpath import dirname
 
-from decisis.analysis.python.broken_entry_points import report_broken_entry_points
-from decisis.analysis.python.broken_imports import find_broken_imports, report_broken_imports
-from decisis.analysis.python.code.comparison import Comparison
+from decisis.analysis.python.broken_imports import (
+    find_broken_imports,
+    report_broken_entry_points,
+    report_broken_imports,
+)
+from decisis.analysis.python.calls import report_misplaced_arguments, report_unfit_calls
+from decisis.analysis.python.code.change import Comparison
 from decisis.analysis.python.code.usage import Usage
+from decisis.analysis.python.errors import report_run_time_errors, report_syntax_errors
 from decisis.analysis.python.lost_api import report_lost_api
 from decisis.analysis.python.lost_parameters import report_lost_parameters
-from decisis.analysis.python.misplaced_arguments import report_misplaced_arguments
-from decisis.analysis.python.run_time_errors import report_run_time_errors
 from decisis.analysis.python.stale_names import find_stale_names, report_stale_names
-from decisis.analysis.python.syntax_errors import report_syntax_errors
 from decisis.analysis.python.unbound_locals import report_unbound_locals
-from decisis.analysis.python.unfit_calls import report_unfit_calls
 from decisis.analysis.result import CheckResult
 from decisis.git.change import Change
 from decisis.git.repository import Repository

@@ -4,16 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from posixpath import dirname
 
-from decisis.analysis.anchor import Anchor, about
-from decisis.analysis.grouping import API_CONCERNS, at_most
-from decisis.analysis.python.anchors import at_lost_module, at_lost_name, quote
+from decisis.analysis.concerns import API_CONCERNS, Anchor, about, at_most, listing
 from decisis.analysis.python.broken_imports import BrokenImport
-from decisis.analysis.python.code.comparison import Comparison
+from decisis.analysis.python.code.change import Comparison
 from decisis.analysis.python.code.layout import stem_of
 from decisis.analysis.python.code.public import is_forwarder, is_public_module, public_names
 from decisis.analysis.python.code.snapshot import Site, any_of
+from decisis.analysis.python.locations import at_lost_module, at_lost_name, quote
 from decisis.analysis.python.stale_names import StaleName
-from decisis.analysis.wording import listing
 from decisis.models import Concern
 
 _TITLE_NAMES = 4

@@ -1,23 +1,29 @@
-"""Finds public callables that no longer take the calls they took."""
+"""Finds public functions and classes that no longer accept the calls that they used to accept."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from posixpath import join
 
-from decisis.analysis.anchor import about
-from decisis.analysis.grouping import API_CONCERNS, at_most
-from decisis.analysis.python.anchors import at_change_within, quote
-from decisis.analysis.python.code.breaks import breaks
-from decisis.analysis.python.code.comparison import Comparison
+from decisis.analysis.concerns import API_CONCERNS, about, at_most, listing, listing_is
+from decisis.analysis.python.code.change import Comparison
 from decisis.analysis.python.code.deprecation import deprecated_parameters, documented_as_deprecated, is_deprecated
 from decisis.analysis.python.code.public import is_public_module, public_names
+from decisis.analysis.python.code.resolver import (
+    Callee,
+    Foreign,
+    Missing,
+    Object,
+    Value,
+    decorators,
+    unknown_decorators,
+)
 from decisis.analysis.python.code.scopes import Scope
+from decisis.analysis.python.code.signature import Parameter, Signature
 from decisis.analysis.python.code.syntax import Definition, Function, last_name, string
 from decisis.analysis.python.code.usage import Usage
-from decisis.analysis.python.code.values import Callee, Foreign, Missing, Object, Value, decorators, unknown_decorators
+from decisis.analysis.python.locations import at_change_within, quote
 from decisis.analysis.result import CheckResult
-from decisis.analysis.wording import listing
 from decisis.models import Concern
 from decisis.text.paths import ancestors
 
@@ -163,3 +169,60 @@ def _concern(code: Comparison, path: str, group: list[_Break]) -> Concern:
     evidence = (quote(code, "base", found.old.scope.path, _header(found.old.scope)[0]) for found in group)
     topic = about("python/parameters", (f"{found.name} {fault}" for found in group for fault in found.faults))
     return anchor.concern(topic, "important", title, body, evidence)
+
+
+def breaks(old: Signature, new: Signature, excused: Collection[str]) -> list[str]:
+    """`excused` parameters were private or deprecated, or a shim still serves them."""
+    renamed = {
+        before: after
+        for before, after in zip(old.positional, new.positional, strict=False)
+        if new.get(before) is None and old.get(after) is None
+    }
+    fates: dict[str, list[str]] = {}
+    for parameter in old.parameters:
+        if parameter.name not in excused and (fate := _fate(parameter, old, new, renamed.get(parameter.name))):
+            fates.setdefault(fate, []).append(parameter.name)
+    was_optional = {renamed.get(p.name, p.name): not p.is_required for p in old.parameters}
+    if required := [p.name for p in new.parameters if p.is_required and was_optional.get(p.name, True)]:
+        fates["now required"] = required
+    found = [f"{listing_is(names)} {fate}" for fate, names in fates.items()]
+    return [*found, *_moves(old, new, excused), *_lost_catch_alls(old, new, excused)]
+
+
+def _fate(parameter: Parameter, old: Signature, new: Signature, new_name: str | None) -> str | None:
+    now = new.get(parameter.name)
+    is_nameless = parameter.passed_by == "position" or parameter.name.startswith("__")
+    if now is None and new_name:
+        return None if is_nameless else f"replaced by `{new_name}`"
+    gained_star = bool(new.more_positionals and not old.more_positionals)
+    if now is None:
+        by_keyword = is_nameless or new.more_keywords
+        by_position = parameter.passed_by == "keyword" or gained_star
+        if by_keyword and by_position:
+            return None
+        return "no longer positional" if new.more_keywords else "removed"
+    if now.passed_by == "keyword" and parameter.passed_by != "keyword" and not gained_star:
+        return "now keyword-only"
+    return "now positional-only" if now.passed_by == "position" and not is_nameless else None
+
+
+def _moves(old: Signature, new: Signature, excused: Collection[str]) -> Iterator[str]:
+    """Leaves out those that merely close the gap left by a parameter that went."""
+    kept = [name for name in old.positional if name in new.positional]
+    moved = [
+        name
+        for name in kept
+        if name not in excused
+        and new.positional.index(name) not in range(kept.index(name), old.positional.index(name) + 1)
+    ]
+    if moved:
+        first = moved[0]
+        places = f"from {old.positional.index(first) + 1} to {new.positional.index(first) + 1}"
+        yield f"{listing(moved)} changed position ({f'`{first}` ' if moved[1:] else ''}{places})"
+
+
+def _lost_catch_alls(old: Signature, new: Signature, excused: Collection[str]) -> Iterator[str]:
+    if old.more_positionals and not new.more_positionals and old.more_positionals not in excused:
+        yield f"`*{old.more_positionals}` is removed"
+    if old.more_keywords and not new.more_keywords and old.more_keywords not in excused:
+        yield f"`**{old.more_keywords}` is removed"

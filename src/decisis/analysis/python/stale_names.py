@@ -5,19 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from posixpath import join
 
-from decisis.analysis.anchor import Anchor, about
-from decisis.analysis.python.anchors import at_head, at_lost_name, quote
+from decisis.analysis.concerns import Anchor, about, listing, listing_is
 from decisis.analysis.python.broken_imports import BrokenImport
-from decisis.analysis.python.code.comparison import Comparison
+from decisis.analysis.python.code.change import Comparison
 from decisis.analysis.python.code.layout import stem_of
 from decisis.analysis.python.code.module import Binding
+from decisis.analysis.python.code.resolver import Missing, ModuleValue, Object
 from decisis.analysis.python.code.scopes import Scope, Use
 from decisis.analysis.python.code.snapshot import Site
 from decisis.analysis.python.code.syntax import Definition
 from decisis.analysis.python.code.usage import Usage
-from decisis.analysis.python.code.values import Missing, ModuleValue, Object
+from decisis.analysis.python.locations import at_head, at_lost_name, quote
 from decisis.analysis.result import CheckResult
-from decisis.analysis.wording import listing, listing_is
 from decisis.models import Concern
 
 

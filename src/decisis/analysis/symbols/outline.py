@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from decisis.analysis.symbols.languages import Language, Role
-from decisis.analysis.symbols.source import Source, descendants, field_text, line_of, lines_of
+from decisis.analysis.symbols.source import Language, Role, Source, descendants, field_text, line_of, lines_of
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode

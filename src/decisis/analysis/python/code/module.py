@@ -10,14 +10,16 @@ from typing import Literal
 
 from decisis.analysis.python.code import dynamic
 from decisis.analysis.python.code.deprecation import has_deprecation_comment, is_deprecated, mentions_deprecation
-from decisis.analysis.python.code.imports import Import, read_import, required_imports
 from decisis.analysis.python.code.syntax import (
     Definition,
     Function,
+    Import,
     inner_statements,
     last_name,
     live_branches,
     parse,
+    read_import,
+    required_imports,
     string,
     strings,
     walk_lines,

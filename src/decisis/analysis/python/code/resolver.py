@@ -1,30 +1,24 @@
-"""Follows an expression through imports, aliases and inheritance, within one commit."""
+"""Works out what an expression stands for, by following imports, aliases and inheritance within one commit."""
 
 import ast
 import builtins
 import enum
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from posixpath import join
 
-from decisis.analysis.python.code.imports import Import
-from decisis.analysis.python.code.records import is_record, record_signature
 from decisis.analysis.python.code.scopes import Binder, Scope
-from decisis.analysis.python.code.signature import Signature
+from decisis.analysis.python.code.signature import Signature, is_record, record_signature
 from decisis.analysis.python.code.snapshot import Snapshot
-from decisis.analysis.python.code.syntax import Function, annotated_class, last_name, walk_lines, words
-from decisis.analysis.python.code.values import (
-    Callee,
-    Foreign,
-    Missing,
-    ModuleValue,
-    Object,
-    Value,
-    decorators,
-    is_customised,
-    unknown_decorators,
-)
+from decisis.analysis.python.code.syntax import Function, Import, annotated_class, last_name, walk_lines, words
+
+# These leave alone which calls fit and which members exist.
+_PLAIN_DECORATORS = {
+    *("staticmethod", "classmethod", "abstractmethod", "final", "override", "no_type_check", "deprecated"),
+    *("contextmanager", "asynccontextmanager", "cache", "lru_cache"),
+    *("dataclass", "total_ordering", "runtime_checkable"),
+}
 
 _MAX_DEPTH = 40
 _EMPTY_BASES = {"object", "ABC", "Generic", "Protocol"}
@@ -32,6 +26,68 @@ _OPEN_CLASS = {"setattr", "__setattr__", "__dict__", "vars", "locals"}
 _ENUMERATIONS = ("Enum", "Flag", "Choices")  # Calling one looks a member up.
 _KNOWN_MODULES = {"builtins": builtins, "enum": enum}
 _CLASS_RECEIVERS = {"__new__", "__init_subclass__", "__class_getitem__"}
+
+
+@dataclass(frozen=True, slots=True)
+class ModuleValue:
+    stem: str
+
+
+@dataclass(frozen=True, slots=True)
+class Foreign:
+    dotted: str
+
+
+@dataclass(frozen=True, slots=True)
+class Object:
+    """A class of the repository, or an instance of one."""
+
+    cls: Scope
+    is_instance: bool = False
+    may_be_subclass: bool = False  # As `self` and `cls` may.
+    is_super: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Callee:
+    scope: Scope  # The function's; for a generated constructor, the class's.
+    signature: Signature  # As the caller sees it.
+    is_sure: bool
+    receiver: Object | None = None
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.scope.names).removesuffix(".__init__")
+
+    def __str__(self) -> str:
+        return f"{self.name}{self.signature}"
+
+
+@dataclass(frozen=True, slots=True)
+class Missing:
+    owner: ModuleValue | Object
+    name: str
+    is_sure: bool = True
+
+
+Value = ModuleValue | Foreign | Object | Callee | Missing | None
+
+
+def decorators(scope: Scope) -> list[ast.expr]:
+    return [] if isinstance(scope.node, ast.Module) else scope.node.decorator_list
+
+
+def unknown_decorators(scope: Scope) -> list[ast.expr]:
+    return [decorator for decorator in decorators(scope) if last_name(decorator) not in _PLAIN_DECORATORS]
+
+
+def is_customised(cls: Scope) -> bool:
+    """Whether a decorator or a metaclass may have altered the class."""
+    keywords = cls.node.keywords if isinstance(cls.node, ast.ClassDef) else []
+    return bool(unknown_decorators(cls)) or any(
+        keyword.arg == "metaclass" and last_name(keyword.value) != "ABCMeta" for keyword in keywords
+    )
+
 
 Ancestor = Scope | Foreign | None
 

@@ -6,8 +6,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from decisis.analysis.python.code.imports import Import, is_version_test, read_import
-from decisis.analysis.python.code.syntax import Definition, Function, last_name, live_parts, overlaps, words
+from decisis.analysis.python.code.syntax import (
+    Definition,
+    Function,
+    Import,
+    is_version_test,
+    last_name,
+    live_parts,
+    overlaps,
+    read_import,
+    words,
+)
 
 _EXPECTS_FAILURE = re.compile(r"\w*raises\w*|xfail|expectedFailure", re.IGNORECASE)
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from posixpath import basename, join
 
-from decisis.analysis.python.code.imports import Import
 from decisis.analysis.python.code.layout import Layout
 from decisis.analysis.python.code.module import Binding, Module
+from decisis.analysis.python.code.syntax import Import
 from decisis.errors import UnreadableError
 from decisis.git.repository import Repository, read_or_empty
 from decisis.text.paths import ancestors

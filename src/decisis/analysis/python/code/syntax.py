@@ -1,13 +1,18 @@
-"""Parsing, and small questions about syntax trees."""
+"""Parses Python, and answers small questions about a syntax tree, such as which imports it runs."""
 
 import ast
+import re
 import warnings
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 _PLACED = ast.stmt | ast.expr
+
+_CATCHES = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
+_VERSION_TEST = re.compile(r"version|^_?(is_?)?py(thon)?_?\d", re.IGNORECASE)
 
 
 def parse(text: str) -> ast.Module:
@@ -88,8 +93,8 @@ def live_parts(node: ast.If | ast.IfExp | ast.BoolOp) -> list[ast.AST]:
 
 
 def inner_statements(node: ast.stmt) -> Iterator[ast.stmt]:
-    for field in ("body", "handlers", "cases", "orelse", "finalbody"):
-        for child in getattr(node, field, ()):
+    for part in ("body", "handlers", "cases", "orelse", "finalbody"):
+        for child in getattr(node, part, ()):
             yield from [child] if isinstance(child, ast.stmt) else child.body
 
 
@@ -106,3 +111,56 @@ def walk_lines(tree: ast.AST, lines: Sequence[int]) -> Iterator[ast.AST]:
     while pending:
         yield (node := pending.pop())
         pending += (n for n in ast.iter_child_nodes(node) if not isinstance(n, _PLACED) or overlaps(n, lines))
+
+
+@dataclass(frozen=True, slots=True)
+class Import:
+    """One imported thing. Two are equal when they ask for the same, wherever they stand."""
+
+    module: str  # With its leading dots, if relative.
+    name: str | None = None  # None for `import module`.
+    line: int = field(default=1, compare=False)
+    name_line: int = field(default=1, compare=False)
+
+    @property
+    def is_relative(self) -> bool:
+        return self.module.startswith(".")
+
+    def __str__(self) -> str:
+        return f"from {self.module} import {self.name}" if self.name else f"import {self.module}"
+
+
+def read_import(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> Import:
+    if isinstance(node, ast.Import):
+        return Import(alias.name, None, node.lineno, alias.lineno)
+    return Import("." * node.level + (node.module or ""), alias.name, node.lineno, alias.lineno)
+
+
+def required_imports(body: Iterable[ast.stmt]) -> Iterator[Import]:
+    """Imports at any depth, except those that never run or whose failure the code expects."""
+    for node in body:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield from (read_import(node, alias) for alias in node.names)
+        elif hasattr(node, "body") or isinstance(node, ast.Match):
+            yield from required_imports(_unguarded(node))
+
+
+def is_version_test(test: ast.expr) -> bool:
+    return any(map(_VERSION_TEST.search, words(test)))
+
+
+def _unguarded(node: ast.stmt) -> Iterable[ast.stmt]:
+    if isinstance(node, ast.If):
+        return () if is_version_test(node.test) else live_branches(node)
+    if isinstance(node, ast.Try | ast.TryStar) and any(
+        handler.type is None or words(handler.type) & _CATCHES for handler in node.handlers
+    ):
+        return node.orelse + node.finalbody
+    if isinstance(node, ast.With) and any(_expects_failure(item.context_expr) for item in node.items):
+        return ()
+    return inner_statements(node)
+
+
+def _expects_failure(manager: ast.expr) -> bool:
+    name = last_name(manager).lower()
+    return bool(words(manager) & _CATCHES) or "import" in name or "optional" in name

@@ -1,17 +1,26 @@
-"""The uses that a change may have broken: those that it wrote, and those of what it edited."""
+"""Finds the calls and reads that a change may have broken: those that it wrote, and those of what it edited."""
 
-from collections.abc import Iterator
-from functools import cached_property
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from posixpath import basename
 
-from decisis.analysis.python.code.comparison import Comparison
+from decisis.analysis.python.code.change import Comparison
 from decisis.analysis.python.code.public import is_sample
-from decisis.analysis.python.code.reach import Reaches
-from decisis.analysis.python.code.scopes import Scope, Use, uses
-from decisis.analysis.python.code.syntax import last_name
-from decisis.analysis.python.code.values import Object, Value
+from decisis.analysis.python.code.resolver import Object, Value
+from decisis.analysis.python.code.scopes import Scope, Use, imported, uses
+from decisis.analysis.python.code.syntax import Import, last_name, parse
 
 _MAX_FILES = 400
 _CONSTRUCTING = {"__init__", "cls"}
+
+_IMPORT = re.compile(r"^[ \t]*((?:from[ \t]+[\w.]+[ \t]+)?import\b[ \t]*(?:\([^)]*\)|(?:.*\\\r?\n)*.*))", re.MULTILINE)
+_CHAIN, _CHAIN_CHARACTERS = re.compile(r"[\w.]+"), 200
+_GENERATIONS = 3  # Of aliases and subclasses. Each costs one search of the repository.
+
+Origin = tuple[str, str]  # A file, and a top-level name in it.
 
 
 class Usage:
@@ -77,3 +86,100 @@ class Usage:
                 if path in found or any(word in code.head.text(path) for word in words):
                     found.setdefault(path, set()).update(words)
         return {p: words for p, words in found.items() if not code.is_ignored(p) and not is_sample(code.head.layout, p)}
+
+
+@dataclass(slots=True)
+class Reach:
+    names: dict[str, set[str]] = field(default_factory=dict)  # By file, what the definition and its heirs are called.
+    heirs: set[str] = field(default_factory=set)  # Files that subclass or rename it.
+
+
+class Reaches:
+    def __init__(self, code: Comparison) -> None:
+        self._code = code
+        self._found: dict[Origin, Reach] = {}
+        # A sweeping change asks the same of a file for each of thousands of origins.
+        self._origins = cache(self._trace)
+        self._heirs = cache(self._find_heirs)
+        self._meanings = cache(self._find_meanings)
+        self._statements = cache(self._find_statements)
+        self._parse_import = cache(_parse_import)
+
+    def of(self, origins: Iterable[Origin]) -> dict[Origin, Reach]:
+        """Asking for many at once shares the searches."""
+        origins = list(origins)
+        self._found |= (fresh := {origin: Reach() for origin in origins if origin not in self._found})
+        pending = [(reach, at) for origin, reach in fresh.items() for at in self._enter(reach, *origin)]
+        for _ in range(_GENERATIONS):
+            mentions = self._code.mentions({"*", *(name for _, (_, name) in pending)} if pending else ())
+            pending = [
+                (reach, heir)
+                for reach, (home, name) in pending
+                for path in dict.fromkeys(match.path for match in (*mentions[name], *mentions["*"]))
+                if path != home and (home, name) in self._meanings(path, name)
+                for heir in self._enter(reach, path, name)
+                if heir != (path, name)
+            ]
+        return {origin: self._found[origin] for origin in origins}
+
+    def _enter(self, reach: Reach, path: str, name: str) -> Iterator[Origin]:
+        """Records the name and its heirs in this file, and gives those that other files might import."""
+        known = reach.names.setdefault(path, set())
+        if name in known:
+            return
+        known.add(name)
+        if not basename(path).startswith("test"):
+            yield path, name
+        for heir in self._heirs(path, name):
+            reach.heirs.add(path)
+            yield from self._enter(reach, path, heir)
+
+    def _find_heirs(self, path: str, name: str) -> list[str]:
+        text = self._code.head.text(path)
+        subclasses = re.findall(rf"class (\w+)[^(:\n]*\([^)]*\b{name}\b", text)
+        aliases = re.findall(rf"{name}[ \t]+as[ \t]+(\w+)", text) if f"{name} as " in text else []
+        aliases += re.findall(rf"\n(\w+) = [\w.]*\b{name}\b(?:\.\w+)?[ \t\r]*(?=[\n#])", text)
+        return subclasses + aliases
+
+    def _find_meanings(self, path: str, name: str) -> set[Origin]:
+        """The definitions elsewhere that the name may stand for in this file."""
+        meanings: set[Origin] = set()
+        text = self._code.head.text(path)
+        if name not in text:
+            return meanings
+        chains = set(_chains(name, text))
+        wanted = {name, "*", *(chain.partition(".")[0] for chain in chains)}
+        statements = (statement for statement, words in self._statements(path) if not wanted.isdisjoint(words))
+        for bound, source in (pair for statement in statements for pair in self._parse_import(statement)):
+            modules = [source.module] if source.name in (name, "*") else []
+            dotted = f"{source.module}{'' if source.module.endswith('.') else '.'}{source.name or ''}".strip()
+            prefix = dotted if source.name else source.module
+            modules += [prefix + chain.removeprefix(bound) for chain in chains if chain.partition(".")[0] == bound]
+            for snapshot in (self._code.head, self._code.base):
+                sources = (snapshot.source_of(Import(module), path) for module in modules)
+                meanings.update(*(self._origins(found, name) for found in sources if found))
+        return meanings
+
+    def _find_statements(self, path: str) -> list[tuple[str, set[str]]]:
+        """The file's import statements, each with its words."""
+        return [(found, set(re.findall(r"\w+|\*", found))) for found in _IMPORT.findall(self._code.head.text(path))]
+
+    def _trace(self, path: str, name: str) -> set[Origin]:
+        sites = ((side, side.names(path).get(name)) for side in (self._code.base, self._code.head))
+        return {(step.path, step.name) for side, site in sites if site for step in side.trail(site)}
+
+
+def _chains(name: str, text: str) -> Iterator[str]:
+    """`a.b` for each `a.b.name`."""
+    for found in re.finditer(rf"\.{name}\b", text):
+        before = text[max(0, found.start() - _CHAIN_CHARACTERS) : found.start()]
+        if backwards := _CHAIN.match(before[::-1]):
+            yield backwards[0][::-1]
+
+
+def _parse_import(statement: str) -> list[tuple[str, Import]]:
+    try:
+        node = parse(statement).body[0]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+    return [imported(node, alias) for alias in node.names] if isinstance(node, ast.Import | ast.ImportFrom) else []

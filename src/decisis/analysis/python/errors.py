@@ -1,4 +1,4 @@
-"""Finds undefined names and other certain failures that the change introduced, with ruff."""
+"""Uses ruff to find the syntax errors, undefined names and other certain failures that the change introduced."""
 
 import ast
 import re
@@ -6,19 +6,21 @@ from collections.abc import Iterable
 from posixpath import basename
 from typing import Literal
 
-from decisis.analysis.anchor import Anchor, about
-from decisis.analysis.python.anchors import at_head, at_lost_name, quote
-from decisis.analysis.python.code.comparison import Comparison
+from decisis.analysis.concerns import Anchor, about, listing_is
+from decisis.analysis.python.code.change import Comparison
 from decisis.analysis.python.code.layout import stem_of
 from decisis.analysis.python.code.module import Binding
-from decisis.analysis.python.code.public import is_sample
+from decisis.analysis.python.code.public import is_public_module, is_sample
 from decisis.analysis.python.code.scopes import Use, uses
 from decisis.analysis.python.code.snapshot import Site
 from decisis.analysis.python.code.syntax import walk_lines
-from decisis.analysis.python.ruff import Diagnostic, RuffError, run_ruff
+from decisis.analysis.python.locations import at_head, at_lost_name, quote
+from decisis.analysis.python.ruff import SYNTAX, Diagnostic, RuffError, run_ruff
 from decisis.analysis.result import CheckResult
-from decisis.analysis.wording import listing_is
 from decisis.models import Concern
+
+_SYNTAX_CHECK = "python/syntax"
+_TEMPLATE = re.compile(r"\{[{%]|\$\{")
 
 _UNDEFINED, _STARRED, _TYPING_ONLY = "F821", "F405", "TC004"
 _NAME_RULES = (_UNDEFINED, _STARRED, _TYPING_ONLY)
@@ -37,9 +39,41 @@ _FAILURES = {
     "F631": "The assertion can never fail.",
 }
 _RULES = (*_NAME_RULES, *_FAILURES)
-_CHECK = "python/run-time/"
+_RUN_TIME_CHECK = "python/run-time/"
 # gettext, IPython, Jupyter's and Sphinx's configuration files and profilers put these in scope.
 _INJECTED = {"_", "ngettext", "get_ipython", "display", "get_config", "c", "tags", "profile", "reveal_type"}
+
+
+def report_syntax_errors(code: Comparison, unparsed: Iterable[str]) -> CheckResult:
+    """ruff knows every version's grammar, and so tells a mistake from syntax that is newer than this interpreter."""
+    try:
+        found = run_ruff({path: code.head.text(path) for path in unparsed if _must_parse(code, path)}, [SYNTAX])
+    except RuffError as error:
+        notice = f"Python files were not checked for syntax errors: {error}."
+        return CheckResult(notices=(notice,), unfinished=frozenset({_SYNTAX_CHECK}))
+    firsts: dict[str, Diagnostic] = {}
+    for each in found:
+        if "on Python 3" not in each.message:
+            firsts.setdefault(each.path, each)
+    return CheckResult(tuple(_syntax_concern(code, each) for each in firsts.values()))
+
+
+def _must_parse(code: Comparison, path: str) -> bool:
+    """A new test file or template may be unparsable on purpose."""
+    file, text = code.after.get(path), code.head.text(path)
+    if file is None or is_sample(code.head.layout, path) or "\ufffd" in text or "\0" in text:
+        return False
+    if file.status == "added":
+        return is_public_module(code.head.layout, path) and not _TEMPLATE.search(text)
+    return code.base.module(file.base_path) is not None and "{%" not in text
+
+
+def _syntax_concern(code: Comparison, found: Diagnostic) -> Concern:
+    body = f"{found.message.rstrip('.')}. Importing or running `{found.path}` fails with `SyntaxError`."
+    evidence = [quote(code, "head", found.path, found.line)]
+    anchor = at_head(code, found.path, found.line)
+    topic = about(_SYNTAX_CHECK, [found.message], found.path)
+    return anchor.concern(topic, "blocker", "This is not valid Python", body, evidence, "correctness")
 
 
 def report_run_time_errors(code: Comparison, paths: Iterable[str]) -> CheckResult:
@@ -47,7 +81,7 @@ def report_run_time_errors(code: Comparison, paths: Iterable[str]) -> CheckResul
         introduced = _introduced(code, [path for path in paths if not is_sample(code.head.layout, path)])
     except RuffError as error:
         notice = f"Python files were not checked for undefined names: {error}."
-        return CheckResult(notices=(notice,), unfinished=frozenset({_CHECK}))
+        return CheckResult(notices=(notice,), unfinished=frozenset({_RUN_TIME_CHECK}))
     undefined: dict[str, list[tuple[str, int]]] = {}
     others: dict[tuple[str, str], list[Diagnostic]] = {}
     hints = []
@@ -143,7 +177,7 @@ def _undefined_concern(code: Comparison, path: str, reads: list[tuple[str, int]]
         "Define or import it, or correct its spelling."
     )
     evidence = (quote(code, "head", path, line) for _, line in reads)
-    topic = about(f"{_CHECK}undefined", names, path)
+    topic = about(f"{_RUN_TIME_CHECK}undefined", names, path)
     return _anchor(code, path, reads).concern(topic, "blocker", title, body, evidence, "correctness")
 
 
@@ -164,5 +198,5 @@ def _failure_concern(code: Comparison, group: list[Diagnostic]) -> Concern:
     first = next((found for found in group if found.line in code.after[found.path].added), group[0])
     body = f"{first.message.rstrip('.')} (ruff's rule {first.rule}). {_FAILURES[first.rule]}"
     evidence = (quote(code, "head", found.path, found.line) for found in group)
-    topic = about(f"{_CHECK}{first.rule}", (found.message for found in group), first.path)
+    topic = about(f"{_RUN_TIME_CHECK}{first.rule}", (found.message for found in group), first.path)
     return at_head(code, first.path, first.line).concern(topic, "blocker", first.message, body, evidence, "correctness")

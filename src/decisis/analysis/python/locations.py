@@ -1,10 +1,10 @@
-"""Which line of the diff shows a Python check's concern."""
+"""Chooses the line of the diff at which a Python check shows its concern."""
 
 import re
 from collections.abc import Iterable, Sequence
 
-from decisis.analysis.anchor import Anchor
-from decisis.analysis.python.code.comparison import Comparison
+from decisis.analysis.concerns import Anchor
+from decisis.analysis.python.code.change import Comparison
 from decisis.analysis.python.code.snapshot import Site
 from decisis.git.change import FileChange, split_lines
 from decisis.models import Evidence, Side

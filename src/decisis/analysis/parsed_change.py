@@ -1,13 +1,11 @@
-"""The code on both sides of a change, as the checks of any parsed language need it."""
+"""The parsed files before and after a change, for the Go and JavaScript checks."""
 
 import re
 from collections.abc import Callable, Iterable
 from posixpath import dirname, join
 
-from decisis.analysis.anchor import Anchor
-from decisis.analysis.symbols.languages import language_of
-from decisis.analysis.symbols.source import Sources
-from decisis.analysis.symbols.uses import clip
+from decisis.analysis.concerns import Anchor
+from decisis.analysis.symbols.source import Sources, clip, language_of
 from decisis.git.change import Change, split_lines
 from decisis.git.repository import Repository
 from decisis.models import Evidence, Side

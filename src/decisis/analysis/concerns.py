@@ -1,13 +1,18 @@
-"""Where a check's concern is shown, and what it is about."""
+"""Builds the concerns that checks report: their identity, location, grouping and wording."""
 
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from decisis.models import Concern, Evidence, Lens, Severity
 
 MAX_EVIDENCE = 10
 _MAX_SUBJECTS = 30  # They are stored in comments, whose size is limited.
+
+API_CONCERNS = 5  # Of one kind of API change.
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,3 +69,24 @@ class Anchor:
             body=body,
             evidence=tuple(dict.fromkeys(evidence))[:MAX_EVIDENCE],
         )
+
+
+def at_most(limit: int, groups: Iterable[list[T]]) -> list[list[T]]:
+    """The last of the groups that are kept takes in the others."""
+    groups = list(groups)
+    rest = [item for group in groups[limit - 1 :] for item in group]
+    return [group for group in (*groups[: limit - 1], rest) if group]
+
+
+def listing(names: Iterable[str], limit: int | None = None) -> str:
+    """Distinct names as Markdown: `a`, `b` and 2 more."""
+    items = [f"`{name}`" for name in dict.fromkeys(names)]
+    if limit is not None and len(items) > limit:
+        items[limit:] = [f"{len(items) - limit} more"]
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def listing_is(names: Iterable[str], limit: int | None = None) -> str:
+    """The start of a sentence: `a` is, or `a` and `b` are."""
+    distinct = dict.fromkeys(names)
+    return f"{listing(distinct, limit)} {'are' if len(distinct) > 1 else 'is'}"

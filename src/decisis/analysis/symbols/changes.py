@@ -1,17 +1,21 @@
-"""Who uses the definitions that a change touched."""
+"""Finds the definitions that a change touched, and lists the code that uses them."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from posixpath import commonpath, dirname
+from typing import Literal
 
-from decisis.analysis.symbols.edits import Edit
-from decisis.analysis.symbols.languages import language_of
-from decisis.analysis.symbols.source import Sources, any_word
-from decisis.analysis.symbols.uses import Use, uses_in, within_budget
+from decisis.analysis.symbols.outline import Definition, containing, outline
+from decisis.analysis.symbols.references import Use, uses_in, within_budget
+from decisis.analysis.symbols.source import Source, Sources, any_word, language_of
 from decisis.errors import DecisisError
+from decisis.git.change import FileChange
 from decisis.text.paths import is_test
 from decisis.text.words import counted
+
+Kind = Literal["removed", "renamed", "re-signed", "body changed", "added"]
 
 MAX_CHARACTERS = 12_000
 MAX_NAMES = 60
@@ -25,6 +29,70 @@ _COMMON = re.compile(
     r"|close|read|write|update|append|push|map|join|exports|default"
 )
 _PREFACE = "Uses at the head, matched by name: some may be of another definition with the same name."
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    kind: Kind
+    path: str
+    old: Sequence[Definition]  # Overloads share a name.
+    new: Sequence[Definition]
+
+    @property
+    def subject(self) -> Definition:
+        return (self.old or self.new)[-1]
+
+
+def edits_of(file: FileChange, base: Source | None, head: Source | None) -> Iterator[Edit]:
+    old, new = _by_name(base), _by_name(head)
+    touched = _touched(old, base, file.removed) | _touched(new, head, file.added)
+    gone, come = _only_in(old, new), _only_in(new, old)
+    successors = {_shape(new[name][-1], head): name for name in come}
+    for name in gone:
+        shape = _shape(old[name][-1], base)
+        if shape and (successor := successors.pop(shape, None)):
+            come.remove(successor)
+            yield Edit("renamed", file.path, old[name], new[successor])
+        else:
+            yield Edit("removed", file.path, old[name], ())
+    for name in filter(old.__contains__, new):
+        if [each.signature for each in old[name]] != [each.signature for each in new[name]]:
+            yield Edit("re-signed", file.path, old[name], new[name])
+        elif name in touched:
+            yield Edit("body changed", file.path, old[name], new[name])
+    yield from (Edit("added", file.path, (), new[name]) for name in come)
+
+
+def _by_name(source: Source | None) -> dict[str, list[Definition]]:
+    named: dict[str, list[Definition]] = {}
+    for definition in outline(source) if source else ():
+        if not definition.is_local:
+            named.setdefault(definition.qualified, []).append(definition)
+    return named
+
+
+def _only_in(these: dict[str, list[Definition]], others: dict[str, list[Definition]]) -> list[str]:
+    """Without the members that came or went with their owner."""
+    names = these.keys() - others.keys()
+    return [name for name in these if name in names and these[name][0].owner not in names]
+
+
+def _touched(named: dict[str, list[Definition]], source: Source | None, lines: set[int]) -> set[str]:
+    definitions = [definition for group in named.values() for definition in group]
+    code = (line for line in lines if source and not is_idle(source.line(line)))
+    chains = (containing(definitions, line) for line in code)
+    return {min(chain, key=lambda each: len(each.lines)).qualified for chain in chains if chain}
+
+
+def is_idle(line: str) -> bool:
+    return line.strip() in ("", "*", "*/", "#") or line.lstrip().startswith(("# ", "//", "/*", "* "))
+
+
+def _shape(definition: Definition, source: Source | None) -> tuple[str, ...]:
+    """What a renamed definition keeps. A one-line value has too little to be told from another."""
+    if source is None or (definition.role == "value" and len(definition.lines) == 1):
+        return ()
+    return definition.owner, *(source.line(line).replace(definition.name, "").strip() for line in definition.lines)
 
 
 def callers(edits: Sequence[Edit], head: Sources) -> str:

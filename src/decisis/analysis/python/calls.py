@@ -1,0 +1,165 @@
+"""Finds calls that do not fit their signature, or whose arguments go to the wrong parameters."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from decisis.analysis.concerns import about, about_places, at_most, listing
+from decisis.analysis.python.code.change import Comparison
+from decisis.analysis.python.code.resolver import Callee, Object, Resolver
+from decisis.analysis.python.code.scopes import Scope, Use, uses
+from decisis.analysis.python.code.syntax import last_name
+from decisis.analysis.python.code.usage import Usage
+from decisis.analysis.python.locations import at_change_within, quote
+from decisis.analysis.result import CheckResult
+from decisis.models import Concern
+
+_FILES_PER_CALLEE = 3  # The last of these concerns names the remaining files.
+
+_TELLING_LENGTH = 3  # Shorter names, such as `u` and `v`, are swapped on purpose.
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    node: ast.Call
+    scope: Scope
+    callee: Callee
+
+    @property
+    def path(self) -> str:
+        return self.scope.path
+
+    @property
+    def lines(self) -> range:
+        return range(self.node.lineno, (self.node.end_lineno or self.node.lineno) + 1)
+
+
+def suspect_calls(code: Comparison, usage: Usage) -> Iterator[Call]:
+    return _calls(code.new, usage.suspects)
+
+
+def earlier_calls(code: Comparison, usage: Usage, call: Call) -> list[Call]:
+    """The base's calls that may be this one: of the same name, and in the same function or of the same text."""
+    text = ast.dump(call.node)
+    found = usage.earlier(call.path, last_name(call.node))
+    return list(_calls(code.old, (u for u in found if u.scope.names == call.scope.names or ast.dump(u.node) == text)))
+
+
+def neighbouring_calls(code: Comparison, call: Call) -> list[Call]:
+    """The head's calls of the same callee in the same function."""
+    module = code.head.module(call.path)
+    found = uses(call.scope, module.lines_with([last_name(call.node)])) if module else ()
+    return [other for other in _calls(code.new, found) if other.callee.scope is call.callee.scope]
+
+
+def _calls(resolver: Resolver, found: Iterable[Use]) -> Iterator[Call]:
+    for use in found:
+        if not isinstance(use.node, ast.Call) or use.expects("TypeError"):
+            continue
+        if callee := resolver.callee(resolver.value(use.node.func, use.scope)):
+            yield Call(use.node, use.scope, callee)
+
+
+@dataclass(frozen=True, slots=True)
+class _Unfit:
+    call: Call
+    fault: str
+
+
+def report_unfit_calls(code: Comparison, usage: Usage) -> CheckResult:
+    by_callee: dict[str, dict[str, list[_Unfit]]] = {}
+    hints = []
+    for unfit in _introduced(code, usage):
+        call = unfit.call
+        if call.callee.is_sure and not _may_fit_override(code, usage, call):
+            files = by_callee.setdefault(f"{call.callee.scope.path}:{call.callee.name}", {})
+            files.setdefault(call.path, []).append(unfit)
+        else:
+            hints.append(f"{call.path}:{call.node.lineno}: this call may not fit `{call.callee}`: it {unfit.fault}.")
+    concerns = []
+    for files in by_callee.values():
+        groups = [files[path] for path in sorted(files, key=lambda path: ("test" in path, path))]
+        concerns += [_unfit_concern(code, group) for group in at_most(_FILES_PER_CALLEE, groups)]
+    return CheckResult(tuple(concerns), hints=tuple(hints))
+
+
+def _introduced(code: Comparison, usage: Usage) -> Iterator[_Unfit]:
+    for call in suspect_calls(code, usage):
+        fault = call.callee.signature.misfit(call.node)
+        if fault and not any(old.callee.signature.misfit(old.node) for old in earlier_calls(code, usage, call)):
+            yield _Unfit(call, fault)
+
+
+def _may_fit_override(code: Comparison, usage: Usage, call: Call) -> bool:
+    function, receiver = call.node.func, call.callee.receiver
+    if receiver is None:
+        return False
+    is_construction = isinstance(code.new.value(function, call.scope), Object)
+    name = "" if is_construction else call.callee.scope.names[-1]
+    callees = map(code.new.callee, usage.overrides(receiver, name))
+    return any(callee and not callee.signature.misfit(call.node) for callee in callees)
+
+
+def _unfit_concern(code: Comparison, group: list[_Unfit]) -> Concern:
+    call, callee = group[0].call, group[0].call.callee
+    sentences = [
+        f"This call {group[0].fault}, so it fails with `TypeError`.",
+        f"`{callee.scope.path}` defines `{callee}`.",
+    ]
+    if others := [f"{unfit.call.path}:{unfit.call.node.lineno}" for unfit in group[1:]]:
+        sentences.append(f"Calls also fail at {listing(others, 10)}.")
+    sentences.append("Update the call, or let the signature accept it.")
+    evidence = [quote(code, "head", unfit.call.path, unfit.call.node.lineno) for unfit in group]
+    if isinstance(callee.scope.node, ast.stmt) and not code.is_ignored(callee.scope.path):
+        evidence.insert(1, quote(code, "head", callee.scope.path, callee.scope.node.lineno))
+    title = f"Call to `{callee.name}` does not fit its signature"
+    topic = about_places("python/uses/calls", sorted({(each.call.path, each.call.callee.name) for each in group}))
+    return at_change_within(code, call.path, call.lines).concern(topic, "blocker", title, " ".join(sentences), evidence)
+
+
+def report_misplaced_arguments(code: Comparison, usage: Usage) -> CheckResult:
+    concerns, hints = [], []
+    for call in suspect_calls(code, usage):
+        strays = _strays(call)
+        if not strays or call.callee.scope is call.scope or call.callee.signature.misfit(call.node):
+            continue
+        earlier = earlier_calls(code, usage, call)
+        if any(strays.keys() <= _strays(old).keys() for old in earlier):
+            continue
+        was_right = any(_places_any(old, strays) for old in earlier)
+        is_shifted = len(strays) > 1 and set(strays.values()) != strays.keys()
+        misses_new_parameter = any(not old.callee.signature.get(name) for old in earlier for name in strays)
+        is_one_of_both_ways = any(_places_any(other, strays) for other in neighbouring_calls(code, call))
+        text = " and ".join(f"`{name}` lands in `{parameter}`" for name, parameter in strays.items())
+        if call.callee.is_sure and (is_shifted or ((was_right or misses_new_parameter) and not is_one_of_both_ways)):
+            concerns.append(_misplaced_concern(code, call, text))
+        else:
+            hints.append(f"{call.path}:{call.node.lineno}: in this call of `{call.callee}`, {text}.")
+    return CheckResult(tuple(concerns), hints=tuple(hints))
+
+
+def _strays(call: Call) -> dict[str, str]:
+    """Arguments that miss the parameter of their name, unless that gets its own namesake or a keyword."""
+    keywords = {keyword.arg for keyword in call.node.keywords}
+    return {
+        name: parameter
+        for name, parameter in call.callee.signature.landings(call.node).items()
+        if name != parameter and name not in keywords and len(name) >= _TELLING_LENGTH and name != "self"
+    }
+
+
+def _places_any(call: Call, names: Iterable[str]) -> bool:
+    landings = call.callee.signature.landings(call.node)
+    return any(landings.get(name) == name for name in names)
+
+
+def _misplaced_concern(code: Comparison, call: Call, text: str) -> Concern:
+    callee = call.callee
+    body = (
+        f"In this call {text}. `{callee.scope.path}` defines `{callee}`. "
+        "Put the arguments in that order, or pass them by keyword."
+    )
+    title = f"Arguments of `{callee.name}` land in the wrong parameters"
+    evidence = [quote(code, "head", call.path, call.node.lineno)]
+    topic = about("python/uses/arguments", [f"{callee.name} {text}"], call.path)
+    return at_change_within(code, call.path, call.lines).concern(topic, "blocker", title, body, evidence, "correctness")
