@@ -1,1 +1,1 @@
-"""What parsers can tell about a change, at no cost in tokens: static checks, and symbols."""
+"""Static checks and symbol lookups. They use parsers only, so they cost no tokens."""

@@ -8,37 +8,37 @@ from typing import TypeVar
 from decisis.models import Concern, Evidence, Lens, Severity
 
 MAX_EVIDENCE = 10
-_MAX_SUBJECTS = 30  # They are stored in comments, whose size is limited.
+_MAX_SUBJECTS = 30  # Subjects are stored in GitHub comments, whose size is limited.
 
-API_CONCERNS = 5  # Of one kind of API change.
+API_CONCERNS = 5  # The most concerns that one kind of API change may give.
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
-class About:
-    """By this a later run knows the same report, in whatever words and on whichever line."""
+class Identity:
+    """Lets a later run recognise the same concern, even if its wording or its line has changed."""
 
     check: str
     subjects: tuple[tuple[str, str], ...]
 
 
-def about(check: str, names: Iterable[str], path: str = "") -> About:
-    """Without a `path`, the names mean the same in every file."""
-    return about_places(check, ((path, name) for name in dict.fromkeys(names)))
+def identify(check: str, names: Iterable[str], path: str = "") -> Identity:
+    """Identifies a concern by the names that it is about. Give a `path` if the names are local to one file."""
+    return identify_places(check, ((path, name) for name in dict.fromkeys(names)))
 
 
-def about_places(check: str, places: Iterable[tuple[str, str]]) -> About:
-    """Each place is a path and a name or some code. Those past the limit count as one."""
+def identify_places(check: str, places: Iterable[tuple[str, str]]) -> Identity:
+    """Identifies a concern by pairs of a path and a name or some code. Pairs past the limit are hashed as one."""
     places = list(places)
     kept, rest = places[:_MAX_SUBJECTS], places[_MAX_SUBJECTS:]
     kept += [("", repr(rest))] if rest else []
     digests = ((path, hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12]) for path, name in kept)
-    return About(check, tuple(digests))
+    return Identity(check, tuple(digests))
 
 
 @dataclass(frozen=True, slots=True)
-class Anchor:
+class Location:
     path: str
     line: int
     code: str
@@ -46,7 +46,7 @@ class Anchor:
 
     def concern(
         self,
-        topic: About,
+        identity: Identity,
         severity: Severity,
         title: str,
         body: str,
@@ -57,8 +57,8 @@ class Anchor:
             lenses=(lens,),
             severity=severity,
             source="check",
-            check=topic.check,
-            subjects=topic.subjects,
+            check=identity.check,
+            subjects=identity.subjects,
             verdict="confirmed",
             path=self.path,
             start_line=self.line,
@@ -72,14 +72,14 @@ class Anchor:
 
 
 def at_most(limit: int, groups: Iterable[list[T]]) -> list[list[T]]:
-    """The last of the groups that are kept takes in the others."""
+    """Limits the number of groups by merging the surplus into the last one that is kept."""
     groups = list(groups)
     rest = [item for group in groups[limit - 1 :] for item in group]
     return [group for group in (*groups[: limit - 1], rest) if group]
 
 
 def listing(names: Iterable[str], limit: int | None = None) -> str:
-    """Distinct names as Markdown: `a`, `b` and 2 more."""
+    """Lists distinct names in Markdown: `a`, `b` and 2 more."""
     items = [f"`{name}`" for name in dict.fromkeys(names)]
     if limit is not None and len(items) > limit:
         items[limit:] = [f"{len(items) - limit} more"]

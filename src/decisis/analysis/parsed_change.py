@@ -4,35 +4,35 @@ import re
 from collections.abc import Callable, Iterable
 from posixpath import dirname, join
 
-from decisis.analysis.concerns import Anchor
-from decisis.analysis.symbols.source import Sources, clip, language_of
+from decisis.analysis.concerns import Location
+from decisis.analysis.symbols.source import ParsedFiles, clip, language_of
 from decisis.git.change import Change, split_lines
 from decisis.git.repository import Repository
 from decisis.models import Evidence, Side
 from decisis.text.globs import ignore_file_matcher
 from decisis.text.paths import ancestors
 
-MAX_HINTS = 10  # From one check.
+MAX_HINTS = 10  # The most hints that one check may give.
 _BUILT = re.compile(r"(?i)(^|[/._-])(dist|build|out|gen|generated|node_modules|target)([/._-]|$)|(^|/)[.$+]")
 _SAMPLE = re.compile(r"(^|/)(_*(test[-_]?)?fixtures?_*|testdata|templates?|vendor|node_modules|third_party)/")
 
 
-class Sides:
+class ParsedChange:
     def __init__(self, change: Change, repo: Repository, is_ignored: Callable[[str], bool], family: str) -> None:
         self.family = family
         self.is_ignored = is_ignored
         # An ignored file still defines names, so it is read; `is_checked` keeps it from being reported.
-        self.base = Sources(repo, change.base, lambda _: False)
-        self.head = Sources(repo, change.head, lambda _: False)
+        self.base = ParsedFiles(repo, change.base, lambda _: False)
+        self.head = ParsedFiles(repo, change.head, lambda _: False)
         self.before = {file.base_path: file for file in change.files if file.status != "added"}
         self.after = {file.path: file for file in change.files if file.status != "deleted"}
 
     def is_checked(self, path: str) -> bool:
         """Fixtures, templates and vendored code are often broken or partial on purpose."""
-        return is_of(self.family, path) and not self.is_ignored(path) and not _SAMPLE.search(path)
+        return is_in_family(self.family, path) and not self.is_ignored(path) and not _SAMPLE.search(path)
 
     def coverage(self) -> tuple[frozenset[str], dict[str, str]]:
-        """The changed paths that can be checked, and the others with the reason."""
+        """Returns the changed paths that can be checked, and the reason for each that cannot."""
         unreadable = {}
         for path in filter(self.is_checked, self.after):
             source = self.head.parse(path)
@@ -49,8 +49,8 @@ class Sides:
     def is_added(self, path: str, line: int) -> bool:
         return path in self.after and line in self.after[path].added
 
-    def holding(self, pattern: str) -> list[str]:
-        """The paths at the head whose text matches."""
+    def files_matching(self, pattern: str) -> list[str]:
+        """The files at the head whose text matches a regular expression."""
         return list(dict.fromkeys(match.path for match in self.head.repo.grep(self.head.commit, pattern)))
 
     def may_be_built(self, *paths: str) -> bool:
@@ -66,11 +66,11 @@ class Sides:
         code = "".join(lines[line - 1 : line]).rstrip("\r")
         return Evidence(path=path, line=line, quote=clip(code, 1_000), side=side)
 
-    def at_head(self, path: str, line: int) -> Anchor:
-        return Anchor(path, line, self.quote("head", path, line).quote)
+    def at_head(self, path: str, line: int) -> Location:
+        return Location(path, line, self.quote("head", path, line).quote)
 
-    def at_loss(self, base_path: str, base_line: int) -> Anchor | None:
-        """That line if the change removed it, or else the nearest changed line of its file."""
+    def at_removal(self, base_path: str, base_line: int) -> Location | None:
+        """Where to report something that the change removed: at this base line, or at the nearest changed line."""
         file = self.before.get(base_path)
         if file is None or self.is_ignored(base_path) or self.is_ignored(file.path):
             return None
@@ -78,21 +78,21 @@ class Sides:
             return self.at_head(file.path, min(file.added, key=lambda line: abs(line - base_line), default=1))
         removed = min(file.removed, key=lambda line: abs(line - base_line), default=1)
         line, _ = file.shown_at(removed, removed)
-        return Anchor(file.path, line, self.quote("base", base_path, removed).quote, removed)
+        return Location(file.path, line, self.quote("base", base_path, removed).quote, removed)
 
-    def first_loss(self, sites: Iterable[tuple[str, int]]) -> Anchor | None:
-        """Prefers a site whose own line was removed."""
+    def at_first_removal(self, sites: Iterable[tuple[str, int]]) -> Location | None:
+        """Where to report the first of these base lines that is in a changed file. Removed lines are preferred."""
         changed = [(path, line) for path, line in sites if path in self.before]
         changed.sort(key=lambda site: site[1] not in self.before[site[0]].removed)
-        return next(filter(None, (self.at_loss(*site) for site in changed)), None)
+        return next(filter(None, (self.at_removal(*site) for site in changed)), None)
 
 
-def is_of(family: str, path: str) -> bool:
+def is_in_family(family: str, path: str) -> bool:
     language = language_of(path)
     return language is not None and language.family == family
 
 
-def is_listed(sources: Sources, ignore_file: str, path: str) -> bool:
+def is_listed(sources: ParsedFiles, ignore_file: str, path: str) -> bool:
     """Whether a .gitignore or .npmignore file matches a path below its folder."""
     matches = ignore_file_matcher(sources.text(ignore_file) or "", braces=ignore_file.endswith(".npmignore"))
     return matches(path.removeprefix(dirname(ignore_file)).lstrip("/"))

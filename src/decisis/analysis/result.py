@@ -1,4 +1,4 @@
-"""What static checks make of a change."""
+"""The result of running static checks on a change."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,12 +10,12 @@ from decisis.models import Concern
 class CheckResult:
     concerns: tuple[Concern, ...] = ()
     read: frozenset[str] = frozenset()  # Changed paths that a check covers and could read.
-    unreadable: Mapping[str, str] = field(default_factory=dict)  # Those it could not parse, with the reason.
-    hints: tuple[str, ...] = ()  # Too unsure to post. The reviewers are asked to look.
+    unreadable: Mapping[str, str] = field(default_factory=dict)  # Paths that could not be parsed, with the reason.
+    hints: tuple[str, ...] = ()  # Findings too uncertain to post. The reviewers are asked to check them.
     notices: tuple[str, ...] = ()
     unfinished: frozenset[str] = frozenset()  # Checks that did not run to their end. `go/` stands for all of Go's.
-    rules: frozenset[str] = frozenset()  # The rules that are in force, named as checks.
-    has_broken_skills: bool = False  # Then a rule that is missing may still be meant.
+    rules: frozenset[str] = frozenset()  # The check names of the rules that are in force.
+    has_broken_skills: bool = False  # If so, a missing rule may have failed to load, rather than been removed.
 
     def lacks_rule_of(self, concern: Concern) -> bool:
         # A concern from version 1 of the markers has only the start of its check's name.

@@ -1,8 +1,8 @@
-"""The static checks of a change: no model, no tokens."""
+"""Runs all static checks on a change."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from decisis.analysis.parsed_change import is_of
+from decisis.analysis.parsed_change import is_in_family
 from decisis.analysis.result import CheckResult
 from decisis.analysis.rules.introduced import check_rules
 from decisis.errors import DecisisError
@@ -28,12 +28,12 @@ def run_checks(
 
 
 def _checks_for(paths: Sequence[str]) -> Iterator[tuple[str, Check]]:
-    """A language's checks are many modules, so they are imported only for a change in that language."""
+    """Imports a language's checks only when the change has files in that language, to keep start-up fast."""
     if any(path.endswith(".py") for path in paths):
         from decisis.analysis.python.check import check_python
 
         yield "python", check_python
-    if any(is_of("javascript", path) or path.endswith("package.json") for path in paths):
+    if any(is_in_family("javascript", path) or path.endswith("package.json") for path in paths):
         from decisis.analysis.javascript.check import check_javascript
 
         yield "javascript", check_javascript

@@ -9,9 +9,9 @@ from functools import cached_property
 from posixpath import dirname, join
 from typing import TYPE_CHECKING
 
-from decisis.analysis.parsed_change import Sides
+from decisis.analysis.parsed_change import ParsedChange
 from decisis.analysis.symbols.outline import receiver_type
-from decisis.analysis.symbols.source import Source, Sources, descendants, field_text, line_of
+from decisis.analysis.symbols.source import ParsedFile, ParsedFiles, descendants, field_text, line_of
 from decisis.text.paths import ancestors
 
 _SPECS = ("var_spec", "const_spec", "type_spec", "type_alias")
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class Signature:
+class GoSignature:
     parameters: tuple[str, ...]  # Types only.
     results: tuple[str, ...]
 
@@ -46,12 +46,12 @@ class Declaration:
     name: str  # `Type.Member` for a method or a field.
     path: str
     line: int
-    signature: Signature | None = None
-    inherits: bool = False  # A type that may have members which are declared elsewhere.
+    signature: GoSignature | None = None
+    inherits: bool = False  # Whether this type may get members from another, as by embedding.
 
 
 @dataclass(frozen=True, slots=True)
-class Import:
+class GoImport:
     path: str
     alias: str
     line: int
@@ -60,16 +60,16 @@ class Import:
 @dataclass(frozen=True, slots=True)
 class GoFile:
     package: str
-    imports: tuple[Import, ...]
+    imports: tuple[GoImport, ...]
     declarations: tuple[Declaration, ...]
     is_well_formed: bool
 
 
-def read_file(source: Source) -> GoFile:
+def read_file(source: ParsedFile) -> GoFile:
     top = source.root.named_children()
     package = next((node.children()[-1].text() for node in top if node.kind() == "package_clause"), "")
     imports = (
-        Import(field_text(spec, "path")[1:-1], field_text(spec, "name"), line_of(spec))
+        GoImport(field_text(spec, "path")[1:-1], field_text(spec, "name"), line_of(spec))
         for node in top
         if node.kind() == "import_declaration"
         for spec in descendants(node, ["import_spec"])
@@ -106,8 +106,8 @@ def _members(spec: SgNode) -> list[SgNode]:
     return [member for member in holder.named_children() if member.kind() != "comment"]
 
 
-def _signature(function: SgNode) -> Signature:
-    return Signature(tuple(_types(function.field("parameters"))), tuple(_types(function.field("result"))))
+def _signature(function: SgNode) -> GoSignature:
+    return GoSignature(tuple(_types(function.field("parameters"))), tuple(_types(function.field("result"))))
 
 
 def _types(node: SgNode | None) -> Iterator[str]:
@@ -123,7 +123,7 @@ def _types(node: SgNode | None) -> Iterator[str]:
 
 
 @dataclass(frozen=True, slots=True)
-class Module:
+class GoModule:
     folder: str
     path: str
     required: tuple[str, ...]
@@ -132,7 +132,7 @@ class Module:
         return f"{self.path}/{folder.removeprefix(self.folder).strip('/')}".rstrip("/")
 
     def folder_of(self, imported: str) -> str | None:
-        """None for a package of another module, even one whose path extends this one's."""
+        """The folder of an imported package. None if it is in another module, even one nested below this one."""
         owners = [path for path in (self.path, *self.required) if f"{imported}/".startswith(f"{path}/")]
         if max(owners, key=len, default=None) != self.path:
             return None
@@ -140,7 +140,7 @@ class Module:
 
 
 class Packages:
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: ParsedFiles) -> None:
         self.sources = sources
         self.paths = sources.repo.files(sources.commit)
         self._files: dict[str, GoFile | None] = {}
@@ -154,14 +154,14 @@ class Packages:
                 folders.setdefault(dirname(path), []).append(path)
         return folders
 
-    def module(self, path: str) -> Module | None:
+    def module(self, path: str) -> GoModule | None:
         folder = next((folder for folder in ancestors(path) if join(folder, "go.mod") in self.paths), None)
         text = "" if folder is None else self._text(join(folder, "go.mod")) or ""
         name = re.search(r'(?m)^module\s+"?([^\s"]+)', text)
-        return Module(folder or "", name[1], tuple(re.findall(r"(\S+) v\d", text))) if name else None
+        return GoModule(folder or "", name[1], tuple(re.findall(r"(\S+) v\d", text))) if name else None
 
     def file(self, path: str) -> GoFile | None:
-        """None for a file that no build includes, or that cannot be parsed."""
+        """Returns None for a file that no build includes, or that cannot be parsed."""
         if path not in self._files:
             source = self.sources.parse(path) if self._is_built(path) else None
             self._files[path] = read_file(source) if source else None
@@ -200,10 +200,10 @@ def is_test_file(path: str) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Shift:
+class ChangedDeclaration:
     package: str
     old: Declaration
-    new: tuple[Declaration, ...]  # Empty when it is gone; several under different build tags.
+    new: tuple[Declaration, ...]  # Empty if it was removed. Different build tags can give several.
     may_be_generated: bool
 
     @property
@@ -211,7 +211,7 @@ class Shift:
         return dirname(self.old.path)
 
 
-def find_shifts(code: Sides, base: Packages, head: Packages) -> Iterator[Shift]:
+def find_changed_declarations(code: ParsedChange, base: Packages, head: Packages) -> Iterator[ChangedDeclaration]:
     for path in filter(code.is_checked, code.before):
         file, now = base.file(path), head.file(path)
         if file is None:
@@ -224,10 +224,12 @@ def find_shifts(code: Sides, base: Packages, head: Packages) -> Iterator[Shift]:
             found = head.find(dirname(path), package, old.name)
             if found is None or any(new.signature in (None, old.signature) or not old.signature for new in found):
                 continue
-            yield Shift(package or file.package, old, tuple(found), not found and _is_generated_now(code, path))
+            yield ChangedDeclaration(
+                package or file.package, old, tuple(found), not found and _is_generated_now(code, path)
+            )
 
 
-def _is_generated_now(code: Sides, path: str) -> bool:
+def _is_generated_now(code: ParsedChange, path: str) -> bool:
     """Whether the file's content may have moved into one that is generated and not committed."""
     if path not in code.after and code.may_be_built(path):
         return True

@@ -1,4 +1,4 @@
-"""Uses of package-level names that are gone, and calls that no longer fit."""
+"""Finds uses of package-level names that are gone, and calls that no longer fit."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from posixpath import dirname
 from typing import TYPE_CHECKING
 
-from decisis.analysis.concerns import about, listing, listing_is
-from decisis.analysis.go.packages import GoFile, Packages, Shift
-from decisis.analysis.parsed_change import MAX_HINTS, Sides
+from decisis.analysis.concerns import identify, listing, listing_is
+from decisis.analysis.go.packages import ChangedDeclaration, GoFile, Packages
+from decisis.analysis.parsed_change import MAX_HINTS, ParsedChange
 from decisis.analysis.result import CheckResult
-from decisis.analysis.symbols.source import Source, any_word, descendants, line_of
+from decisis.analysis.symbols.source import ParsedFile, any_word, descendants, line_of
 from decisis.models import Concern
 from decisis.text.words import counted
 
@@ -21,80 +21,87 @@ if TYPE_CHECKING:
 MAX_FILES = 400
 _PREDECLARED = {"any", "clear", "comparable", "max", "min", "error", "len", "new", "copy", "close", "delete", "print"}
 _BINDERS = ("short_var_declaration", "range_clause", "receive_statement", "type_switch_statement")
-_NAMERS = (
+_DECLARERS = (
     *("parameter_declaration", "variadic_parameter_declaration", "type_parameter_declaration"),
     *("var_spec", "const_spec", "type_spec", "type_alias"),
 )
 
 
 @dataclass(frozen=True, slots=True)
-class Stale:
-    shift: Shift
+class StaleUse:
+    changed: ChangedDeclaration
     path: str
     line: int
     arguments: int | None  # None unless it is a call whose arguments can be counted.
 
 
-def find_stale_uses(code: Sides, head: Packages, shifts: list[Shift]) -> list[Stale]:
-    shifts = [shift for shift in shifts if _can_break_uses(shift, head)]
-    paths = filter(code.is_checked, code.holding(any_word({shift.old.name for shift in shifts})) if shifts else ())
-    return list(filter(_is_broken, _uses(head, list(paths), shifts)))
+def find_stale_uses(code: ParsedChange, head: Packages, changes: list[ChangedDeclaration]) -> list[StaleUse]:
+    changes = [changed for changed in changes if _can_break_uses(changed, head)]
+    paths = filter(
+        code.is_checked, code.files_matching(any_word({changed.old.name for changed in changes})) if changes else ()
+    )
+    return list(filter(_is_broken, _uses(head, list(paths), changes)))
 
 
-def report_stale_uses(code: Sides, stale: list[Stale]) -> CheckResult:
-    causes: dict[tuple[str, str], list[Stale]] = {}
+def report_stale_uses(code: ParsedChange, stale: list[StaleUse]) -> CheckResult:
+    causes: dict[tuple[str, str], list[StaleUse]] = {}
     hints = []
     for use in stale:
-        name = use.shift.old.name
-        if use.shift.may_be_generated:
+        name = use.changed.old.name
+        if use.changed.may_be_generated:
             hints.append(f"{use.path}:{use.line}: `{name}` is no longer declared, unless it is generated.")
         else:
-            causes.setdefault((use.shift.folder, name if use.shift.new else ""), []).append(use)
+            causes.setdefault((use.changed.folder, name if use.changed.new else ""), []).append(use)
     return CheckResult(tuple(_concern(code, group) for group in causes.values()), hints=tuple(hints[:MAX_HINTS]))
 
 
-def _can_break_uses(shift: Shift, head: Packages) -> bool:
-    if "." in shift.old.name or shift.old.name in _PREDECLARED or shift.folder not in head.folders:
+def _can_break_uses(changed: ChangedDeclaration, head: Packages) -> bool:
+    if "." in changed.old.name or changed.old.name in _PREDECLARED or changed.folder not in head.folders:
         return False
     shapes = {
         (len(each.signature.parameters), each.signature.is_variadic)
-        for each in (shift.old, *shift.new)
+        for each in (changed.old, *changed.new)
         if each.signature
     }
-    return not shift.new or len(shapes) > 1
+    return not changed.new or len(shapes) > 1
 
 
-def _is_broken(use: Stale) -> bool:
-    signatures = [new.signature for new in use.shift.new if new.signature]
+def _is_broken(use: StaleUse) -> bool:
+    signatures = [new.signature for new in use.changed.new if new.signature]
     return not signatures or (use.arguments is not None and not any(each.takes(use.arguments) for each in signatures))
 
 
-def _uses(head: Packages, paths: list[str], shifts: list[Shift]) -> Iterator[Stale]:
-    folders = {shift.folder for shift in shifts}
-    any_exported = any(shift.old.name[0].isupper() for shift in shifts)
+def _uses(head: Packages, paths: list[str], changes: list[ChangedDeclaration]) -> Iterator[StaleUse]:
+    folders = {changed.folder for changed in changes}
+    any_exported = any(changed.old.name[0].isupper() for changed in changes)
     for path in sorted(paths, key=lambda path: dirname(path) not in folders)[:MAX_FILES]:
         file = head.file(path) if any_exported or dirname(path) in folders else None
-        wanted = dict(_spellings(head, path, file, shifts)) if file and file.is_well_formed else {}
+        wanted = dict(_spellings(head, path, file, changes)) if file and file.is_well_formed else {}
         if wanted and (source := head.sources.parse(path)):
             for node in _mentions(source, list(wanted)):
-                yield Stale(wanted[node.text()], path, line_of(node), _argument_count(node))
+                yield StaleUse(wanted[node.text()], path, line_of(node), _argument_count(node))
 
 
-def _spellings(head: Packages, path: str, file: GoFile, shifts: list[Shift]) -> Iterator[tuple[str, Shift]]:
+def _spellings(
+    head: Packages, path: str, file: GoFile, changes: list[ChangedDeclaration]
+) -> Iterator[tuple[str, ChangedDeclaration]]:
     """How this file would write each name."""
     module = head.module(path)
     aliases = {module.folder_of(each.path): each.alias for each in file.imports} if module else {}
-    for shift in shifts:
-        name = shift.old.name
-        if shift.folder == dirname(path) and shift.package == file.package:
+    for changed in changes:
+        name = changed.old.name
+        if changed.folder == dirname(path) and changed.package == file.package:
             if not any(each.alias in (".", name) or (not each.alias and name in each.path) for each in file.imports):
-                yield name, shift
-        elif shift.folder in aliases and name[0].isupper():
-            yield f"{aliases[shift.folder] or shift.package}.{name}".lstrip("."), shift
+                yield name, changed
+        elif changed.folder in aliases and name[0].isupper():
+            yield f"{aliases[changed.folder] or changed.package}.{name}".lstrip("."), changed
 
 
-def _mentions(source: Source, spellings: list[str]) -> Iterator[SgNode]:
-    """A name that a top-level declaration binds anywhere inside it is taken for shadowed in all of it."""
+def _mentions(source: ParsedFile, spellings: list[str]) -> Iterator[SgNode]:
+    """Finds the uses of these names.
+
+    A top-level declaration that binds a name anywhere inside it is skipped for that name, which may be shadowed.
+    """
     kinds = ("identifier", "type_identifier", "selector_expression", "qualified_type")
     pattern = f"^({'|'.join(spellings).replace('.', '[.]')})$"
     for top in source.root.named_children():
@@ -110,7 +117,7 @@ def _mentions(source: Source, spellings: list[str]) -> Iterator[SgNode]:
 
 
 def _bound_in(top: SgNode) -> set[str]:
-    names = [name for node in descendants(top, _NAMERS) for name in node.field_children("name")]
+    names = [name for node in descendants(top, _DECLARERS) for name in node.field_children("name")]
     for node in descendants(top, _BINDERS):
         left = node.field("left") or node.field("alias")
         names += left.named_children() if left else []
@@ -130,21 +137,25 @@ def _argument_count(node: SgNode) -> int | None:
     return None if may_spread else len(kinds)
 
 
-def _concern(code: Sides, group: list[Stale]) -> Concern:
-    first, old = group[0], group[0].shift.old
+def _concern(code: ParsedChange, group: list[StaleUse]) -> Concern:
+    first, old = group[0], group[0].changed.old
     places = listing((f"{use.path}:{use.line}" for use in group), 10)
-    if first.shift.new:
-        new = first.shift.new[0]
+    if first.changed.new:
+        new = first.changed.new[0]
         title = f"`{old.name}` is still called with {counted(first.arguments or 0, 'argument')}"
         body = f"Its signature is now `{old.name}{new.signature}`, so the call does not compile at {places}."
         cause = code.at_head(new.path, new.line) if code.is_added(new.path, new.line) else None
     else:
-        names = list(dict.fromkeys(use.shift.old.name for use in group))
+        names = list(dict.fromkeys(use.changed.old.name for use in group))
         title = f"{listing_is(names, 3)} gone but still used"
-        body = f"Package `{first.shift.package}` no longer declares {listing(names, 30)}. Compiling fails at {places}."
+        body = (
+            f"Package `{first.changed.package}` no longer declares {listing(names, 30)}. Compiling fails at {places}."
+        )
         cause = None
     added = next((code.at_head(use.path, use.line) for use in group if code.is_added(use.path, use.line)), None)
-    place = added or cause or code.at_loss(old.path, old.line) or code.at_head(first.path, first.line)
-    check = "go/calls" if first.shift.new else "go/uses"
-    topic = about(check, (f"{use.shift.package}.{use.shift.old.name}" for use in group))
-    return place.concern(topic, "blocker", title, body, (code.quote("head", use.path, use.line) for use in group[:10]))
+    place = added or cause or code.at_removal(old.path, old.line) or code.at_head(first.path, first.line)
+    check = "go/calls" if first.changed.new else "go/uses"
+    identity = identify(check, (f"{use.changed.package}.{use.changed.old.name}" for use in group))
+    return place.concern(
+        identity, "blocker", title, body, (code.quote("head", use.path, use.line) for use in group[:10])
+    )

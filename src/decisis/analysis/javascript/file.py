@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from decisis.analysis.symbols.source import Source, descendants, field_text, line_of
+from decisis.analysis.symbols.source import ParsedFile, descendants, field_text, line_of
 
 _NAMES = ("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern")
 _READING = re.compile(
@@ -37,13 +37,17 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Scope:
+class FileScope:
     bindings: Counter[str]
     free: dict[str, SgNode]  # The first read of each name that nothing binds.
 
 
-def scope_of(source: Source) -> Scope:
-    """Whatever is not plainly a read is taken for a binding."""
+def scope_of(source: ParsedFile) -> FileScope:
+    """Collects the names that a file binds and reads.
+
+    Scopes are not told apart, so a binding anywhere counts everywhere. Any name that is not clearly read counts as
+    bound.
+    """
     bindings: Counter[str] = Counter()
     reads: dict[str, SgNode] = {}
     is_typed = source.language.grammar != "javascript"
@@ -59,7 +63,7 @@ def scope_of(source: Source) -> Scope:
     if is_typed:  # An enum's members are in scope inside it.
         for body in descendants(source.root, ["enum_body"]):
             bindings.update(member.text() for member in descendants(body, ["property_identifier"]))
-    return Scope(bindings, {name: node for name, node in reads.items() if name not in bindings})
+    return FileScope(bindings, {name: node for name, node in reads.items() if name not in bindings})
 
 
 def _is_field(node: SgNode, parent: SgNode) -> bool:
@@ -72,17 +76,17 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class Import:
+class JsImport:
     specifier: str
     line: int
-    names: dict[str, int]  # With the line of each.
-    members: dict[str, int]  # Read from the module's object, so a missing one is `undefined` and no error.
-    is_static: bool  # Loaded with the file, whatever happens.
+    names: dict[str, int]  # Each name with its line.
+    members: dict[str, int]  # Names read from the module object. A missing one is `undefined`, not an error.
+    is_static: bool  # Whether it always runs when the file is loaded.
 
 
-def imports_of(source: Source, is_own: Callable[[str], bool]) -> Iterator[Import]:
-    """Without those whose failure the code expects."""
-    wholes: dict[str, Import] = {}
+def imports_of(source: ParsedFile, is_own: Callable[[str], bool]) -> Iterator[JsImport]:
+    """The file's imports from the repository, except those that the code expects may fail."""
+    namespaces: dict[str, JsImport] = {}
     found = []
     statements = descendants(source.root, ["import_statement", "export_statement"])
     for node in statements + descendants(source.root, ["call_expression"], r"^(require|import)\("):
@@ -93,13 +97,13 @@ def imports_of(source: Source, is_own: Callable[[str], bool]) -> Iterator[Import
         above = "\n".join(source.lines[max(0, line_of(node) - 2) : node.range().end.line + 1])
         if around & {"try_statement", "ambient_declaration"} or _EXPECTED.search(above):
             continue
-        names, members, whole = _required(node) if node.kind() == "call_expression" else _imported(node)
+        names, members, namespace = _required(node) if node.kind() == "call_expression" else _imported(node)
         is_static = not any(re.search("function|method|if_|ternary|binary|switch", kind) for kind in around)
-        found.append(Import(specifier, line_of(node.field("source") or node), names, members, is_static))
-        if whole:
-            wholes[whole] = found[-1]
-    if wholes:
-        _add_members(source, wholes)
+        found.append(JsImport(specifier, line_of(node.field("source") or node), names, members, is_static))
+        if namespace:
+            namespaces[namespace] = found[-1]
+    if namespaces:
+        _add_members(source, namespaces)
     return iter(found)
 
 
@@ -117,14 +121,14 @@ def specifier_of(statement: SgNode) -> str:
 def _imported(statement: SgNode) -> tuple[dict[str, int], dict[str, int], str]:
     specifiers = descendants(statement, ["import_specifier", "export_specifier"])
     names = {field_text(node, "name").strip("'\""): line_of(node) for node in specifiers}
-    whole = ""
+    namespace = ""
     for clause in descendants(statement, ["import_clause"]):
         for part in clause.named_children():
             if part.kind() == "identifier":
                 names["default"] = line_of(part)
             elif part.kind() == "namespace_import":
-                whole = part.children()[-1].text()
-    return names, {}, whole
+                namespace = part.children()[-1].text()
+    return names, {}, namespace
 
 
 def _required(call: SgNode) -> tuple[dict[str, int], dict[str, int], str]:
@@ -140,14 +144,14 @@ def _required(call: SgNode) -> tuple[dict[str, int], dict[str, int], str]:
     return {}, {key.text(): line_of(key) for key in keys if "property_identifier" in key.kind()}, ""
 
 
-def _add_members(source: Source, wholes: dict[str, Import]) -> None:
-    """`tools.pad`, where `tools` stands for a whole module and nothing else has that name."""
+def _add_members(source: ParsedFile, namespaces: dict[str, JsImport]) -> None:
+    """Records reads such as `tools.pad`, where `tools` is an imported module and nothing else has that name."""
     bindings = scope_of(source).bindings
-    pattern = rf"^({'|'.join(map(re.escape, wholes))})\.[\w$]+$"
+    pattern = rf"^({'|'.join(map(re.escape, namespaces))})\.[\w$]+$"
     for node in descendants(source.root, ["member_expression"], pattern):
-        whole, member = node.text().split(".")
-        if bindings[whole] == 1 and f"{node.text()} = " not in source.text:
-            wholes[whole].members.setdefault(member, line_of(node))
+        namespace, member = node.text().split(".")
+        if bindings[namespace] == 1 and f"{node.text()} = " not in source.text:
+            namespaces[namespace].members.setdefault(member, line_of(node))
 
 
 if TYPE_CHECKING:
@@ -156,19 +160,19 @@ if TYPE_CHECKING:
 
 @dataclass
 class Exports:
-    names: dict[str, int] = field(default_factory=dict)  # With the line of each.
-    stars: dict[str, int] = field(default_factory=dict)  # Specifiers whose names are all passed on.
+    names: dict[str, int] = field(default_factory=dict)  # Each name with its line.
+    stars: dict[str, int] = field(default_factory=dict)  # The sources of `export *`, each with its line.
     is_complete: bool = True
     is_commonjs: bool = False
 
 
-def exports_of(source: Source) -> Exports:
+def exports_of(source: ParsedFile) -> Exports:
     found = Exports(is_complete=source.is_well_formed)
     top = source.root.named_children()
     statements = [node for node in top if node.kind() == "export_statement"]
     for statement in statements:
         _add_statement(found, statement)
-    if re.search(r"\.d\.[cm]?ts$", source.path):  # Here a declaration can be exported without saying so.
+    if re.search(r"\.d\.[cm]?ts$", source.path):  # A .d.ts file can export a declaration without saying `export`.
         found.is_complete &= bool(statements) and "declare module" not in source.text
         found.is_complete &= not any(map(_is_declaration, top))
     elif not statements:
@@ -208,7 +212,7 @@ def _declared(node: SgNode) -> Iterator[SgNode]:
             yield from _declared(child)
 
 
-def _add_commonjs(found: Exports, source: Source) -> None:
+def _add_commonjs(found: Exports, source: ParsedFile) -> None:
     mentions = descendants(source.root, ["member_expression", "identifier"], _EXPORTS)
     found.is_commonjs = True
     found.is_complete &= bool(mentions)
@@ -228,7 +232,7 @@ def _add_property(found: Exports, member: SgNode) -> None:
         found.names.setdefault(field_text(member, "property"), line_of(member))
 
 
-def _add_value(found: Exports, source: Source, assignment: SgNode) -> None:
+def _add_value(found: Exports, source: ParsedFile, assignment: SgNode) -> None:
     value, parent = assignment.field("right") or assignment, assignment.parent() or assignment
     is_aliased = parent.kind() != "expression_statement" and not re.match(_EXPORTS, field_text(parent, "left"))
     found.is_complete &= not is_aliased
@@ -248,8 +252,8 @@ def _add_value(found: Exports, source: Source, assignment: SgNode) -> None:
         found.is_complete = False
 
 
-def _is_plain_function(source: Source, name: str) -> bool:
-    """Declared here, and handed to nothing that could give it properties."""
+def _is_plain_function(source: ParsedFile, name: str) -> bool:
+    """Whether the function is declared here and never passed to code that could add properties to it."""
     name = re.escape(name)
     return bool(re.search(rf"function\s+{name}\s*\(", source.text)) and not re.search(
         rf"[(,]\s*{name}\s*[,)]|\b{name}\[", source.text

@@ -1,13 +1,13 @@
-"""What the users of a published package can no longer load."""
+"""Finds what the users of a published package can no longer load."""
 
 from collections.abc import Iterator
 from posixpath import basename, dirname, join
 
-from decisis.analysis.concerns import about, about_places, listing, listing_is
+from decisis.analysis.concerns import identify, identify_places, listing, listing_is
 from decisis.analysis.javascript.modules import Modules, Trail, target_of
-from decisis.analysis.javascript.origins import Function, exported_function, functions_of, is_withdrawn
+from decisis.analysis.javascript.origins import Function, exported_function, functions_of, is_marked_private
 from decisis.analysis.javascript.package import Package
-from decisis.analysis.parsed_change import Sides
+from decisis.analysis.parsed_change import ParsedChange
 from decisis.analysis.result import CheckResult
 from decisis.models import Concern
 from decisis.text.paths import ancestors
@@ -15,7 +15,7 @@ from decisis.text.paths import ancestors
 _REMEDY = "If that is meant, it needs a breaking release and a note that says what to use instead."
 
 
-def check_api(code: Sides, base: Modules, head: Modules) -> CheckResult:
+def check_api(code: ParsedChange, base: Modules, head: Modules) -> CheckResult:
     touched = [path for path in code.before if code.is_checked(path) or basename(path) == "package.json"]
     manifests = {
         next((found for folder in ancestors(path) if (found := join(folder, "package.json")) in base.files), "")
@@ -31,7 +31,7 @@ def check_api(code: Sides, base: Modules, head: Modules) -> CheckResult:
     return CheckResult(tuple(concerns))
 
 
-def _lost_entries(code: Sides, old: Package, new: Package) -> Iterator[tuple[str, Trail]]:
+def _lost_entries(code: ParsedChange, old: Package, new: Package) -> Iterator[tuple[str, Trail]]:
     for subpath, targets in old.entries().items():
         label = old.name + subpath[1:]
         now = new.targets(subpath)
@@ -48,8 +48,8 @@ def _lost_entries(code: Sides, old: Package, new: Package) -> Iterator[tuple[str
         yield command, ((old.path, old.line_of(command)),)
 
 
-def _missing(code: Sides, old: Package, new: Package, targets: list[str]) -> Trail:
-    """The base's files behind those of the targets that now have none, and that no build is likely to make."""
+def _missing(code: ParsedChange, old: Package, new: Package, targets: list[str]) -> Trail:
+    """The base files of the targets that now have no file, unless a build is likely to make them."""
     gone = [target for target in targets if "*" not in target and not new.locate(target)]
     lost = [(target_of(new.path, target), file) for target in gone for file in old.locate(target)[:1]]
     is_built = {path: code.may_be_built(path, f"{path}.js") for path, _ in lost}
@@ -66,32 +66,32 @@ def _lost_exports(old: Package, new: Package) -> Iterator[tuple[str, Trail]]:
         )
         pairs = [([file], [file]) for file in before] if before == after else [(before, after)]
         for was, now in pairs:
-            surface = new.modules.surface(now)
-            for name, trail in old.modules.surface(was).names.items():
-                if surface.lacks(name) and name not in seen and _is_public(old, was, name):
+            exported = new.modules.exported(now)
+            for name, trail in old.modules.exported(was).names.items():
+                if exported.lacks(name) and name not in seen and _is_public(old, was, name):
                     seen.add(name)
                     label = name if subpath == "." else f"{name} ({old.name}{subpath[1:]})"
                     yield label, (*trail, (old.path, old.line_of(subpath)))
 
 
 def _is_public(package: Package, files: list[str], name: str) -> bool:
-    return not name.startswith("_") and not is_withdrawn(package.modules, files, name)
+    return not name.startswith("_") and not is_marked_private(package.modules, files, name)
 
 
-def _stricter(code: Sides, old: Package, new: Package) -> Iterator[tuple[Function, Function]]:
-    """Each exported TypeScript function that refuses a number of arguments which it took, now and before."""
+def _stricter(code: ParsedChange, old: Package, new: Package) -> Iterator[tuple[Function, Function]]:
+    """Yields the new and old form of each exported TypeScript function that now refuses a count of arguments."""
     sources = (code.head.parse(path) for path in filter(code.is_checked, code.after))
     edited = {name for source in sources if source for name in functions_of(source)}
     for subpath, targets in old.entries().items() if edited else ():
         before = [file for target in targets for file in old.locate(target)]
         after = [file for target in new.targets(subpath) for file in new.locate(target)]
-        for name in sorted(edited & new.modules.surface(after).names.keys()):
+        for name in sorted(edited & new.modules.exported(after).names.keys()):
             was, now = exported_function(old.modules, before, name), exported_function(new.modules, after, name)
             if was and now and not now.covers(was) and not code.is_ignored(now.path) and _is_public(old, before, name):
                 yield now, was
 
 
-def _report_parameters(code: Sides, stricter: dict[Function, Function]) -> list[Concern]:
+def _report_parameters(code: ParsedChange, stricter: dict[Function, Function]) -> list[Concern]:
     if not stricter:
         return []
     first = next(iter(stricter))
@@ -99,17 +99,17 @@ def _report_parameters(code: Sides, stricter: dict[Function, Function]) -> list[
     items = [f"- `{now.name}{was.parameters}` is now `{now.name}{now.parameters}`." for now, was in stricter.items()]
     body = "\n".join(["Calls written for the old parameters no longer compile.", "", *items[:40], "", _REMEDY])
     evidence = [code.quote("base", was.path, was.line) for was in list(stricter.values())[:10]]
-    topic = about_places("javascript/parameters", ((now.path, now.name) for now in stricter))
-    return [code.at_head(first.path, first.line).concern(topic, "important", title, body, evidence)]
+    identity = identify_places("javascript/parameters", ((now.path, now.name) for now in stricter))
+    return [code.at_head(first.path, first.line).concern(identity, "important", title, body, evidence)]
 
 
-def _report(code: Sides, lost: dict[str, Trail], predicate: str) -> list[Concern]:
-    places = {label: place for label, trail in lost.items() if (place := code.first_loss(trail))}
+def _report(code: ParsedChange, lost: dict[str, Trail], predicate: str) -> list[Concern]:
+    places = {label: place for label, trail in lost.items() if (place := code.at_first_removal(trail))}
     if not places:
         return []
     title = f"{listing_is(places, 3)} {predicate}"
     body = f"Code outside this repository that uses {listing(places, 40)} breaks on upgrade. {_REMEDY}"
     sites = (lost[label][0] for label in list(places)[:10])
     evidence = [code.quote("base", *site) for site in sites if not code.is_ignored(site[0])]
-    topic = about("javascript/api", (f"{label} {predicate}" for label in places))
-    return [next(iter(places.values())).concern(topic, "important", title, body, evidence)]
+    identity = identify("javascript/api", (f"{label} {predicate}" for label in places))
+    return [next(iter(places.values())).concern(identity, "important", title, body, evidence)]

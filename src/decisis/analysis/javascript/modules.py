@@ -7,11 +7,12 @@ from posixpath import basename, dirname, join, normpath
 from typing import Any
 
 from decisis.analysis.javascript.file import Exports, exports_of
-from decisis.analysis.symbols.source import Sources
+from decisis.analysis.symbols.source import ParsedFiles
 from decisis.text.documents import parse_json_with_comments
 from decisis.text.paths import ancestors
 
-Trail = tuple[tuple[str, int], ...]  # The paths and lines that lead to a name.
+# The paths and lines through which a name is re-exported, ending at its own export.
+Trail = tuple[tuple[str, int], ...]
 
 _SCRIPT = re.compile(r"(\.d)?\.[cm]?[jt]sx?$")
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts", ".d.mts", ".d.cts", ".json")
@@ -22,7 +23,7 @@ _MAX_EXTENDS = 5
 
 
 @dataclass
-class Surface:
+class AllExports:
     names: dict[str, Trail] = field(default_factory=dict)
     is_complete: bool = True
     is_commonjs: bool = False
@@ -32,7 +33,7 @@ class Surface:
 
 
 class Modules:
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: ParsedFiles) -> None:
         self.sources = sources
         self.files = sources.repo.files(sources.commit)
         self._aliases = Aliases(sources)
@@ -77,9 +78,9 @@ class Modules:
         ]
         return others or [folder for folder in ancestors(target) if folder in self.files]  # A link or a submodule.
 
-    def surface(self, paths: list[str]) -> Surface:
-        """What these files export between them, following `export *`."""
-        found = Surface(is_complete=bool(paths))
+    def exported(self, paths: list[str]) -> AllExports:
+        """Everything that these files export, following `export *`."""
+        found = AllExports(is_complete=bool(paths))
         pending: list[tuple[str, Trail]] = [(path, ()) for path in paths]
         visited = set(paths)
         for path, trail in pending:
@@ -113,14 +114,17 @@ def stem_of(path: str) -> str:
 
 
 class Aliases:
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: ParsedFiles) -> None:
         self._sources = sources
         self._files = sources.repo.files(sources.commit)
         self._paths = cache(self._read)
         self._settings = cache(self._read_settings)
 
     def expand(self, importer: str, specifier: str) -> list[str]:
-        """The paths that a specifier may stand for, in order. A bare `*` is no alias: it also matches packages."""
+        """The paths that a specifier may stand for, in order.
+
+        The pattern `*` is skipped, as it matches packages too.
+        """
         configs = (join(folder, name) for folder in ancestors(importer) for name in _NAMES)
         config = next(filter(self._files.__contains__, configs), None)
         for pattern, targets in self._paths(config) if config else ():
@@ -130,7 +134,7 @@ class Aliases:
         return []
 
     def _read(self, config: str) -> list[tuple[str, list[str]]]:
-        """The most specific pattern first."""
+        """Reads the `paths` of a config and of those that it extends. The most specific pattern comes first."""
         paths: Any = None
         home = root = None
         for _ in range(_MAX_EXTENDS):

@@ -1,4 +1,4 @@
-"""Where an exported name comes from, and how many arguments it takes if that is a TypeScript function."""
+"""Follows an exported name to its declaration, and reads how many arguments a TypeScript function takes."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from decisis.analysis.javascript.file import specifier_of
 from decisis.analysis.javascript.modules import Modules
-from decisis.analysis.symbols.source import Source, descendants, field_text, line_of, lines_of
+from decisis.analysis.symbols.source import ParsedFile, descendants, field_text, line_of, lines_of
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -35,8 +35,8 @@ class Function:
         return self.takes(other.least) and (self.most is None or (other.most is not None and self.takes(other.most)))
 
 
-def is_withdrawn(modules: Modules, files: list[str], name: str) -> bool:
-    """Whether a comment on the way to its declaration tells users to keep off."""
+def is_marked_private(modules: Modules, files: list[str], name: str) -> bool:
+    """Whether the name is marked `@deprecated`, `@internal` or `@private` where it is declared or re-exported."""
     comments = (source.comment_at(line) for source, line, _ in _steps(modules, files, name))
     return any(re.search(r"@(deprecated|internal|private)\b", comment) for comment in comments)
 
@@ -50,8 +50,11 @@ def exported_function(modules: Modules, files: list[str], name: str) -> Function
     return found if found and found.line == line else None
 
 
-def functions_of(source: Source) -> dict[str, Function]:
-    """The top-level ones whose parameters say it all: JavaScript's take anything, and overloads have several lists."""
+def functions_of(source: ParsedFile) -> dict[str, Function]:
+    """The top-level TypeScript functions with one list of parameters.
+
+    JavaScript functions accept any number of arguments, and overloads have several lists, so both are left out.
+    """
     if source.language.grammar == "javascript" or not source.is_well_formed:
         return {}
     declared = list(_declarations(source))
@@ -81,7 +84,7 @@ def _outer_type(parameter: SgNode) -> list[str]:
     return re.split(r"\s*[:|]\s*", field_text(parameter, "type"))
 
 
-def _declarations(source: Source) -> Iterator[tuple[str, SgNode]]:
+def _declarations(source: ParsedFile) -> Iterator[tuple[str, SgNode]]:
     for statement in source.root.named_children():
         node = statement.field("declaration") or statement
         for each in [node] if node.field("name") else node.named_children():
@@ -89,10 +92,10 @@ def _declarations(source: Source) -> Iterator[tuple[str, SgNode]]:
                 yield field_text(each, "name"), each
 
 
-def _steps(modules: Modules, files: list[str], name: str) -> Iterator[tuple[Source, int, str]]:
-    """Each line that exports or declares it, with its name there."""
+def _steps(modules: Modules, files: list[str], name: str) -> Iterator[tuple[ParsedFile, int, str]]:
+    """Follows re-exports, and yields each file and line that exports or declares the name, with its name there."""
     for _ in range(_MAX_HOPS):
-        trail = modules.surface(files).names.get(name)
+        trail = modules.exported(files).names.get(name)
         source = modules.sources.parse(trail[-1][0]) if trail else None
         if not trail or source is None:
             return

@@ -29,7 +29,7 @@ class Package:
 
     @classmethod
     def read(cls, modules: Modules, path: str) -> "Package | None":
-        """None unless it is published, and gives its users something to load."""
+        """Returns None unless the package is published and has something that users can load."""
         try:
             manifest = json.loads(modules.sources.text(path) or "")
         except (ValueError, RecursionError):
@@ -45,7 +45,7 @@ class Package:
         return str(self.manifest["name"])
 
     def entries(self) -> dict[str, list[str]]:
-        """By subpath, such as `.` and `./node`, the files that serve it."""
+        """Maps each subpath, such as `.` and `./node`, to the files that serve it."""
         exports = self.manifest.get("exports")
         if exports is None:
             mains = [value for key in _MAINS if isinstance(value := self.manifest.get(key), str)]
@@ -93,7 +93,10 @@ class Package:
         return next((number for number, line in enumerate(lines, 1) if f'"{word}"' in line), 1)
 
     def _is_application(self) -> bool:
-        """`npm init` gives every project a name, a version and a `main`. One that starts that file is a program."""
+        """Whether this is a program and not a library.
+
+        `npm init` gives both a `main`, so the test is whether the `start` script runs that file.
+        """
         scripts, main = self.manifest.get("scripts"), str(self.manifest.get("main", "index.js")).removeprefix("./")
         start = scripts.get("start") if isinstance(scripts, dict) else None
         if not isinstance(start, str) or self.manifest.keys() & {"exports", "files", "bin", *_MAINS[1:]}:
@@ -102,7 +105,10 @@ class Package:
         return not self.locate(main) or not started.isdisjoint((".", stem_of(main)))
 
     def _root_files(self, mains: list[str]) -> Iterator[str]:
-        """Without `exports`, each can be loaded as a subpath. Those that the manifest names serve another purpose."""
+        """The root files that users can load as subpaths when there is no `exports`.
+
+        Tooling, tests and the files that package.json names for another purpose are left out.
+        """
         named = [*mains, *(text for key in ("bin", "browser", "scripts") for text in _strings(self.manifest.get(key)))]
         taken = {stem_of(word.removeprefix("./")) for text in named for word in text.split()} | {"index"}
         for name in self.modules.folders.get(dirname(self.path), ()):

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from decisis.analysis.concerns import about_places, listing_is
+from decisis.analysis.concerns import identify_places, listing_is
 from decisis.analysis.javascript.file import scope_of
-from decisis.analysis.parsed_change import MAX_HINTS, Sides, is_of
+from decisis.analysis.parsed_change import MAX_HINTS, ParsedChange, is_in_family
 from decisis.analysis.result import CheckResult
-from decisis.analysis.symbols.source import MAX_WORDS, Source, any_word, line_of
+from decisis.analysis.symbols.source import MAX_WORDS, ParsedFile, any_word, line_of
 from decisis.models import Concern
 
 MAX_OTHER_FILES = 40
@@ -20,7 +20,8 @@ _MODULE = re.compile(r"(?m)^\s*(import|export)\b|\brequire\(|\bmodule\.exports\b
 _OPAQUE = re.compile(r"\bwith\s*\(|\beval\(|eslint-disable[^\n]*no-undef|@ts-nocheck|@flow\b")
 _SETTINGS = re.compile(r"eslint|jshint|biome|oxlint|\.conf(ig)?\.|\.d\.[cm]?ts$|(^|/)package\.json$|\.html$")
 
-_WORDS = """
+# Globals that a runtime or a common tool provides.
+_GLOBAL_NAMES = """
 undefined NaN Infinity globalThis arguments eval isNaN isFinite parseInt parseFloat escape unescape encodeURI
 decodeURI encodeURIComponent decodeURIComponent Object Function Boolean Symbol Number BigInt Math Date String RegExp
 Map Set JSON Promise Proxy Reflect Intl Atomics Iterator Temporal DataView FinalizationRegistry require module exports
@@ -37,16 +38,16 @@ Navigator CSS Deno Bun chrome browser define describe it test expect suite conte
 afterEach beforeAll afterAll jest vi jasmine spyOn fail pending xit fit xdescribe fdescribe cy Cypress jQuery $ _
 React JSX assert expectTypeOf assertType
 """
-_FAMILIES = re.compile(
+_GLOBAL_PATTERN = re.compile(
     r"__.*|on[a-z]+|scroll\w*|screen\w*|\w*(Error|Exception|Array|Event|Stream|Observer|Element|Channel|Port)"
     r"|(HTML|SVG|DOM|CSS|URL|RTC|IDB|XML|Web|Weak|Abort|Event|File|Media|Performance|Crypto|Subtle|Text|Shared|Array"
     r"|Readable|Writable|Transform|Document|Shadow|Node|Image|Audio|Canvas|Offscreen|Service)([A-Z]\w*)?"
 )
-_KNOWN = frozenset(_WORDS.split())
+_KNOWN_GLOBALS = frozenset(_GLOBAL_NAMES.split())
 
 
 @dataclass(frozen=True, slots=True)
-class Unbound:
+class UndefinedName:
     name: str
     path: str
     line: int
@@ -55,7 +56,7 @@ class Unbound:
     is_in_module: bool  # Scripts share their top-level names.
 
 
-def check_names(code: Sides) -> CheckResult:
+def check_names(code: ParsedChange) -> CheckResult:
     unbound = [found for path in filter(code.is_checked, code.after) for found in _newly_unbound(code, path)]
     if not 0 < len(unbound) <= MAX_WORDS:
         return CheckResult()
@@ -64,11 +65,11 @@ def check_names(code: Sides) -> CheckResult:
     for match in code.head.repo.grep(code.head.commit, pattern.pattern):
         for name in pattern.findall(match.text):
             holders[name].add(match.path)
-    sure: dict[str, list[Unbound]] = {}
+    sure: dict[str, list[UndefinedName]] = {}
     hints = []
     for found in unbound:
         others = holders[found.name] - {each.path for each in unbound if each.name == found.name}
-        if any(_is_global_in(code, path, found.name) for path in sorted(others, key=_telling)[:MAX_OTHER_FILES]):
+        if any(_is_global_in(code, path, found.name) for path in sorted(others, key=_settings_first)[:MAX_OTHER_FILES]):
             continue
         if (found.lost_at and (found.is_in_module or not others)) or (found.meant and not others):
             sure.setdefault(found.path, []).append(found)
@@ -77,12 +78,12 @@ def check_names(code: Sides) -> CheckResult:
     return CheckResult(tuple(_concern(code, group) for group in sure.values()), hints=tuple(hints[:MAX_HINTS]))
 
 
-def _newly_unbound(code: Sides, path: str) -> Iterator[Unbound]:
+def _newly_unbound(code: ParsedChange, path: str) -> Iterator[UndefinedName]:
     file, source = code.after[path], code.head.parse(path)
     if source is None or not source.is_well_formed or _OPAQUE.search(source.text):
         return
     scope = scope_of(source)
-    free = {name: node for name, node in scope.free.items() if not is_known_global(name) and not _allows(source, name)}
+    free = {name: node for name, node in scope.free.items() if not _is_known_global(name) and not _allows(source, name)}
     old = code.base.parse(file.base_path) if free else None
     if old is None and file.status != "added":
         return
@@ -95,28 +96,28 @@ def _newly_unbound(code: Sides, path: str) -> Iterator[Unbound]:
         lost_at = next(removed, None) if before and name in before.bindings else None
         alike = [other for other in scope.bindings if other[0] == name[0] and not _is_affix(other, name)]
         meant = next(iter(get_close_matches(name, alike, 1, 0.8)), None)
-        yield Unbound(name, path, line_of(node), lost_at, meant, bool(_MODULE.search(source.text)))
+        yield UndefinedName(name, path, line_of(node), lost_at, meant, bool(_MODULE.search(source.text)))
 
 
 def _is_affix(one: str, other: str) -> bool:
-    """`analytics` beside `analyticsId` is another name, not a slip."""
+    """Whether one name extends the other, as `analyticsId` does `analytics`. Such a pair is not a typo."""
     return abs(len(one) - len(other)) > 1 and (one in other or other in one)
 
 
-def _allows(source: Source, name: str) -> bool:
+def _allows(source: ParsedFile, name: str) -> bool:
     """Whether the file tests for the name, or declares it as a global."""
     word = any_word([name])
     declares = rf"typeof[ (]+{word}|/[*/]\s*globals?\b[^*]*{word}|\b(window|global|globalThis|self)\.{word}"
     return bool(re.search(declares, source.text))
 
 
-def _telling(path: str) -> tuple[bool, str]:
+def _settings_first(path: str) -> tuple[bool, str]:
     return not _SETTINGS.search(path), path
 
 
-def _is_global_in(code: Sides, path: str, name: str) -> bool:
+def _is_global_in(code: ParsedChange, path: str, name: str) -> bool:
     """Whether another file declares the name as a global, or has been using it as one."""
-    source = code.head.parse(path) if is_of(code.family, path) else None
+    source = code.head.parse(path) if is_in_family(code.family, path) else None
     if source is None or (_SETTINGS.search(path) and not path.endswith(".d.ts")):
         return bool(_SETTINGS.search(path))
     scope = scope_of(source)
@@ -124,7 +125,7 @@ def _is_global_in(code: Sides, path: str, name: str) -> bool:
     return _allows(source, name) or name in scope.free or (is_shared and name in scope.bindings)
 
 
-def _concern(code: Sides, group: list[Unbound]) -> Concern:
+def _concern(code: ParsedChange, group: list[UndefinedName]) -> Concern:
     first = group[0]
     title = f"{listing_is((found.name for found in group), 3)} not defined"
     sentences = [
@@ -137,14 +138,14 @@ def _concern(code: Sides, group: list[Unbound]) -> Concern:
         for found in group[:10]
     ]
     is_old_use = first.lost_at and not code.is_added(first.path, first.line)
-    place = code.at_loss(code.base_path(first.path), first.lost_at or 1) if is_old_use else None
+    place = code.at_removal(code.base_path(first.path), first.lost_at or 1) if is_old_use else None
     evidence = (code.quote("head", found.path, found.line) for found in group[:10])
     body = " ".join([*sentences, "Reading an unbound name throws a `ReferenceError`."])
-    topic = about_places("javascript/undefined", sorted({(found.path, found.name) for found in group}))
+    identity = identify_places("javascript/undefined", sorted({(found.path, found.name) for found in group}))
     return (place or code.at_head(first.path, first.line)).concern(
-        topic, "blocker", title, body, evidence, "correctness"
+        identity, "blocker", title, body, evidence, "correctness"
     )
 
 
-def is_known_global(name: str) -> bool:
-    return name in _KNOWN or bool(_FAMILIES.fullmatch(name))
+def _is_known_global(name: str) -> bool:
+    return name in _KNOWN_GLOBALS or bool(_GLOBAL_PATTERN.fullmatch(name))

@@ -1,17 +1,17 @@
-"""TypeScript calls whose number of arguments no longer fits, whichever side changed."""
+"""Finds TypeScript calls whose number of arguments no longer fits, whether the call or the function changed."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from decisis.analysis.concerns import API_CONCERNS, about_places, at_most, listing
+from decisis.analysis.concerns import API_CONCERNS, at_most, identify_places, listing
 from decisis.analysis.javascript.broken_imports import MAX_IMPORTERS
 from decisis.analysis.javascript.file import scope_of, specifier_of
 from decisis.analysis.javascript.modules import Modules
 from decisis.analysis.javascript.origins import Function, exported_function, functions_of
-from decisis.analysis.parsed_change import Sides
+from decisis.analysis.parsed_change import ParsedChange
 from decisis.analysis.result import CheckResult
-from decisis.analysis.symbols.source import Source, any_word, descendants, field_text, line_of
+from decisis.analysis.symbols.source import ParsedFile, any_word, descendants, field_text, line_of
 from decisis.models import Concern
 from decisis.text.words import counted
 
@@ -19,17 +19,17 @@ _UNCHECKED = re.compile(r"@ts-(expect-error|ignore)")
 
 
 @dataclass(frozen=True, slots=True)
-class Unfit:
+class UnfitCall:
     function: Function
     path: str
     line: int
     arguments: int
 
 
-def check_calls(code: Sides, base: Modules, head: Modules) -> CheckResult:
+def check_calls(code: ParsedChange, base: Modules, head: Modules) -> CheckResult:
     reshaped = set(_reshaped(code))
-    paths = dict.fromkeys([*code.after, *(code.holding(any_word(reshaped)) if reshaped else ())])
-    groups: dict[Function, list[Unfit]] = {}
+    paths = dict.fromkeys([*code.after, *(code.files_matching(any_word(reshaped)) if reshaped else ())])
+    groups: dict[Function, list[UnfitCall]] = {}
     for path in list(filter(code.is_checked, paths))[:MAX_IMPORTERS]:
         if found := list(_unfit_in(head, path)):
             earlier = {each.function.name for each in _unfit_in(base, code.base_path(path))}
@@ -38,7 +38,7 @@ def check_calls(code: Sides, base: Modules, head: Modules) -> CheckResult:
     return CheckResult(tuple(_concern(code, group) for group in at_most(API_CONCERNS, groups.values())))
 
 
-def _reshaped(code: Sides) -> Iterator[str]:
+def _reshaped(code: ParsedChange) -> Iterator[str]:
     for path in filter(code.is_checked, code.after):
         source = code.head.parse(path)
         now = functions_of(source) if source else {}
@@ -48,7 +48,7 @@ def _reshaped(code: Sides) -> Iterator[str]:
                 yield name
 
 
-def _unfit_in(modules: Modules, path: str) -> Iterator[Unfit]:
+def _unfit_in(modules: Modules, path: str) -> Iterator[UnfitCall]:
     source = modules.sources.parse(path)
     if source is None or source.language.grammar == "javascript" or "@ts-nocheck" in source.text:
         return
@@ -60,16 +60,16 @@ def _unfit_in(modules: Modules, path: str) -> Iterator[Unfit]:
             count = len(kinds) - kinds.count("comment")
             calls.setdefault(field_text(call, "function"), []).append((line_of(call), count))
     found = [
-        (name, Unfit(function, path, line, count))
+        (name, UnfitCall(function, path, line, count))
         for name, function in _callees(modules, source, set(calls))
         for line, count in calls[name]
-        if not function.takes(count) and not _is_excused(source, line)
+        if not function.takes(count) and not _is_suppressed(source, line)
     ]
     bindings = scope_of(source).bindings if found else {}
-    yield from (unfit for name, unfit in found if bindings[name] == 1)  # Another may shadow it.
+    yield from (unfit for name, unfit in found if bindings[name] == 1)  # A name that is bound twice may be shadowed.
 
 
-def _callees(modules: Modules, source: Source, called: set[str]) -> Iterator[tuple[str, Function]]:
+def _callees(modules: Modules, source: ParsedFile, called: set[str]) -> Iterator[tuple[str, Function]]:
     yield from ((name, function) for name, function in functions_of(source).items() if name in called)
     for statement in descendants(source.root, ["import_statement"]):
         for node in descendants(statement, ["import_specifier"]):
@@ -80,11 +80,11 @@ def _callees(modules: Modules, source: Source, called: set[str]) -> Iterator[tup
                     yield local, function
 
 
-def _is_excused(source: Source, line: int) -> bool:
+def _is_suppressed(source: ParsedFile, line: int) -> bool:
     return any(map(_UNCHECKED.search, source.lines[max(0, line - 3) : line]))
 
 
-def _concern(code: Sides, group: list[Unfit]) -> Concern:
+def _concern(code: ParsedChange, group: list[UnfitCall]) -> Concern:
     first, function = group[0], group[0].function
     names = listing((each.function.name for each in group), 3)
     body = (
@@ -95,7 +95,7 @@ def _concern(code: Sides, group: list[Unfit]) -> Concern:
     )
     shown = next((each for each in group if code.is_added(each.path, each.line)), first)
     evidence = (code.quote("head", each.path, each.line) for each in group[:10])
-    topic = about_places("javascript/calls", sorted({(each.path, each.function.name) for each in group}))
+    identity = identify_places("javascript/calls", sorted({(each.path, each.function.name) for each in group}))
     return code.at_head(shown.path, shown.line).concern(
-        topic, "blocker", f"Call to {names} does not fit its signature", body, evidence
+        identity, "blocker", f"Call to {names} does not fit its signature", body, evidence
     )

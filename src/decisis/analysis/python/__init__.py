@@ -1,1 +1,1 @@
-"""The static checks of Python code, one to a file. `check.py` runs them."""
+"""The static checks of Python code. `check.py` runs them."""

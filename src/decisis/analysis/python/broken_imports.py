@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from posixpath import basename, dirname, join
 
-from decisis.analysis.concerns import Anchor, about, listing, listing_is
-from decisis.analysis.python.code.change import Comparison
+from decisis.analysis.concerns import Location, identify, listing, listing_is
+from decisis.analysis.python.code.change import PythonChange
 from decisis.analysis.python.code.layout import stem_of
 from decisis.analysis.python.code.module import Module
 from decisis.analysis.python.code.public import is_public_module, is_sample
@@ -23,10 +23,10 @@ class BrokenImport:
     wanted: Import
     module: str  # The dotted name of the module that is missing, or that lacks `name`.
     name: str | None
-    stem: str  # Of that module; at the base if the change removed something, else at the head.
+    stem: str  # That module's stem: at the base if the change removed something, otherwise at the head.
     was_there: bool
     trail: tuple[Site, ...] = ()  # How the base bound `name`.
-    cause: Site | None = None  # The last step of the trail that lost the name.
+    cause: Site | None = None  # The deepest step of `trail` that no longer provides the name.
 
     @property
     def dotted(self) -> str:
@@ -37,11 +37,11 @@ class BrokenImport:
         return self.wanted.name_line if self.name else self.wanted.line
 
 
-def find_broken_imports(code: Comparison) -> list[BrokenImport]:
+def find_broken_imports(code: PythonChange) -> list[BrokenImport]:
     return [found for path in code.importers() if not code.is_ignored(path) for found in _broken_in(code, path)]
 
 
-def report_broken_imports(code: Comparison, broken: list[BrokenImport]) -> list[Concern]:
+def report_broken_imports(code: PythonChange, broken: list[BrokenImport]) -> list[Concern]:
     causes: dict[tuple[str, bool, bool], list[BrokenImport]] = {}
     for found in broken:
         with_siblings = found.was_there and found.name is None
@@ -51,7 +51,7 @@ def report_broken_imports(code: Comparison, broken: list[BrokenImport]) -> list[
     return [_concern(code, group) for group in causes.values()]
 
 
-def _broken_in(code: Comparison, path: str) -> Iterator[BrokenImport]:
+def _broken_in(code: PythonChange, path: str) -> Iterator[BrokenImport]:
     file = code.after.get(path)
     base_path = file.base_path if file else path
     module = code.head.module(path)
@@ -75,7 +75,7 @@ def _broken_in(code: Comparison, path: str) -> Iterator[BrokenImport]:
 
 
 def _edits_imports(file: FileChange, module: Module | None) -> bool:
-    """A guard that was taken away may expose an import, so any removal near one counts."""
+    """Whether a hunk is near an import. Removing a `try` or an `if` can expose an import that did not change."""
     spans = [hunk.span("head") for hunk in file.hunks]
     return (
         module is None
@@ -84,7 +84,7 @@ def _edits_imports(file: FileChange, module: Module | None) -> bool:
     )
 
 
-def _fails(code: Comparison, wanted: Import, importer: str) -> bool:
+def _fails(code: PythonChange, wanted: Import, importer: str) -> bool:
     layout = code.head.layout
     if wanted.is_relative or layout.locate(wanted.module, importer):
         return code.head.resolves(wanted, importer) is False
@@ -99,8 +99,11 @@ def _fails(code: Comparison, wanted: Import, importer: str) -> bool:
     return bool(stems) and all(code.head.exists(stem) is False for stem in stems)
 
 
-def _base_stem(code: Comparison, wanted: Import, importer: str) -> str | None:
-    """The module that satisfied the import at the base. A bare folder is no proof that it was meant."""
+def _base_stem(code: PythonChange, wanted: Import, importer: str) -> str | None:
+    """The module that satisfied the import at the base.
+
+    A folder does not count unless the import names a source file.
+    """
     layout = code.base.layout
     for stem in layout.locate(wanted.module, importer):
         has_source = layout.source(stem) or (wanted.name and layout.source(join(stem, wanted.name)))
@@ -109,8 +112,8 @@ def _base_stem(code: Comparison, wanted: Import, importer: str) -> str | None:
     return None
 
 
-def _points_inside(code: Comparison, wanted: Import, importer: str) -> bool:
-    """Whether a new import surely asks a package of this repository for something its sources would show."""
+def _points_inside(code: PythonChange, wanted: Import, importer: str) -> bool:
+    """Whether a new import certainly refers to this repository, and to something that no build could supply."""
     layout = code.head.layout
     if is_sample(layout, importer):
         return False
@@ -130,8 +133,8 @@ def _points_inside(code: Comparison, wanted: Import, importer: str) -> bool:
     return False
 
 
-def _is_installed(code: Comparison, package: str, importer: str) -> bool:
-    """Whether this file, rather than a third party's namesake, is what the importer gets."""
+def _is_installed(code: PythonChange, package: str, importer: str) -> bool:
+    """Whether the importer gets this package, and not a third party's package of the same name."""
     layout = code.head.layout
     stem = stem_of(package)
     is_beside = layout.is_package(stem) and layout.root(stem) in (
@@ -141,7 +144,7 @@ def _is_installed(code: Comparison, package: str, importer: str) -> bool:
     return is_public_module(layout, package) or (is_beside and not layout.is_requirement(basename(stem), importer))
 
 
-def _explain(code: Comparison, wanted: Import, importer: str, old: str | None) -> BrokenImport:
+def _explain(code: PythonChange, wanted: Import, importer: str, old: str | None) -> BrokenImport:
     head, base = code.head, code.base
     stems = head.layout.locate(wanted.module, importer) or [old or ""]
     stem = next((stem for stem in stems if head.exists(stem)), old if old in stems else stems[0])
@@ -162,11 +165,11 @@ def _explain(code: Comparison, wanted: Import, importer: str, old: str | None) -
     return BrokenImport(importer, wanted, dotted, wanted.name, old, True, trail, cause)
 
 
-def _is_lost(code: Comparison, site: Site) -> bool:
-    return all(code.head.provides(stem, site.name) is False for stem in code.successors(site.path))
+def _is_lost(code: PythonChange, site: Site) -> bool:
+    return all(code.head.provides(stem, site.name) is False for stem in code.head_stems(site.path))
 
 
-def _concern(code: Comparison, group: list[BrokenImport]) -> Concern:
+def _concern(code: PythonChange, group: list[BrokenImport]) -> Concern:
     first = group[0]
     names = list(dict.fromkeys(found.dotted for found in group))
     importers = list(dict.fromkeys(found.importer for found in group))
@@ -184,13 +187,13 @@ def _concern(code: Comparison, group: list[BrokenImport]) -> Concern:
         sentences.append(f"Missing: {listing(names)}.")
     if len(importers) > 1:
         sentences.append(f"Imports also fail in {listing(importers[1:], 10)}.")
-    sentences += dict.fromkeys(filter(None, (_whereabouts(code, found) for found in group)))
+    sentences += dict.fromkeys(filter(None, (_new_place(code, found) for found in group)))
     evidence = (quote(code, "head", found.importer, found.line) for found in group)
-    topic = about("python/imports", names)
-    return _anchor(code, group).concern(topic, "blocker", title, " ".join([*sentences, remedy]), evidence)
+    identity = identify("python/imports", names)
+    return _location(code, group).concern(identity, "blocker", title, " ".join([*sentences, remedy]), evidence)
 
 
-def _whereabouts(code: Comparison, found: BrokenImport) -> str | None:
+def _new_place(code: PythonChange, found: BrokenImport) -> str | None:
     name = code.head.layout.name
     if found.trail and (home := code.new_home(list(found.trail))):
         return f"`{found.name}` now lives in `{name(stem_of(home))}`."
@@ -200,7 +203,7 @@ def _whereabouts(code: Comparison, found: BrokenImport) -> str | None:
     return None
 
 
-def _anchor(code: Comparison, group: list[BrokenImport]) -> Anchor:
+def _location(code: PythonChange, group: list[BrokenImport]) -> Location:
     first = group[0]
     cause = None
     if trails := [list(found.trail) for found in group if found.trail]:
@@ -212,22 +215,22 @@ def _anchor(code: Comparison, group: list[BrokenImport]) -> Anchor:
     return cause or at_head(code, shown.importer, shown.line)
 
 
-def report_broken_entry_points(code: Comparison) -> Iterator[Concern]:
+def report_broken_entry_points(code: PythonChange) -> Iterator[Concern]:
     for path in code.shrunk:
         module = code.base.layout.name(stem_of(path))
         project = code.head.layout.project(code.head.layout.home(stem_of(path)))
         declared = [name for owner, name in project.entry_points if owner == module] if project else []
         for name in declared:
             site = code.base.names(path).get(name)
-            if site is None or any_of(code.head.provides(stem, name) for stem in code.successors(path)) is not False:
+            if site is None or any_of(code.head.provides(stem, name) for stem in code.head_stems(path)) is not False:
                 continue
-            if anchor := at_lost_name(code, [[site]]) if code.successor(path) else at_lost_module(code, [path]):
+            if location := at_lost_name(code, [[site]]) if code.head_path(path) else at_lost_module(code, [path]):
                 body = (
                     f"The project's packaging still names `{module}:{name}`, so the installed command or plugin "
                     "fails to load. Update the entry point, or keep the old name."
                 )
                 evidence = [quote(code, "base", path, site.binding.line)]
-                topic = about("python/entry-points", [f"{module}:{name}"])
-                yield anchor.concern(
-                    topic, "blocker", f"`{module}.{name}` is gone but still an entry point", body, evidence
+                identity = identify("python/entry-points", [f"{module}:{name}"])
+                yield location.concern(
+                    identity, "blocker", f"`{module}.{name}` is gone but still an entry point", body, evidence
                 )

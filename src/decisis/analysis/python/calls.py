@@ -4,23 +4,23 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from decisis.analysis.concerns import about, about_places, at_most, listing
-from decisis.analysis.python.code.change import Comparison
+from decisis.analysis.concerns import at_most, identify, identify_places, listing
+from decisis.analysis.python.code.change import PythonChange
 from decisis.analysis.python.code.resolver import Callee, Object, Resolver
 from decisis.analysis.python.code.scopes import Scope, Use, uses
 from decisis.analysis.python.code.syntax import last_name
-from decisis.analysis.python.code.usage import Usage
+from decisis.analysis.python.code.usage import AffectedUses
 from decisis.analysis.python.locations import at_change_within, quote
 from decisis.analysis.result import CheckResult
 from decisis.models import Concern
 
 _FILES_PER_CALLEE = 3  # The last of these concerns names the remaining files.
 
-_TELLING_LENGTH = 3  # Shorter names, such as `u` and `v`, are swapped on purpose.
+_MIN_NAME_LENGTH = 3  # Shorter names, such as `u` and `v`, are swapped on purpose.
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class ResolvedCall:
     node: ast.Call
     scope: Scope
     callee: Callee
@@ -34,39 +34,39 @@ class Call:
         return range(self.node.lineno, (self.node.end_lineno or self.node.lineno) + 1)
 
 
-def suspect_calls(code: Comparison, usage: Usage) -> Iterator[Call]:
+def suspect_calls(code: PythonChange, usage: AffectedUses) -> Iterator[ResolvedCall]:
     return _calls(code.new, usage.suspects)
 
 
-def earlier_calls(code: Comparison, usage: Usage, call: Call) -> list[Call]:
+def earlier_calls(code: PythonChange, usage: AffectedUses, call: ResolvedCall) -> list[ResolvedCall]:
     """The base's calls that may be this one: of the same name, and in the same function or of the same text."""
     text = ast.dump(call.node)
     found = usage.earlier(call.path, last_name(call.node))
     return list(_calls(code.old, (u for u in found if u.scope.names == call.scope.names or ast.dump(u.node) == text)))
 
 
-def neighbouring_calls(code: Comparison, call: Call) -> list[Call]:
+def neighbouring_calls(code: PythonChange, call: ResolvedCall) -> list[ResolvedCall]:
     """The head's calls of the same callee in the same function."""
     module = code.head.module(call.path)
     found = uses(call.scope, module.lines_with([last_name(call.node)])) if module else ()
     return [other for other in _calls(code.new, found) if other.callee.scope is call.callee.scope]
 
 
-def _calls(resolver: Resolver, found: Iterable[Use]) -> Iterator[Call]:
+def _calls(resolver: Resolver, found: Iterable[Use]) -> Iterator[ResolvedCall]:
     for use in found:
         if not isinstance(use.node, ast.Call) or use.expects("TypeError"):
             continue
         if callee := resolver.callee(resolver.value(use.node.func, use.scope)):
-            yield Call(use.node, use.scope, callee)
+            yield ResolvedCall(use.node, use.scope, callee)
 
 
 @dataclass(frozen=True, slots=True)
 class _Unfit:
-    call: Call
+    call: ResolvedCall
     fault: str
 
 
-def report_unfit_calls(code: Comparison, usage: Usage) -> CheckResult:
+def report_unfit_calls(code: PythonChange, usage: AffectedUses) -> CheckResult:
     by_callee: dict[str, dict[str, list[_Unfit]]] = {}
     hints = []
     for unfit in _introduced(code, usage):
@@ -83,14 +83,14 @@ def report_unfit_calls(code: Comparison, usage: Usage) -> CheckResult:
     return CheckResult(tuple(concerns), hints=tuple(hints))
 
 
-def _introduced(code: Comparison, usage: Usage) -> Iterator[_Unfit]:
+def _introduced(code: PythonChange, usage: AffectedUses) -> Iterator[_Unfit]:
     for call in suspect_calls(code, usage):
         fault = call.callee.signature.misfit(call.node)
         if fault and not any(old.callee.signature.misfit(old.node) for old in earlier_calls(code, usage, call)):
             yield _Unfit(call, fault)
 
 
-def _may_fit_override(code: Comparison, usage: Usage, call: Call) -> bool:
+def _may_fit_override(code: PythonChange, usage: AffectedUses, call: ResolvedCall) -> bool:
     function, receiver = call.node.func, call.callee.receiver
     if receiver is None:
         return False
@@ -100,7 +100,7 @@ def _may_fit_override(code: Comparison, usage: Usage, call: Call) -> bool:
     return any(callee and not callee.signature.misfit(call.node) for callee in callees)
 
 
-def _unfit_concern(code: Comparison, group: list[_Unfit]) -> Concern:
+def _unfit_concern(code: PythonChange, group: list[_Unfit]) -> Concern:
     call, callee = group[0].call, group[0].call.callee
     sentences = [
         f"This call {group[0].fault}, so it fails with `TypeError`.",
@@ -113,24 +113,26 @@ def _unfit_concern(code: Comparison, group: list[_Unfit]) -> Concern:
     if isinstance(callee.scope.node, ast.stmt) and not code.is_ignored(callee.scope.path):
         evidence.insert(1, quote(code, "head", callee.scope.path, callee.scope.node.lineno))
     title = f"Call to `{callee.name}` does not fit its signature"
-    topic = about_places("python/uses/calls", sorted({(each.call.path, each.call.callee.name) for each in group}))
-    return at_change_within(code, call.path, call.lines).concern(topic, "blocker", title, " ".join(sentences), evidence)
+    identity = identify_places("python/uses/calls", sorted({(each.call.path, each.call.callee.name) for each in group}))
+    return at_change_within(code, call.path, call.lines).concern(
+        identity, "blocker", title, " ".join(sentences), evidence
+    )
 
 
-def report_misplaced_arguments(code: Comparison, usage: Usage) -> CheckResult:
+def report_misplaced_arguments(code: PythonChange, usage: AffectedUses) -> CheckResult:
     concerns, hints = [], []
     for call in suspect_calls(code, usage):
-        strays = _strays(call)
-        if not strays or call.callee.scope is call.scope or call.callee.signature.misfit(call.node):
+        misplaced = _misplaced(call)
+        if not misplaced or call.callee.scope is call.scope or call.callee.signature.misfit(call.node):
             continue
         earlier = earlier_calls(code, usage, call)
-        if any(strays.keys() <= _strays(old).keys() for old in earlier):
+        if any(misplaced.keys() <= _misplaced(old).keys() for old in earlier):
             continue
-        was_right = any(_places_any(old, strays) for old in earlier)
-        is_shifted = len(strays) > 1 and set(strays.values()) != strays.keys()
-        misses_new_parameter = any(not old.callee.signature.get(name) for old in earlier for name in strays)
-        is_one_of_both_ways = any(_places_any(other, strays) for other in neighbouring_calls(code, call))
-        text = " and ".join(f"`{name}` lands in `{parameter}`" for name, parameter in strays.items())
+        was_right = any(_places_any(old, misplaced) for old in earlier)
+        is_shifted = len(misplaced) > 1 and set(misplaced.values()) != misplaced.keys()
+        misses_new_parameter = any(not old.callee.signature.get(name) for old in earlier for name in misplaced)
+        is_one_of_both_ways = any(_places_any(other, misplaced) for other in neighbouring_calls(code, call))
+        text = " and ".join(f"`{name}` lands in `{parameter}`" for name, parameter in misplaced.items())
         if call.callee.is_sure and (is_shifted or ((was_right or misses_new_parameter) and not is_one_of_both_ways)):
             concerns.append(_misplaced_concern(code, call, text))
         else:
@@ -138,22 +140,25 @@ def report_misplaced_arguments(code: Comparison, usage: Usage) -> CheckResult:
     return CheckResult(tuple(concerns), hints=tuple(hints))
 
 
-def _strays(call: Call) -> dict[str, str]:
-    """Arguments that miss the parameter of their name, unless that gets its own namesake or a keyword."""
+def _misplaced(call: ResolvedCall) -> dict[str, str]:
+    """Maps each argument that is named after one parameter, but passed to another, to the one that gets it.
+
+    It is left out if the parameter of its name is also passed by name or by keyword.
+    """
     keywords = {keyword.arg for keyword in call.node.keywords}
     return {
         name: parameter
-        for name, parameter in call.callee.signature.landings(call.node).items()
-        if name != parameter and name not in keywords and len(name) >= _TELLING_LENGTH and name != "self"
+        for name, parameter in call.callee.signature.receiving_parameters(call.node).items()
+        if name != parameter and name not in keywords and len(name) >= _MIN_NAME_LENGTH and name != "self"
     }
 
 
-def _places_any(call: Call, names: Iterable[str]) -> bool:
-    landings = call.callee.signature.landings(call.node)
-    return any(landings.get(name) == name for name in names)
+def _places_any(call: ResolvedCall, names: Iterable[str]) -> bool:
+    receiving_parameters = call.callee.signature.receiving_parameters(call.node)
+    return any(receiving_parameters.get(name) == name for name in names)
 
 
-def _misplaced_concern(code: Comparison, call: Call, text: str) -> Concern:
+def _misplaced_concern(code: PythonChange, call: ResolvedCall, text: str) -> Concern:
     callee = call.callee
     body = (
         f"In this call {text}. `{callee.scope.path}` defines `{callee}`. "
@@ -161,5 +166,7 @@ def _misplaced_concern(code: Comparison, call: Call, text: str) -> Concern:
     )
     title = f"Arguments of `{callee.name}` land in the wrong parameters"
     evidence = [quote(code, "head", call.path, call.node.lineno)]
-    topic = about("python/uses/arguments", [f"{callee.name} {text}"], call.path)
-    return at_change_within(code, call.path, call.lines).concern(topic, "blocker", title, body, evidence, "correctness")
+    identity = identify("python/uses/arguments", [f"{callee.name} {text}"], call.path)
+    return at_change_within(code, call.path, call.lines).concern(
+        identity, "blocker", title, body, evidence, "correctness"
+    )

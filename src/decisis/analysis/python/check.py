@@ -11,8 +11,8 @@ from decisis.analysis.python.broken_imports import (
     report_broken_imports,
 )
 from decisis.analysis.python.calls import report_misplaced_arguments, report_unfit_calls
-from decisis.analysis.python.code.change import Comparison
-from decisis.analysis.python.code.usage import Usage
+from decisis.analysis.python.code.change import PythonChange
+from decisis.analysis.python.code.usage import AffectedUses
 from decisis.analysis.python.errors import report_run_time_errors, report_syntax_errors
 from decisis.analysis.python.lost_api import report_lost_api
 from decisis.analysis.python.lost_parameters import report_lost_parameters
@@ -27,7 +27,7 @@ _MAX_HINTS = 20
 
 
 def check_python(change: Change, repo: Repository, is_ignored: Callable[[str], bool]) -> CheckResult:
-    code = Comparison(change, repo, is_ignored)
+    code = PythonChange(change, repo, is_ignored)
     read: set[str] = set()
     unreadable: dict[str, str] = {}
     for file in change.files:
@@ -37,7 +37,7 @@ def check_python(change: Change, repo: Repository, is_ignored: Callable[[str], b
                 read.add(file.path)
             elif file.path in snapshot.failures:
                 unreadable[file.path] = snapshot.failures[file.path]
-    usage = Usage(code)
+    usage = AffectedUses(code)
     broken = find_broken_imports(code)
     stale = find_stale_names(code, usage, broken)
     imports = (*report_broken_imports(code, broken), *report_lost_api(code, broken, stale))
@@ -57,7 +57,7 @@ def check_python(change: Change, repo: Repository, is_ignored: Callable[[str], b
     return replace(result, hints=_distinct(result.hints)[:_MAX_HINTS], notices=notices)
 
 
-def _packaging_notices(code: Comparison) -> Iterator[str]:
+def _packaging_notices(code: PythonChange) -> Iterator[str]:
     """Names each packaging file above a changed module that could not be parsed."""
     folders = {folder for path in code.before if not code.is_ignored(path) for folder in ancestors(path)}
     for path, cause in sorted(code.base.layout.unparsed.items()):
@@ -66,7 +66,7 @@ def _packaging_notices(code: Comparison) -> Iterator[str]:
 
 
 def _distinct(hints: tuple[str, ...]) -> tuple[str, ...]:
-    """Of those that say the same about one file, the first."""
+    """Drops each hint that repeats an earlier one about the same file at another line."""
     firsts: dict[str, str] = {}
     for hint in hints:
         firsts.setdefault(re.sub(r":\d+: ", " ", hint, count=1), hint)

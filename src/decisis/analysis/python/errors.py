@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from posixpath import basename
 from typing import Literal
 
-from decisis.analysis.concerns import Anchor, about, listing_is
-from decisis.analysis.python.code.change import Comparison
+from decisis.analysis.concerns import Location, identify, listing_is
+from decisis.analysis.python.code.change import PythonChange
 from decisis.analysis.python.code.layout import stem_of
 from decisis.analysis.python.code.module import Binding
 from decisis.analysis.python.code.public import is_public_module, is_sample
@@ -44,8 +44,8 @@ _RUN_TIME_CHECK = "python/run-time/"
 _INJECTED = {"_", "ngettext", "get_ipython", "display", "get_config", "c", "tags", "profile", "reveal_type"}
 
 
-def report_syntax_errors(code: Comparison, unparsed: Iterable[str]) -> CheckResult:
-    """ruff knows every version's grammar, and so tells a mistake from syntax that is newer than this interpreter."""
+def report_syntax_errors(code: PythonChange, unparsed: Iterable[str]) -> CheckResult:
+    """Asks ruff, which knows every version's grammar, so that syntax newer than this interpreter is not reported."""
     try:
         found = run_ruff({path: code.head.text(path) for path in unparsed if _must_parse(code, path)}, [SYNTAX])
     except RuffError as error:
@@ -58,7 +58,7 @@ def report_syntax_errors(code: Comparison, unparsed: Iterable[str]) -> CheckResu
     return CheckResult(tuple(_syntax_concern(code, each) for each in firsts.values()))
 
 
-def _must_parse(code: Comparison, path: str) -> bool:
+def _must_parse(code: PythonChange, path: str) -> bool:
     """A new test file or template may be unparsable on purpose."""
     file, text = code.after.get(path), code.head.text(path)
     if file is None or is_sample(code.head.layout, path) or "\ufffd" in text or "\0" in text:
@@ -68,15 +68,15 @@ def _must_parse(code: Comparison, path: str) -> bool:
     return code.base.module(file.base_path) is not None and "{%" not in text
 
 
-def _syntax_concern(code: Comparison, found: Diagnostic) -> Concern:
+def _syntax_concern(code: PythonChange, found: Diagnostic) -> Concern:
     body = f"{found.message.rstrip('.')}. Importing or running `{found.path}` fails with `SyntaxError`."
     evidence = [quote(code, "head", found.path, found.line)]
-    anchor = at_head(code, found.path, found.line)
-    topic = about(_SYNTAX_CHECK, [found.message], found.path)
-    return anchor.concern(topic, "blocker", "This is not valid Python", body, evidence, "correctness")
+    location = at_head(code, found.path, found.line)
+    identity = identify(_SYNTAX_CHECK, [found.message], found.path)
+    return location.concern(identity, "blocker", "This is not valid Python", body, evidence, "correctness")
 
 
-def report_run_time_errors(code: Comparison, paths: Iterable[str]) -> CheckResult:
+def report_run_time_errors(code: PythonChange, paths: Iterable[str]) -> CheckResult:
     try:
         introduced = _introduced(code, [path for path in paths if not is_sample(code.head.layout, path)])
     except RuffError as error:
@@ -85,10 +85,11 @@ def report_run_time_errors(code: Comparison, paths: Iterable[str]) -> CheckResul
     undefined: dict[str, list[tuple[str, int]]] = {}
     others: dict[tuple[str, str], list[Diagnostic]] = {}
     hints = []
-    code.mentions(filter(str.isidentifier, (_name(d) for d in introduced if d.rule in _NAME_RULES)))  # One search.
+    # Finds all the names in one search, which is cached for later.
+    code.mentions(filter(str.isidentifier, (_name(d) for d in introduced if d.rule in _NAME_RULES)))
     for found in introduced:
         if found.rule in _FAILURES:
-            # A name in `__all__` that is written nowhere comes of a missing comma, which a built-in rule reports.
+            # A name in `__all__` that is written nowhere comes from a missing comma. A built-in rule reports that.
             is_joined = found.rule == "F822" and _name(found) not in code.head.text(found.path)
             if not is_joined and not any(use.is_meant_to_fail for use in _uses_at(code, found.path, [found.line])):
                 others.setdefault((found.path, found.rule), []).append(found)
@@ -100,14 +101,14 @@ def report_run_time_errors(code: Comparison, paths: Iterable[str]) -> CheckResul
     return CheckResult((*concerns, *(_failure_concern(code, group) for group in others.values())), hints=tuple(hints))
 
 
-def _introduced(code: Comparison, paths: list[str]) -> list[Diagnostic]:
-    """Not what the same file had at the base, nor what came along with a line from another."""
+def _introduced(code: PythonChange, paths: list[str]) -> list[Diagnostic]:
+    """The errors that are new: the file did not have them at the base, and they did not move in from another file."""
     comparable = [path for path in paths if path in code.after and code.is_comparable(path)]
     found = run_ruff({path: code.head.text(path) for path in comparable}, _RULES)
-    found = [d for d in found if d.rule != _STARRED or _is_beyond_stars(code, "head", d)]
+    found = [d for d in found if d.rule != _STARRED or _is_missing_from_star_imports(code, "head", d)]
     texts = {path: code.base.text(path) for path in code.before} if found else {}
     before = run_ruff(texts, _RULES)
-    before = [d for d in before if d.rule != _STARRED or _is_beyond_stars(code, "base", d)]
+    before = [d for d in before if d.rule != _STARRED or _is_missing_from_star_imports(code, "base", d)]
     names = {(code.before[d.path].path, _name(d)) for d in before if d.rule in _NAME_RULES}
     lines = {(d.rule, quote(code, "base", d.path, d.line).quote.strip(), _name(d)) for d in before}
     return [
@@ -118,8 +119,8 @@ def _introduced(code: Comparison, paths: list[str]) -> list[Diagnostic]:
     ]
 
 
-def _is_beyond_stars(code: Comparison, side: Literal["head", "base"], found: Diagnostic) -> bool:
-    """ruff cannot see into a star import."""
+def _is_missing_from_star_imports(code: PythonChange, side: Literal["head", "base"], found: Diagnostic) -> bool:
+    """Whether no star import provides the name either. ruff cannot tell, because it reads one file at a time."""
     snapshot = code.head if side == "head" else code.base
     module = snapshot.module(found.path)
     if module is None or _name(found) in module.bindings:
@@ -132,16 +133,16 @@ def _name(found: Diagnostic) -> str:
     return quoted[1].rpartition(".")[2] if quoted else ""
 
 
-def _uses_at(code: Comparison, path: str, lines: list[int]) -> list[Use]:
+def _uses_at(code: PythonChange, path: str, lines: list[int]) -> list[Use]:
     scope = code.new.scope(path)
     return list(uses(scope, lines)) if scope else []
 
 
-def _failing_line(code: Comparison, found: Diagnostic) -> int | Literal["unsure", "harmless"]:
+def _failing_line(code: PythonChange, found: Diagnostic) -> int | Literal["unsure", "harmless"]:
     module, name = code.head.module(found.path), _name(found)
     if module is None:
         return "harmless"
-    is_typing_only = found.rule == _TYPING_ONLY  # Reported at the import, not at the use.
+    is_typing_only = found.rule == _TYPING_ONLY  # ruff reports this rule at the import, not at the use.
     if is_typing_only and name in module.bindings:
         return "harmless"
     reads = [
@@ -156,19 +157,19 @@ def _failing_line(code: Comparison, found: Diagnostic) -> int | Literal["unsure"
     return "unsure" if is_supplied else reads[0]
 
 
-def _is_set_from_outside(code: Comparison, path: str, name: str) -> bool:
+def _is_set_from_outside(code: PythonChange, path: str, name: str) -> bool:
     """Whether another file assigns it on this module, as is done to break an import cycle, or on `builtins`."""
     assignment = re.compile(rf"\b({re.escape(basename(stem_of(path)))}|builtins)\.{name}\s*=(?!=)")
     return any(assignment.search(match.text) for match in code.mentions([name])[name])
 
 
 def _may_carry_over(use: Use, name: str) -> bool:
-    """Whether an earlier round of a loop may have assigned what ruff sees read too soon."""
+    """Whether an earlier pass of a loop may have assigned the name that ruff sees read before assignment."""
     around = walk_lines(use.scope.node, [use.node.lineno])
     return name in use.scope.bindings and any(isinstance(node, ast.For | ast.AsyncFor | ast.While) for node in around)
 
 
-def _undefined_concern(code: Comparison, path: str, reads: list[tuple[str, int]]) -> Concern:
+def _undefined_concern(code: PythonChange, path: str, reads: list[tuple[str, int]]) -> Concern:
     names = list(dict.fromkeys(name for name, _ in reads))
     places = [f"`{name}` on line {next(line for other, line in reads if other == name)}" for name in names]
     title = f"{listing_is(names, 4)} used but not defined"
@@ -177,12 +178,12 @@ def _undefined_concern(code: Comparison, path: str, reads: list[tuple[str, int]]
         "Define or import it, or correct its spelling."
     )
     evidence = (quote(code, "head", path, line) for _, line in reads)
-    topic = about(f"{_RUN_TIME_CHECK}undefined", names, path)
-    return _anchor(code, path, reads).concern(topic, "blocker", title, body, evidence, "correctness")
+    identity = identify(f"{_RUN_TIME_CHECK}undefined", names, path)
+    return _location(code, path, reads).concern(identity, "blocker", title, body, evidence, "correctness")
 
 
-def _anchor(code: Comparison, path: str, reads: list[tuple[str, int]]) -> Anchor:
-    """An added read, or else the removed line that bound the name."""
+def _location(code: PythonChange, path: str, reads: list[tuple[str, int]]) -> Location:
+    """Picks an added line that reads the name, or else the removed line that bound it."""
     file = code.after[path]
     if added := [line for _, line in reads if line in file.added]:
         return at_head(code, path, added[0])
@@ -194,9 +195,11 @@ def _anchor(code: Comparison, path: str, reads: list[tuple[str, int]]) -> Anchor
     return (at_lost_name(code, [[site]]) if site else None) or at_head(code, path, read)
 
 
-def _failure_concern(code: Comparison, group: list[Diagnostic]) -> Concern:
+def _failure_concern(code: PythonChange, group: list[Diagnostic]) -> Concern:
     first = next((found for found in group if found.line in code.after[found.path].added), group[0])
     body = f"{first.message.rstrip('.')} (ruff's rule {first.rule}). {_FAILURES[first.rule]}"
     evidence = (quote(code, "head", found.path, found.line) for found in group)
-    topic = about(f"{_RUN_TIME_CHECK}{first.rule}", (found.message for found in group), first.path)
-    return at_head(code, first.path, first.line).concern(topic, "blocker", first.message, body, evidence, "correctness")
+    identity = identify(f"{_RUN_TIME_CHECK}{first.rule}", (found.message for found in group), first.path)
+    return at_head(code, first.path, first.line).concern(
+        identity, "blocker", first.message, body, evidence, "correctness"
+    )

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from posixpath import dirname
 
-from decisis.analysis.concerns import API_CONCERNS, Anchor, about, at_most, listing
+from decisis.analysis.concerns import API_CONCERNS, Location, at_most, identify, listing
 from decisis.analysis.python.broken_imports import BrokenImport
-from decisis.analysis.python.code.change import Comparison
+from decisis.analysis.python.code.change import PythonChange
 from decisis.analysis.python.code.layout import stem_of
 from decisis.analysis.python.code.public import is_forwarder, is_public_module, public_names
 from decisis.analysis.python.code.snapshot import Site, any_of
@@ -23,7 +23,7 @@ class _LostName:
     dotted: str
     trail: list[Site]
     home: str | None  # The module that has it now.
-    aliases: list[str] = field(default_factory=list)  # Re-exports that went with it.
+    aliases: list[str] = field(default_factory=list)  # Re-exports that were removed along with it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,16 +33,16 @@ class _Loss:
     path: str
     module: str
     names: list[_LostName]
-    removed: str | None  # The outermost package or module, as a stem, that vanished with this file.
+    removed: str | None  # The stem of the outermost package or module that was removed along with this file.
 
 
-def report_lost_api(code: Comparison, broken: list[BrokenImport], stale: list[StaleName]) -> list[Concern]:
+def report_lost_api(code: PythonChange, broken: list[BrokenImport], stale: list[StaleName]) -> list[Concern]:
     """Leaves out what `broken` and `stale` already account for."""
     losses = [loss for path in code.affected() if (loss := _loss(code, path))]
     losses = list(_unreported(losses, broken, stale))
     _fold_reexports(losses)
     losses.sort(key=lambda loss: loss.module.count("."))
-    shrunk = ([loss] for loss in losses if loss.names and loss.removed is None and _anchor(code, loss))
+    shrunk = ([loss] for loss in losses if loss.names and loss.removed is None and _location(code, loss))
     concerns = [_names_concern(code, group) for group in at_most(API_CONCERNS, shrunk)]
     removals: dict[str, list[_Loss]] = {}
     for loss in losses:
@@ -52,13 +52,13 @@ def report_lost_api(code: Comparison, broken: list[BrokenImport], stale: list[St
     return [concern for concern in concerns if concern]
 
 
-def _loss(code: Comparison, path: str) -> _Loss | None:
+def _loss(code: PythonChange, path: str) -> _Loss | None:
     layout = code.base.layout
     if code.is_ignored(path) or layout.source(stem_of(path)) != path or not is_public_module(layout, path):
         return None
     module = layout.name(stem_of(path))
-    stems = code.successors(path)
-    offered = public_names(code.base, path, code.head.module(code.successor(path)))
+    stems = code.head_stems(path)
+    offered = public_names(code.base, path, code.head.module(code.head_path(path)))
     names = [
         _LostName(f"{module}.{name}", trail, _home(code, trail))
         for name, trail in offered.items()
@@ -73,7 +73,7 @@ def _loss(code: Comparison, path: str) -> _Loss | None:
     return _Loss(path, module, names, stem_of(path).rsplit("/", min(depth, module.count(".")))[0])
 
 
-def _home(code: Comparison, trail: list[Site]) -> str | None:
+def _home(code: PythonChange, trail: list[Site]) -> str | None:
     path = code.new_home(trail)
     return code.head.layout.name(stem_of(path)) if path else None
 
@@ -88,7 +88,7 @@ def _unreported(losses: list[_Loss], broken: list[BrokenImport], stale: list[Sta
 
 
 def _fold_reexports(losses: list[_Loss]) -> None:
-    """A definition that went together with its re-exports is one loss, told where it was defined."""
+    """Reports a definition that was removed along with its re-exports only once, where it was defined."""
     by_site = {lost.trail[0]: lost for loss in losses for lost in loss.names}
     for loss in losses:
         for lost in list(loss.names) if loss.removed is None else ():
@@ -98,14 +98,14 @@ def _fold_reexports(losses: list[_Loss]) -> None:
                 loss.names.remove(lost)
 
 
-def _anchor(code: Comparison, loss: _Loss) -> Anchor | None:
+def _location(code: PythonChange, loss: _Loss) -> Location | None:
     return at_lost_name(code, [lost.trail for lost in loss.names])
 
 
-def _names_concern(code: Comparison, group: list[_Loss]) -> Concern | None:
+def _names_concern(code: PythonChange, group: list[_Loss]) -> Concern | None:
     loss, names = group[0], [lost for loss in group for lost in loss.names]
-    anchor = _anchor(code, loss)
-    if anchor is None:
+    location = _location(code, loss)
+    if location is None:
         return None
     dotted = [name for lost in names for name in (lost.dotted, *lost.aliases)]
     sites = [lost.trail[0] for lost in names]
@@ -122,7 +122,7 @@ def _names_concern(code: Comparison, group: list[_Loss]) -> Concern | None:
     )
     evidence = (quote(code, "base", site.path, site.binding.line) for site in sites)
     title = f"{listing(dotted, _TITLE_NAMES)} can no longer be imported"
-    return anchor.concern(about("python/api", dotted), "important", title, body, evidence)
+    return location.concern(identify("python/api", dotted), "important", title, body, evidence)
 
 
 def _describe(lost: _LostName, label: str) -> str:
@@ -133,10 +133,10 @@ def _describe(lost: _LostName, label: str) -> str:
     return f"`{label}`{aliases} now lives in `{lost.home}`{f' as `{origin}`' if origin != name else ''}."
 
 
-def _modules_concern(code: Comparison, group: list[_Loss]) -> Concern | None:
+def _modules_concern(code: PythonChange, group: list[_Loss]) -> Concern | None:
     group.sort(key=lambda loss: (not any(lost.home for lost in loss.names), loss.module))
-    anchor = at_lost_module(code, (loss.path for loss in group))
-    if anchor is None:
+    location = at_lost_module(code, (loss.path for loss in group))
+    if location is None:
         return None
     removed = list(dict.fromkeys(code.base.layout.name(loss.removed or "") for loss in group))
     items = [f"- {_describe_module(loss)}" for loss in group[:_LISTED]]
@@ -153,7 +153,7 @@ def _modules_concern(code: Comparison, group: list[_Loss]) -> Concern | None:
     lines = ((loss.path, loss.names[0].trail[0].binding.line if loss.names else 1) for loss in group)
     evidence = (quote(code, "base", path, line) for path, line in lines)
     title = f"{listing(removed, _TITLE_NAMES)} can no longer be imported"
-    return anchor.concern(about("python/api", removed), "important", title, body, evidence)
+    return location.concern(identify("python/api", removed), "important", title, body, evidence)
 
 
 def _describe_module(loss: _Loss) -> str:

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from posixpath import join
 
-from decisis.analysis.concerns import API_CONCERNS, about, at_most, listing, listing_is
-from decisis.analysis.python.code.change import Comparison
+from decisis.analysis.concerns import API_CONCERNS, at_most, identify, listing, listing_is
+from decisis.analysis.python.code.change import PythonChange
 from decisis.analysis.python.code.deprecation import deprecated_parameters, documented_as_deprecated, is_deprecated
 from decisis.analysis.python.code.public import is_public_module, public_names
 from decisis.analysis.python.code.resolver import (
     Callee,
-    Foreign,
+    External,
     Missing,
     Object,
     Value,
@@ -21,7 +21,7 @@ from decisis.analysis.python.code.resolver import (
 from decisis.analysis.python.code.scopes import Scope
 from decisis.analysis.python.code.signature import Parameter, Signature
 from decisis.analysis.python.code.syntax import Definition, Function, last_name, string
-from decisis.analysis.python.code.usage import Usage
+from decisis.analysis.python.code.usage import AffectedUses
 from decisis.analysis.python.locations import at_change_within, quote
 from decisis.analysis.result import CheckResult
 from decisis.models import Concern
@@ -39,12 +39,12 @@ class _Break:
     faults: tuple[str, ...]
 
 
-def report_lost_parameters(code: Comparison, usage: Usage) -> CheckResult:
+def report_lost_parameters(code: PythonChange, usage: AffectedUses) -> CheckResult:
     by_file: dict[str, list[_Break]] = {}
     hints = []
     seen: set[tuple[Scope, Scope]] = set()
     for path, name in code.edited:
-        before, after = code.old.scope(path), code.new.scope(code.successor(path))
+        before, after = code.old.scope(path), code.new.scope(code.head_path(path))
         if before is None or after is None or code.is_ignored(path):
             continue
         found = list(_compare(code, name, code.old.named(name, before), code.new.named(name, after)))
@@ -60,8 +60,8 @@ def report_lost_parameters(code: Comparison, usage: Usage) -> CheckResult:
     return CheckResult(tuple(concerns), hints=tuple(hints))
 
 
-def _compare(code: Comparison, name: str, old: Value, new: Value) -> Iterator[_Break | str]:
-    """Breaks, and hints of what may be one."""
+def _compare(code: PythonChange, name: str, old: Value, new: Value) -> Iterator[_Break | str]:
+    """Yields a `_Break` for each certain break, and the text of a hint for each possible one."""
     before, after = code.old.callee(old), code.new.callee(new)
     if before and after and (faults := _faults(before, after)):
         if _is_certain(code, before, after):
@@ -99,42 +99,50 @@ def _is_private(parameter: str) -> bool:
     return parameter.startswith("_") and not parameter.startswith("__")
 
 
-def _is_certain(code: Comparison, old: Callee, new: Callee) -> bool:
-    """A new decorator may be a shim, and a framework's may be the only caller."""
+def _is_certain(code: PythonChange, old: Callee, new: Callee) -> bool:
+    """Whether callers certainly break.
+
+    A new decorator may still accept the old arguments, and a function with a framework's decorator may be called only
+    by that framework.
+    """
     if not old.signature.parameters and old.signature.more_keywords and old.signature.more_positionals:
-        return False  # It passed everything on, to something that may have been as strict.
+        return False  # It only forwarded its arguments, to something that may have been just as strict.
     had = set(map(ast.dump, decorators(old.scope)))
     for decorator in unknown_decorators(new.scope) if isinstance(new.scope.node, Function) else ():
         function = decorator.func if isinstance(decorator, ast.Call) else decorator
         found = code.new.value(function, new.scope.parent or new.scope)
-        if ast.dump(decorator) not in had or found is None or isinstance(found, Foreign):
+        if ast.dump(decorator) not in had or found is None or isinstance(found, External):
             return False
     return "fixture" not in map(last_name, decorators(new.scope))
 
 
-def _is_public(code: Comparison, usage: Usage, module: Scope, name: str) -> bool:
-    """Whether a public module offers it, or a subclass of it."""
+def _is_public(code: PythonChange, usage: AffectedUses, module: Scope, name: str) -> bool:
+    """Whether a public module exports this name, or a subclass of it."""
     base, origin = code.base, (module.path, name)
-    reach = usage.reaches.of([origin])[origin]
+    users = usage.search.of([origin])[origin]
     packages = (join(folder, "__init__.py") for folder in ancestors(module.path))
     value = code.old.named(name, module)
-    for path in dict.fromkeys((module.path, *packages, *reach.names)):
+    for path in dict.fromkeys((module.path, *packages, *users.names)):
         if path not in base.layout.files or not is_public_module(base.layout, path):
             continue
         for trail in public_names(base, path).values():
             if any((site.path, site.name) == origin for site in trail):
                 return True
             site = trail[-1]
-            scope = code.old.scope(site.path) if site.name in reach.names.get(site.path, ()) else None
-            heir = code.old.named(site.name, scope) if scope else None
-            if isinstance(value, Object) and isinstance(heir, Object) and _inherits_all(code, heir.cls, value.cls):
+            scope = code.old.scope(site.path) if site.name in users.names.get(site.path, ()) else None
+            subclass = code.old.named(site.name, scope) if scope else None
+            if (
+                isinstance(value, Object)
+                and isinstance(subclass, Object)
+                and _inherits_all(code, subclass.cls, value.cls)
+            ):
                 return True
     return False
 
 
-def _inherits_all(code: Comparison, heir: Scope, cls: Scope) -> bool:
-    """A subclass with a constructor or an override of its own hides the edit from its users."""
-    lineage = code.old.lineage(heir)
+def _inherits_all(code: PythonChange, subclass: Scope, cls: Scope) -> bool:
+    """Whether the subclass inherits all the edited members. Its own constructor or override would hide the edit."""
+    lineage = code.old.lineage(subclass)
     between = lineage[: lineage.index(cls)] if cls in lineage else [None]
     members = {member or "__init__" for member in code.edited.get((cls.path, cls.names[0]), ())}
     return all(isinstance(other, Scope) and members.isdisjoint(other.bindings) for other in between)
@@ -152,7 +160,7 @@ def _elsewhere(found: _Break, path: str) -> str:
     return "" if found.new.scope.path == path else f" in `{found.new.scope.path}`"
 
 
-def _concern(code: Comparison, path: str, group: list[_Break]) -> Concern:
+def _concern(code: PythonChange, path: str, group: list[_Break]) -> Concern:
     items = [f"- `{found.name}`{_elsewhere(found, path)}: {'; '.join(found.faults)}." for found in group[:_DETAILED]]
     if rest := group[_DETAILED:]:
         items.append(f"- Also changed: {listing((found.name for found in rest), 10 * _DETAILED)}.")
@@ -165,31 +173,36 @@ def _concern(code: Comparison, path: str, group: list[_Break]) -> Concern:
     )
     title = f"Public parameters of {listing((found.name for found in group), _TITLE_NAMES)} changed incompatibly"
     here = [_header(found.new.scope) for found in group if found.new.scope.path == path]
-    anchor = at_change_within(code, path, here[0] if here else range(1, code.head.text(path).count("\n") + 2))
+    location = at_change_within(code, path, here[0] if here else range(1, code.head.text(path).count("\n") + 2))
     evidence = (quote(code, "base", found.old.scope.path, _header(found.old.scope)[0]) for found in group)
-    topic = about("python/parameters", (f"{found.name} {fault}" for found in group for fault in found.faults))
-    return anchor.concern(topic, "important", title, body, evidence)
+    identity = identify("python/parameters", (f"{found.name} {fault}" for found in group for fault in found.faults))
+    return location.concern(identity, "important", title, body, evidence)
 
 
 def breaks(old: Signature, new: Signature, excused: Collection[str]) -> list[str]:
-    """`excused` parameters were private or deprecated, or a shim still serves them."""
+    """Describes each way in which the new signature fails calls that the old one accepted.
+
+    The `excused` parameters are skipped: they were private or deprecated, or are still handled through `**kwargs`.
+    """
     renamed = {
         before: after
         for before, after in zip(old.positional, new.positional, strict=False)
         if new.get(before) is None and old.get(after) is None
     }
-    fates: dict[str, list[str]] = {}
+    problems: dict[str, list[str]] = {}
     for parameter in old.parameters:
-        if parameter.name not in excused and (fate := _fate(parameter, old, new, renamed.get(parameter.name))):
-            fates.setdefault(fate, []).append(parameter.name)
+        if parameter.name not in excused and (
+            problem := _incompatibility(parameter, old, new, renamed.get(parameter.name))
+        ):
+            problems.setdefault(problem, []).append(parameter.name)
     was_optional = {renamed.get(p.name, p.name): not p.is_required for p in old.parameters}
     if required := [p.name for p in new.parameters if p.is_required and was_optional.get(p.name, True)]:
-        fates["now required"] = required
-    found = [f"{listing_is(names)} {fate}" for fate, names in fates.items()]
+        problems["now required"] = required
+    found = [f"{listing_is(names)} {problem}" for problem, names in problems.items()]
     return [*found, *_moves(old, new, excused), *_lost_catch_alls(old, new, excused)]
 
 
-def _fate(parameter: Parameter, old: Signature, new: Signature, new_name: str | None) -> str | None:
+def _incompatibility(parameter: Parameter, old: Signature, new: Signature, new_name: str | None) -> str | None:
     now = new.get(parameter.name)
     is_nameless = parameter.passed_by == "position" or parameter.name.startswith("__")
     if now is None and new_name:
@@ -207,7 +220,7 @@ def _fate(parameter: Parameter, old: Signature, new: Signature, new_name: str | 
 
 
 def _moves(old: Signature, new: Signature, excused: Collection[str]) -> Iterator[str]:
-    """Leaves out those that merely close the gap left by a parameter that went."""
+    """Describes the parameters that changed position, unless they only moved up because an earlier one was removed."""
     kept = [name for name in old.positional if name in new.positional]
     moved = [
         name

@@ -1,4 +1,4 @@
-"""Runs ruff on source texts, out of reach of the reviewed repository's names and settings."""
+"""Runs ruff on copies of source files, so that the reviewed repository's file names and settings cannot affect it."""
 
 import json
 import os
@@ -12,9 +12,9 @@ from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
 from decisis.errors import DecisisError
 
-SYNTAX = "invalid-syntax"  # Reported whatever is selected, though something must be.
+SYNTAX = "invalid-syntax"  # ruff reports this whichever rules are selected, but needs at least one rule.
 _SECONDS = 20
-# The last version that evaluates annotations, which is the stricter reading.
+# Python 3.13 is the last version that evaluates annotations at once, so it shows the most undefined names.
 _OPTIONS = ("--isolated", "--no-cache", "--exit-zero", "--target-version=py313", "--output-format=json")
 
 

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from posixpath import join
 
-from decisis.analysis.concerns import Anchor, about, listing, listing_is
+from decisis.analysis.concerns import Location, identify, listing, listing_is
 from decisis.analysis.python.broken_imports import BrokenImport
-from decisis.analysis.python.code.change import Comparison
+from decisis.analysis.python.code.change import PythonChange
 from decisis.analysis.python.code.layout import stem_of
 from decisis.analysis.python.code.module import Binding
 from decisis.analysis.python.code.resolver import Missing, ModuleValue, Object
 from decisis.analysis.python.code.scopes import Scope, Use
 from decisis.analysis.python.code.snapshot import Site
 from decisis.analysis.python.code.syntax import Definition
-from decisis.analysis.python.code.usage import Usage
+from decisis.analysis.python.code.usage import AffectedUses
 from decisis.analysis.python.locations import at_head, at_lost_name, quote
 from decisis.analysis.result import CheckResult
 from decisis.models import Concern
@@ -33,13 +33,13 @@ class StaleName:
         return f"{self.owner}.{self.name}"
 
 
-def find_stale_names(code: Comparison, usage: Usage, broken: list[BrokenImport]) -> list[StaleName]:
+def find_stale_names(code: PythonChange, usage: AffectedUses, broken: list[BrokenImport]) -> list[StaleName]:
     """Leaves out what `broken` already accounts for."""
     causes, modules = {found.cause for found in broken}, {found.stem for found in broken if found.name is None}
     return [found for found in _stale_names(code, usage, modules) if causes.isdisjoint(found.trail)]
 
 
-def report_stale_names(code: Comparison, stale: list[StaleName]) -> CheckResult:
+def report_stale_names(code: PythonChange, stale: list[StaleName]) -> CheckResult:
     groups: dict[str, list[StaleName]] = {}
     for found in stale:
         if found.is_sure:
@@ -53,7 +53,7 @@ def report_stale_names(code: Comparison, stale: list[StaleName]) -> CheckResult:
     return CheckResult(tuple(_concern(code, group) for group in groups.values()), hints=tuple(hints))
 
 
-def _stale_names(code: Comparison, usage: Usage, reported: set[str]) -> Iterator[StaleName]:
+def _stale_names(code: PythonChange, usage: AffectedUses, reported: set[str]) -> Iterator[StaleName]:
     for use in usage.suspects:
         if not isinstance(use.node, ast.Attribute) or use.expects("AttributeError"):
             continue
@@ -66,12 +66,12 @@ def _stale_names(code: Comparison, usage: Usage, reported: set[str]) -> Iterator
             yield from _in_module(code, use, missing.owner, missing.name)
 
 
-def _is_probed(code: Comparison, path: str, name: str) -> bool:
+def _is_probed(code: PythonChange, path: str, name: str) -> bool:
     lines = code.head.text(path).split("\n")
     return any(("hasattr" in line or "getattr" in line) and name in line for line in lines)
 
 
-def _in_module(code: Comparison, use: Use, owner: ModuleValue, name: str) -> Iterator[StaleName]:
+def _in_module(code: PythonChange, use: Use, owner: ModuleValue, name: str) -> Iterator[StaleName]:
     site = code.base.names(code.base.layout.source(owner.stem) or "").get(name)
     file = code.after.get(use.scope.path)
     if site or code.base.exists(join(owner.stem, name)) or (file and use.node.lineno in file.added):
@@ -79,7 +79,9 @@ def _in_module(code: Comparison, use: Use, owner: ModuleValue, name: str) -> Ite
         yield StaleName(use, code.head.layout.name(owner.stem), name, trail, is_sure=bool(trail))
 
 
-def _in_class(code: Comparison, usage: Usage, use: Use, missing: Missing, owner: Object) -> Iterator[StaleName]:
+def _in_class(
+    code: PythonChange, usage: AffectedUses, use: Use, missing: Missing, owner: Object
+) -> Iterator[StaleName]:
     before, name = usage.counterpart(owner.cls), missing.name
     lineage = code.old.lineage(before.cls)[owner.is_super :] if isinstance(before, Object) else []
     holder = next((cls for cls in lineage if isinstance(cls, Scope) and name in cls.bindings), None)
@@ -105,7 +107,7 @@ def _is_stub(binder: Definition | ast.expr) -> bool:
     )
 
 
-def _concern(code: Comparison, group: list[StaleName]) -> Concern:
+def _concern(code: PythonChange, group: list[StaleName]) -> Concern:
     first = group[0]
     names = list(dict.fromkeys(found.dotted for found in group))
     paths = list(dict.fromkeys(found.use.scope.path for found in group))
@@ -119,10 +121,10 @@ def _concern(code: Comparison, group: list[StaleName]) -> Concern:
     sentences.append(f"Update the uses, or keep the old name{'s' if names[1:] else ''}.")
     title = f"{listing_is(names, 3)} gone but still used"
     evidence = (quote(code, "head", found.use.scope.path, found.use.node.lineno) for found in group)
-    topic = about("python/uses/names", names)
-    return _anchor(code, group).concern(topic, "blocker", title, " ".join(sentences), evidence)
+    identity = identify("python/uses/names", names)
+    return _location(code, group).concern(identity, "blocker", title, " ".join(sentences), evidence)
 
 
-def _anchor(code: Comparison, group: list[StaleName]) -> Anchor:
+def _location(code: PythonChange, group: list[StaleName]) -> Location:
     use = group[0].use
     return at_lost_name(code, [list(found.trail) for found in group]) or at_head(code, use.scope.path, use.node.lineno)

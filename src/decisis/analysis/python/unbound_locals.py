@@ -6,7 +6,7 @@ These are only hints for the reviewers, because whether such a path can be taken
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 
-from decisis.analysis.python.code.change import Comparison
+from decisis.analysis.python.code.change import PythonChange
 from decisis.analysis.python.code.scopes import Scope
 from decisis.analysis.python.code.syntax import Definition, Function, last_name, overlaps
 from decisis.analysis.result import CheckResult
@@ -14,17 +14,17 @@ from decisis.analysis.result import CheckResult
 _NEVER_RETURNS = {"exit", "_exit", "abort", "fail", "skip", "assert_never", "reraise"}
 _DEFERRED = (ast.Lambda, ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
 
-Unbound = frozenset[str]  # Empty where no path arrives.
+Unassigned = frozenset[str]  # The variables that may be unassigned. It is empty in unreachable code.
 
 
-def report_unbound_locals(code: Comparison) -> CheckResult:
+def report_unbound_locals(code: PythonChange) -> CheckResult:
     hints = []
     for path, file in code.after.items():
         new, module = code.new.scope(path), code.head.module(path)
         shared = module.rebound if module else set()
         for scope in _touched(new, sorted(code.touched(path))) if new and not code.is_ignored(path) else ():
             if reads := unbound_reads(scope, shared):
-                earlier = _namesakes(code.old.scope(file.base_path), scope.names)
+                earlier = _same_named(code.old.scope(file.base_path), scope.names)
                 known = {name for before in earlier for name in unbound_reads(before, shared)}
                 hints += [
                     f"{path}:{line}: `{name}` is not assigned on every path to this line."
@@ -41,16 +41,19 @@ def _touched(scope: Scope, lines: Sequence[int]) -> Iterator[Scope]:
             yield from _touched(scope.child(node), lines)
 
 
-def _namesakes(scope: Scope | None, names: Sequence[str]) -> Iterator[Scope]:
+def _same_named(scope: Scope | None, names: Sequence[str]) -> Iterator[Scope]:
     if scope and not names:
         yield scope
     for node in scope.bindings.get(names[0], ()) if scope and names else ():
         if scope and isinstance(node, Definition):
-            yield from _namesakes(scope.child(node), names[1:])
+            yield from _same_named(scope.child(node), names[1:])
 
 
 def unbound_reads(scope: Scope, shared: set[str]) -> dict[str, int]:
-    """Loops are taken to run and `with` bodies to finish, which is what their authors nearly always know."""
+    """Maps each local that may be read before assignment to the line of that read.
+
+    It assumes that loops run and that `with` bodies finish, because their authors nearly always know that they do.
+    """
     if not isinstance(scope.node, Function):
         return {}
     own = (name for name, binders in scope.bindings.items() if not any(isinstance(b, ast.arg) for b in binders))
@@ -63,12 +66,12 @@ class _Flow:
     def __init__(self) -> None:
         self.reads: dict[str, int] = {}
 
-    def through(self, nodes: Iterable[ast.AST], unbound: Unbound) -> Unbound:
+    def through(self, nodes: Iterable[ast.AST], unbound: Unassigned) -> Unassigned:
         for node in nodes:
             unbound = self._step(node, unbound) if unbound else unbound
         return unbound
 
-    def _step(self, node: ast.AST, unbound: Unbound) -> Unbound:
+    def _step(self, node: ast.AST, unbound: Unassigned) -> Unassigned:
         match node:
             case ast.If(test, body, orelse):
                 unbound = self._evaluate(test, unbound)
@@ -88,12 +91,12 @@ class _Flow:
         after = unbound - {node.name} if isinstance(node, Definition) else self._evaluate(node, unbound)
         return frozenset() if _ends_path(node) else after
 
-    def _loop(self, node: ast.stmt, body: list[ast.stmt], unbound: Unbound) -> Unbound:
+    def _loop(self, node: ast.stmt, body: list[ast.stmt], unbound: Unassigned) -> Unassigned:
         unbound -= _stored([node])
         self.through(body, unbound)
         return unbound
 
-    def _evaluate(self, node: ast.AST, unbound: Unbound) -> Unbound:
+    def _evaluate(self, node: ast.AST, unbound: Unassigned) -> Unassigned:
         if isinstance(node, ast.AnnAssign) and node.value is None:
             return unbound
         parts = list(ast.walk(node))

@@ -17,7 +17,8 @@ from decisis.errors import DecisisError
 
 RULE_SECONDS = 5.0
 TOTAL_SECONDS = 60.0
-_BATCH_CHARACTERS = 1_000_000  # The limit is for this much source, so that a large change does not make a rule slow.
+# RULE_SECONDS applies to each batch of this size, so that a large change does not time a rule out.
+_BATCH_CHARACTERS = 1_000_000
 
 
 class RuleError(DecisisError):
@@ -30,7 +31,7 @@ class Hit:
     end: int
     text: str
     message: str
-    fixed: str | None  # Its whole lines, with the rule's fix applied.
+    fixed: str | None  # The whole lines of the match, with the rule's fix applied.
 
 
 class Engine:
@@ -45,7 +46,7 @@ class Engine:
         self._stop()
 
     def find(self, rule: Rule, sources: Sequence[str]) -> list[list[Hit]]:
-        """The hits in each source. Raises RuleError."""
+        """Returns the matches in each source. Raises RuleError."""
         hits: list[list[Hit]] = []
         batch, size = [], 0
         for number, source in enumerate(sources, 1):

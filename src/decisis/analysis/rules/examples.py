@@ -5,7 +5,7 @@ from decisis.analysis.rules.format import Examples, Rule, parse
 
 
 def try_examples(rules_text: str, examples_text: str, engine: Engine) -> tuple[int, list[str]]:
-    """How many examples were run, and every failure."""
+    """Returns the number of examples that were run, and a message for each failure."""
     rules, problems = parse(rules_text, Rule)
     examples, example_problems = parse(examples_text, Examples)
     failures = [*(f"check.yml: {p}" for p in problems), *(f"examples.yml: {p}" for p in example_problems)]

@@ -72,7 +72,7 @@ class Rule(BaseModel):
     @field_validator("rule", "constraints", "utils")
     @classmethod
     def _balanced(cls, value: JsonValue) -> JsonValue:
-        """ast-grep lets a malformed pattern match nothing, without a word."""
+        """Refuses unbalanced brackets, because ast-grep silently lets a malformed pattern match nothing."""
         for pattern in _patterns(value):
             code = _QUOTED.sub("", pattern)
             if any(code.count(opening) != code.count(closing) for opening, closing in ("()", "[]", "{}")):
@@ -118,7 +118,7 @@ class Examples(BaseModel):
 
 
 def parse(text: str, shape: type[M]) -> tuple[list[M], list[str]]:
-    """The documents of a file that are sound, and what is wrong with each of the others."""
+    """Returns the valid documents of a YAML file, and a message for each invalid one."""
     documents, found, problems = [], [], []
     for part in _parts(text):
         try:
@@ -137,7 +137,10 @@ def parse(text: str, shape: type[M]) -> tuple[list[M], list[str]]:
 
 
 def _parts(text: str) -> Iterator[str]:
-    """Each document alone, so that a slip in one spares the others. Blank lines keep its line numbers."""
+    """Splits a file into documents, so that an error in one does not lose the others.
+
+    Each is padded with blank lines to keep its line numbers.
+    """
     lines = 0
     for part in re.split(r"(?m)^(?=---\s)", text) if len(text) <= MAX_YAML_CHARACTERS else [text]:
         yield "\n" * lines + part

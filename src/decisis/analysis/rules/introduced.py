@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from decisis.analysis.concerns import about
+from decisis.analysis.concerns import identify
 from decisis.analysis.result import CheckResult
 from decisis.analysis.rules.engine import Engine, Hit, RuleError
 from decisis.analysis.rules.format import Rule, parse
@@ -59,20 +59,20 @@ def _concern(skill: Skill, rule: Rule, path: str, hit: Hit, lines: Sequence[str]
     code = "\n".join(lines[hit.start - 1 : end])
     fixed = hit.fixed if end == hit.end and hit.fixed != code else None
     why = rule.note or (skill.body if len(skill.body) <= _BODY_CHARACTERS else skill.description)
-    topic = about(_check_name(skill, rule.id), ["".join(hit.text.split())], path)
+    identity = identify(_check_name(skill, rule.id), ["".join(hit.text.split())], path)
     return Concern(
         lenses=skill.lenses[:1],
         severity=rule.level,
         source="check",
-        check=topic.check,
-        subjects=topic.subjects,
+        check=identity.check,
+        subjects=identity.subjects,
         path=path,
         start_line=hit.start,
         end_line=end,
         title=" ".join((hit.message or skill.description or rule.id).split())[:200],
         body=why.strip(),
         suggestion=fixed,
-        # The indentation of a fix's further lines would be a guess.
+        # A fix of several lines cannot be committed as it is, because its indentation is unknown.
         committable=fixed is not None and "\n" not in str(rule.fix).strip() and not {"\r", "\ufffd"} & set(code),
         skills=(skill.name,),
         code=code.replace("\r", ""),
@@ -83,7 +83,7 @@ def _concern(skill: Skill, rule: Rule, path: str, hit: Hit, lines: Sequence[str]
 def introduced(
     rule: Rule, change: Change, repo: Repository, in_scope: Callable[[str], bool], engine: Engine
 ) -> list[tuple[FileChange, Hit]]:
-    """Not those that were only moved or reformatted, nor an old one of which some lines were edited."""
+    """Finds the rule's new matches. A match that was only moved, reformatted or partly edited is not new."""
     files = [f for f in change.files if f.content == "text" and f.hunks and rule.covers(f.path) and in_scope(f.path)]
     after = engine.find(rule, [read_or_empty(repo, change.head, file.path) for file in files])
     if not any(after):
@@ -101,7 +101,10 @@ def introduced(
 
 
 def _unpaired(file: FileChange, old: Sequence[Hit], new: Sequence[Hit]) -> tuple[list[Hit], list[Hit]]:
-    """An old and a new match are the same one when they share a line that the change kept."""
+    """Returns the matches that are only at the head, and those that are only at the base.
+
+    Two matches are the same if they share an unchanged line.
+    """
     removed, added = file.removed, file.added
     left, arrived = list(old), []
     for hit in new:
@@ -115,7 +118,7 @@ def _unpaired(file: FileChange, old: Sequence[Hit], new: Sequence[Hit]) -> tuple
 
 
 def _kept(hit: Hit, changed: set[int]) -> set[int]:
-    """Its unchanged lines, numbered among the file's unchanged lines, which is the same on both sides."""
+    """The match's unchanged lines. They are numbered skipping changed lines, so base and head numbers agree."""
     first = hit.start - sum(line < hit.start for line in changed)
     return set(range(first, first + sum(line not in changed for line in range(hit.start, hit.end + 1))))
 

@@ -12,7 +12,7 @@ from typing import Any
 from ast_grep_py import SgNode, SgRoot
 
 _VARIABLE = re.compile(r"\$(\$\$)?([A-Z_][A-Z0-9_]*)")
-_MATCHES = 500  # In one file.
+_MATCHES = 500  # The most matches reported in one file.
 
 
 @lru_cache(maxsize=256)

@@ -8,8 +8,8 @@ from posixpath import commonpath, dirname
 from typing import Literal
 
 from decisis.analysis.symbols.outline import Definition, containing, outline
-from decisis.analysis.symbols.references import Use, uses_in, within_budget
-from decisis.analysis.symbols.source import Source, Sources, any_word, language_of
+from decisis.analysis.symbols.references import Reference, uses_in, within_budget
+from decisis.analysis.symbols.source import ParsedFile, ParsedFiles, any_word, language_of
 from decisis.errors import DecisisError
 from decisis.git.change import FileChange
 from decisis.text.paths import is_test
@@ -23,7 +23,8 @@ MAX_FILES_A_NAME = 12
 MAX_PARSED_CHARACTERS = 2_000_000
 COMMON_FILES = 150
 COMMON_DEFINITIONS = 4
-_SHOWN = {"removed": 8, "renamed": 8, "re-signed": 8, "body changed": 4}  # Also the order of the list.
+# How many uses are shown for each kind of change, in the order in which the kinds are listed.
+_SHOWN = {"removed": 8, "renamed": 8, "re-signed": 8, "body changed": 4}
 _COMMON = re.compile(
     r"(?i)..?|__\w+__|[gs]et|add|run|new|main|init|name|type|value|data|key|keys|items|path|string|error|len|length"
     r"|close|read|write|update|append|push|map|join|exports|default"
@@ -32,10 +33,10 @@ _PREFACE = "Uses at the head, matched by name: some may be of another definition
 
 
 @dataclass(frozen=True, slots=True)
-class Edit:
+class DefinitionChange:
     kind: Kind
     path: str
-    old: Sequence[Definition]  # Overloads share a name.
+    old: Sequence[Definition]  # There are several when overloads share a name.
     new: Sequence[Definition]
 
     @property
@@ -43,27 +44,29 @@ class Edit:
         return (self.old or self.new)[-1]
 
 
-def edits_of(file: FileChange, base: Source | None, head: Source | None) -> Iterator[Edit]:
+def changed_definitions(
+    file: FileChange, base: ParsedFile | None, head: ParsedFile | None
+) -> Iterator[DefinitionChange]:
     old, new = _by_name(base), _by_name(head)
     touched = _touched(old, base, file.removed) | _touched(new, head, file.added)
-    gone, come = _only_in(old, new), _only_in(new, old)
-    successors = {_shape(new[name][-1], head): name for name in come}
+    gone, added = _only_in(old, new), _only_in(new, old)
+    successors = {_shape(new[name][-1], head): name for name in added}
     for name in gone:
         shape = _shape(old[name][-1], base)
         if shape and (successor := successors.pop(shape, None)):
-            come.remove(successor)
-            yield Edit("renamed", file.path, old[name], new[successor])
+            added.remove(successor)
+            yield DefinitionChange("renamed", file.path, old[name], new[successor])
         else:
-            yield Edit("removed", file.path, old[name], ())
+            yield DefinitionChange("removed", file.path, old[name], ())
     for name in filter(old.__contains__, new):
         if [each.signature for each in old[name]] != [each.signature for each in new[name]]:
-            yield Edit("re-signed", file.path, old[name], new[name])
+            yield DefinitionChange("re-signed", file.path, old[name], new[name])
         elif name in touched:
-            yield Edit("body changed", file.path, old[name], new[name])
-    yield from (Edit("added", file.path, (), new[name]) for name in come)
+            yield DefinitionChange("body changed", file.path, old[name], new[name])
+    yield from (DefinitionChange("added", file.path, (), new[name]) for name in added)
 
 
-def _by_name(source: Source | None) -> dict[str, list[Definition]]:
+def _by_name(source: ParsedFile | None) -> dict[str, list[Definition]]:
     named: dict[str, list[Definition]] = {}
     for definition in outline(source) if source else ():
         if not definition.is_local:
@@ -72,41 +75,44 @@ def _by_name(source: Source | None) -> dict[str, list[Definition]]:
 
 
 def _only_in(these: dict[str, list[Definition]], others: dict[str, list[Definition]]) -> list[str]:
-    """Without the members that came or went with their owner."""
+    """The names that only `these` has, except for members that were added or removed along with their class."""
     names = these.keys() - others.keys()
     return [name for name in these if name in names and these[name][0].owner not in names]
 
 
-def _touched(named: dict[str, list[Definition]], source: Source | None, lines: set[int]) -> set[str]:
+def _touched(named: dict[str, list[Definition]], source: ParsedFile | None, lines: set[int]) -> set[str]:
     definitions = [definition for group in named.values() for definition in group]
-    code = (line for line in lines if source and not is_idle(source.line(line)))
+    code = (line for line in lines if source and not is_blank_or_comment(source.line(line)))
     chains = (containing(definitions, line) for line in code)
     return {min(chain, key=lambda each: len(each.lines)).qualified for chain in chains if chain}
 
 
-def is_idle(line: str) -> bool:
+def is_blank_or_comment(line: str) -> bool:
     return line.strip() in ("", "*", "*/", "#") or line.lstrip().startswith(("# ", "//", "/*", "* "))
 
 
-def _shape(definition: Definition, source: Source | None) -> tuple[str, ...]:
-    """What a renamed definition keeps. A one-line value has too little to be told from another."""
+def _shape(definition: Definition, source: ParsedFile | None) -> tuple[str, ...]:
+    """The definition's text without its name, to recognise a rename.
+
+    Empty for a one-line value, which is too short to be told from another.
+    """
     if source is None or (definition.role == "value" and len(definition.lines) == 1):
         return ()
     return definition.owner, *(source.line(line).replace(definition.name, "").strip() for line in definition.lines)
 
 
-def callers(edits: Sequence[Edit], head: Sources) -> str:
+def callers(edits: Sequence[DefinitionChange], head: ParsedFiles) -> str:
     ranked = [edit for kind in _SHOWN for edit in edits if edit.kind == kind]
     wanted = [edit for edit in ranked if _has_callers(edit) and not _COMMON.fullmatch(_called(edit)[0])][:MAX_NAMES]
     if not wanted:
         return ""
     try:
-        holders = _holders({_called(edit)[0] for edit in wanted}, head)
+        holders = _mentions_by_file({_called(edit)[0] for edit in wanted}, head)
     except DecisisError as error:
         return f"The search for uses failed: {error}"
     candidates = [(edit, _candidates(edit, holders)) for edit in wanted]
     candidates = [(edit, paths) for edit, paths in candidates if len(paths) <= COMMON_FILES]
-    uses: dict[str, list[Use]] = {}
+    uses: dict[str, list[Reference]] = {}
     parsed = 0
     for path in dict.fromkeys(path for _, paths in candidates for path in paths[:MAX_FILES_A_NAME]):
         if parsed < MAX_PARSED_CHARACTERS and (source := head.parse_once(path)):
@@ -116,20 +122,20 @@ def callers(edits: Sequence[Edit], head: Sources) -> str:
     return within_budget([_PREFACE, *dict.fromkeys(blocks)], MAX_CHARACTERS, "\n\n") if blocks else ""
 
 
-def _has_callers(edit: Edit) -> bool:
+def _has_callers(edit: DefinitionChange) -> bool:
     return edit.kind != "body changed" or (edit.subject.role != "type" and not is_test(edit.path))
 
 
-def _called(edit: Edit) -> tuple[str, bool]:
-    """The name that users write, and whether it is a member's."""
+def _called(edit: DefinitionChange) -> tuple[str, bool]:
+    """The name that callers write, and whether it is a member. A constructor is called by its class's name."""
     language, subject = language_of(edit.path), edit.subject
     if language and subject.name == language.constructor and subject.owner:
         return subject.owner.rpartition(".")[2], False
     return subject.name, bool(subject.owner)
 
 
-def _holders(names: set[str], head: Sources) -> dict[str, set[str]]:
-    """By path, the names that its text holds."""
+def _mentions_by_file(names: set[str], head: ParsedFiles) -> dict[str, set[str]]:
+    """Maps each file that mentions any of these names to the names that it mentions."""
     pattern = re.compile(any_word(names))
     holders: dict[str, set[str]] = {}
     for match in head.repo.grep(head.commit, pattern.pattern):
@@ -137,18 +143,18 @@ def _holders(names: set[str], head: Sources) -> dict[str, set[str]]:
     return {path: found for path, found in holders.items() if found and not head.is_ignored(path)}
 
 
-def _candidates(edit: Edit, holders: dict[str, set[str]]) -> list[str]:
+def _candidates(edit: DefinitionChange, holders: dict[str, set[str]]) -> list[str]:
     name, own = _called(edit)[0], language_of(edit.path)
     paths = (path for path, names in holders.items() if name in names)
-    kin = [path for path in paths if own and (other := language_of(path)) and other.family == own.family]
+    related = [path for path in paths if own and (other := language_of(path)) and other.family == own.family]
     if name.startswith("#"):
-        kin = [path for path in kin if path == edit.path]
+        related = [path for path in related if path == edit.path]
     elif own and own.family == "go" and not name[0].isupper():
-        kin = [path for path in kin if dirname(path) == dirname(edit.path)]
-    return sorted(kin, key=lambda path: (is_test(path), -len(commonpath([path, edit.path])), path))
+        related = [path for path in related if dirname(path) == dirname(edit.path)]
+    return sorted(related, key=lambda path: (is_test(path), -len(commonpath([path, edit.path])), path))
 
 
-def _block(edit: Edit, paths: list[str], uses: dict[str, list[Use]]) -> str:
+def _block(edit: DefinitionChange, paths: list[str], uses: dict[str, list[Reference]]) -> str:
     name, is_member = _called(edit)
     found = [use for path in paths for use in uses.get(path, ()) if use.name == name]
     namesakes = [use for use in found if use.kind == "definition" and ("." in use.within) == is_member]
@@ -177,8 +183,8 @@ def _block(edit: Edit, paths: list[str], uses: dict[str, list[Use]]) -> str:
     return "\n".join([f"{heading}:", *map(str, shown), *([f"({'; '.join(notes)})"] if notes else [])])
 
 
-def _varied(uses: list[Use]) -> list[Use]:
-    """Source before tests and calls before the rest; then one from each definition before a second from any."""
+def _varied(uses: list[Reference]) -> list[Reference]:
+    """Sorts source before tests and calls before other uses, and spreads the first rows over different callers."""
     seen: Counter[tuple[str, str]] = Counter()
     ranks = {}
     for use in uses:

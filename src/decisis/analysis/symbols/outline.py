@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from decisis.analysis.symbols.source import Language, Role, Source, descendants, field_text, line_of, lines_of
+from decisis.analysis.symbols.source import Language, ParsedFile, Role, descendants, field_text, line_of, lines_of
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -25,7 +25,7 @@ class Definition:
     qualified: str
     role: Role
     signature: str
-    line: int  # Of the name.
+    line: int  # The line of the name.
     lines: range
     body_line: int
     is_local: bool  # Inside a function or a block.
@@ -39,11 +39,12 @@ class Definition:
         return self.qualified.rpartition(".")[0]
 
 
-_OUTLINES: dict[tuple[str, str], Sequence[Definition]] = {}  # By grammar and text. They outlast the far larger trees.
+# Cached by grammar and text. Outlines are kept longer than syntax trees, which are far larger.
+_OUTLINES: dict[tuple[str, str], Sequence[Definition]] = {}
 
 
-def outline(source: Source) -> Sequence[Definition]:
-    """Outer definitions come before those inside them."""
+def outline(source: ParsedFile) -> Sequence[Definition]:
+    """Lists the definitions of a file. Outer ones come before those inside them."""
     key = source.language.grammar, source.text
     if (found := _OUTLINES.get(key)) is None:
         if len(_OUTLINES) >= _KEPT_OUTLINES:
@@ -52,7 +53,7 @@ def outline(source: Source) -> Sequence[Definition]:
     return found
 
 
-def _outline(source: Source) -> list[Definition]:
+def _outline(source: ParsedFile) -> list[Definition]:
     found = []
     around: list[tuple[tuple[int, int], Definition]] = []
     for node in descendants(source.root, source.language.definitions):

@@ -8,14 +8,23 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from decisis.analysis.symbols.outline import containing, outline
-from decisis.analysis.symbols.source import Language, Source, Sources, any_word, clip, descendants, language_of, line_of
+from decisis.analysis.symbols.source import (
+    Language,
+    ParsedFile,
+    ParsedFiles,
+    any_word,
+    clip,
+    descendants,
+    language_of,
+    line_of,
+)
 from decisis.git.repository import Match, Repository
 from decisis.text.paths import is_test
 
 Kind = Literal["definition", "call", "other", "import"]
 
 MAX_FILES = 80
-_SECTIONS = {  # The heading, and the most characters.
+_SECTIONS = {  # Each section's heading and its size limit in characters.
     "definition": ("Definitions", 2_000),
     "call": ("Calls", 6_000),
     "import": ("Imports", 1_500),
@@ -28,13 +37,13 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class Use:
+class Reference:
     name: str
     kind: Kind
     path: str
     line: int
     code: str
-    within: str = ""  # The enclosing definition; for a definition, itself.
+    within: str = ""  # The name of the enclosing definition. A definition has its own name here.
     is_member: bool = False  # Written after a dot, or as a key.
 
     def __str__(self) -> str:
@@ -42,13 +51,13 @@ class Use:
         return f"{self.path}:{self.line}{place}: {clip(self.code.strip())}"
 
 
-def uses_in(source: Source, names: Collection[str]) -> Iterator[Use]:
+def uses_in(source: ParsedFile, names: Collection[str]) -> Iterator[Reference]:
     definitions = outline(source)
     defined = {(each.name, each.line): each for each in definitions}
     for node in descendants(source.root, source.language.names, f"^({'|'.join(map(re.escape, names))})$"):
         name, line = node.text(), line_of(node)
         if definition := defined.pop((name, line), None):
-            yield Use(name, "definition", source.path, line, source.line(line), definition.qualified)
+            yield Reference(name, "definition", source.path, line, source.line(line), definition.qualified)
             continue
         within = next((each.qualified for each in reversed(containing(definitions, line))), "")
         before, after = node.prev(), node.next()
@@ -56,7 +65,7 @@ def uses_in(source: Source, names: Collection[str]) -> Iterator[Use]:
         is_key = "property" in node.kind() or (after is not None and after.kind() == "=" and before is None)
         is_key = is_key or source.line(line).lstrip().startswith(f"{name}:")
         kind = _kind(node, is_dotted, source.language)
-        yield Use(name, kind, source.path, line, source.line(line), within, is_dotted or is_key)
+        yield Reference(name, kind, source.path, line, source.line(line), within, is_dotted or is_key)
 
 
 def _kind(node: SgNode, is_dotted: bool, language: Language) -> Kind:
@@ -67,7 +76,7 @@ def _kind(node: SgNode, is_dotted: bool, language: Language) -> Kind:
 
 
 def within_budget(blocks: Iterable[str], limit: int, separator: str = "\n") -> str:
-    """The blocks that fit, and a count of the others."""
+    """Joins the blocks that fit in `limit` characters, and says how many were left out."""
     kept, left_out, room = [], 0, limit - 50
     for block in blocks:
         if len(block) + len(separator) <= room:
@@ -86,17 +95,17 @@ def find_references(name: str, commit: str, repo: Repository, is_ignored: Callab
     matches: dict[str, list[Match]] = {}
     for match in repo.grep(commit, any_word([word])):
         matches.setdefault(match.path, []).append(match)
-    sources = Sources(repo, commit, is_ignored)
+    sources = ParsedFiles(repo, commit, is_ignored)
     paths = [path for path in matches if not is_ignored(path)]
-    strangers = {path for path in paths if owner and owner not in (sources.text(path) or "")}
-    paths.sort(key=lambda path: (not language_of(path), is_test(path), path in strangers, path))
-    sections: dict[str, list[Use]] = {kind: [] for kind in _SECTIONS}
+    without_owner = {path for path in paths if owner and owner not in (sources.text(path) or "")}
+    paths.sort(key=lambda path: (not language_of(path), is_test(path), path in without_owner, path))
+    sections: dict[str, list[Reference]] = {kind: [] for kind in _SECTIONS}
     for index, path in enumerate(paths):
         if source := sources.parse_once(path) if index < MAX_FILES else None:
             for use in uses_in(source, [word]):
                 sections[use.kind].append(use)
         else:
-            sections["text"] += (Use(word, "other", path, match.line, match.text) for match in matches[path])
+            sections["text"] += (Reference(word, "other", path, match.line, match.text) for match in matches[path])
     if owner:
         own = [use for use in sections["definition"] if f".{use.within}".endswith(f".{owner}.{word}")]
         sections["definition"].sort(key=lambda use: use not in own)

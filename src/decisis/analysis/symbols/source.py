@@ -18,14 +18,17 @@ Role = Literal["function", "type", "value", "block"]
 MAX_CHARACTERS = 400_000
 KEPT_TREES = 12  # A tree is many times the size of its text.
 MAX_WORDS = 600  # Git refuses a much longer pattern.
-MINIFIED_WIDTH = 300  # Characters a line, on average.
+MINIFIED_WIDTH = 300  # A file whose average line is longer than this counts as minified.
 
-MAX_CODE = 160
+MAX_CODE = 160  # The most characters shown of one line of code.
 
 
 @dataclass(frozen=True)
 class Language:
-    """The strings are node kinds of the ast-grep grammar, which rejects a kind that it does not have."""
+    """What a grammar calls its definitions, calls and imports.
+
+    ast-grep rejects a node kind that the grammar does not have.
+    """
 
     grammar: str
     family: str  # Files of one family can use each other's names.
@@ -35,9 +38,10 @@ class Language:
     imports: tuple[str, ...]
     lambdas: tuple[str, ...]  # A value that holds one of these is a function.
     wrappers: tuple[str, ...] = ()  # These count as the start of the definition inside them.
-    name_fields: Mapping[str, str] = field(default_factory=dict)  # Where the field is not "name".
+    name_fields: Mapping[str, str] = field(default_factory=dict)  # The field that holds the name, if not "name".
     constructor: str = ""
-    repairs: tuple[tuple[str, str], ...] = ()  # Rewrites of valid code that the grammar misreads. They keep lines.
+    # Regex substitutions for valid code that the grammar misreads. They must keep line numbers.
+    repairs: tuple[tuple[str, str], ...] = ()
 
 
 PYTHON = Language(
@@ -125,7 +129,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class ParsedFile:
     path: str
     language: Language
     text: str
@@ -146,7 +150,7 @@ class Source:
         return "\n".join([self.line(number), *comments])
 
 
-class Sources:
+class ParsedFiles:
     def __init__(self, repo: Repository, commit: str, is_ignored: Callable[[str], bool]) -> None:
         self.repo = repo
         self.commit = commit
@@ -161,8 +165,8 @@ class Sources:
         except UnreadableError:
             return None
 
-    def parse_once(self, path: str) -> Source | None:
-        """Unlike `parse`, it keeps no tree. None for a file that is unreadable, minified or huge."""
+    def parse_once(self, path: str) -> ParsedFile | None:
+        """Like `parse`, but does not cache the tree. None for a file that is unreadable, minified or huge."""
         language = language_of(path)
         text = self.text(path) if language else None
         if language is None or text is None or len(text) > MAX_CHARACTERS:
@@ -178,11 +182,11 @@ class Sources:
             for pattern, replacement in language.repairs:
                 repaired = re.sub(pattern, replacement, repaired)
             root = SgRoot(repaired, language.grammar).root()
-        return Source(path, language, text, lines, root)
+        return ParsedFile(path, language, text, lines, root)
 
 
 def descendants(node: SgNode, kinds: Iterable[str], regex: str | None = None) -> list[SgNode]:
-    """In the order of the text, `node` included."""
+    """The nodes of these kinds in source order, including `node` itself."""
     if regex is None:
         return node.find_all(any=[{"kind": kind} for kind in kinds])
     return node.find_all(any=[{"kind": kind} for kind in kinds], regex=regex)
@@ -202,7 +206,7 @@ def field_text(node: SgNode, name: str) -> str:
 
 
 def any_word(words: Iterable[str]) -> str:
-    """A pattern for `GitWorkspace.grep` and for `re`."""
+    """A regular expression that matches any of these whole words, for both `Repository.grep` and `re`."""
     escaped = ("".join(c if c.isalnum() or not c.isascii() else f"\\x{ord(c):02x}" for c in word) for word in words)
     return rf"(?<![\w$])(?:{'|'.join(sorted(escaped)[:MAX_WORDS])})(?![\w$])"
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from decisis.analysis.symbols.changes import Edit, callers, edits_of
+from decisis.analysis.symbols.changes import DefinitionChange, callers, changed_definitions
 from decisis.analysis.symbols.outline import Definition, containing, outline
 from decisis.analysis.symbols.references import within_budget
-from decisis.analysis.symbols.source import Source, Sources, clip, language_of
+from decisis.analysis.symbols.source import ParsedFile, ParsedFiles, clip, language_of
 from decisis.git.change import Change, FileChange
 from decisis.git.repository import Repository
 from decisis.text.paths import is_test
@@ -34,9 +34,9 @@ class SymbolView:
 def symbol_view(
     change: Change, files: Sequence[FileChange], repo: Repository, is_ignored: Callable[[str], bool]
 ) -> SymbolView:
-    base, head = Sources(repo, change.base, is_ignored), Sources(repo, change.head, is_ignored)
+    base, head = ParsedFiles(repo, change.base, is_ignored), ParsedFiles(repo, change.head, is_ignored)
     known = [file for file in files if file.hunks and language_of(file.path) and not is_ignored(file.path)]
-    edits: list[Edit] = []
+    edits: list[DefinitionChange] = []
     changed: list[str] = []
     around: list[str] = []
     for file in sorted(known, key=lambda file: is_test(file.path))[:MAX_FILES]:
@@ -45,14 +45,14 @@ def symbol_view(
         if new:
             around += enclosing(file, new)
         comparable = (old or file.status == "added") and (new or file.status == "deleted")
-        if comparable and (found := list(edits_of(file, old, new))):
+        if comparable and (found := list(changed_definitions(file, old, new))):
             edits += found
             changed.append("\n".join([f"{file.path}:", *_summary(found)]))
     uses = callers(edits, head)
     return SymbolView(within_budget(changed, MAX_CHANGED), within_budget(around, MAX_ENCLOSING, "\n\n"), uses)
 
 
-def _summary(edits: list[Edit]) -> Iterator[str]:
+def _summary(edits: list[DefinitionChange]) -> Iterator[str]:
     detailed = [edit for edit in edits if edit.kind != "body changed"]
     yield from (f"  {edit.kind} {_describe(edit)}" for edit in detailed[:MAX_EDITS_A_FILE])
     if len(detailed) > MAX_EDITS_A_FILE:
@@ -61,7 +61,7 @@ def _summary(edits: list[Edit]) -> Iterator[str]:
         yield clip(f"  body changed: {', '.join(bodies)}", 1_000)
 
 
-def _describe(edit: Edit) -> str:
+def _describe(edit: DefinitionChange) -> str:
     name = edit.subject.qualified
     if edit.kind == "renamed":
         return f"{name} to {edit.new[-1].qualified}"
@@ -78,24 +78,24 @@ def _describe(edit: Edit) -> str:
     return f"{name}{overloads}\n    was: {clip(old, MAX_SIGNATURE)}\n    now: {clip(new, MAX_SIGNATURE)}"
 
 
-def enclosing(file: FileChange, source: Source) -> Iterator[str]:
+def enclosing(file: FileChange, source: ParsedFile) -> Iterator[str]:
     definitions = outline(source)
     in_diff = {line.head for line in file.lines if line.head}
-    spots: dict[Definition, list[int]] = {}
+    edited_lines: dict[Definition, list[int]] = {}
     for first, last in _changed_places(file):
         chain = [each for each in containing(definitions, first) if last in each.lines]
         if source.line(last).strip() and (chosen := _choose(chain, in_diff)):
-            spots.setdefault(chosen, []).append(last)
+            edited_lines.setdefault(chosen, []).append(last)
     shown: set[int] = set()
-    for definition in sorted(spots, key=lambda each: each.lines.start):
-        rows = _rows(definition, spots[definition])
+    for definition in sorted(edited_lines, key=lambda each: each.lines.start):
+        rows = _rows(definition, edited_lines[definition])
         if not (shown | in_diff).issuperset(rows):
             shown.update(rows)
             yield "\n".join([f"{file.path}: {definition.qualified}", *_numbered(source, rows, definition.lines[-1])])
 
 
 def _changed_places(file: FileChange) -> Iterator[tuple[int, int]]:
-    """Head lines that a definition must span: an added line, or the line before a removal and the one after it."""
+    """Yields a pair of head lines for each edit: an added line twice, or the lines on either side of a removal."""
     for hunk in file.hunks:
         previous, is_removing = 0, False
         for line in hunk.lines:
@@ -117,17 +117,17 @@ def _choose(chain: list[Definition], in_diff: set[int]) -> Definition | None:
     return next((each for each in unseen if len(each.lines) <= WHOLE_LINES), unseen[-1] if unseen else None)
 
 
-def _rows(definition: Definition, spots: list[int]) -> list[int]:
+def _rows(definition: Definition, edited_lines: list[int]) -> list[int]:
     lines = definition.lines
     if len(lines) <= WHOLE_LINES:
         return list(lines)
     signature = range(lines.start, min(definition.body_line + 1, lines.start + SIGNATURE_LINES))
     reach = NEAR_LINES if definition.role == "function" else 0
-    near = {line for spot in spots for line in range(spot - reach, spot + reach + 1)}
+    near = {line for edited in edited_lines for line in range(edited - reach, edited + reach + 1)}
     return [line for line in lines if line in signature or line in near][:MAX_ROWS]
 
 
-def _numbered(source: Source, rows: list[int], last: int) -> Iterator[str]:
+def _numbered(source: ParsedFile, rows: list[int], last: int) -> Iterator[str]:
     for row, following in zip(rows, [*rows[1:], last + 1], strict=True):
         yield f"{row}\t{clip(source.line(row), 240)}"
         if following != row + 1:

@@ -1,1 +1,1 @@
-"""What the Python checks know of the code. `comparison.py` is the way in."""
+"""A model of Python code for the checks. Start reading at `change.py`."""

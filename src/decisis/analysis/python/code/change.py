@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from posixpath import basename
 
-from decisis.analysis.python.code.layout import Layout, shapes_layout, stem_of
+from decisis.analysis.python.code.layout import Layout, affects_layout, stem_of
 from decisis.analysis.python.code.module import Module
 from decisis.analysis.python.code.resolver import Resolver
 from decisis.analysis.python.code.scopes import Binder, Scope
@@ -29,11 +29,11 @@ _CONSTRUCTORS = ("__init__", "__new__", "__call__")
 _CALL_ASSIGNED = re.compile(r"\s*(?!__)\w+ = (?=[\w.]+\()")
 
 
-class Comparison:
+class PythonChange:
     def __init__(self, change: Change, repo: Repository, is_ignored: Callable[[str], bool]) -> None:
         changed = set(changed_paths(change.files))
         self.head = Snapshot(repo, change.head, Layout(repo, change.head))
-        layout = Layout(repo, change.base) if any(map(shapes_layout, change.files)) else self.head.layout
+        layout = Layout(repo, change.base) if any(map(affects_layout, change.files)) else self.head.layout
         self.base = Snapshot(repo, change.base, layout, lambda path: None if path in changed else self.head)
         self.old, self.new = Resolver(self.base), Resolver(self.head)
         self._mentions: dict[str, list[Match]] = {}
@@ -46,14 +46,14 @@ class Comparison:
             file.path: file for file in change.files if file.status != "deleted" and file.path.endswith(".py")
         }
 
-    def successors(self, base_path: str) -> list[str]:
-        """The stems at the head that answer to a base module's name."""
+    def head_stems(self, base_path: str) -> list[str]:
+        """The stems of the head modules that are imported by the same name as this base module."""
         stem = stem_of(base_path)
         name = self.base.layout.name(stem)
-        return list(dict.fromkeys([stem, *self._namesakes(name, base_path)]))
+        return list(dict.fromkeys([stem, *self._same_named(name, base_path)]))
 
-    def successor(self, base_path: str) -> str | None:
-        return next(filter(None, map(self.head.layout.source, self.successors(base_path))), None)
+    def head_path(self, base_path: str) -> str | None:
+        return next(filter(None, map(self.head.layout.source, self.head_stems(base_path))), None)
 
     def is_comparable(self, path: str) -> bool:
         """False for a head file whose base cannot be parsed, so that nothing in it is known to be new."""
@@ -67,9 +67,9 @@ class Comparison:
         return {line.head for line in lines if line.head and line.base is None}.union(filter(None, neighbours))
 
     def new_home(self, trail: list[Site]) -> str | None:
-        """The head file that now defines what this trail led to."""
+        """The head file that now defines the name at the end of this trail."""
         origin = trail[-1]
-        kept = self.successor(origin.path) if len(trail) > 1 else None
+        kept = self.head_path(origin.path) if len(trail) > 1 else None
         for path in filter(None, [kept, *self._arrivals.get(origin.name, ())]):
             module = self.head.module(path)
             binding = module.bindings.get(origin.name) if module else None
@@ -79,7 +79,7 @@ class Comparison:
 
     @cached_property
     def shrunk(self) -> dict[str, set[str]]:
-        """Changed base files, with the words that an import must contain to be hurt by them."""
+        """Maps each base file that lost something to the words that an import must contain to be broken by that."""
         return {path: lost for path in self._reshaped if (lost := self._lost_words(path))}
 
     @cached_property
@@ -110,11 +110,11 @@ class Comparison:
 
     @cached_property
     def edited(self) -> dict[tuple[str, str], set[str]]:
-        """By base file and top-level name, the members whose users may be hurt; "" stands for any use."""
+        """Maps a base file and a top-level name to the members whose uses may break. "" means any use of the name."""
         found: dict[tuple[str, str], set[str]] = {}
         for path in self._reshaped:
-            old, new = self.old.scope(path), self.new.scope(successor := self.successor(path))
-            for name, member in edited_names(old, new) if old and (new or not successor) else ():
+            old, new = self.old.scope(path), self.new.scope(head_path := self.head_path(path))
+            for name, member in edited_names(old, new) if old and (new or not head_path) else ():
                 if not self._is_own_import(path, name):
                     found.setdefault((path, name), set()).add(member)
         return found
@@ -146,7 +146,7 @@ class Comparison:
 
     @cached_property
     def _reshaped(self) -> list[str]:
-        """Changed base files, except those whose edits lie within functions, and whose base need not be parsed."""
+        """The changed base files that must be parsed. Those with edits only inside function bodies are left out."""
         return [
             path
             for path, file in self.before.items()
@@ -172,7 +172,7 @@ class Comparison:
         single = _SINGLE_SOURCE.match(match.text)
         return single is None or bool(self.base.layout.locate(single[1] or single[2], match.path))
 
-    def _namesakes(self, name: str, base_path: str) -> Iterable[str]:
+    def _same_named(self, name: str, base_path: str) -> Iterable[str]:
         file = self.before.get(base_path)
         if file and file.status == "renamed" and self.head.layout.name(stem_of(file.path)) == name:
             yield stem_of(file.path)
@@ -208,7 +208,7 @@ class Comparison:
 
 
 def edited_names(old: Scope, new: Scope | None) -> Iterator[tuple[str, str]]:
-    """Pairs of a top-level name and a member of it. The member is "" where any use of the name may be hurt."""
+    """Yields the edited top-level names, each with an edited member, or with "" if any use of the name may break."""
     for name, binders in old.bindings.items():
         now = new.bindings.get(name, []) if new else []
         if name.isidentifier() and list(map(_shape, binders)) != list(map(_shape, now)):
@@ -221,8 +221,8 @@ def edited_names(old: Scope, new: Scope | None) -> Iterator[tuple[str, str]]:
 
 
 def edits_only_bodies(file: FileChange, module: Module | None) -> bool:
-    """Or the calls that give variables their values, as in `LIMIT = int(...)`."""
-    if module is None or module.shim or not file.hunks:
+    """Whether all edits are inside function bodies, or to assignments of a call such as `LIMIT = int(...)`."""
+    if module is None or module.getattr_hook or not file.hunks:
         return False
     members = (
         member for node in module.tree.body for member in (node.body if isinstance(node, ast.ClassDef) else [node])

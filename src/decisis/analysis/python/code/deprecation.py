@@ -20,7 +20,7 @@ def mentions_deprecation(node: ast.AST) -> bool:
 
 
 def is_deprecated(node: Definition | ast.Module) -> bool:
-    """Whether the whole of it is: a warning behind a condition concerns only some uses."""
+    """Whether it is deprecated as a whole. A warning behind a condition concerns only some uses."""
     if _DOCSTRING.search(ast.get_docstring(node) or "") or any(map(_warns, node.body)):
         return True
     if isinstance(node, ast.Module):
@@ -55,7 +55,7 @@ def deprecated_parameters(function: Definition) -> set[str]:
 
 
 def has_deprecation_comment(lines: list[str], line: int) -> bool:
-    """On the line itself, or in the comment directly above it."""
+    """Whether a comment on this line, or directly above it, announces a deprecation."""
     comments = [text.partition("#")[2] for text in lines[line - 1 : line]]
     for text in reversed(lines[max(0, line - 6) : line - 1]):
         if not text.lstrip().startswith("#"):

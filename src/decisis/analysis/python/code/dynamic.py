@@ -1,4 +1,4 @@
-"""What a module serves or alters at run time, beyond its plain bindings."""
+"""Detects names that a module provides or alters at run time, without an ordinary assignment or import."""
 
 import ast
 from collections.abc import Iterable, Sequence
@@ -17,14 +17,14 @@ from decisis.analysis.python.code.syntax import (
 _READS = ("get", "items", "keys", "values", "copy")
 
 
-def served_names(shim: Function, tree: ast.Module) -> dict[str, int] | None:
+def served_names(getattr_hook: Function, tree: ast.Module) -> dict[str, int] | None:
     """The names a module `__getattr__` answers, with their lines; None when that cannot be told."""
-    parameters = shim.args.posonlyargs + shim.args.args
-    if not parameters or shim.decorator_list:
+    parameters = getattr_hook.args.posonlyargs + getattr_hook.args.args
+    if not parameters or getattr_hook.decorator_list:
         return None
     parameter = parameters[0].arg
     served: dict[str, int] = {}
-    pending = list(shim.body)
+    pending = list(getattr_hook.body)
     while pending:
         node = pending.pop(0)
         if isinstance(node, ast.Raise):
@@ -32,7 +32,7 @@ def served_names(shim: Function, tree: ast.Module) -> dict[str, int] | None:
         if isinstance(node, ast.If) and (names := _compared(node.test, parameter, tree)) is not None:
             served |= dict.fromkeys(sorted(names), node.lineno)
             pending[:0] = node.orelse
-        elif (names := _insisted_on(node, parameter, tree)) is not None:
+        elif (names := _allowed_by_guard(node, parameter, tree)) is not None:
             return served | dict.fromkeys(sorted(names), node.lineno)
         elif any(isinstance(part, ast.Return) or _rebinds(part, parameter) for part in ast.walk(node)):
             return None
@@ -54,7 +54,7 @@ def binds_dynamically(tree: ast.Module) -> bool:
 
 
 def registered_names(body: Iterable[ast.stmt]) -> set[str]:
-    """Strings that a module hands to a function on import, as it does to have aliases installed."""
+    """The strings that a module passes to functions on import. Such a call may define aliases with those names."""
     names: set[str] = set()
     for node in body:
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
@@ -66,18 +66,23 @@ def registered_names(body: Iterable[ast.stmt]) -> set[str]:
 
 
 def assigns_attribute(tree: ast.Module, name: str, lines: Sequence[int]) -> bool:
-    """By assignment, `setattr` or a mock's patch, on one of these lines."""
+    """Whether one of these lines sets the attribute, by assignment, `setattr` or a mock's patch."""
     for node in walk_lines(tree, lines):
         if isinstance(node, ast.Attribute) and node.attr == name and isinstance(node.ctx, ast.Store):
             return True
-        is_patch = isinstance(node, ast.Call) and last_name(node) in ("setattr", "__setattr__", "patch", "object")
+        is_patch = isinstance(node, ast.Call) and last_name(node) in (
+            "setattr",
+            "__setattr__",
+            "patch",
+            "object",
+        )
         if is_patch and any((string(part) or "").rpartition(".")[2] == name for part in ast.iter_child_nodes(node)):
             return True
     return False
 
 
 def alters_imports(tree: ast.Module) -> bool:
-    """Whether the module may make other modules importable from where no file stands."""
+    """Whether the module may make other modules importable that have no file, as through `sys.modules`."""
     for node in ast.walk(tree):
         match node:
             case ast.Subscript(ast.Attribute(attr="modules"), key, ast.Store()) if last_name(key) != "__name__":
@@ -89,7 +94,10 @@ def alters_imports(tree: ast.Module) -> bool:
                 | ast.Name("__path__", ast.Store())
             ):
                 return True
-            case ast.Call() if last_name(node) in ("dict", "setitem") and words(node) & {"modules", "sys.modules"}:
+            case ast.Call() if last_name(node) in ("dict", "setitem") and words(node) & {
+                "modules",
+                "sys.modules",
+            }:
                 return True
     return False
 
@@ -108,7 +116,7 @@ def _compared(test: ast.expr, parameter: str, tree: ast.Module) -> set[str] | No
     return None
 
 
-def _insisted_on(node: ast.stmt, parameter: str, tree: ast.Module) -> set[str] | None:
+def _allowed_by_guard(node: ast.stmt, parameter: str, tree: ast.Module) -> set[str] | None:
     """The names that get past `if name not in ...: raise`."""
     match node:
         case ast.If(ast.Compare(left, [ast.NotEq() | ast.NotIn() as operator], right), [ast.Raise()]):

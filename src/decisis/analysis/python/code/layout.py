@@ -10,7 +10,7 @@ from collections import defaultdict
 from functools import cache, cached_property
 from posixpath import basename, dirname, join
 
-from decisis.analysis.python.code.project import PROJECT_FILES, Project, identifiers, read_project
+from decisis.analysis.python.code.project import PROJECT_FILES, PythonProject, identifiers, read_project
 from decisis.git.change import FileChange
 from decisis.git.repository import Repository, read_or_empty
 from decisis.text.globs import ignore_file_matcher, path_matcher
@@ -28,7 +28,7 @@ def stem_of(path: str) -> str:
     return dirname(path) if basename(path) == "__init__.py" else path.removesuffix(".py")
 
 
-def shapes_layout(file: FileChange) -> bool:
+def affects_layout(file: FileChange) -> bool:
     """Whether this change to a file can alter where modules lie."""
     name = basename(file.path)
     is_read = name in (*PROJECT_FILES, ".gitignore") or _is_requirement_list(name)
@@ -41,7 +41,7 @@ class Layout:
         self._commit = commit
         self.files = repo.files(commit)
         self.unparsed: dict[str, str] = {}  # Packaging files that could not be parsed, with the cause.
-        self._projects: dict[str, Project | None] = {}
+        self._projects: dict[str, PythonProject | None] = {}
         self._roots: dict[str, str] = {}
         self._is_container = cache(self._holds_packages)
 
@@ -72,7 +72,7 @@ class Layout:
         """The folder of the nearest enclosing project."""
         return next((folder for folder in ancestors(stem) if self.project(folder)), None)
 
-    def project(self, folder: str | None) -> Project | None:
+    def project(self, folder: str | None) -> PythonProject | None:
         if folder is None:
             return None
         if folder not in self._projects:
@@ -173,7 +173,7 @@ class Layout:
         return project is not None and name.lower() in project.modules
 
     def _holds_packages(self, folder: str) -> bool:
-        """Tells a folder that holds packages from a namespace package, which holds nothing but code."""
+        """Whether a folder only holds packages, rather than being a namespace package, which has nothing but code."""
         if basename(folder) in _SOURCE_FOLDERS:
             return True
         files = (name for name in self.entries(folder) if join(folder, name) in self.files)

@@ -27,11 +27,11 @@ from decisis.analysis.python.code.syntax import (
 )
 from decisis.git.change import split_lines
 
-# A "lazy" name is served by `__getattr__`. "Scaffolding" is bound only for the module's own workings.
-Kind = Literal["function", "class", "variable", "import", "lazy", "scaffolding"]
+# A "lazy" name is served by `__getattr__`. An "internal" one, such as a logger or a TypeVar, is not meant for users.
+Kind = Literal["function", "class", "variable", "import", "lazy", "internal"]
 
-_SCAFFOLDING_CALLS = {"TypeVar", "ParamSpec", "TypeVarTuple", "getLogger", "get_logger", "getChild"}
-_SCAFFOLDING_NAMES = {"log", "logger", "type_checking", "mypy"}
+_INTERNAL_CALLS = {"TypeVar", "ParamSpec", "TypeVarTuple", "getLogger", "get_logger", "getChild"}
+_INTERNAL_NAMES = {"log", "logger", "type_checking", "mypy"}
 _REBOUND = re.compile(r"\b(?:global|nonlocal) ([\w, ]+)")
 
 
@@ -55,12 +55,12 @@ class Module:
         self.deleted: set[str] = set()
         self.stars: list[Import] = []
         self.listed: set[str] | None = None  # What `__all__` is known to hold.
-        self.shim: Function | None = None  # The module's `__getattr__`.
-        self._listings = 0
+        self.getattr_hook: Function | None = None  # The module's `__getattr__`.
+        self._literal_all_count = 0
         self._read(self.tree.body, conditional=False)
-        self._served = dynamic.served_names(self.shim, self.tree) if self.shim else None
-        if self.shim and self._served:
-            warns = mentions_deprecation(self.shim)
+        self._served = dynamic.served_names(self.getattr_hook, self.tree) if self.getattr_hook else None
+        if self.getattr_hook and self._served:
+            warns = mentions_deprecation(self.getattr_hook)
             for name, line in self._served.items():
                 self.bindings.setdefault(name, Binding("lazy", line, warns))
         self._assigned_attributes: dict[str, bool] = {}
@@ -91,13 +91,13 @@ class Module:
 
     def may_bind(self, name: str) -> bool:
         """Whether a name that is not among the bindings could be there all the same."""
-        return self._is_open or name in self._assigned_aside
+        return self._is_open or name in self._assigned_indirectly
 
     @cached_property
-    def listing_is_complete(self) -> bool:
+    def has_literal_all(self) -> bool:
         nodes = walk_lines(self.tree, self.lines_with(["__all__"]))
         uses = sum(isinstance(node, ast.Name) and node.id == "__all__" for node in nodes)
-        return uses == self._listings and ("__all__" in self.bindings) == (self.listed is not None)
+        return uses == self._literal_all_count and ("__all__" in self.bindings) == (self.listed is not None)
 
     @cached_property
     def used(self) -> set[str]:
@@ -116,7 +116,7 @@ class Module:
         return ("__getattr__" in self.bindings and self._served is None) or dynamic.binds_dynamically(self.tree)
 
     @cached_property
-    def _assigned_aside(self) -> set[str]:
+    def _assigned_indirectly(self) -> set[str]:
         names: set[str] = set()
         for node in ast.walk(self.tree):
             match node:
@@ -127,7 +127,7 @@ class Module:
         return names | dynamic.registered_names(self.tree.body)
 
     def _lines_matching(self, patterns: Iterable[str]) -> list[int]:
-        """As Python counts them."""
+        """The matching lines, numbered as Python does it: a lone CR also ends a line."""
         matches = (match for pattern in patterns for match in re.finditer(pattern, self.text))
         return sorted({bisect_right(self._line_starts, match.start()) for match in matches})
 
@@ -151,7 +151,7 @@ class Module:
                 self._read(inner_statements(node), conditional=True)
 
     def _bind(self, name: str, binding: Binding) -> None:
-        """The first binding says what a name is: later ones are fallbacks, overloads or wrappers."""
+        """Keeps the first binding of a name, because later ones are fallbacks, overloads or wrappers."""
         first = self.bindings.setdefault(name, binding)
         if binding.deprecated or has_deprecation_comment(self.lines, binding.line):
             self.bindings[name] = replace(first, deprecated=True)
@@ -160,7 +160,7 @@ class Module:
         kind: Kind = "class" if isinstance(node, ast.ClassDef) else "function"
         self._bind(node.name, Binding(kind, node.lineno, is_deprecated(node)))
         if node.name == "__getattr__" and isinstance(node, Function):
-            self.shim = node
+            self.getattr_hook = node
 
     def _import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
@@ -177,7 +177,7 @@ class Module:
                 self.bindings.pop(name, None)
                 self.deleted.add(name)
             elif name in self.bindings:
-                self.bindings[name] = Binding("scaffolding", node.lineno)
+                self.bindings[name] = Binding("internal", node.lineno)
 
     def _assign(self, node: ast.stmt) -> None:
         value: ast.expr | None = None
@@ -198,8 +198,8 @@ class Module:
         original = self.bindings.get(value.id) if isinstance(value, ast.Name) else None
         deprecated = "deprecat" in maker.lower() or (original is not None and original.deprecated)
         for name in (name for target in targets for name in _targets(target)):
-            aside = value is None or maker in _SCAFFOLDING_CALLS or name.lower() in _SCAFFOLDING_NAMES
-            kind: Kind = "scaffolding" if aside else "variable"
+            is_internal = value is None or maker in _INTERNAL_CALLS or name.lower() in _INTERNAL_NAMES
+            kind: Kind = "internal" if is_internal else "variable"
             self._bind(name, Binding(kind, node.lineno, deprecated))
 
     def _list(self, node: ast.stmt) -> None:
@@ -211,7 +211,7 @@ class Module:
                 | ast.Expr(ast.Call(ast.Attribute(ast.Name("__all__"), "extend" | "append"), [value]))
             ):
                 names = {name} if (name := string(value)) else strings(value)
-                self._listings += names is not None
+                self._literal_all_count += names is not None
                 if names is None:
                     names = {name for part in ast.walk(value) for name in strings(part) or ()}
                 self.listed = (self.listed or set()) | names

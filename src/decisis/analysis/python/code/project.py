@@ -28,7 +28,7 @@ _ENTRY_POINT = re.compile(r"(?:^|=)\s*([\w.]+):(\w+)")
 
 
 @dataclass(frozen=True, slots=True)
-class Project:
+class PythonProject:
     is_distributed: bool
     is_built: bool  # It says how to build it. Without that, `[project]` may only list an application's dependencies.
     configures_setuptools: bool
@@ -43,7 +43,7 @@ class Project:
         return name.lower() in self.words
 
 
-def read_project(files: Mapping[str, str]) -> tuple[Project | None, dict[str, str]]:
+def read_project(files: Mapping[str, str]) -> tuple[PythonProject | None, dict[str, str]]:
     """Reads the texts of one folder's PROJECT_FILES.
 
     Returns the project, or None when the files only configure tools, and the cause for each that cannot be parsed.
@@ -63,7 +63,7 @@ def identifiers(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", text.lower().replace("-", "_")))
 
 
-def _project(settings: list[Setting], *, uses_django: bool) -> Project | None:
+def _project(settings: list[Setting], *, uses_django: bool) -> PythonProject | None:
     keyed = [(key.lower().replace("-", "_"), value) for key, value in settings]
 
     def values(keys: str) -> list[str]:
@@ -75,7 +75,7 @@ def _project(settings: list[Setting], *, uses_django: bool) -> Project | None:
         return None
     required = (f"{found[1]} {value}" for key, value in keyed if (found := _REQUIREMENT.search(key)))
     text = " ".join(map(" ".join, settings))
-    return Project(
+    return PythonProject(
         is_distributed=not is_site and not is_private,
         is_built=bool(values(_BUILD)),
         configures_setuptools=bool(values(r"tool\.setuptools\w*")),

@@ -6,7 +6,7 @@ from posixpath import basename, dirname, join
 
 from decisis.analysis.python.code.layout import Layout, stem_of
 from decisis.analysis.python.code.module import Module
-from decisis.analysis.python.code.project import Project
+from decisis.analysis.python.code.project import PythonProject
 from decisis.analysis.python.code.snapshot import Site, Snapshot
 from decisis.analysis.python.code.syntax import words
 from decisis.text.paths import ancestors
@@ -16,12 +16,12 @@ _NEVER_PUBLIC = re.compile(
     r"_.*|tests|test_.*|.*_tests?|conftest|docs|examples|scripts|migrations|benchmarks"
     r"|internal|vendor|vendored|third_party"
 )
-# Inside a package these can be API, as `django.test` is.
+# These names are private only outside a package. Inside one they can be API, as `django.test` is.
 _NOT_SHIPPED = re.compile(
     r"\..*|setup|test|testing|testdata|fixtures|e2e|doc|docs_src|example|samples?|demos?|tutorials?|script"
     r"|tools|bin|ci|bench|benchmark|asv_bench|build|templates?"
 )
-# At the root of a repository that says nothing of packaging.
+# In the root of a repository without packaging files, these suggest an application rather than a library.
 _APPLICATION_FILE = re.compile(
     r"requirements.*|Pipfile|pyproject\.toml|Dockerfile|Procfile|(docker-)?compose\.ya?ml|(main|app|run|[aw]sgi)\.py"
 )
@@ -52,8 +52,8 @@ def public_names(snapshot: Snapshot, path: str, successor: Module | None = None)
     module = snapshot.module(path)
     if module is None or is_deprecated_module(snapshot, path):
         return {}
-    shim = successor.shim if successor else None
-    handled = words(shim) if shim else set()
+    getattr_hook = successor.getattr_hook if successor else None
+    handled = words(getattr_hook) if getattr_hook else set()
     trails = {name: snapshot.trail(site) for name, site in snapshot.names(path).items()}
     return {
         name: trail
@@ -85,7 +85,7 @@ def _is_offered(snapshot: Snapshot, module: Module, trail: list[Site]) -> bool:
     site, origin = trail[0], trail[-1]
     if site.name in (module.listed or ()):
         return True
-    if site.name.startswith("_") or origin.binding.kind == "scaffolding":
+    if site.name.startswith("_") or origin.binding.kind == "internal":
         return False
     if site.binding.source is None:
         return site.binding.kind != "variable" or module.listed is None
@@ -93,7 +93,7 @@ def _is_offered(snapshot: Snapshot, module: Module, trail: list[Site]) -> bool:
         return True
     if basename(site.path) != "__init__.py" or not site.binding.source.name:
         return False
-    if module.listed is not None and module.listing_is_complete and site.name in module.used:
+    if module.listed is not None and module.has_literal_all and site.name in module.used:
         return False
     if origin.binding.source is None:
         return True
@@ -117,7 +117,7 @@ def _holds_tests(layout: Layout, folder: str) -> bool:
     return basename(folder) in ("test", "testing") and any(map(_TEST_FILE.fullmatch, layout.entries(folder)))
 
 
-def _is_named(project: Project, top: str) -> bool:
+def _is_named(project: PythonProject, top: str) -> bool:
     """Whether the project is called after this package, as `python-shop` is, or lists it."""
     return any(top.lower() in name for name in project.modules) or project.configures_setuptools
 

@@ -13,7 +13,7 @@ from decisis.analysis.python.code.signature import Signature, is_record, record_
 from decisis.analysis.python.code.snapshot import Snapshot
 from decisis.analysis.python.code.syntax import Function, Import, annotated_class, last_name, walk_lines, words
 
-# These leave alone which calls fit and which members exist.
+# These decorators change neither which calls fit nor which members exist.
 _PLAIN_DECORATORS = {
     *("staticmethod", "classmethod", "abstractmethod", "final", "override", "no_type_check", "deprecated"),
     *("contextmanager", "asynccontextmanager", "cache", "lru_cache"),
@@ -23,7 +23,7 @@ _PLAIN_DECORATORS = {
 _MAX_DEPTH = 40
 _EMPTY_BASES = {"object", "ABC", "Generic", "Protocol"}
 _OPEN_CLASS = {"setattr", "__setattr__", "__dict__", "vars", "locals"}
-_ENUMERATIONS = ("Enum", "Flag", "Choices")  # Calling one looks a member up.
+_ENUMERATIONS = ("Enum", "Flag", "Choices")  # Calling one of these looks up a member, and runs no constructor.
 _KNOWN_MODULES = {"builtins": builtins, "enum": enum}
 _CLASS_RECEIVERS = {"__new__", "__init_subclass__", "__class_getitem__"}
 
@@ -34,7 +34,9 @@ class ModuleValue:
 
 
 @dataclass(frozen=True, slots=True)
-class Foreign:
+class External:
+    """Something from outside the repository."""
+
     dotted: str
 
 
@@ -44,14 +46,14 @@ class Object:
 
     cls: Scope
     is_instance: bool = False
-    may_be_subclass: bool = False  # As `self` and `cls` may.
+    may_be_subclass: bool = False  # True for `self`, `cls` and annotated parameters.
     is_super: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Callee:
-    scope: Scope  # The function's; for a generated constructor, the class's.
-    signature: Signature  # As the caller sees it.
+    scope: Scope  # The function's scope, or the class's for a generated constructor.
+    signature: Signature  # As the caller sees it, so without `self`.
     is_sure: bool
     receiver: Object | None = None
 
@@ -65,12 +67,14 @@ class Callee:
 
 @dataclass(frozen=True, slots=True)
 class Missing:
+    """A name that the module or class does not have."""
+
     owner: ModuleValue | Object
     name: str
     is_sure: bool = True
 
 
-Value = ModuleValue | Foreign | Object | Callee | Missing | None
+Value = ModuleValue | External | Object | Callee | Missing | None
 
 
 def decorators(scope: Scope) -> list[ast.expr]:
@@ -89,7 +93,7 @@ def is_customised(cls: Scope) -> bool:
     )
 
 
-Ancestor = Scope | Foreign | None
+Ancestor = Scope | External | None
 
 
 class Resolver:
@@ -125,7 +129,7 @@ class Resolver:
         return None
 
     def named(self, name: str, scope: Scope) -> Value:
-        """A name that this very scope binds, if it does so only once."""
+        """The value of a name that this scope itself binds. None if it is bound more than once."""
         module = self.snapshot.module(scope.path)
         if module is None or name in module.rebound:
             return None
@@ -136,7 +140,7 @@ class Resolver:
             elif any(name in self.snapshot.starred(self.snapshot.source_of(s, scope.path)) for s in module.stars):
                 return None
         if not binders:
-            return Foreign(f"builtins.{name}") if hasattr(builtins, name) else None
+            return External(f"builtins.{name}") if hasattr(builtins, name) else None
         plain = [b for b in binders if not (isinstance(b, Function) and "overload" in map(last_name, b.decorator_list))]
         found = self._deeper(plain[0], scope) if len(plain) == 1 else None
         if isinstance(found, Callee) and plain != binders:
@@ -145,8 +149,8 @@ class Resolver:
 
     def member(self, owner: Value, name: str) -> Value:
         match owner:
-            case Foreign(dotted):
-                return Foreign(f"{dotted}.{name}")
+            case External(dotted):
+                return External(f"{dotted}.{name}")
             case ModuleValue():
                 return self._module_member(owner, name)
             case Object():
@@ -164,13 +168,13 @@ class Resolver:
     def lineage(self, cls: Scope) -> list[Ancestor]:
         """The class and its ancestors in lookup order. None stands for one that could not be followed."""
         if cls not in self._lineages:
-            self._lineages[cls] = [None]  # Ends a cycle.
+            self._lineages[cls] = [None]  # This placeholder stops the recursion if classes inherit in a cycle.
             line: list[Ancestor] = [cls]
             for base in cls.node.bases if isinstance(cls.node, ast.ClassDef) else ():
                 found = self._deeper(base.value if isinstance(base, ast.Subscript) else base, cls.parent or cls)
                 if isinstance(found, Object) and not found.is_instance:
                     line += self.lineage(found.cls)
-                elif not isinstance(found, Foreign):
+                elif not isinstance(found, External):
                     line.append(None)
                 elif found.dotted.rpartition(".")[2] not in _EMPTY_BASES:
                     line.append(found)
@@ -203,7 +207,10 @@ class Resolver:
         return None
 
     def _annotated(self, parameter: ast.arg, scope: Scope) -> Object | None:
-        """An instance of the one class that the annotation names. A protocol's is of some other class."""
+        """An instance of the class that the parameter is annotated with.
+
+        None for a protocol, as the real class differs.
+        """
         function, annotation = scope.node, annotated_class(parameter.annotation)
         if (
             not annotation
@@ -242,7 +249,7 @@ class Resolver:
         layout = self.snapshot.layout
         stems = layout.locate(source.module, importer)
         if not stems:
-            return Foreign(".".join(filter(None, (source.module, source.name))))
+            return External(".".join(filter(None, (source.module, source.name))))
         present = [stem for stem in stems if layout.source(stem)] or stems
         if len(present) > 1:
             return None
@@ -294,7 +301,7 @@ class Resolver:
     def _constructor(self, owner: Object) -> Value:
         lineage = self.lineage(owner.cls)
         known = [cls for cls in lineage if isinstance(cls, Scope)]
-        if any(isinstance(cls, Foreign) and cls.dotted.endswith(_ENUMERATIONS) for cls in lineage):
+        if any(isinstance(cls, External) and cls.dotted.endswith(_ENUMERATIONS) for cls in lineage):
             return None
         is_plain = self._builds_itself(owner.cls) and None not in lineage
         for cls in lineage:
@@ -304,7 +311,7 @@ class Resolver:
                 found = self.member(replace(owner, is_instance=True), "__init__")
                 return replace(found, is_sure=found.is_sure and is_plain) if isinstance(found, Callee) else None
             if is_record(cls.node):
-                if any(a not in known and a != Foreign("typing.NamedTuple") for a in lineage):
+                if any(a not in known and a != External("typing.NamedTuple") for a in lineage):
                     return None
                 nodes = (a.node for a in reversed(self.lineage(cls)) if isinstance(a, Scope))
                 signature = record_signature(node for node in nodes if isinstance(node, ast.ClassDef))
@@ -316,7 +323,7 @@ class Resolver:
 
     def _is_from_dataclasses(self, decorator: ast.expr, cls: Scope) -> bool:
         found = self.value(decorator.func if isinstance(decorator, ast.Call) else decorator, cls.parent or cls)
-        return last_name(decorator) != "dataclass" or found == Foreign("dataclasses.dataclass")
+        return last_name(decorator) != "dataclass" or found == External("dataclasses.dataclass")
 
     def _builds_itself(self, cls: Scope) -> bool:
         known = (ancestor for ancestor in self.lineage(cls) if isinstance(ancestor, Scope))

@@ -20,12 +20,16 @@ from decisis.analysis.python.code.syntax import (
 
 _EXPECTS_FAILURE = re.compile(r"\w*raises\w*|xfail|expectedFailure", re.IGNORECASE)
 
-# An expression is the value assigned. None is a binding that says nothing about the value.
+# What binds a name. An expression is the assigned value, and None is a binding whose value is unknown.
 Binder = Definition | Import | ast.expr | ast.arg | None
 
 
 class Scope:
-    """The variables of lambdas and comprehensions count as the enclosing body's, which errs towards doubt."""
+    """A module, class or function body.
+
+    Variables of lambdas and comprehensions count as the enclosing body's. That can only make a name's value unknown, so
+    it causes no false report.
+    """
 
     def __init__(self, path: str, node: ast.Module | Definition, parent: "Scope | None" = None) -> None:
         self.path = path
@@ -71,7 +75,7 @@ class Scope:
 class Use:
     node: ast.Call | ast.Attribute | ast.Name
     scope: Scope
-    expected: frozenset[str]  # The words of the handlers and `with` items around it.
+    expected: frozenset[str]  # The words in the `except` clauses, `with` items and decorators around it.
 
     @property
     def is_meant_to_fail(self) -> bool:

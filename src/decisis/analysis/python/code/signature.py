@@ -44,11 +44,11 @@ class Signature:
         return next((parameter for parameter in self.parameters if parameter.name == name), None)
 
     def bound(self) -> "Signature":
-        """Without the parameter that receives `self` or `cls`."""
+        """The signature without the parameter that receives `self` or `cls`."""
         return replace(self, parameters=self.parameters[1:]) if self.positional else self
 
     def misfit(self, call: ast.Call) -> str | None:
-        """Why the call raises `TypeError`, whatever it unpacks."""
+        """Why the call raises `TypeError` regardless of what it unpacks. None if it may fit."""
         count = sum(not isinstance(argument, ast.Starred) for argument in call.args)
         keywords = [keyword.arg for keyword in call.keywords if keyword.arg]
         named = {parameter.name for parameter in self.parameters if parameter.passed_by != "position"}
@@ -65,7 +65,7 @@ class Signature:
         missing = [p.name for p in self.parameters if p.is_required and p.name not in supplied]
         return f"leaves out {listing(missing)}" if missing else None
 
-    def landings(self, call: ast.Call) -> dict[str, str]:
+    def receiving_parameters(self, call: ast.Call) -> dict[str, str]:
         """For each positional argument that is named after a parameter, the parameter that receives it."""
         found: dict[str, str] = {}
         for argument, parameter in zip(call.args, self.positional, strict=False):
@@ -94,7 +94,7 @@ def is_record(node: ast.ClassDef) -> bool:
 
 
 def record_signature(lineage: Iterable[ast.ClassDef]) -> Signature:
-    """From a class and its ancestors, the most distant first."""
+    """The constructor that `dataclass` or `NamedTuple` generates. Pass the most distant ancestor first."""
     fields = {field.name: field for node in lineage if is_record(node) for field in _fields(node)}
     return Signature(tuple(sorted(fields.values(), key=lambda field: field.passed_by == "keyword")))
 

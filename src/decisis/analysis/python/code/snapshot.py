@@ -18,8 +18,8 @@ from decisis.text.paths import ancestors
 _IMPLICIT = {"__name__", "__doc__", "__file__", "__path__", "__package__", "__spec__", "__loader__", "__dict__"}
 _MAX_HOPS = 30
 
-# For a path, another snapshot that holds the same file, so that it is parsed once.
-Twin = Callable[[str], "Snapshot | None"]
+# Given a path, returns another snapshot that has the same file, so that the file is parsed only once.
+SameFileIn = Callable[[str], "Snapshot | None"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +42,13 @@ def any_of(answers: Iterable[bool | None]) -> bool | None:
 
 
 class Snapshot:
-    def __init__(self, repo: Repository, commit: str, layout: Layout, twin: Twin = lambda _: None) -> None:
+    def __init__(
+        self, repo: Repository, commit: str, layout: Layout, same_file_in: SameFileIn = lambda _: None
+    ) -> None:
         self.repo = repo
         self.commit = commit
         self.layout = layout
-        self._twin = twin
+        self._same_file_in = same_file_in
         self._texts: dict[str, str] = {}
         self._names: dict[str, dict[str, Site]] = {}
         self.failures: dict[str, str] = {}  # Why a file that was asked for could not be parsed.
@@ -56,8 +58,8 @@ class Snapshot:
         if path is None or self.layout.files.get(path) != "file":
             return None
         if path not in self._modules:
-            twin = self._twin(path)
-            self._modules[path] = twin.module(path) if twin else self._parse(path)
+            other = self._same_file_in(path)
+            self._modules[path] = other.module(path) if other else self._parse(path)
         return self._modules[path]
 
     def text(self, path: str) -> str:
@@ -82,7 +84,7 @@ class Snapshot:
         return False
 
     def provides(self, stem: str, name: str) -> bool | None:
-        """Whether `from <stem> import <name>` succeeds, taking the module's own imports on trust."""
+        """Whether `from <stem> import <name>` succeeds, assuming that the module's own imports do."""
         if not (exists := self.exists(stem)) or name == "*" or name in _IMPLICIT:
             return exists
         if bound := self._binds(stem, name, set()):
@@ -112,7 +114,7 @@ class Snapshot:
         return self._starred(path, set())
 
     def trail(self, site: Site) -> list[Site]:
-        """From a binding through the repository's re-exports, to the definition if that is here."""
+        """Follows a binding through the repository's re-exports, to its definition if that is here."""
         trail = [site]
         while (source := site.binding.source) and source.name and len(trail) < _MAX_HOPS:
             path = self.source_of(source, site.path)
@@ -142,11 +144,11 @@ class Snapshot:
         module = self.module(path)
         if path is None or module is None or path in seen or len(seen) > _MAX_HOPS:
             return set()
-        if module.listed is not None and module.listing_is_complete:
+        if module.listed is not None and module.has_literal_all:
             return module.listed
         names = {name for name, binding in module.bindings.items() if binding.kind != "lazy"}
         inherited = {n for star in module.stars for n in self._starred(self.source_of(star, path), seen | {path})}
-        if module.listed is not None:  # Built at run time, usually from the listings of its star imports.
+        if module.listed is not None:  # `__all__` is built at run time, usually from that of its star imports.
             return module.listed | inherited
         return {name for name in names | (inherited - module.deleted) if not name.startswith("_")}
 
@@ -177,7 +179,7 @@ class Snapshot:
                     yield None
                 elif name in (source.listed or ()):
                     yield any_of((self._binds(stem, name, seen), self.exists(join(stem, name))))
-                elif not source.listing_is_complete:
+                elif not source.has_literal_all:
                     yield False if self._binds(stem, name, seen) is False else None
                 elif source.listed is None and not name.startswith("_"):
                     # A package also binds those of its submodules that happen to be loaded.

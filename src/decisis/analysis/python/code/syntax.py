@@ -82,7 +82,7 @@ def live_branches(node: ast.If) -> list[ast.stmt]:
 
 
 def live_parts(node: ast.If | ast.IfExp | ast.BoolOp) -> list[ast.AST]:
-    """Without what only a type checker sees."""
+    """The parts that can run, without those that only a type checker sees."""
     if isinstance(node, ast.If):
         return [node.test, *live_branches(node)]
     if isinstance(node, ast.BoolOp):
@@ -115,7 +115,7 @@ def walk_lines(tree: ast.AST, lines: Sequence[int]) -> Iterator[ast.AST]:
 
 @dataclass(frozen=True, slots=True)
 class Import:
-    """One imported thing. Two are equal when they ask for the same, wherever they stand."""
+    """One imported name or module. Two are equal if they import the same thing, even on different lines."""
 
     module: str  # With its leading dots, if relative.
     name: str | None = None  # None for `import module`.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from posixpath import basename
 
-from decisis.analysis.python.code.change import Comparison
+from decisis.analysis.python.code.change import PythonChange
 from decisis.analysis.python.code.public import is_sample
 from decisis.analysis.python.code.resolver import Object, Value
 from decisis.analysis.python.code.scopes import Scope, Use, imported, uses
@@ -18,15 +18,15 @@ _CONSTRUCTING = {"__init__", "cls"}
 
 _IMPORT = re.compile(r"^[ \t]*((?:from[ \t]+[\w.]+[ \t]+)?import\b[ \t]*(?:\([^)]*\)|(?:.*\\\r?\n)*.*))", re.MULTILINE)
 _CHAIN, _CHAIN_CHARACTERS = re.compile(r"[\w.]+"), 200
-_GENERATIONS = 3  # Of aliases and subclasses. Each costs one search of the repository.
+_MAX_LEVELS = 3  # How many levels of aliases and subclasses are followed. Each costs one search of the repository.
 
 Origin = tuple[str, str]  # A file, and a top-level name in it.
 
 
-class Usage:
-    def __init__(self, code: Comparison) -> None:
+class AffectedUses:
+    def __init__(self, code: PythonChange) -> None:
         self._code = code
-        self.reaches = Reaches(code)
+        self.search = UserSearch(code)
 
     @cached_property
     def suspects(self) -> list[Use]:
@@ -55,12 +55,12 @@ class Usage:
         if not owner.may_be_subclass:
             return
         new, origin = self._code.new, (owner.cls.path, owner.cls.names[0])
-        for path in sorted({owner.cls.path, *self.reaches.of([origin])[origin].heirs})[:_MAX_FILES]:
+        for path in sorted({owner.cls.path, *self.search.of([origin])[origin].derived})[:_MAX_FILES]:
             scope = new.scope(path)
             for cls in scope.classes() if scope else ():
                 if owner.cls in new.lineage(cls)[1:]:
-                    heir = Object(cls, owner.is_instance)
-                    yield new.member(heir, name) if name else heir
+                    derived = Object(cls, owner.is_instance)
+                    yield new.member(derived, name) if name else derived
 
     def counterpart(self, cls: Scope) -> Value:
         """A head class as it was at the base."""
@@ -73,68 +73,73 @@ class Usage:
 
     @cached_property
     def _words(self) -> dict[str, set[str]]:
-        """By file, changed ones first, the words that mark a line as a suspect."""
+        """For each file, changed ones first, the words that mark a line as worth checking."""
         code = self._code
         found: dict[str, set[str]] = {path: set() for path in code.after}
-        for origin, reach in self.reaches.of(code.edited).items():
+        for origin, users in self.search.of(code.edited).items():
             members = code.edited[origin]
-            for path, names in reach.names.items():
+            for path, names in users.names.items():
                 words = members - {""}
                 if "" in members:
                     words |= names | _CONSTRUCTING
-                path = (code.successor(path) or "") if path in code.before else path
+                path = (code.head_path(path) or "") if path in code.before else path
                 if path in found or any(word in code.head.text(path) for word in words):
                     found.setdefault(path, set()).update(words)
         return {p: words for p, words in found.items() if not code.is_ignored(p) and not is_sample(code.head.layout, p)}
 
 
 @dataclass(slots=True)
-class Reach:
-    names: dict[str, set[str]] = field(default_factory=dict)  # By file, what the definition and its heirs are called.
-    heirs: set[str] = field(default_factory=set)  # Files that subclass or rename it.
+class Users:
+    """The files that use one definition."""
+
+    # For each file, the names of the definition and of its subclasses and aliases.
+    names: dict[str, set[str]] = field(default_factory=dict)
+    derived: set[str] = field(default_factory=set)  # Files that subclass or rename it.
 
 
-class Reaches:
-    def __init__(self, code: Comparison) -> None:
+class UserSearch:
+    """Finds the files that use a definition, without parsing those that only share its name."""
+
+    def __init__(self, code: PythonChange) -> None:
         self._code = code
-        self._found: dict[Origin, Reach] = {}
-        # A sweeping change asks the same of a file for each of thousands of origins.
+        self._found: dict[Origin, Users] = {}
+        # These are cached because a large change repeats the same question for thousands of definitions.
         self._origins = cache(self._trace)
-        self._heirs = cache(self._find_heirs)
+        self._derived_names = cache(self._find_derived_names)
         self._meanings = cache(self._find_meanings)
         self._statements = cache(self._find_statements)
         self._parse_import = cache(_parse_import)
 
-    def of(self, origins: Iterable[Origin]) -> dict[Origin, Reach]:
-        """Asking for many at once shares the searches."""
+    def of(self, origins: Iterable[Origin]) -> dict[Origin, Users]:
+        """Finds the users of each definition. Pass many at once, so that they share searches of the repository."""
         origins = list(origins)
-        self._found |= (fresh := {origin: Reach() for origin in origins if origin not in self._found})
-        pending = [(reach, at) for origin, reach in fresh.items() for at in self._enter(reach, *origin)]
-        for _ in range(_GENERATIONS):
+        self._found |= (fresh := {origin: Users() for origin in origins if origin not in self._found})
+        pending = [(users, at) for origin, users in fresh.items() for at in self._enter(users, *origin)]
+        for _ in range(_MAX_LEVELS):
             mentions = self._code.mentions({"*", *(name for _, (_, name) in pending)} if pending else ())
             pending = [
-                (reach, heir)
-                for reach, (home, name) in pending
+                (users, derived)
+                for users, (home, name) in pending
                 for path in dict.fromkeys(match.path for match in (*mentions[name], *mentions["*"]))
                 if path != home and (home, name) in self._meanings(path, name)
-                for heir in self._enter(reach, path, name)
-                if heir != (path, name)
+                for derived in self._enter(users, path, name)
+                if derived != (path, name)
             ]
         return {origin: self._found[origin] for origin in origins}
 
-    def _enter(self, reach: Reach, path: str, name: str) -> Iterator[Origin]:
-        """Records the name and its heirs in this file, and gives those that other files might import."""
-        known = reach.names.setdefault(path, set())
+    def _enter(self, users: Users, path: str, name: str) -> Iterator[Origin]:
+        """Records the name with its subclasses and aliases in this file, and yields those that others might import."""
+        known = users.names.setdefault(path, set())
         if name in known:
             return
         known.add(name)
         if not basename(path).startswith("test"):
             yield path, name
-        for heir in self._heirs(path, name):
-            reach.heirs.add(path)
-            yield from self._enter(reach, path, heir)
+        for derived in self._derived_names(path, name):
+            users.derived.add(path)
+            yield from self._enter(users, path, derived)
 
-    def _find_heirs(self, path: str, name: str) -> list[str]:
+    def _find_derived_names(self, path: str, name: str) -> list[str]:
         text = self._code.head.text(path)
         subclasses = re.findall(rf"class (\w+)[^(:\n]*\([^)]*\b{name}\b", text)
         aliases = re.findall(rf"{name}[ \t]+as[ \t]+(\w+)", text) if f"{name} as " in text else []
