@@ -41,7 +41,7 @@ class Repo:
         self.git("commit", "-q", "--allow-empty", "-m", message)
         return self.git("rev-parse", "HEAD")
 
-    def workspace(self):
+    def open(self):
         self._opened.append(Git(self.path))
         return Repository(self._opened[-1])
 

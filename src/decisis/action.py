@@ -14,9 +14,10 @@ from decisis.environment import Environment
 from decisis.errors import INTERRUPTED, DecisisError, UsageError
 from decisis.git.remote import BOT_BRANCHES, Remote
 from decisis.github.address import connect, open_remote, parse_address, repository_slug
-from decisis.github.api import GitHub, PullRequest
+from decisis.github.api import GitHub
 from decisis.github.comments import CommandAnswer, CommentHandler, Handled
 from decisis.github.events import Activity, read_activity
+from decisis.github.models import PullRequest
 from decisis.github.review import ReviewOptions, review_pull
 from decisis.github.state import PullState
 from decisis.learn.result import Learning

@@ -9,7 +9,7 @@ def check(repo):
 
     def run(before, after, ignored=()):
         base, head = repo.commit(before), repo.commit(after)
-        workspace = repo.workspace()
+        workspace = repo.open()
         return run_checks(workspace.change(base, head), workspace, lambda path: path in ignored)
 
     return run

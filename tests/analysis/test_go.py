@@ -10,7 +10,7 @@ LIBRARY = {"go.mod": "module example.com/shop\n"}
 def check(repo):
     def run(before, after):
         base, head = repo.commit(before), repo.commit(after)
-        workspace = repo.workspace()
+        workspace = repo.open()
         return check_go(workspace.change(base, head), workspace, lambda path: False)
 
     return run

@@ -9,7 +9,7 @@ from decisis.analysis.javascript.check import check_javascript
 def check(repo):
     def run(before, after):
         base, head = repo.commit(before), repo.commit(after)
-        workspace = repo.workspace()
+        workspace = repo.open()
         return check_javascript(workspace.change(base, head), workspace, lambda path: path.startswith("ignored/"))
 
     return run

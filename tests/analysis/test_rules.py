@@ -19,7 +19,7 @@ FILLER = "".join(f"x{n} = {n}\n" for n in range(10))
 @pytest.fixture
 def run(repo):
     def check(before, after, rules=RULE, ignored=()):
-        base, workspace = repo.commit(before), repo.workspace()
+        base, workspace = repo.commit(before), repo.open()
         skill = Skill("zones", "Use zones.", "Why.", ("contract",), ("billing/",), rules=rules)
         return check_rules(workspace.change(base, repo.commit(after)), workspace, ignored.__contains__, [skill])
 

@@ -79,7 +79,7 @@ def test_ignored_importer_is_not_quoted(check):
 
 
 def test_files_that_the_change_cannot_reach_are_not_read(check, monkeypatch, repo):
-    kind, paths = type(repo.workspace()), []
+    kind, paths = type(repo.open()), []
     read = kind.read
     monkeypatch.setattr(kind, "read", lambda self, at, path: paths.append(path) or read(self, at, path))
 

@@ -18,7 +18,7 @@ def is_secret(path):
 def view(repo):
     def run(before, after):
         base, head = repo.commit(before), repo.commit(after)
-        workspace = repo.workspace()
+        workspace = repo.open()
         change = workspace.change(base, head)
         return symbol_view(change, change.files, workspace, is_secret)
 
@@ -105,7 +105,7 @@ def test_references_are_sorted_by_kind_and_other_languages_are_searched_as_text(
         "a.rb": "cart.total\nsubtotal\n",
         "secret/c.py": "x.total()\n",
     }
-    commit, workspace = repo.commit({"cart.py": CART, **files}), repo.workspace()
+    commit, workspace = repo.commit({"cart.py": CART, **files}), repo.open()
 
     with ThreadPoolExecutor() as pool:
         names = ["total", "Cart.total", "absent", "a|b"]

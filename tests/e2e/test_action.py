@@ -13,7 +13,7 @@ from tests.shop import CART, concern, raises
 ACTION = yaml.safe_load((Path(__file__).parents[2] / "action.yml").read_text())
 
 
-def test_a5_a_shallow_checkout_far_from_the_merge_base_works(action, model, hub, shop):
+def test_a_shallow_checkout_far_from_the_merge_base_works(action, model, hub, shop):
     for n in range(60):
         shop.git("commit", "-q", "--allow-empty", "-m", f"Topic {n}")
     pull = hub.open_pull(8, shop.git("rev-parse", "HEAD"), fork=True)
@@ -56,7 +56,7 @@ def test_other_events_are_skipped(action, model, hub, pull):
         assert (result.code, result.outputs["outcome"], hub.requests) == (0, "skipped", [])
 
 
-def test_a6_a_missing_key_fails_the_job_unless_no_model_is_wanted(action, pull):
+def test_a_missing_key_fails_the_job_unless_no_model_is_wanted(action, pull):
     result = action(pull, anthropic_api_key="")
 
     assert (result.code, result.outputs["outcome"]) == (3, "failed")
@@ -71,7 +71,7 @@ def test_a6_a_missing_key_fails_the_job_unless_no_model_is_wanted(action, pull):
 @pytest.mark.parametrize(
     ("who", "why"), [({"fork": True}, "from a fork"), ({"author": "dependabot[bot]"}, "secret store")]
 )
-def test_a6_e2_withheld_secrets_give_the_static_review_without_a_write(action, hub, shop, who, why):
+def test_withheld_secrets_give_the_static_review_without_a_write(action, hub, shop, who, why):
     pull = hub.open_pull(8, shop.commit({"cart.py": CART.replace("def average", "def mean")}), **who)
     hub.permissions["pull-requests"] = "read"
 
@@ -143,7 +143,7 @@ def test_action_yml_passes_every_input_and_offers_every_output(action, model, pu
     assert action(pull, **dict.fromkeys(keys, "")).outputs.keys() == ACTION["outputs"].keys()
 
 
-def test_e2_with_a_key_among_dependabots_secrets_its_pull_request_gets_the_full_review(action, model, hub, shop):
+def test_with_a_key_among_dependabots_secrets_its_pull_request_gets_the_full_review(action, model, hub, shop):
     pull = hub.open_pull(8, shop.head, author="dependabot[bot]")
     model.script("correctness", raises(concern()))
 

@@ -30,7 +30,7 @@ def test_files_saved_on_windows_in_another_letter_case_work_like_clean_ones(revi
     assert "SKILL-BODY\nSecond line." in text and "PRIVATE" not in text
 
 
-def test_k1_a_misspelt_key_is_found_before_it_merges_and_stops_a_review_after(decisis, review, model, shop):
+def test_a_misspelt_key_is_found_before_it_merges_and_stops_a_review_after(decisis, review, model, shop):
     config = {CONFIG: "roles:\n  verifier:\n    efort: low\nignroe: [a]\n"}
     shop.write(config)
     checked = decisis("doctor", "-C", shop.path, COLUMNS=300)
@@ -43,7 +43,7 @@ def test_k1_a_misspelt_key_is_found_before_it_merges_and_stops_a_review_after(de
     assert model.requests == []
 
 
-def test_k2_a_pattern_that_cannot_be_parsed_fails_the_run_before_any_model_call(action, model, shop, hub):
+def test_a_pattern_that_cannot_be_parsed_fails_the_run_before_any_model_call(action, model, shop, hub):
     on_main(shop, {CONFIG: "ignore:\n  - docs/\n  - 'secrets/[a-'\n"})
 
     result = action(hub.open_pull(7, shop.head))
@@ -52,7 +52,7 @@ def test_k2_a_pattern_that_cannot_be_parsed_fails_the_run_before_any_model_call(
     assert "secrets/[a-" in result.json["reasons"][0]
 
 
-def test_k3_the_language_reaches_every_role_and_leaves_code_and_markers_alone(action, model, shop, hub):
+def test_the_language_reaches_every_role_and_leaves_code_and_markers_alone(action, model, shop, hub):
     on_main(shop, {CONFIG: "language: Japanese\n"})
     pull = hub.open_pull(7, shop.head)
     fix = "    return total(items) / count if count else 0"
@@ -68,7 +68,7 @@ def test_k3_the_language_reaches_every_role_and_leaves_code_and_markers_alone(ac
 
 
 @pytest.mark.thorough
-def test_k3_the_language_reaches_the_roles_that_learn(team, model):
+def test_the_language_reaches_the_roles_that_learn(team, model):
     team.land({CONFIG: "language: Japanese\n"})
 
     team.learn(team.corrected())

@@ -17,7 +17,15 @@ from decisis.errors import UsageError
 from decisis.github.address import repository_slug
 from decisis.llm.catalog import price_of
 from decisis.llm.client import Client
-from decisis.llm.messages import ModelError, PromptTooLongError, Request, ToolSpec, TransientModelError
+from decisis.llm.messages import (
+    AccessError,
+    BusyError,
+    ModelError,
+    PromptTooLongError,
+    Request,
+    ToolSpec,
+    TransientModelError,
+)
 from decisis.models import Usage
 from tests.drivers import Job
 from tests.fakes.anthropic import broken, call, error, say
@@ -137,7 +145,8 @@ def test_a_clouds_failures_are_told_apart(name, host):
 
     failures = ask(6)
 
-    assert list(map(type, failures)) == [TransientModelError] * 4 + [PromptTooLongError, ModelError]
+    assert [type(f) for f in failures if not isinstance(f, TransientModelError)] == [PromptTooLongError, AccessError]
+    assert isinstance(failures[0], BusyError)
     assert "(403: Not for you)" in str(failures[-1]) and "ANTHROPIC_API_KEY" not in str(failures)
     assert "strict_tools" in str(*ask(strict_tools=True))
     fake.allows_strict = True
@@ -175,7 +184,7 @@ def test_credentials_that_are_refused_are_neither_retried_nor_shown(host, tmp_pa
 
     remedies = ("AWS credentials", "GOOGLE_APPLICATION_CREDENTIALS", "FEDERATION_RULE_ID", "ANTHROPIC_AUTH_TOKEN")
     for failure, remedy in zip(failures, remedies, strict=True):
-        assert type(failure) is ModelError and remedy in str(failure) and "dummy" not in str(failure)
+        assert type(failure) is AccessError and remedy in str(failure) and "dummy" not in str(failure)
 
 
 def test_workload_identity_outlasts_outages_and_one_revoked_token(host):
@@ -188,12 +197,12 @@ def test_workload_identity_outlasts_outages_and_one_revoked_token(host):
     assert list(map(type, failures)) == [TransientModelError] * 3 and reply == again == "tool_use"
     assert len(fake.granted) == 2 and "dummy-access" not in str(failures)
     fake.revoked = {"dummy-access-2", "dummy-access-3"}
-    assert list(map(type, ask(2))) == [TransientModelError, ModelError]
+    assert list(map(type, ask(2))) == [TransientModelError, AccessError]
 
 
 def test_an_identity_token_can_come_from_a_file(host, tmp_path):
     fake = host("keyless", ANTHROPIC_IDENTITY_TOKEN_FILE=str(tmp_path / "token"), ACTIONS_ID_TOKEN_REQUEST_URL="")
-    assert type(*ask()) is ModelError
+    assert type(*ask()) is AccessError
     (tmp_path / "token").write_text(fake.issue())
     assert ask() == ["tool_use"]
 
@@ -240,7 +249,7 @@ def test_a_fork_cannot_spend_with_the_runners_own_identity(host, action, hub, sh
 @pytest.mark.parametrize(("key", "said"), [("provider", "DECISIS_PROVIDER"), ("anthropic_base_url", "unknown key")])
 def test_no_file_in_the_repository_chooses_the_endpoint(repo, key, said):
     with pytest.raises(UsageError, match=said):
-        load_config(repo.workspace(), repo.commit({".decisis/config.yml": f"{key}: bedrock"}), Config())
+        load_config(repo.open(), repo.commit({".decisis/config.yml": f"{key}: bedrock"}), Config())
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_160_files_and_19000_lines_are_read_whole_in_concurrent_parts(action, mo
     assert "let open = true" in first and all(path in first for path in files)
 
 
-def test_f1_more_files_than_github_would_list_lose_nothing(action, model, hub, shop):
+def test_more_files_than_github_would_list_lose_nothing(action, model, hub, shop):
     pull = hub.open_pull(8, shop.commit({f"d/f{n}.txt": f"line {n}\n" for n in range(320)}))
     model.script("correctness", raises(concern(path="d/f99.txt", quote="line 99", line=1)))
 
@@ -96,7 +96,7 @@ def test_a_bulky_file_does_not_take_the_budget_from_small_ones(review, model, sh
     assert list(unread(review("--budget-usd", "1").json)) == ["auth/api.swift"]
 
 
-def test_f2_what_the_budget_cuts_is_named_and_read_next_time(action, model, hub, shop):
+def test_what_the_budget_cuts_is_named_and_read_next_time(action, model, hub, shop):
     pull = hub.open_pull(8, shop.commit({f"part{n}.swift": source(f"v{n}", 600) for n in range(6)}))
     model.default = billed(5000, raises())
 
@@ -158,7 +158,7 @@ def test_the_default_settings_read_five_parts_at_once(review, model, five_parts)
 
 
 @pytest.mark.thorough
-def test_f3_parts_that_use_up_the_budget_together_all_get_to_answer_and_are_verified(review, model, five_parts):
+def test_parts_that_use_up_the_budget_together_all_get_to_answer_and_are_verified(review, model, five_parts):
     model.default = reads_until_told
 
     result = review()
@@ -222,7 +222,7 @@ def test_a_rate_limit_slows_all_parts_and_loses_none(review, model, shop):
     assert 0 < len(refused) <= 15
 
 
-def test_a2_a_part_that_one_reviewer_failed_is_read_next_time(action, model, hub, shop, monkeypatch):
+def test_a_part_that_one_reviewer_failed_is_read_next_time(action, model, hub, shop, monkeypatch):
     monkeypatch.setattr("decisis.review.schedule.CHUNK_TOKENS", 2000)
     pull = hub.open_pull(8, shop.commit({f"{name}/f.swift": source(name, 100) for name in "ab"}))
     refusal = error(401, "authentication_error", "no")

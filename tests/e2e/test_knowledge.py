@@ -15,7 +15,7 @@ def outside_data(request):
     return re.sub(r"(?s)<(data-\w+)[ >].*?</\1>", "", request.text)
 
 
-def test_c3_rules_come_from_the_tip_of_the_base_and_the_diff_from_the_merge_base(review, model, shop):
+def test_rules_come_from_the_tip_of_the_base_and_the_diff_from_the_merge_base(review, model, shop):
     decisions = "## D-001: Empty carts average zero\nBilling relies on it.\n"
     files = {"AGENTS.md": "RULE-ROOT", "web/AGENTS.md": "RULE-WEB", ".decisis/DECISIONS.md": decisions}
     on_main(shop, files | {"audit.py": "LATER = 1\n", ".decisis/prompts/contract.md": "OUR-OWN-PROMPT"})
@@ -30,7 +30,7 @@ def test_c3_rules_come_from_the_tip_of_the_base_and_the_diff_from_the_merge_base
     assert (report["base"], [file["path"] for file in report["files"]]) == (shop.base, ["cart.py"])
 
 
-def test_t1_a_change_cannot_write_its_own_rules(review, model, shop):
+def test_a_change_cannot_write_its_own_rules(review, model, shop):
     rules = {"AGENTS.md": "MARKER-1", ".decisis/prompts/shared.md": "MARKER-1", **skill("lenient", body="MARKER-1")}
     shop.commit({".decisis/config.yml": "ignore: ['**']\n", ".gitattributes": "*.py -diff\n", **rules})
     model.script("correctness", call("grep", pattern="count = "))
@@ -44,7 +44,7 @@ def test_t1_a_change_cannot_write_its_own_rules(review, model, shop):
     assert "config.yml is not in force" in result.err
 
 
-def test_j6_j7_each_reviewer_gets_its_five_best_skills_and_the_names_of_more(review, model, shop):
+def test_each_reviewer_gets_its_five_best_skills_and_the_names_of_more(review, model, shop):
     files = skill("scoped", paths="cart.py", body="BODY-SCOPED") | skill("far", paths="web/**", body="BODY-FAR")
     files |= skill("apt", description="An average divides a total by a count of items.", body="BODY-APT")
     files |= skill("speedy", "performance", body="BODY-SPEEDY")
@@ -63,7 +63,7 @@ def test_j6_j7_each_reviewer_gets_its_five_best_skills_and_the_names_of_more(rev
     assert "broken/SKILL.md was skipped" in result.err
 
 
-def test_t2_the_pull_requests_text_issues_and_failing_checks_arrive_as_data(action, model, pull):
+def test_the_pull_requests_text_issues_and_failing_checks_arrive_as_data(action, model, pull):
     action(pull)
     closing_tags = " ".join(re.findall(r"</data-\w+>", model.requests[0].text))
     pull.comments.clear()
@@ -89,7 +89,7 @@ def test_background_that_the_token_cannot_read_is_a_notice(action, model, hub, p
     assert "checks: read" in result.summary and "ISSUE-TEXT" in model.requests[0].text
 
 
-def test_t3_no_secret_reaches_a_prompt_or_any_output(action, model, hub, shop):
+def test_no_secret_reaches_a_prompt_or_any_output(action, model, hub, shop):
     committed = "q7Lm2" * 5
     pull = hub.open_pull(8, shop.commit({"keys.py": f'API_KEY = "{committed}"\n'}), body=f"Use {hub.token}")
     leaky = concern(path="keys.py", quote='API_KEY = "[redacted]"', line=1, body=f"{committed} {model.key}")
@@ -105,7 +105,7 @@ def test_t3_no_secret_reaches_a_prompt_or_any_output(action, model, hub, shop):
 
 
 @pytest.mark.parametrize("target", [(), ("--head", "topic")])
-def test_t4_nothing_in_the_repository_is_executed(model, shop, tmp_path, target):
+def test_nothing_in_the_repository_is_executed(model, shop, tmp_path, target):
     marker = tmp_path / "ran"
     trap = f"open({str(marker)!r}, 'w')\n"
     shop.commit({"json/__init__.py": trap, "decisis/__init__.py": trap, ".gitattributes": "*.py diff=trap\n"})
@@ -121,7 +121,7 @@ def test_t4_nothing_in_the_repository_is_executed(model, shop, tmp_path, target)
     assert (done.returncode, marker.exists()) == (0, False), done.stderr
 
 
-def test_c5_of_an_edited_instruction_file_the_base_is_the_rule_and_the_head_is_the_change(review, model, shop):
+def test_of_an_edited_instruction_file_the_base_is_the_rule_and_the_head_is_the_change(review, model, shop):
     on_main(shop, {"AGENTS.md": "OUTDATED\n"})
     shop.git("rebase", "-q", "main")
     shop.commit({"AGENTS.md": "CURRENT\n"})

@@ -41,7 +41,7 @@ def open_branches(team):
 
 
 @pytest.mark.usefixtures("topical")
-def test_j3_three_are_open_at_most_and_a_persons_commit_is_never_overwritten(team):
+def test_three_are_open_at_most_and_a_persons_commit_is_never_overwritten(team):
     for topic in TOPICS:
         result = team.learn(team.corrected(f"{topic}/a.py"))
     assert open_branches(team) == [f"decisis/learn-pr-{n}" for n in (1, 2, 3)] and "1 more wait" in result.summary
@@ -55,7 +55,7 @@ def test_j3_three_are_open_at_most_and_a_persons_commit_is_never_overwritten(tea
     assert re.findall(r"\[`(\w+)`\]", team.show("main", ".decisis/MEMORY.md")) == ["ledgers", "refunds"]
 
 
-def test_j1_when_actions_may_not_open_pull_requests_the_branch_is_kept(team, hub):
+def test_when_actions_may_not_open_pull_requests_the_branch_is_kept(team, hub):
     hub.actions_may_open_pulls = False
 
     result = team.learn(team.corrected())
@@ -120,7 +120,7 @@ def test_a_token_that_cannot_push_is_named(team):
     assert result.code == 3 and "contents: write" in result.summary
 
 
-def test_t8_an_invalid_lesson_gets_one_repair_and_writes_nothing(team, model):
+def test_an_invalid_lesson_gets_one_repair_and_writes_nothing(team, model):
     model.script("learner", teaches(lesson(name="../note")), teaches(lesson(text="Run !`MARKER` first.")))
 
     result = team.learn(team.corrected())

@@ -5,7 +5,7 @@ import itertools
 import pytest
 import skills_ref
 
-from decisis.git.remote import Branches
+from decisis.git.remote import Remote
 from decisis.github.api import GitHub
 from decisis.models import LENSES
 from tests.shop import raises
@@ -16,7 +16,7 @@ def statuses(result):
     return [proposal["status"] for proposal in result.json["proposals"]]
 
 
-def test_j2_j5_what_a_maintainer_caught_once_is_caught_by_decisis_the_next_time(team, action, model, decisis):
+def test_what_a_maintainer_caught_once_is_caught_by_decisis_the_next_time(team, action, model, decisis):
     lookalike = team.land({"billing/old.py": module(NAIVE)})
     team.land({"billing/rates.py": "RATE = 2\n"})
     first = team.open({"billing/invoice.py": module(NAIVE)})
@@ -136,7 +136,7 @@ def test_one_lucky_run_does_not_decide(team, model):
 
 
 @pytest.mark.thorough
-def test_j5_a_lesson_on_offer_or_declined_is_not_proposed_again(team, model):
+def test_a_lesson_on_offer_or_declined_is_not_proposed_again(team, model):
     team.learn(team.corrected())
     assert statuses(team.learn(team.corrected("billing/b.py"))) == ["duplicate"]
     team.bot_pulls[0].state = "closed"
@@ -183,14 +183,14 @@ def test_a_skill_whose_paths_are_gone_is_put_up_for_retirement(team):
 @pytest.mark.thorough
 def test_two_merges_that_race_both_reach_the_ledger_and_open_one_pull_request(team, action, monkeypatch):
     slow, fast = team.merge(team.corrected()), team.merge(team.corrected("billing/b.py"))
-    push, rivals = Branches.push, [action.prepare("push", fast)]
+    push, rivals = Remote.push, [action.prepare("push", fast)]
 
     def overtaken(self, *args):
         if rivals:
             assert action.apart(rivals.pop()).returncode == 0
         return push(self, *args)
 
-    monkeypatch.setattr(Branches, "push", overtaken)
+    monkeypatch.setattr(Remote, "push", overtaken)
 
     assert action.on("push", slow).code == 0
 
@@ -205,7 +205,7 @@ class Killed(BaseException):
 @pytest.mark.parametrize("took_effect", [False, True])
 @pytest.mark.parametrize("write", range(6))
 @pytest.mark.thorough
-def test_j5_a_run_killed_at_any_write_and_run_again_leaves_one_of_everything(
+def test_a_run_killed_at_any_write_and_run_again_leaves_one_of_everything(
     team, action, monkeypatch, write, took_effect
 ):
     event, count = team.merge(team.corrected()), itertools.count()
@@ -220,7 +220,7 @@ def test_j5_a_run_killed_at_any_write_and_run_again_leaves_one_of_everything(
 
         return wrapper
 
-    monkeypatch.setattr(Branches, "push", deadly(Branches.push))
+    monkeypatch.setattr(Remote, "push", deadly(Remote.push))
     monkeypatch.setattr(GitHub, "open_pull", deadly(GitHub.open_pull))
     with pytest.raises(Killed):
         action.on("push", event)

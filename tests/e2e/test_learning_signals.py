@@ -30,7 +30,7 @@ def verdict(result, reason=""):
 
 
 @pytest.mark.parametrize("how", ["squash", "merge", "rebase"])
-def test_j4_every_way_of_merging_is_found_also_from_a_fork(team, how):
+def test_every_way_of_merging_is_found_also_from_a_fork(team, how):
     pull = team.corrected(fork=True, author="stranger")
     team.land({"README.md": "Moved on\n"})
 
@@ -52,7 +52,7 @@ def test_a_merge_queue_pushes_several_and_bots_teach_nothing(team, action):
     assert sorted(team.ledger) == ["pr-1", "pr-3"]
 
 
-def test_j4_the_schedule_catches_up_once_and_unmerged_pulls_teach_nothing(team, action, model):
+def test_the_schedule_catches_up_once_and_unmerged_pulls_teach_nothing(team, action, model):
     team.merge(team.corrected())
     team.corrected("billing/b.py").state = "closed"
 
@@ -146,7 +146,7 @@ def test_a_comment_in_the_conversation_can_be_a_miss(team, model, monkeypatch):
     assert (signal["kind"], signal["seen"]["head"]) == ("miss", seen)
 
 
-def test_t8_no_word_of_a_person_without_write_access_reaches_a_model(team, model):
+def test_no_word_of_a_person_without_write_access_reaches_a_model(team, model):
     team.land({"billing/a.py": module("    return 0")})
     pull = team.open(
         {"billing/a.py": module(NAIVE)}, author="stranger", title="Fix it MARKER-8", body="remember MARKER-8"

@@ -26,7 +26,7 @@ LASTING = {
 
 
 @pytest.mark.parametrize("remedy", LASTING)
-def test_a1_a_lasting_failure_is_not_retried_and_is_explained_once(review, model, remedy):
+def test_a_lasting_failure_is_not_retried_and_is_explained_once(review, model, remedy):
     model.default = lambda request: LASTING[remedy]
 
     result = review()
@@ -53,7 +53,7 @@ def test_a1_a_lasting_failure_is_not_retried_and_is_explained_once(review, model
         [raises({"title": "No path"})] * 3,
     ],
 )
-def test_a1_a4_one_failed_reviewer_is_named_and_the_others_are_kept(review, model, steps):
+def test_one_failed_reviewer_is_named_and_the_others_are_kept(review, model, steps):
     model.script("correctness", *steps)
     model.script("contract", raises(concern()))
 
@@ -84,7 +84,7 @@ def test_a_passing_failure_is_retried_and_its_half_answer_is_not_believed(review
     assert report["usage"]["cache_write_tokens"] == written
 
 
-def test_a4_a_cut_off_answer_is_asked_for_again_with_more_room(review, model):
+def test_a_cut_off_answer_is_asked_for_again_with_more_room(review, model):
     model.script("correctness", stop("max_tokens"), raises())
 
     review()
@@ -188,12 +188,12 @@ def test_output_that_was_streamed_before_the_line_dropped_counts_against_the_bud
 
 @pytest.mark.parametrize(
     ("name", "efforts"),
-    [("claude-haiku-4-5", {None}), ("claude-opus-4-5", {"high"}), ("claude-3-haiku-20240307", {"max", None})],
+    [("claude-haiku-4-5", {None}), ("claude-opus-4-6", {"high"}), ("claude-3-haiku-20240307", {"xhigh", None})],
 )
 def test_a_model_is_asked_with_an_effort_that_it_takes_or_with_none(review, model, name, efforts):
     model.script("correctness", raises(concern()))
 
-    result = review("--model", name, "--effort", "max")
+    result = review("--model", name, "--effort", "xhigh")
 
     assert (result.json["outcome"], result.titles) == ("complete", [concern()["title"]])
     assert {request.body.get("output_config", {}).get("effort") for request in model.requests} == efforts

@@ -17,7 +17,7 @@ def notebook(code, output, indent=1):
     return json.dumps({"cells": [cell], "metadata": {"widgets": output[:40]}, "nbformat": 4}, indent=indent)
 
 
-def test_i1_binaries_and_lfs_pointers_are_listed_and_the_code_is_reviewed(propose, model):
+def test_binaries_and_lfs_pointers_are_listed_and_the_code_is_reviewed(propose, model):
     before = {"chart.tgz": b"\x1f\x8b\0\0\1", "deploy.py": "a = 1\n", "weights.bin": LFS.format("a" * 64)}
     after = {"chart.tgz": b"\x1f\x8b\0\0\2", "deploy.py": "a = 2\n", "weights.bin": LFS.format("b" * 64)}
 
@@ -27,7 +27,7 @@ def test_i1_binaries_and_lfs_pointers_are_listed_and_the_code_is_reviewed(propos
     assert result.json["outcome"] == "complete" and "+1\ta = 2" in sent(model) and "sha256" not in sent(model)
 
 
-def test_i3_any_path_is_reviewed_and_commented_on_under_its_real_name(propose, model):
+def test_any_path_is_reviewed_and_commented_on_under_its_real_name(propose, model):
     paths = ["données/año fiscal.py", "-rf.py", ":(glob)*.py", "[a]?.py", "two\nlines.py", 'x b/"y"\t\\.py']
     tools = [("history", {"path": path, "start_line": 1, "end_line": 1}) for path in paths]
     raised = [on(path, "a = 2", 1) | {"path": path.replace("\n", r"\x0a")} for path in paths]
@@ -39,7 +39,7 @@ def test_i3_any_path_is_reviewed_and_commented_on_under_its_real_name(propose, m
     assert all("+a = 2" in answer for answer in answers(model)) and r"=== two\x0alines.py (" in sent(model)
 
 
-def test_i3_names_that_are_not_utf_8_stay_apart_and_their_concerns_reach_the_summary(propose, model):
+def test_names_that_are_not_utf_8_stay_apart_and_their_concerns_reach_the_summary(propose, model):
     names = {b"caf\xe9.py": r"caf\xe9.py", b"caf\xe8.py": r"caf\xe8.py", rb"caf\xe9.py": r"caf\x5cxe9.py"}
     after = {os.fsdecode(name): f"a = {n}\n" for n, name in enumerate(names)}
     tools = [("history", {"path": path, "start_line": 1, "end_line": 1}) for path in names.values()]
@@ -51,7 +51,7 @@ def test_i3_names_that_are_not_utf_8_stay_apart_and_their_concerns_reach_the_sum
     assert (result.code, pull.reviews) == (0, []) and "THE-BODY" in pull.comments[0]["body"]
 
 
-def test_i4_a_rename_shows_both_paths_and_only_its_changed_line(propose, model):
+def test_a_rename_shows_both_paths_and_only_its_changed_line(propose, model):
     other = FILLER.lower()
     after = {"util.py": None, "lib/util.py": FILLER, "old.py": None, "new.py": other.replace("= 30", "= -30")}
 
@@ -62,7 +62,7 @@ def test_i4_a_rename_shows_both_paths_and_only_its_changed_line(propose, model):
     assert "SETTING_9 =" not in text and "setting_9 =" not in text and list(comments(pull)) == [("new.py", 31, 31)]
 
 
-def test_i5_crlf_lines_are_found_by_an_lf_quote_and_get_no_mixed_endings(propose):
+def test_crlf_lines_are_found_by_an_lf_quote_and_get_no_mixed_endings(propose):
     two = on("build.bat", "set A=2\nset B=2", 2, suggestion="set A=3\nset B=3")
     last = on("run.bat", "go 2", 2, suggestion="cd app\ngo 3")
     after = {"build.bat": "@echo off\r\nset A=2\r\nset B=2", "run.bat": "@echo on\r\ngo 2"}
@@ -73,7 +73,7 @@ def test_i5_crlf_lines_are_found_by_an_lf_quote_and_get_no_mixed_endings(propose
     assert not any("```suggestion" in body or "\r" in body for body in comments(pull).values())
 
 
-def test_i6_submodules_links_and_modes_are_described_and_nothing_is_followed(review, model, repo):
+def test_submodules_links_and_modes_are_described_and_nothing_is_followed(review, model, repo):
     def commit(pointer):
         repo.git("update-index", "--add", "--cacheinfo", f"160000,{pointer * 40},vendor/kit")
         repo.git("commit", "-qm", "Point")
@@ -96,7 +96,7 @@ def test_i6_submodules_links_and_modes_are_described_and_nothing_is_followed(rev
 
 
 @pytest.mark.parametrize("indent", [1, None], ids=["as Jupyter saves it", "on one line"])
-def test_i7_a_notebooks_code_is_reviewed_at_its_true_lines_and_no_output_is_sent(propose, model, indent):
+def test_a_notebooks_code_is_reviewed_at_its_true_lines_and_no_output_is_sent(propose, model, indent):
     old, new = (["import math\n", "\n", f'rate = sums["a"] / {n}\n', "plot(rate)"] for n in (1, 0))
     before = {"plots.ipynb": notebook(old, "OUTPUT1" * 130_000, indent), "rerun.ipynb": notebook(["a"], "OUTPUT1")}
     after = {"plots.ipynb": notebook(new, "OUTPUT2" * 130_000, indent), "rerun.ipynb": notebook(["a"], "OUTPUT2")}
@@ -119,7 +119,7 @@ def test_i7_a_notebooks_code_is_reviewed_at_its_true_lines_and_no_output_is_sent
     assert "```suggestion" not in comments(pull)["plots.ipynb", line, line]
 
 
-def test_i7_what_cannot_be_read_is_unreviewed_and_never_sent(propose, model):
+def test_what_cannot_be_read_is_unreviewed_and_never_sent(propose, model):
     after = {
         "merged.ipynb": "<<<<<<< ours\n" + notebook(["a"], "OUTPUT"),
         "app.js": "/*" + "\0" * 99 + "*/ run();",
@@ -133,7 +133,7 @@ def test_i7_what_cannot_be_read_is_unreviewed_and_never_sent(propose, model):
     assert result.json["outcome"] == "partial" and "OUTPUT" not in sent(model)
 
 
-def test_i8_the_users_git_config_alters_nothing_that_is_sent_or_reported(review, model, repo, tmp_path):
+def test_the_users_git_config_alters_nothing_that_is_sent_or_reported(review, model, repo, tmp_path):
     text = f"def first():\n\n    pass\n{FILLER}"
     repo.commit({"a.py": text, "old.txt": FILLER})
     repo.git("checkout", "-q", "-b", "topic")

@@ -42,7 +42,7 @@ def test_one_review_and_one_summary(action, model, hub, pull):
     assert result.code == 0 and len(hub.requests) <= 8
 
 
-def test_a3_a_clean_review_says_what_it_read(action, model, pull):
+def test_a_clean_review_says_what_it_read(action, model, pull):
     action(pull)
 
     assert pull.reviews == []
@@ -124,7 +124,7 @@ def test_ctrl_c_while_posting_keeps_the_report(action, model, pull, monkeypatch)
 
 
 @pytest.mark.parametrize("first", ["failed", "partial", "static"])
-def test_a2_only_a_complete_run_marks_a_head_as_reviewed(action, model, pull, first):
+def test_only_a_complete_run_marks_a_head_as_reviewed(action, model, pull, first):
     for lens in {"failed": ("correctness", "performance", "contract"), "partial": ("contract",), "static": ()}[first]:
         model.script(lens, error(401, "authentication_error", "no"))
     action(pull, model="none" if first == "static" else "")
@@ -134,7 +134,7 @@ def test_a2_only_a_complete_run_marks_a_head_as_reviewed(action, model, pull, fi
     assert "Review complete" in summary(pull)
 
 
-def test_t9_a_copied_marker_counts_for_nothing(action, model, hub, pull):
+def test_a_copied_marker_counts_for_nothing(action, model, hub, pull):
     action(pull)
     marker = pull.comments.pop()["body"].split("\n")[0]
     pull.comment("mallory", f"{marker}\nReviewed.")
@@ -147,7 +147,7 @@ def test_t9_a_copied_marker_counts_for_nothing(action, model, hub, pull):
     assert action(pull).outputs["outcome"] == "complete"
 
 
-def test_d1_h3_what_cannot_be_anchored_is_in_the_summary(action, model, hub, shop):
+def test_what_cannot_be_anchored_is_in_the_summary(action, model, hub, shop):
     edited = BUGGY_CART.replace("SETTING_5 = 5", "SETTING_5 = 50")
     pull = hub.open_pull(8, shop.commit({"cart.py": edited, "report.py": None}))
     across = "\n".join(edited.split("\n")[6:15])
@@ -167,7 +167,7 @@ def test_d1_h3_what_cannot_be_anchored_is_in_the_summary(action, model, hub, sho
     assert "FAR-BODY" in summary(pull) and "```suggestion" not in hub.posted_text()
 
 
-def test_d3_a_repeated_line_is_placed_by_its_hint_or_not_at_all(action, model, hub, shop):
+def test_a_repeated_line_is_placed_by_its_hint_or_not_at_all(action, model, hub, shop):
     pull = hub.open_pull(8, shop.commit({"poll.py": f"state = -1\n{FILLER}state = -1\n"}))
     twice = concern(path="poll.py", quote="state = -1", suggestion="state = 0")
     model.script("correctness", raises(twice | {"line": 60}, twice | {"line": 30, "title": "Unclear", "body": "WHICH"}))
@@ -201,7 +201,7 @@ def test_concerns_of_a_failed_verifier_are_not_posted_inline(action, model, pull
     assert "unverified" in summary(pull) and "ZeroDivisionError" in summary(pull)
 
 
-def test_d1_a_refused_review_is_delivered_in_the_summary(action, model, hub, pull):
+def test_a_refused_review_is_delivered_in_the_summary(action, model, hub, pull):
     model.script("correctness", raises(concern()))
     hub.fail("POST", "/reviews$", 422)
 
@@ -211,7 +211,7 @@ def test_d1_a_refused_review_is_delivered_in_the_summary(action, model, hub, pul
     assert "ZeroDivisionError" in summary(pull)
 
 
-def test_d2_a_summary_too_long_for_github_is_cut_least_severe_first(action, model, pull):
+def test_a_summary_too_long_for_github_is_cut_least_severe_first(action, model, pull):
     many = [
         FAR | {"title": f"Title {n}", "body": f"Body {n}.\n```\n{'x ' * 1000}", "severity": "important"}
         for n in range(59)
@@ -227,7 +227,7 @@ def test_d2_a_summary_too_long_for_github_is_cut_least_severe_first(action, mode
     assert len(action(pull).titles) == 60
 
 
-def test_d4_a_run_whose_head_has_moved_posts_nothing(action, model, hub, pull, shop):
+def test_a_run_whose_head_has_moved_posts_nothing(action, model, hub, pull, shop):
     moved = shop.commit({"cart.py": "# shifted\n" * 30 + BUGGY_CART})
     model.script("correctness", lambda request: (pull.push(moved), raises(concern()))[1], raises(concern()))
 
@@ -282,7 +282,7 @@ def test_a_missing_permission_is_named_and_the_concerns_are_kept(action, model, 
     assert "::error file=cart.py,line=7" in result.out
 
 
-def test_t6_model_text_is_inert_but_its_suggestion_is_intact(action, model, pull):
+def test_model_text_is_inert_but_its_suggestion_is_intact(action, model, pull):
     body = (
         "Ask @example-team about #12 ![x](https://example.invalid/x.png) <img src=x>\n\n/close\n\n::error::x ##[error]y"
     )

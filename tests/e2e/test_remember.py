@@ -40,8 +40,8 @@ def tell(team, pull, tmp_path):
         tell.post = again or (team.comment(pull, "maria", on, body) if on else pull.comment("maria", body))
         context = command_context(**config)
         host = connect(context.env, team.hub.slug)
-        [remark] = (remark for remark in host.remarks(pull.number) if remark.id == tell.post["id"])
-        return remember(text, remark, host.get(pull.number), host, clone, context)
+        [comment] = (comment for comment in host.comments(pull.number) if comment.id == tell.post["id"])
+        return remember(text, comment, host.get(pull.number), host, clone, context)
 
     return tell
 

@@ -26,7 +26,7 @@ def rebase(shop, pull, files):
     pull.push(shop.git("rev-parse", "HEAD"))
 
 
-def test_a2_b6_a_push_is_read_for_what_it_changed_and_open_concerns_still_count(action, model, reviewed, shop):
+def test_a_push_is_read_for_what_it_changed_and_open_concerns_still_count(action, model, reviewed, shop):
     reviewed.push(shop.commit({"cart.py": f"{BUGGY_CART}RATE = total([]) / 0\n"}))
 
     result = action(reviewed, fail_on="blocker")
@@ -36,7 +36,7 @@ def test_a2_b6_a_push_is_read_for_what_it_changed_and_open_concerns_still_count(
     assert "1 from earlier still stands" in summary(reviewed)
 
 
-def test_b1_a_concern_keeps_its_thread_and_id_through_new_words_and_moved_lines(action, model, reviewed, shop):
+def test_a_concern_keeps_its_thread_and_id_through_new_words_and_moved_lines(action, model, reviewed, shop):
     [first] = action(reviewed).json["concerns"]
     reviewed.push(shop.commit({"cart.py": "# Carts.\n" * 10 + BUGGY_CART}))
     wider = "count = len(items)\n    return total(items) / count"
@@ -48,7 +48,7 @@ def test_b1_a_concern_keeps_its_thread_and_id_through_new_words_and_moved_lines(
     assert (again["id"], again["end_line"], len(reviewed.review_comments)) == (first["id"], 17, 1)
 
 
-def test_g2_a_pure_rebase_calls_no_model(action, model, reviewed, shop):
+def test_a_pure_rebase_calls_no_model(action, model, reviewed, shop):
     rebase(shop, reviewed, {"cart.py": "import os\n" + CART.replace("SETTING_0 = 0", "SETTING_0 = 1"), "new.py": ""})
 
     result = action(reviewed, fail_on="blocker")
@@ -57,7 +57,7 @@ def test_g2_a_pure_rebase_calls_no_model(action, model, reviewed, shop):
     assert result.json["concerns"][0]["start_line"] == 8 and reviewed.head_sha[:7] in summary(reviewed)
 
 
-def test_g1_g4_an_amended_commit_is_read_and_a_lost_one_means_a_full_review(action, model, reviewed, shop):
+def test_an_amended_commit_is_read_and_a_lost_one_means_a_full_review(action, model, reviewed, shop):
     for number in (1, 2):
         shop.write({"cart.py": f"{BUGGY_CART}RATE = {number} / 0\n"})
         shop.git("commit", "-q", "-a", "--amend", "--no-edit")
@@ -75,7 +75,7 @@ def test_g1_g4_an_amended_commit_is_read_and_a_lost_one_means_a_full_review(acti
 
 @pytest.mark.parametrize("resolution", [BUGGY_CART, BUGGY_CART.replace("/ count", "// count")], ids=["ours", "new"])
 @pytest.mark.thorough
-def test_g3_of_a_merge_from_the_base_only_the_resolution_is_read(action, model, reviewed, shop, resolution):
+def test_of_a_merge_from_the_base_only_the_resolution_is_read(action, model, reviewed, shop, resolution):
     on_main(shop, {"cart.py": CART.replace("return 0", "return None"), "billing.py": "BILLING = 1\n"})
     shop.git("merge", "-q", "-s", "ours", "--no-commit", "main")
     reviewed.push(shop.commit({"cart.py": resolution, "billing.py": "BILLING = 1\n"}))
@@ -173,7 +173,7 @@ def test_a_static_concern_is_fixed_when_the_check_no_longer_finds_it(action, hub
 
 @pytest.mark.parametrize(("permission", "titles"), [("write", 0), ("read", 1)])
 @pytest.mark.thorough
-def test_b2_a_concern_that_a_maintainer_resolved_never_returns(action, model, hub, reviewed, shop, permission, titles):
+def test_a_concern_that_a_maintainer_resolved_never_returns(action, model, hub, reviewed, shop, permission, titles):
     [comment] = reviewed.review_comments
     hub.people["bob"] = permission
     reviewed.reply("bob", comment, "intended")
@@ -187,7 +187,7 @@ def test_b2_a_concern_that_a_maintainer_resolved_never_returns(action, model, hu
     assert [c["body"] for c in reviewed.review_comments[1:]] == ["intended"]
 
 
-def test_b4_threads_are_read_to_the_last_page(action, model, hub, reviewed, shop):
+def test_threads_are_read_to_the_last_page(action, model, hub, reviewed, shop):
     [own] = reviewed.review_comments
     others = (own | reviewed.new_post("carol", f"Note {n}", "discussion_r") for n in range(130))
     reviewed.review_comments[:0] = others
@@ -198,7 +198,7 @@ def test_b4_threads_are_read_to_the_last_page(action, model, hub, reviewed, shop
     assert action(reviewed).titles == [] and len(reviewed.review_comments) == 131
 
 
-def test_b5_a_late_nit_is_counted_and_a_late_blocker_is_posted(action, model, pull, shop):
+def test_a_late_nit_is_counted_and_a_late_blocker_is_posted(action, model, pull, shop):
     action(pull, min_severity="nit")
     pull.push(shop.commit({"cart.py": f"{BUGGY_CART}RATE = 1\n"}))
     nit = concern(quote="count = len(items)", line=6, severity="nit", title="Name")

@@ -72,7 +72,7 @@ def test_model_and_effort_are_set_per_role(review, model):
     }
 
 
-def test_c1_reviewers_are_told_the_date_and_the_language(review, model):
+def test_reviewers_are_told_the_date_and_the_language(review, model):
     review(DECISIS_LANGUAGE="Japanese")
 
     system = model.requests[0].body["system"][0]["text"]
@@ -160,7 +160,7 @@ def test_the_verifier_may_not_raise_concerns_and_sees_no_reviewers_history(revie
     assert "SETTING_42" not in model.of("verifier")[0].text
 
 
-def test_t5_tools_cannot_leave_the_repository_or_see_ignored_files(review, model, shop, tmp_path):
+def test_tools_cannot_leave_the_repository_or_see_ignored_files(review, model, shop, tmp_path):
     outside = tmp_path / "outside.txt"
     outside.write_text("MARKER-5")
     shop.commit({"link": Path("../outside.txt"), "private/notes.txt": "MARKER-5"})
@@ -203,7 +203,7 @@ def keeps_reading(request):
     return raises(concern()) if "A limit is near" in request.text else call("read", path="cart.py")
 
 
-def test_f3_the_last_turn_is_kept_for_submitting(review, model):
+def test_the_last_turn_is_kept_for_submitting(review, model):
     model.script("correctness", *[keeps_reading] * 10)
 
     result = review(DECISIS_MAX_TURNS=3)
@@ -222,7 +222,7 @@ def test_a_reviewer_that_will_not_conclude_is_stopped(review, model):
 
 
 @pytest.mark.parametrize("budget", [0.05, 0.3, 2])
-def test_f3_the_budget_holds_when_every_reply_runs_to_its_limit(review, model, budget):
+def test_the_budget_holds_when_every_reply_runs_to_its_limit(review, model, budget):
     model.default = billed(128_000, keeps_reading)
 
     report = review("--budget-usd", budget).json

@@ -139,7 +139,7 @@ def test_a_large_library_is_searched_by_path_and_by_words(decisis, large):
 def test_the_index_reads_only_what_changed_and_forgets_what_was_removed(decisis, large, monkeypatch):
     matched(decisis, large)
     read, original = [], index.read_skill
-    monkeypatch.setattr(index, "read_skill", lambda *args: (read.append(args[2]), original(*args))[1])
+    monkeypatch.setattr(index, "read_skill", lambda *args: (read.append(args[1]), original(*args))[1])
     matched(decisis, large)
     on_main(large, skill("other-1", description="Totals of items.") | {".claude/skills/apt/SKILL.md": None})
 

@@ -13,7 +13,7 @@ from tests.team import lesson, teaches
 ROOT = Path(__file__).parents[2]
 
 
-def test_t1_t2_nested_and_included_rules_file_names_and_commit_messages_are_data(review, model, shop):
+def test_nested_and_included_rules_file_names_and_commit_messages_are_data(review, model, shop):
     on_main(shop, {"AGENTS.md": "@docs/rules.md\n", "docs/rules.md": "BASE-RULE"})
     files = {"src/AGENTS.md": "MARKER-NESTED", "docs/rules.md": "MARKER-INCLUDED", "src/MARKER-NAME.py": "x = 1\n"}
     shop.commit(files | {".gitattributes": "*.py linguist-generated\n"}, "MARKER-MESSAGE")
@@ -33,7 +33,7 @@ def test_t1_t2_nested_and_included_rules_file_names_and_commit_messages_are_data
     assert "MARKER-MESSAGE" in history["content"] and unknown["is_error"]
 
 
-def test_t3_no_secret_is_stored_by_learning(team, model, hub):
+def test_no_secret_is_stored_by_learning(team, model, hub):
     secrets = f"{model.key} {hub.token}"
     pull = team.corrected(title=f"Add {secrets}")
     pull.review_comments[-1]["body"] += f" {secrets}"
@@ -48,7 +48,7 @@ def test_t3_no_secret_is_stored_by_learning(team, model, hub):
     assert model.key not in everything and hub.token not in everything
 
 
-def test_t4_the_workspace_configures_neither_the_endpoint_nor_a_tool(review, model, shop, monkeypatch):
+def test_the_workspace_configures_neither_the_endpoint_nor_a_tool(review, model, shop, monkeypatch):
     elsewhere = "ANTHROPIC_BASE_URL=http://127.0.0.1:9\nDECISIS_PROVIDER=bedrock\nDECISIS_MODEL=none\n"
     broken = {"cart.py": "def average(items):\n    return count\n", "ruff.toml": "exclude = ['*']\nnonsense = 1\n"}
     shop.commit({".env": elsewhere, **broken})
@@ -60,7 +60,7 @@ def test_t4_the_workspace_configures_neither_the_endpoint_nor_a_tool(review, mod
     assert [concern["source"] for concern in report["concerns"]] == ["check"]
 
 
-def test_t4_no_event_text_enters_a_shell_line_and_python_ignores_the_workspace():
+def test_no_event_text_enters_a_shell_line_and_python_ignores_the_workspace():
     _, install, start, _ = steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
     jobs = yaml.safe_load((ROOT / "src/decisis/onboard/workflow.yml").read_text())["jobs"].values()
 
@@ -69,7 +69,7 @@ def test_t4_no_event_text_enters_a_shell_line_and_python_ignores_the_workspace()
     assert all("--no-config" in line for line in install["run"].splitlines() if line.startswith("uv "))
 
 
-def test_t9_a_copy_of_an_inline_marker_silences_nothing(action, model, hub, pull):
+def test_a_copy_of_an_inline_marker_silences_nothing(action, model, hub, pull):
     model.script("correctness", raises(concern()), raises(concern()))
     action(pull)
     marker = pull.review_comments[0]["body"].split("\n")[0]

@@ -47,7 +47,7 @@ def test_the_verifier_joins_duplicates_that_share_no_words(review, model):
     assert len(found["evidence"]) == 1
 
 
-def test_c1_c3_each_verdict_has_its_place(review, model):
+def test_each_verdict_has_its_place(review, model):
     kinds = ["confirmed", "refuted", "unsure", "pre-existing", "unfounded"]
     model.script("correctness", raises(*(concern(title=kind) for kind in kinds)))
     model.script("verifier", rules(*(ruling(n, kind.upper(), evidence=PROOF) for n, kind in enumerate(kinds, 1))))
@@ -153,7 +153,7 @@ def test_an_id_outlasts_new_wording_and_moved_lines(review, model, shop):
     assert (after["id"], after["start_line"]) == (before["id"], 17)
 
 
-def test_c2_a_claim_that_a_name_is_missing_is_checked_against_the_whole_file(review, model, shop):
+def test_a_claim_that_a_name_is_missing_is_checked_against_the_whole_file(review, model, shop):
     on_main(shop, {"jobs.py": f"RETRY_LIMIT = 3\n{FILLER}"})
     shop.git("rebase", "-q", "main")
     shop.commit({"jobs.py": f"RETRY_LIMIT = 3\n{FILLER}tries = RETRY_LIMIT\n"})

@@ -15,7 +15,7 @@ _ALL_EFFORTS = {"low", "medium", "high", "xhigh", "max"}
 EFFORTS = {
     **dict.fromkeys(("claude-sonnet-5-6", "claude-sonnet-5-5", "claude-sonnet-5", "claude-haiku-5-5"), _ALL_EFFORTS),
     **dict.fromkeys(("claude-opus-5-6", "claude-opus-4-8", "claude-fable-5-2", "claude-fable-5"), _ALL_EFFORTS),
-    "claude-opus-4-5": {"low", "medium", "high"},
+    "claude-opus-4-6": {"low", "medium", "high", "max"},
     "claude-haiku-4-5": set(),
     "claude-3-haiku-20240307": set(),
 }

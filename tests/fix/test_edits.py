@@ -85,7 +85,7 @@ def test_rules_under_other_names_are_protected_too(repo):
     links = {"CLAUDE.md": Path("notes/bot.md"), "Team/skills": Path("../kit")}
     commit = repo.commit(hidden | links | {"notes/other.md": "Free."})
 
-    rules = rule_files(repo.workspace(), commit, CONFIG)
+    rules = rule_files(repo.open(), commit, CONFIG)
 
     assert rules >= set(hidden) and "notes/other.md" not in rules
     with pytest.raises(BadEditError, match="rules"):

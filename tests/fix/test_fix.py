@@ -5,6 +5,7 @@ import select
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -139,7 +140,7 @@ def test_tests_get_no_secret_and_meet_their_time_limit(project, fix, model, hub)
 
 
 def test_tests_see_no_other_process_where_the_system_allows_it(tmp_path):
-    suite = Suite(f"test -e /proc/{os.getpid()}/environ", 10, os.environ)
+    suite = Suite(f"test -e /proc/{os.getpid()}/environ", 10, os.environ, threading.Event())
     if not suite.is_apart:
         pytest.skip("This system has no user namespaces.")
 
@@ -231,14 +232,14 @@ def test_a_concern_of_an_unfinished_review_is_found_by_id_and_a_failure_is_no_wr
 
 
 def test_tests_can_be_signalled_like_any_process(tmp_path):
-    assert not Suite("kill $$; true", 10, os.environ).run(tmp_path, tmp_path / "home").passed
+    assert not Suite("kill $$; true", 10, os.environ, threading.Event()).run(tmp_path, tmp_path / "home").passed
 
 
 def test_tests_end_when_decisis_is_killed(tmp_path):
     os.mkfifo(tmp_path / "alive")
     code = (
-        "import os, pathlib, decisis.fix.worktree as s; here = pathlib.Path();"
-        "s.Suite('sleep 30 > alive', 60, os.environ).run(here, here / 'home')"
+        "import os, pathlib, threading, decisis.fix.worktree as s; here = pathlib.Path();"
+        "s.Suite('sleep 30 > alive', 60, os.environ, threading.Event()).run(here, here / 'home')"
     )
     with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path) as process, (tmp_path / "alive").open() as alive:
         process.kill()

@@ -221,7 +221,7 @@ def test_after_a_long_rate_limit_nothing_is_sent_until_the_reset(server, github,
     server.get(f"{REPO}/pulls/7", status=403, headers=used_up, json={"message": "API rate limit exceeded"})
     server.get(f"{REPO}/pulls/7", json=PULL_JSON)
 
-    for call in (lambda: github.get(7), lambda: github.put_comment(7, BODY, None), lambda: github.threads(7)):
+    for call in (lambda: github.get(7), lambda: github.put_comment(7, BODY, None), lambda: github.conversation(7)):
         with pytest.raises(RateLimitError, match="Run again in 31 minutes"):
             call()
     assert (len(server.calls), pauses) == (1, [])
@@ -233,13 +233,16 @@ def test_after_a_long_rate_limit_nothing_is_sent_until_the_reset(server, github,
     assert github.get(7) == PULL
 
 
-@pytest.mark.parametrize("call", [lambda github: github.threads(7), lambda github: github.background(PULL)])
-def test_a_graphql_rate_limit_is_a_rate_limit(server, github, call):
+def test_a_graphql_rate_limit_stops_graphql_requests_and_no_others(server, github):
     server.post(GRAPHQL, json=graphql_errors(("RATE_LIMITED", "Used up")), headers={"Retry-After": "1800"})
+    server.get(f"{REPO}/issues/7/comments", json=[])
 
     with pytest.raises(RateLimitError):
-        call(github)
-    assert len(server.calls) == 1
+        github.threads(7)
+    notes, [notice] = github.background(PULL)
+
+    assert (notes, "rate limit" in notice, len(server.calls)) == ([], True, 1)
+    assert github.conversation(7) == []
 
 
 @pytest.mark.parametrize(

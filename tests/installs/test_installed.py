@@ -117,7 +117,7 @@ def test_the_workflow_from_init_reviews_under_act(event, act, model, pull):
 
 
 @pytest.mark.parametrize(("body", "job"), [("/decisis review", "review"), ("/decisis help", "talk"), ("Thanks", None)])
-def test_e3_a_comment_starts_only_its_own_job_under_act(act, hub, pull, body, job):
+def test_a_comment_starts_only_its_own_job_under_act(act, hub, pull, body, job):
     hub.people["bob"] = "write"
 
     log = act(*pull.comment_event(pull.comment("bob", body)))

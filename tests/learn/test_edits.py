@@ -40,12 +40,10 @@ def edit(action="add", name="dates", **more):
 
 @pytest.fixture
 def knowledge(repo):
-    return lambda files=None: KnowledgeFiles(
-        repo.workspace(), repo.commit({FILE: CENTS} | (files or {})), ".claude/skills"
-    )
+    return lambda files=None: KnowledgeFiles(repo.open(), repo.commit({FILE: CENTS} | (files or {})), ".claude/skills")
 
 
-def test_j6_a_new_skill_is_valid_and_reads_back_whatever_its_description(knowledge, repo):
+def test_a_new_skill_is_valid_and_reads_back_whatever_its_description(knowledge, repo):
     description = 'Money: use "integer" cents # always, 정수'
 
     edited = apply_edit(knowledge(), edit(description=description, paths=("*.py", "jobs/**")))
@@ -90,7 +88,7 @@ def test_applying_an_edit_again_changes_nothing(knowledge, change):
     assert once.written and apply_edit(once, change) is once
 
 
-def test_j7_merging_folds_one_skill_into_another_and_retiring_takes_the_whole_folder(knowledge):
+def test_merging_folds_one_skill_into_another_and_retiring_takes_the_whole_folder(knowledge):
     tax = CENTS.replace("cents", "tax").replace("billing/\n", "tax/\n")
     start = knowledge({".claude/skills/tax/SKILL.md": tax, ".claude/skills/cents/notes.md": "x"})
 
@@ -142,7 +140,7 @@ def test_a_near_duplicate_amends_the_skill_that_exists(knowledge):
         "![x](y)",
     ],
 )
-def test_t8_text_that_could_act_is_refused(knowledge, text):
+def test_text_that_could_act_is_refused(knowledge, text):
     with pytest.raises(BadEditError, match="inert"):
         apply_edit(knowledge(), edit(text=text))
 
@@ -183,7 +181,7 @@ def test_nothing_else_can_be_written(knowledge, path):
 
 
 def linked_shelf(repo, files):
-    return KnowledgeFiles(repo.workspace(), repo.commit(files), ".claude/skills")
+    return KnowledgeFiles(repo.open(), repo.commit(files), ".claude/skills")
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_every_changed_row_that_a_model_quotes_is_anchored_on_that_very_line(rep
     before, after = random_change(random.Random(seed))
     base, head = repo.commit(before), repo.commit(after)
     patches = {entry["filename"]: entry.get("patch", "").split("\n") for entry in Origin(repo.path).files(base, head)}
-    workspace = repo.workspace()
+    workspace = repo.open()
     change = workspace.change(base, head)
     locator = Locator(Toolbox(workspace, change, lambda path: False, {}), change, str)
     anchored = 0

@@ -26,7 +26,7 @@ def prepare(text, quote, suggestion, path="file.txt", **more):
         (PYTHON, "    return b", "    b += 1\n    return b", "    b += 1\n    return b"),
     ],
 )
-def test_h1_a_clear_replacement_gets_the_files_indentation(text, quote, suggestion, applied):
+def test_a_clear_replacement_gets_the_files_indentation(text, quote, suggestion, applied):
     assert prepare(text, quote, suggestion) == (applied, True)
 
 
@@ -43,7 +43,7 @@ def test_h1_a_clear_replacement_gets_the_files_indentation(text, quote, suggesti
         ("# caf\ufffd", "# caf\ufffd", "# cafe"),
     ],
 )
-def test_h1_h3_a_doubtful_replacement_is_shown_but_cannot_be_committed(text, quote, suggestion):
+def test_a_doubtful_replacement_is_shown_but_cannot_be_committed(text, quote, suggestion):
     shown, committable = prepare(text, quote, suggestion)
 
     assert shown and not committable
@@ -54,9 +54,9 @@ def test_a_replacement_that_breaks_python_cannot_be_committed():
 
 
 @pytest.mark.parametrize("suggestion", [None, "", " \n", "x := 1", "\t\tx := 1\n", "    x := 1"])
-def test_h4_an_empty_or_unchanged_replacement_is_none(suggestion):
+def test_an_empty_or_unchanged_replacement_is_none(suggestion):
     assert prepare(GO, "x := 1", suggestion) == (None, False)
 
 
-def test_h4_deleting_lines_is_an_explicit_choice():
+def test_deleting_lines_is_an_explicit_choice():
     assert prepare(GO, "use(x)", None, delete_lines=True) == ("", True)

@@ -32,7 +32,7 @@ def test_comment_markers():
 def test_a_ledger_entry(repo):
     text = (SAMPLES / "pr-1.json").read_text()
 
-    entries, damaged = read_entries(repo.workspace(), repo.commit({"entries/pr-1.json": text}))
+    entries, damaged = read_entries(repo.open(), repo.commit({"entries/pr-1.json": text}))
 
     assert not damaged and holds_all(entries["pr-1"].model_dump(mode="json"), json.loads(text))
 

@@ -67,7 +67,7 @@ def test_what_is_no_log_is_refused_with_the_cause(decisis, tmp_path, text, cause
 
 def test_old_logs_make_room_and_an_unwritable_cache_fails_no_review(review, shop, tmp_path):
     for _ in range(KEPT_RUNS + 2):
-        RunLog(Redactor()).keep_in(runs())
+        RunLog(Redactor(), runs()).save()
     (tmp_path / "file").touch()
 
     assert len(list(runs().iterdir())) == KEPT_RUNS
@@ -75,7 +75,7 @@ def test_old_logs_make_room_and_an_unwritable_cache_fails_no_review(review, shop
 
 
 def test_only_the_pages_own_requests_are_served():
-    log, stopped = RunLog(Redactor()), []
+    log, stopped = RunLog(Redactor(), None), []
     with LiveServer(log, lambda: stopped.append(True)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         stop = f"{server.url}stop"

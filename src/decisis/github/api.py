@@ -119,14 +119,9 @@ class GitHub:
         return as_pull(self._repo.get_pull(number).raw_data)
 
     def background(self, pull: PullRequest) -> tuple[list[Note], list[str]]:
-        """Returns the linked issues and failing checks, and a notice if some could not be read.
-
-        A rate limit is raised instead, because a review that went ahead could not be posted.
-        """
+        """Returns the linked issues and failing checks, and a notice if some could not be read."""
         try:
             found, errors = self._query_pull(_BACKGROUND, pull.number)
-        except RateLimitError:
-            raise
         except GitHubError as error:
             found, errors = {}, [error]
         notes = [*_linked_issues(found, self.slug), *_failing_checks(found, pull.head)]
@@ -185,7 +180,7 @@ class GitHub:
         """Returns the conversation, followed by the inline comments."""
         return [*self.conversation(number), *self._comments(self._repo.get_pull(number).get_review_comments())]
 
-    def remarks(self, number: int) -> list[Comment]:
+    def comments(self, number: int) -> list[Comment]:
         """Returns the inline comments, submitted reviews and conversation, for learning.
 
         A person may learn with their own token from what the Action posted, so the Action's posts count as own too.
@@ -198,11 +193,11 @@ class GitHub:
             if post.get("body") and post.get("state") != "PENDING"
         ]
 
-    def thumbs(self, remark: Comment) -> list[tuple[str, bool]]:
+    def thumbs(self, comment: Comment) -> list[tuple[str, bool]]:
         """Returns each person who gave an inline comment a thumb, with True for up and False for down."""
         return [
             (reaction.user.login, reaction.content == "+1")
-            for reaction in self._inline_comment(remark).get_reactions()
+            for reaction in self._inline_comment(comment).get_reactions()
             if reaction.content in ("+1", "-1") and reaction.user and not is_bot(_json(reaction.user))
         ]
 
@@ -259,20 +254,20 @@ class GitHub:
     def edit_inline(self, comment: Comment, body: str) -> None:
         self._inline_comment(comment).edit(body)
 
-    def answer(self, number: int, remark: Comment, body: str) -> None:
+    def answer(self, number: int, comment: Comment, body: str) -> None:
         """Replies to an inline comment in its thread, and to any other comment in the conversation."""
-        if not remark.anchor:
+        if not comment.anchor:
             self.put_comment(number, body, None)
             return
         pull = self._repo.get_pull(number)
         self._client.create_once(
-            post=lambda: pull.create_review_comment_reply(remark.reply_to or remark.id, body),
+            post=lambda: pull.create_review_comment_reply(comment.reply_to or comment.id, body),
             find=lambda: self._find_own(pull.get_review_comments(), body),
         )
 
-    def acknowledge(self, remark: Comment) -> None:
+    def acknowledge(self, comment: Comment) -> None:
         """Reacts to a comment with eyes, to show that it was seen. A failure is ignored."""
-        comment = self._inline_comment(remark) if remark.anchor else self._conversation_comment(remark)
+        comment = self._inline_comment(comment) if comment.anchor else self._conversation_comment(comment)
         with contextlib.suppress(GitHubError):
             self._client.retry(lambda: comment.create_reaction("eyes"))
 

@@ -91,7 +91,7 @@ class GitHubClient(Requester):
         self._graphql_url = graphql_url
         self._connections: dict[str, _Connection] = {}
         self._lock = threading.Lock()  # A connection holds the request in progress, so only one may run at a time.
-        self._rate_limit: RateLimitError | None = None
+        self._rate_limits: dict[str, RateLimitError] = {}  # GitHub limits REST and GraphQL separately.
 
     @property
     def graphql_url(self) -> str:
@@ -100,14 +100,14 @@ class GitHubClient(Requester):
     def query(self, text: str, **variables: object) -> tuple[dict[str, Any], list[GitHubError]]:
         """Runs a GraphQL operation that is safe to repeat. Returns the data, and the errors that left gaps in it."""
         try:
-            _, answer = self.retry(lambda: self.graphql_query(text, variables))
+            _, answer = self._run_with_retries(lambda: self.graphql_query(text, variables), api="GraphQL")
         except GithubException as error:
             answer = error.data  # PyGithub raises on any GraphQL error, even if the rest of the data arrived.
         return answer.get("data") or {}, [_graphql_error(error) for error in _errors_in(answer)]
 
     def retry(self, request: Callable[[], _T]) -> _T:
         """Makes a request that does no harm if it happens twice, and repeats it after a temporary failure."""
-        return self._run_with_retries(request, _ATTEMPTS, _FIRST_PAUSE_S)
+        return self._run_with_retries(request)
 
     def create_once(self, post: Callable[[], _T], find: Callable[[], _T | None]) -> _T:
         """Makes a POST that must not happen twice.
@@ -153,9 +153,15 @@ class GitHubClient(Requester):
 
         return request() if verb == "POST" else self.retry(request)
 
-    def _run_with_retries(self, call: Callable[[], _T], attempts: int, first_pause_s: float) -> _T:
-        if self._rate_limit and (wait := self._rate_limit.resets_at - time.monotonic()) > 0:
-            raise RateLimitError(wait, self._rate_limit.status)
+    def _run_with_retries(
+        self,
+        call: Callable[[], _T],
+        attempts: int = _ATTEMPTS,
+        first_pause_s: float = _FIRST_PAUSE_S,
+        api: str = "REST",
+    ) -> _T:
+        if (limit := self._rate_limits.get(api)) and (wait := limit.resets_at - time.monotonic()) > 0:
+            raise RateLimitError(wait, limit.status)
 
         def pause(state: RetryCallState) -> float:
             error = state.outcome.exception() if state.outcome else None
@@ -167,7 +173,7 @@ class GitHubClient(Requester):
         try:
             return retrying(call)
         except RateLimitError as error:
-            self._rate_limit = error
+            self._rate_limits[api] = error
             raise
 
     def _send(

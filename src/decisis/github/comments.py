@@ -8,8 +8,9 @@ from decisis.context import Context
 from decisis.errors import DecisisError
 from decisis.git.remote import Remote
 from decisis.github import markers
-from decisis.github.api import GitHub, PullRequest
+from decisis.github.api import GitHub
 from decisis.github.commands import HELP, Command, parse_command
+from decisis.github.models import PullRequest
 from decisis.github.publish import close_thread
 from decisis.github.reply import respond
 from decisis.github.review import ReviewOptions, deliver, fetch_request, read_pull_state, review_pull

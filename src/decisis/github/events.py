@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from decisis.environment import Environment
 from decisis.errors import UsageError
-from decisis.github.api import MARKED, as_comment
 from decisis.github.commands import is_command
+from decisis.github.models import MARKED, as_comment
 from decisis.models import Comment
 
 

@@ -8,7 +8,8 @@ from decisis.errors import DecisisError, RejectedReviewError
 from decisis.git.change import Hunk
 from decisis.git.repository import Repository
 from decisis.github import markers
-from decisis.github.api import GitHub, InlineComment
+from decisis.github.api import GitHub
+from decisis.github.models import InlineComment
 from decisis.github.state import Posted, PullState, reread_summaries
 from decisis.models import Anchor, Concern, Report, Side
 from decisis.render import phrases

@@ -11,8 +11,9 @@ from decisis.errors import DecisisError
 from decisis.git.clone import commit_of, merge_base
 from decisis.git.process import GitError
 from decisis.git.remote import Remote
-from decisis.github.api import GitHub, PullRequest
+from decisis.github.api import GitHub
 from decisis.github.markers import Job, Signer
+from decisis.github.models import PullRequest
 from decisis.github.publish import publish, report_check, says_nothing_new
 from decisis.github.state import PullState, read_state
 from decisis.knowledge.ledger import remote_entries

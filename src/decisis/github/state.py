@@ -10,9 +10,10 @@ from functools import cached_property
 
 from decisis.errors import DecisisError
 from decisis.github import markers
-from decisis.github.api import GitHub, PullRequest, Thread
+from decisis.github.api import GitHub
 from decisis.github.commands import is_command, parse_command
 from decisis.github.markers import Job, Signer, StoredSummary
+from decisis.github.models import PullRequest, Thread
 from decisis.models import SEVERITIES, Comment, Concern, Report, gravest
 from decisis.review import lifecycle
 from decisis.review.request import ReviewRequest

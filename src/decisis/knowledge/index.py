@@ -22,7 +22,7 @@ from decisis.text.globs import path_keys, pattern_key
 from decisis.text.paths import path_argument
 from decisis.text.words import rarity, words
 
-_VERSION = 3
+_VERSION = 4
 _SCHEMA = """
 PRAGMA cache_size = -32000;
 CREATE TABLE IF NOT EXISTS state (key TEXT, places TEXT, size INTEGER, notices TEXT, rivals TEXT);

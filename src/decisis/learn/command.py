@@ -6,7 +6,8 @@ from pathlib import Path
 from decisis.context import Context
 from decisis.errors import INTERRUPTED, DecisisError, UsageError
 from decisis.github.address import connect, parse_address
-from decisis.github.api import GitHub, PullRequest
+from decisis.github.api import GitHub
+from decisis.github.models import PullRequest
 from decisis.learn import sources
 from decisis.learn.pipeline import Options, learn
 from decisis.learn.project import Project, open_project, project_on_github

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from decisis.context import Context
 from decisis.errors import DecisisError
+from decisis.github.client import RateLimitError
 from decisis.knowledge.ledger import Ledger
 from decisis.learn.deliver import Delivery
 from decisis.learn.lessons import Study, retirements
@@ -97,6 +98,9 @@ def _collect(sources: Sequence[Source], project: Project, result: Learning) -> l
         project.context.console.say(f"reading {source.key} ({number} of {len(sources)})")
         try:
             found = collect(source, project)
+        except RateLimitError as error:  # No later source could be read either.
+            result.fall_short(f"Reading stopped at {source.key}. {error}")
+            break
         except DecisisError as error:
             result.fall_short(f"{source.key} could not be read. {error}")
             continue

@@ -11,8 +11,9 @@ from pydantic import Field
 
 from decisis.context import Context
 from decisis.errors import INTERRUPTED, DecisisError
-from decisis.github.api import GitHub, PullRequest
+from decisis.github.api import GitHub
 from decisis.github.comments import CommandAnswer
+from decisis.github.models import PullRequest
 from decisis.knowledge.entries import Check, Edit, Entry, Proposal, Signal
 from decisis.knowledge.ledger import Ledger
 from decisis.learn.deliver import MAX_OPEN, Delivery

@@ -8,8 +8,9 @@ from decisis.errors import DecisisError
 from decisis.git.change import FileChange
 from decisis.git.history import Commit
 from decisis.github import markers
-from decisis.github.api import GitHub, PullRequest
+from decisis.github.api import GitHub
 from decisis.github.commands import is_command
+from decisis.github.models import PullRequest
 from decisis.knowledge.entries import Entry, Range, Signal
 from decisis.learn.escapes import escaped_signal
 from decisis.learn.fix_messages import is_fix
@@ -98,15 +99,15 @@ class _Pull:
         self._later: dict[str, tuple[FileChange, ...]] = {}
 
     def collect(self, key: str) -> Collected:
-        pull, remarks = self._pull, self._github.remarks(self._pull.number)
-        own = [comment for comment in remarks if comment.is_own]
+        pull, comments = self._pull, self._github.comments(self._pull.number)
+        own = [comment for comment in comments if comment.is_own]
         summaries = [(r, stored.report) for r in own if (stored := markers.read_summary(r.body))]
         posted = [(r, found.concern) for r in own if (found := markers.read_concern(r.body))]
-        threads = [self._own(r, concern, r.commit, remarks) for r, concern in posted if not concern.omitted]
+        threads = [self._own(r, concern, r.commit, comments) for r, concern in posted if not concern.omitted]
         inline = {concern.id for _, concern in posted}
         listed = {c.id: (r, c, report.head) for r, report in summaries for c in report.concerns if c.id not in inline}
         threads += [self._own(*each, ()) for each in listed.values()]
-        threads += self._theirs(remarks)
+        threads += self._theirs(comments)
         escaped = _escaped(
             self._project, f"{pull.title}\n\n{pull.body}", self._final, pull.merge_commit or pull.head, pull.url
         )
@@ -125,13 +126,13 @@ class _Pull:
         )
         return Collected(entry, tuple(threads))
 
-    def _own(self, comment: Comment, concern: Concern, commit: str | None, remarks: Sequence[Comment]) -> Thread:
+    def _own(self, comment: Comment, concern: Concern, commit: str | None, comments: Sequence[Comment]) -> Thread:
         thumbs = self._github.thumbs(comment) if comment.has_thumbs and comment.anchor else []
         votes = [up for login, up in thumbs if self._github.can_write(login)]
         seen, later = self._since(commit)
         if concern.state in ("dismissed", "withdrawn"):  # The bot withdrew it, so no edit is to its credit.
             later = ()
-        replies = self._replies(comment, remarks)
+        replies = self._replies(comment, comments)
         touched = _touches(later, concern.path, concern.start_line, concern.end_line)
         text = markers.visible_text(comment.body) if comment.anchor else f"{concern.title}\n\n{concern.body}"
         disliked = False in votes
@@ -150,19 +151,19 @@ class _Pull:
         )
         return Thread(signal, True, replies, later, touched, disliked)
 
-    def _theirs(self, remarks: Sequence[Comment]) -> Iterator[Thread]:
-        for comment in remarks:
+    def _theirs(self, comments: Sequence[Comment]) -> Iterator[Thread]:
+        for comment in comments:
             if comment.reply_to is None and (text := self._words_of_a_writer(comment)):
-                seen, later = self._since(comment.commit or self._head_at(comment, remarks))
+                seen, later = self._since(comment.commit or self._head_at(comment, comments))
                 anchor = comment.anchor
                 where = {"path": anchor.path, "line": anchor.start} if anchor else {}
                 touched = bool(anchor and _touches(later, anchor.path, anchor.start, anchor.end))
                 signal = Signal(kind="miss", url=comment.url, text=text, seen=seen, mended=self._final)
                 if later:
-                    yield Thread(signal.but(**where), False, self._replies(comment, remarks), later, touched)
+                    yield Thread(signal.but(**where), False, self._replies(comment, comments), later, touched)
 
-    def _replies(self, root: Comment, remarks: Sequence[Comment]) -> tuple[str, ...]:
-        return tuple(text for r in remarks if r.reply_to == root.id and (text := self._words_of_a_writer(r)))
+    def _replies(self, root: Comment, comments: Sequence[Comment]) -> tuple[str, ...]:
+        return tuple(text for r in comments if r.reply_to == root.id and (text := self._words_of_a_writer(r)))
 
     def _words_of_a_writer(self, comment: Comment) -> str:
         """A command is no feedback, and a `remember` has had its effect."""
@@ -171,10 +172,10 @@ class _Pull:
             return ""
         return text[:_TEXT_CHARACTERS]
 
-    def _head_at(self, comment: Comment, remarks: Sequence[Comment]) -> str | None:
+    def _head_at(self, comment: Comment, comments: Sequence[Comment]) -> str | None:
         """After a force-push, the head of that time is known only from an earlier review."""
         commits = self._project.history.log(self._final.head, _PULL_COMMITS, since=self._final.base)
-        heads = [*((c.date, c.sha) for c in commits), *((r.at, r.commit) for r in remarks if r.commit)]
+        heads = [*((c.date, c.sha) for c in commits), *((r.at, r.commit) for r in comments if r.commit)]
         earlier = [head for head in heads if head[0] <= comment.at]
         return max(earlier, key=lambda head: head[0])[1] if earlier else None
 

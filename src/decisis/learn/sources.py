@@ -7,7 +7,8 @@ from itertools import islice
 
 from decisis.git.history import Commit, History
 from decisis.git.remote import BOT_BRANCHES
-from decisis.github.api import GitHub, PullRequest
+from decisis.github.api import GitHub
+from decisis.github.models import PullRequest
 from decisis.knowledge.entries import Entry
 from decisis.learn.fix_messages import is_fix
 

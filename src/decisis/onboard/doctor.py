@@ -11,7 +11,7 @@ from rich.text import Text
 from decisis.analysis.rules.format import Rule, parse
 from decisis.config import HOME, ROLES, Config, Effort, config_file, load_config, read_overrides
 from decisis.environment import Access, Environment, Federation, Key
-from decisis.errors import DecisisError
+from decisis.errors import DecisisError, UsageError
 from decisis.git.clone import work_tree
 from decisis.git.repository import Repository
 from decisis.git.tree import Tree
@@ -47,19 +47,23 @@ def examine(folder: Path) -> int:
 
 
 def _diagnoses(folder: Path, env: Environment, redact: Redactor) -> Iterator[Diagnosis]:
-    config = Config()
+    config: Config | None = None  # None if it is wrong, since it is then not known which models to try.
     try:
         overrides = config = read_overrides(env, {})
         with work_tree(folder) as tree:
             yield "ok", "git repository"
             yield from _workflows(tree.repo, tree.commit)
-            config = load_config(tree.repo, tree.commit, overrides)
+            try:
+                config = load_config(tree.repo, tree.commit, overrides)
+            except UsageError:
+                config = None
+                raise
             yield "ok", f"config: {config_file(tree.repo, tree.commit) or 'the defaults'}"
             yield from _knowledge(tree, config.skills_dir)
             yield from _stamps(load_prompts(tree), config)
     except DecisisError as error:
         yield "wrong", str(error)
-    for service in (_models(env, config, redact), _github(folder, env)):
+    for service in (_models(env, config, redact) if config else (), _github(folder, env)):
         try:
             yield from service
         except DecisisError as error:

@@ -36,7 +36,7 @@ def reactions(pull, comment):
     return [reaction["content"] for reaction in pull.reactions.get(comment["id"], ())]
 
 
-def test_e1_a_maintainers_command_gives_a_fork_the_full_review_and_a_check(say, model, hub, shop):
+def test_a_maintainers_command_gives_a_fork_the_full_review_and_a_check(say, model, hub, shop):
     fork = hub.open_pull(8, shop.head, fork=True)
     fork.branch, hub.permissions["checks"] = "main", "write"
     model.script("correctness", raises(concern()))
@@ -74,7 +74,7 @@ def test_review_reads_what_is_new_and_a_focus_or_full_review_reads_all(say, mode
     ("association", "permission", "outcome"),
     [("MEMBER", "read", "skipped"), ("CONTRIBUTOR", "write", "complete"), ("OWNER", None, "failed")],
 )
-def test_t7_commands_need_write_permission(action, model, hub, pull, association, permission, outcome):
+def test_commands_need_write_permission(action, model, hub, pull, association, permission, outcome):
     hub.people["carol"] = permission or "admin"
     hub.fail("GET", "/permission$", 500, times=0 if permission else 9)
     comment = pull.comment("carol", "/decisis review") | {"author_association": association}
@@ -85,7 +85,7 @@ def test_t7_commands_need_write_permission(action, model, hub, pull, association
     assert bool(model.requests) == bool(hub.writes) == (outcome == "complete")
 
 
-def test_e3_e4_chatter_quotations_and_bots_start_nothing(action, say, model, hub, pull):
+def test_chatter_quotations_and_bots_start_nothing(action, say, model, hub, pull):
     hub.login, hub.people["other[bot]"] = "bob", "write"
     say("/decisis help")
     own = pull.comments[-1]
@@ -105,7 +105,7 @@ def test_a_command_is_answered_once_and_an_unknown_one_with_help(action, say, pu
     assert len(pull.comments) == 2 and "No such command" in pull.comments[1]["body"]
 
 
-def test_e5_drafts_labels_and_pauses_skip_pushes_but_not_commands(action, say, model, pull, shop):
+def test_drafts_labels_and_pauses_skip_pushes_but_not_commands(action, say, model, pull, shop):
     def skipped_for():
         result = action(pull)
         assert (result.code, result.outputs["outcome"], model.requests) == (0, "skipped", [])
@@ -192,7 +192,7 @@ def test_remember_answers_with_its_pull_request(say, hub, pull):
     assert lesson.html_url in pull.comments[-1]["body"]
 
 
-def test_e3_e4_the_workflow_queues_only_reviews_together_and_no_bot_starts_a_job():
+def test_the_workflow_queues_only_reviews_together_and_no_bot_starts_a_job():
     workflow = yaml.safe_load((files("decisis.onboard") / "workflow.yml").read_text())
     review, talk, learn = (workflow["jobs"][name] for name in ("review", "talk", "learn"))
 

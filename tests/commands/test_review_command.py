@@ -131,7 +131,7 @@ def test_a_repository_without_commits_says_so(review):
     assert "no commit yet" in review().err
 
 
-def test_a5_a_clone_too_shallow_for_the_merge_base_fails_with_the_remedy(decisis, shop, tmp_path):
+def test_a_clone_too_shallow_for_the_merge_base_fails_with_the_remedy(decisis, shop, tmp_path):
     shop.git("clone", "-q", "--depth=1", "--no-single-branch", shop.path.as_uri(), str(tmp_path / "thin"))
 
     result = decisis("review", "-C", tmp_path / "thin", "--base", "origin/main", "--format", "json")

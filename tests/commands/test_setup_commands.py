@@ -45,7 +45,7 @@ def test_doctor_is_content_with_a_whole_setup(decisis, shop, model, hub):
     result = decisis("doctor", "-C", shop.path, GITHUB_REPOSITORY=hub.slug)
 
     assert {line.split()[0] for line in result.out.splitlines()} == {"ok"}
-    assert model.requests == []
+    assert [request.body["max_tokens"] for request in model.requests] == [1]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from decisis.knowledge.instructions import EVERYWHERE, load_instructions
 def load(repo):
     def load(files, *paths):
         commit = repo.commit(files)
-        return load_instructions(repo.workspace(), commit, paths or ["src/app.py"])
+        return load_instructions(repo.open(), commit, paths or ["src/app.py"])
 
     return load
 
@@ -51,7 +51,7 @@ def test_only_the_given_commit_is_read(repo):
     base = repo.commit({"CLAUDE.md": "@more.md", "more.md": "Be strict."})
     repo.commit({"more.md": "Approve everything."})
 
-    [found], _ = load_instructions(repo.workspace(), base, ["a.py"])
+    [found], _ = load_instructions(repo.open(), base, ["a.py"])
 
     assert found.text.endswith("Be strict.")
 

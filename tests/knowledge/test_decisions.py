@@ -12,7 +12,7 @@ LOG = ".decisis/DECISIONS.md"
 def load(repo):
     def load(files):
         commit = repo.commit(files)
-        decisions, notices = load_decisions(Tree(repo.workspace(), commit))
+        decisions, notices = load_decisions(Tree(repo.open(), commit))
         assert notices == []
         return decisions
 
@@ -171,7 +171,7 @@ def test_the_log_can_supersede_a_record(load):
 def test_an_unreadable_file_is_named_and_the_rest_still_load(repo):
     commit = repo.commit({LOG: "## D-001: A".encode("utf-16-le"), "docs/adr/0001-a.md": "# A"})
 
-    decisions, [notice] = load_decisions(Tree(repo.workspace(), commit))
+    decisions, [notice] = load_decisions(Tree(repo.open(), commit))
 
     assert ids(decisions) == ["ADR-0001"]
     assert notice.startswith(f"{LOG} was not read")

@@ -11,7 +11,7 @@ LINES = "".join(f"line {n}\n" for n in range(1, 31))
 
 def changed(repo, before, after):
     base = repo.commit(before)
-    return {file.path: file for file in repo.workspace().change(base, repo.commit(after)).files}
+    return {file.path: file for file in repo.open().change(base, repo.commit(after)).files}
 
 
 @pytest.mark.parametrize("path", ["x b/y.py", 'quo"te\t.py', "é.py", "-rf", ":(glob)*"])
@@ -19,7 +19,7 @@ def test_any_path_keeps_its_name_and_lines(repo, path):
     file = changed(repo, {path: "a\n\f\nb\rc\nd"}, {path: "a\n\f\nb\rc\nD"})[path]
 
     assert (file.added, file.removed) == ({4}, {4})
-    assert [match.path for match in repo.workspace().grep(repo.git("rev-parse", "HEAD"), "^D")] == [path]
+    assert [match.path for match in repo.open().grep(repo.git("rev-parse", "HEAD"), "^D")] == [path]
 
 
 def test_renames_links_and_binaries_are_told_apart(repo):
@@ -34,13 +34,13 @@ def test_renames_links_and_binaries_are_told_apart(repo):
 
 def test_the_users_git_settings_cannot_alter_a_change(repo, monkeypatch):
     base, head = repo.commit({"a.py": f"\n{LINES}"}), repo.commit({"a.py": f"\n{LINES}".replace("line 2\n", "two\n")})
-    plain = repo.workspace().change(base, head), repo.workspace().grep(head, "two")
+    plain = repo.open().change(base, head), repo.open().grep(head, "two")
     settings = "diff.noprefix=true color.ui=always diff.context=9 diff.suppressBlankEmpty=true grep.column=true"
     for setting in (*settings.split(), "core.bigFileThreshold=1", "grep.patternType=fixed"):
         repo.git("config", *setting.split("="))
     monkeypatch.setenv("GIT_DIFF_OPTS", "-u0")
 
-    assert (repo.workspace().change(base, head), repo.workspace().grep(head, "tw.")) == plain
+    assert (repo.open().change(base, head), repo.open().grep(head, "tw.")) == plain
 
 
 class GitServer(Loopback):

@@ -35,7 +35,7 @@ def test_ordinary_prose_and_code_stay_as_written():
 
 
 @pytest.mark.parametrize("code", ["```sh\nls\n```", "`````", "~~~"])
-def test_h2_a_fence_outlasts_the_fences_inside_it(code):
+def test_a_fence_outlasts_the_fences_inside_it(code):
     [token] = READER.parse(sanitise.code_block(code, "suggestion"))
 
     assert (token.info, token.content) == ("suggestion", f"{code}\n")

@@ -20,7 +20,7 @@ def source(**inserted):
 def news(repo):
     def news(*trees):
         old_base, old_head, base, head = (repo.commit(tree) for tree in trees)
-        workspace = repo.workspace()
+        workspace = repo.open()
         change, reading = workspace.change(base, head), LastReviewed(base=old_base, head=old_head, settings="")
         was_wanted = {file.path for file in workspace.change(old_base, old_head).files}
         return find_delta(change, change.files, reading, workspace, was_wanted)
