@@ -267,9 +267,9 @@ class GitHub:
 
     def acknowledge(self, comment: Comment) -> None:
         """Reacts to a comment with eyes, to show that it was seen. A failure is ignored."""
-        comment = self._inline_comment(comment) if comment.anchor else self._conversation_comment(comment)
+        target = self._inline_comment(comment) if comment.anchor else self._conversation_comment(comment)
         with contextlib.suppress(GitHubError):
-            self._client.retry(lambda: comment.create_reaction("eyes"))
+            self._client.retry(lambda: target.create_reaction("eyes"))
 
     def resolve(self, thread: Thread) -> None:
         """Resolves a thread. A failure is ignored, since this needs `contents: write`, which few jobs grant."""
