@@ -4,15 +4,12 @@ import base64
 import os
 import re
 import subprocess
-import time
 
 from tests.fakes.anthropic import FakeAnthropic, call, calls, say
 from tests.fakes.github import FakeGitHub
 from tests.fakes.github_http import HttpError, found, page_of
 from tests.fakes.loopback import Exchange, Loopback
 
-REVIEWER_TURNS, VERIFIER_TURNS = 4, 2
-_FIRST_TOKEN = 0.2  # The share of a turn that passes before its first token, when the cache is written.
 _PREFIX = "/api/v3"  # PR-Agent takes a URL for the API's only with this path, as on an Enterprise Server.
 _SPOT = re.compile(r"^=== (\S+) \(modified.*\n(?:(?!=== ).*\n)*?\+(\d+)\t(.*?(\w*[a-z]_[a-z]\w+).*)", re.MULTILINE)
 _PR_AGENT_ANSWER = """\
@@ -33,19 +30,10 @@ review:
 class Model(FakeAnthropic):
     """Each reviewer makes two tool calls in each of three turns. One raises a concern, which the verifier confirms."""
 
-    def __init__(self, turn_s):
+    def __init__(self):
         super().__init__()
-        self.prefill_s = turn_s * _FIRST_TOKEN
-        self._writing_s = turn_s - self.prefill_s
+        self.prefill_s = 0
         self.default = lambda request: _decisis_step(request) if request.role else _pr_agent_step(request)
-
-    def _frame(self, event):
-        if event["type"] == "content_block_stop" and event["index"] == 0:
-            time.sleep(self._writing_s)
-        return super()._frame(event)
-
-    def _hold(self, http, seconds, pinging=False):
-        time.sleep(seconds if pinging else seconds + self._writing_s)  # Only a stream is written in two steps.
 
 
 def _pr_agent_step(request):

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,16 +33,13 @@ _SAMPLE_S = 0.01
 
 @dataclass(frozen=True)
 class Cost:
-    wall: float
     cpu: float  # Seconds, with those of all child processes.
     memory: float  # The peak of the sum of all its processes' resident MiB.
-    largest: float  # The peak of the largest of them.
 
 
 @dataclass(frozen=True)
 class Review:
     cost: Cost
-    began: float  # On the monotonic clock.
     hub: Hub
     model: Model
     report: dict | None  # Only decisis writes one.
@@ -52,7 +48,6 @@ class Review:
 def measure(command: Sequence[object], env: Mapping[str, object], folder: Path) -> Cost:
     env, samples, ended = {name: str(value) for name, value in env.items()}, [[0.0]], threading.Event()
     with tempfile.TemporaryFile() as log:
-        began = time.perf_counter()
         process = subprocess.Popen(list(map(str, command)), env=env, cwd=folder, stdout=log, stderr=log)
 
         def sample() -> None:
@@ -61,12 +56,11 @@ def measure(command: Sequence[object], env: Mapping[str, object], folder: Path) 
 
         threading.Thread(target=sample).start()
         _, process.returncode, usage = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - began
         ended.set()
         if process.returncode:
             log.seek(0)
             raise SystemExit(f"{command} failed:\n{log.read().decode()[-6000:]}")
-    return Cost(wall, usage.ru_utime + usage.ru_stime, max(map(sum, samples)), max(map(max, samples)))
+    return Cost(usage.ru_utime + usage.ru_stime, max(map(sum, samples)))
 
 
 def _resident(pid: int, parents_command: bytes = b"") -> list[float]:
@@ -100,25 +94,13 @@ class Program:
             env |= {"UV_CACHE_DIR": cache, "UV_PYTHON_DOWNLOADS": "never", "UV_PYTHON_SEARCH_PATH": self._base_python}
             return measure(["bash", "-ec", self._install_script()], env, self.folder)
 
-    def size(self) -> float:
-        """MiB on disk, before a run has added bytecode."""
-        self.drop_bytecode()
-        return int(subprocess.check_output(["du", "-sk", self.folder]).split()[0]) / 1024
-
     def drop_bytecode(self) -> None:
         for folder in list(self.folder.rglob("__pycache__")):
             shutil.rmtree(folder)
 
-    def compile(self) -> None:
-        """As pip does. Some packages ship files that are not meant to compile."""
-        subprocess.run([self.python, "-I", "-m", "compileall", "-qq", "-j0", self.folder], env=SEALED, check=False)
-
-    def run(self, *arguments: str) -> Cost:
-        return measure([self.python, "-I", "-B", *arguments], SEALED | {"HOME": self.folder}, self.folder)
-
-    def review(self, origin: Path, base: str, head: str, turn_s: float = 0, **variables: str) -> Review:
+    def review(self, origin: Path, base: str, head: str, **variables: str) -> Review:
         """A first review of a new pull request, from a one-commit checkout and an empty home."""
-        with Hub(origin) as hub, Model(turn_s) as model, tempfile.TemporaryDirectory(dir=origin.parent) as folder:
+        with Hub(origin) as hub, Model() as model, tempfile.TemporaryDirectory(dir=origin.parent) as folder:
             job = Path(folder)
             hub.origin.git("update-ref", "refs/heads/main", base)
             (job / "event.json").write_text(json.dumps(hub.open_pull(1, head).event()))
@@ -141,14 +123,13 @@ class Program:
                 **self._settings(hub),
                 **variables,
             }
-            began = time.monotonic()
             cost = measure([self.python, *self.arguments], env, job / "work")
             if problems := hub.violations + model.violations:
                 raise SystemExit(f"The fakes refused {self.name}: {problems}")
             if "no longer handled" not in hub.posted_text():
                 raise SystemExit(f"{self.name} did not post the model's concern:\n{hub.posted_text()}")
             report = next((json.loads(file.read_text()) for file in job.glob("decisis-*/report.json")), None)
-            return Review(cost, began, hub, model, report)
+            return Review(cost, hub, model, report)
 
     def _install_script(self) -> str:
         raise NotImplementedError
