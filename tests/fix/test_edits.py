@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from decisis.config import Config
-from decisis.fix.edits import BadEditError, Edit, apply_edits, rule_files
+from decisis.fix.edits import Edit, RefusedEditError, apply_edits, rule_files
 from decisis.text.decoding import decode
 
 FILES = {"a.py": b"\xef\xbb\xbf# caf\xe9\r\nx = 1\r\ny = 2\r\nx = 1", "lib/b.py": b""}
@@ -24,7 +24,7 @@ def edited(path, old="", new="new"):
     ],
 )
 def test_only_plain_files_outside_the_rules_can_be_written(path):
-    with pytest.raises(BadEditError):
+    with pytest.raises(RefusedEditError):
         edited(path)
 
 
@@ -44,7 +44,7 @@ def test_every_byte_outside_the_edit_stays():
     ],
 )
 def test_an_edit_must_say_exactly_what_it_replaces(path, old, new, why):
-    with pytest.raises(BadEditError, match=why):
+    with pytest.raises(RefusedEditError, match=why):
         edited(path, old, new)
 
 
@@ -75,7 +75,7 @@ def test_an_edit_keeps_the_files_encoding(codec):
     ids=["UTF-16", "UTF-16 without a BOM", "a character of another encoding", "half of a character"],
 )
 def test_an_edit_that_would_corrupt_the_encoding_is_refused(before, old, new):
-    with pytest.raises(BadEditError):
+    with pytest.raises(RefusedEditError):
         apply_edits([Edit(path="m", old=old, new=new)], {"m": "file"}, lambda _: before, CONFIG)
 
 
@@ -88,5 +88,5 @@ def test_rules_under_other_names_are_protected_too(repo):
     rules = rule_files(repo.open(), commit, CONFIG)
 
     assert rules >= set(hidden) and "notes/other.md" not in rules
-    with pytest.raises(BadEditError, match="rules"):
+    with pytest.raises(RefusedEditError, match="rules"):
         apply_edits([Edit(path="notes/style.md", old="", new="x")], TREE, FILES.get, CONFIG, rules)

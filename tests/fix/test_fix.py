@@ -141,7 +141,7 @@ def test_tests_get_no_secret_and_meet_their_time_limit(project, fix, model, hub)
 
 def test_tests_see_no_other_process_where_the_system_allows_it(tmp_path):
     suite = Suite(f"test -e /proc/{os.getpid()}/environ", 10, os.environ, threading.Event())
-    if not suite.is_apart:
+    if not suite.is_isolated:
         pytest.skip("This system has no user namespaces.")
 
     assert suite.run(tmp_path, tmp_path / "home").output.endswith("[exit status 1]")

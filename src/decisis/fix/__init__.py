@@ -1,1 +1,1 @@
-"""Candidate patches for a concern: written, tested, inspected and chosen."""
+"""Fixes a concern: a model writes patches, the repository's tests check them, and the verifier picks one."""

@@ -1,4 +1,4 @@
-"""Takes one fixer's patches: applies each, tests it, and says what failed."""
+"""One fixer's attempt: applies each patch that it submits, tests the patch, and tells the fixer what failed."""
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -9,15 +9,15 @@ from typing import Any
 from pydantic import Field, ValidationError
 
 from decisis.config import Config
-from decisis.fix.edits import BadEditError, Edit, apply_edits
+from decisis.fix.edits import Edit, RefusedEditError, apply_edits
 from decisis.fix.worktree import Worktrees
 from decisis.git.repository import Repository
 from decisis.llm.messages import ToolSpec
 from decisis.llm.question import Answer, explain
 from decisis.text.paths import is_test
 
-_SUBMISSIONS = 3  # A role's conversation ends after as many refused answers.
-_AGAIN = "Submit the whole patch again. It is applied to the head, not on top of the last one."
+_MAX_SUBMISSIONS = 3  # A conversation ends after this many refused answers.
+_SUBMIT_AGAIN = "Submit the whole patch again. It is applied to the head, not on top of the last one."
 
 
 class Patch(Answer):
@@ -32,20 +32,22 @@ class Candidate:
 
     commit: str
     summary: str
-    size: int  # The lines that it changes, without its tests.
-    has_proof: bool  # Its test fails without the fix, where the other tests pass.
-    needs_test_edits: bool  # The tests, as they were, fail with the fix. It may have weakened them.
+    size: int  # How many lines it changes, not counting its tests.
+    has_test: bool  # It adds a test that fails without the fix, in a suite that otherwise passes.
+    needs_test_edits: bool  # The existing tests fail with the fix, so the patch may have weakened them.
 
 
 @dataclass
 class Attempt:
+    """The `Receiver` of a fixer's answers. It collects the patches that pass in `candidates`."""
+
     head: str
     repo: Repository
     worktrees: Worktrees
     config: Config
-    head_passes: bool
+    head_passes: bool  # Whether the tests pass without any patch.
     concern_path: str
-    rules: Collection[str]
+    rules: Collection[str]  # Further files that may not be edited.
     candidates: list[Candidate] = field(default_factory=list)
     submissions: int = 0
     problem: str = "No patch was submitted."
@@ -55,8 +57,8 @@ class Attempt:
     summary = "answered"
 
     @property
-    def is_spent(self) -> bool:
-        return self.submissions >= _SUBMISSIONS
+    def is_out_of_submissions(self) -> bool:
+        return self.submissions >= _MAX_SUBMISSIONS
 
     def receive(self, answer: Mapping[str, Any]) -> str | None:
         self.submissions += 1
@@ -64,11 +66,12 @@ class Attempt:
             return self._try(Patch.model_validate(answer))
         except ValidationError as error:
             self.problem = f"The patch is malformed: {explain(error)}."
-        except BadEditError as error:
+        except RefusedEditError as error:
             self.problem = str(error)
-        return f"{self.problem} {_AGAIN}"
+        return f"{self.problem} {_SUBMIT_AGAIN}"
 
     def _try(self, patch: Patch) -> str | None:
+        """Tests a patch. Returns what the fixer should improve, or None if it is done."""
         summary = " ".join(patch.summary.split())[:120]
         if not patch.edits:
             self.problem = f"The fixer offered no patch: {summary}"
@@ -76,22 +79,25 @@ class Attempt:
         fix, whole = self._commit(patch.edits), self._commit([*patch.edits, *patch.tests])
         size = sum(len(file.added) + len(file.removed) for file in self.repo.change(self.head, fix).files)
         if not size:
-            raise BadEditError("The edits change nothing.")
-        tests_alone = self._part(patch.tests) if patch.tests and self.head_passes else None
+            raise RefusedEditError("The edits change nothing.")
+        tests_alone = self._commit_part(patch.tests) if patch.tests and self.head_passes else None
         if not (run := self.worktrees.test(whole)).passed:
             self.problem = "The tests fail with its last patch."
-            return f"The tests fail with this patch. {_AGAIN}\n\n{run.output}"
-        has_proof = bool(tests_alone and not self.worktrees.test(tests_alone).passed)
-        code = self._part([edit for edit in patch.edits if edit.path == self.concern_path or not is_test(edit.path)])
-        needs_test_edits = not (code and self.worktrees.test(code).passed)
-        self.candidates.append(Candidate(whole, summary, size, has_proof, needs_test_edits))
-        if tests_alone and not has_proof:
-            return f"The tests pass, but so they do with your test alone: it does not show the defect. {_AGAIN}"
+            return f"The tests fail with this patch. {_SUBMIT_AGAIN}\n\n{run.output}"
+        has_test = bool(tests_alone and not self.worktrees.test(tests_alone).passed)
+        self.candidates.append(Candidate(whole, summary, size, has_test, self._needs_test_edits(patch)))
+        if tests_alone and not has_test:
+            return f"The tests pass, but so they do with your test alone: it does not show the defect. {_SUBMIT_AGAIN}"
         return None
 
-    def _part(self, edits: Sequence[Edit]) -> str | None:
-        """None if these edits do not fit without the others."""
-        with suppress(BadEditError):
+    def _needs_test_edits(self, patch: Patch) -> bool:
+        code_edits = [edit for edit in patch.edits if edit.path == self.concern_path or not is_test(edit.path)]
+        code_alone = self._commit_part(code_edits)
+        return not (code_alone and self.worktrees.test(code_alone).passed)
+
+    def _commit_part(self, edits: Sequence[Edit]) -> str | None:
+        """Commits some of a patch's edits. Returns None if they do not apply without the others."""
+        with suppress(RefusedEditError):
             return self._commit(edits)
         return None
 

@@ -1,19 +1,17 @@
-"""The `fix` command, and what `/decisis fix` does once it has been accepted."""
+"""`decisis fix`: fixes a concern in a local change, and prints or applies the patch."""
 
 import signal
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from decisis.context import Context
 from decisis.errors import INTERRUPTED, DecisisError, UsageError
-from decisis.fix.pipeline import Repair, fix_concern, headline, proof
-from decisis.fix.worktree import Suite, Worktrees
+from decisis.fix.pipeline import Repair, attempt_repair, choose_concern, details, headline, require_fixing
 from decisis.git.clone import find_clone, resolve
 from decisis.git.process import GitError
-from decisis.models import WHOLE, Concern, Report
+from decisis.models import WHOLE, Report
 from decisis.render.sanitise import printable
 from decisis.review.local import local_request
 from decisis.review.pipeline import run_review
@@ -24,7 +22,14 @@ _RECENT_RUNS = 10
 
 
 def fix_command(
-    context: Context, folder: Path, name: str | None, *, base: str | None, head: str | None, apply: bool, form: str
+    context: Context,
+    folder: Path,
+    concern_id: str | None,
+    *,
+    base: str | None,
+    head: str | None,
+    apply: bool,
+    form: str,
 ) -> int:
     if apply and head and resolve(clone := find_clone(folder), head) != resolve(clone, "HEAD"):
         raise UsageError(f"--apply writes to the work tree, where `{head}` is not checked out. Check it out first.")
@@ -32,12 +37,12 @@ def fix_command(
         with local_request(folder, base, head) as request:
             context = context.configured(request.repo, request.trusted)
             require_fixing(context)
-            report = _recent_report(context, request, name) or run_review(request, context)
+            report = _recent_report(context, request, concern_id) or run_review(request, context)
             context.log.record_report(report)
             if context.stop.is_set():
                 raise KeyboardInterrupt
-            may_have_missed = report.outcome not in WHOLE and name not in {each.id for each in report.concerns}
-            if (name and may_have_missed) or not (concern := choose_concern(report.concerns, name)):
+            may_have_missed = report.outcome not in WHOLE and concern_id not in {each.id for each in report.concerns}
+            if (concern_id and may_have_missed) or not (concern := choose_concern(report.concerns, concern_id)):
                 return _nothing_to_fix(context, report, form)
             repair, patch = attempt_repair(concern, request, context)
     except KeyboardInterrupt:
@@ -47,41 +52,8 @@ def fix_command(
     return 0 if patch and applied == apply else 3
 
 
-def require_fixing(context: Context) -> None:
-    if not context.config.test_command.strip():
-        raise UsageError(
-            "Fixing is off, because it runs the code under review. To turn it on, set `test_command` in the base "
-            "branch's .decisis/config.yml."
-        )
-    if context.mode == "static":
-        raise UsageError("Fixing needs a model. Set ANTHROPIC_API_KEY.")
-
-
-def choose_concern(concerns: Sequence[Concern], name: str | None) -> Concern | None:
-    """The named one, or else the gravest that is confirmed."""
-    if name is None:
-        return next((concern for concern in concerns if concern.verdict == "confirmed"), None)
-    if found := next((concern for concern in concerns if concern.id == name), None):
-        return found
-    raise UsageError(f"No open concern has that id. There are: {', '.join(c.id for c in concerns) or 'none'}.")
-
-
-def attempt_repair(concern: Concern, request: ReviewRequest, context: Context) -> tuple[Repair, bytes]:
-    config = context.config
-    suite = Suite(config.test_command, config.test_timeout_s, context.env.variables, context.stop)
-    worktrees = Worktrees(request.repo.git, suite)
-    context.keep_paths(request.repo, request.base, request.head)
-    context.console.say(f"Fixing {concern.id}: {concern.title}")
-    if not suite.is_apart:
-        context.console.say("This system cannot hide other processes from the tests. See docs/fixing.md.", "yellow")
-    repair = context.run(fix_concern(concern, worktrees, request, context), request.repo.folder)
-    if context.stop.is_set():
-        repair.patch, repair.reasons = None, [INTERRUPTED]
-    return repair, worktrees.diff(request.head, repair.patch.commit) if repair.patch else b""
-
-
-def _recent_report(context: Context, request: ReviewRequest, name: str | None) -> Report | None:
-    """One of this very change that has the named concern, or else is whole. It need not be paid for again."""
+def _recent_report(context: Context, request: ReviewRequest, concern_id: str | None) -> Report | None:
+    """A logged report on this same change that is complete or has the wanted concern. It saves a second review."""
     for file in past_runs(context.env.runs)[:_RECENT_RUNS]:
         try:
             reports = [Report.model_validate(e.get("report")) for e in read_run(file) if e["kind"] == "report"]
@@ -89,7 +61,7 @@ def _recent_report(context: Context, request: ReviewRequest, name: str | None) -
             continue
         for report in reports:
             is_whole = (report.outcome, report.mode, report.settings) == ("complete", "model", context.config.digest)
-            serves = is_whole or name in {concern.id for concern in report.concerns}
+            serves = is_whole or concern_id in {concern.id for concern in report.concerns}
             if serves and (report.base, report.head) == (request.base, request.head):
                 return report
     return None
@@ -108,7 +80,7 @@ def _nothing_to_fix(context: Context, report: Report, form: str) -> int:
 
 
 def _apply(context: Context, folder: Path, patch: bytes) -> bool:
-    """Git applies all of a patch or none, and Ctrl-C must not come between its files."""
+    """Applies the patch to the work tree. Ctrl-C is ignored meanwhile, so that the patch is never half applied."""
     handlers = {number: signal.signal(number, signal.SIG_IGN) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         find_clone(folder).run("apply", "--whitespace=nowarn", stdin=patch)
@@ -125,14 +97,25 @@ def _print(context: Context, repair: Repair, patch: bytes, *, applied: bool, for
     # Bytes that are not UTF-8 pass through, or the patch would no longer apply.
     text = context.redact(patch.decode(errors="surrogateescape"))
     if form == "json":
-        facts = {"outcome": repair.outcome, "reasons": repair.reasons, "concern": repair.concern.id, "applied": applied}
-        proved = {"patch": text or None, "has_test": bool(repair.patch and repair.patch.has_proof)}
-        proved["needs_test_edits"] = bool(repair.patch and repair.patch.needs_test_edits)
-        context.console.json(context.redact.strings(facts) | proved | {"usage": repair.usage.model_dump()})
+        context.console.json(_as_json(context, repair, text, applied=applied))
     elif not applied:
         sys.stdout.flush()
         sys.stdout.buffer.write((printable(text) if sys.stdout.isatty() else text).encode(errors="surrogateescape"))
         sys.stdout.flush()
     if not applied and text.encode(errors="surrogateescape") != patch:
         context.console.say("A secret is masked in this patch, so it will not apply as printed. Use --apply.", "yellow")
-    context.console.say("\n".join((headline(repair), *proof(repair), *(["It has been applied."] if applied else []))))
+    lines = [headline(repair), *details(repair)]
+    if applied:
+        lines.append("It has been applied.")
+    context.console.say("\n".join(lines))
+
+
+def _as_json(context: Context, repair: Repair, masked_patch: str, *, applied: bool) -> dict[str, object]:
+    facts = {"outcome": repair.outcome, "reasons": repair.reasons, "concern": repair.concern.id, "applied": applied}
+    return {
+        **context.redact.strings(facts),
+        "patch": masked_patch or None,
+        "has_test": bool(repair.patch and repair.patch.has_test),
+        "needs_test_edits": bool(repair.patch and repair.patch.needs_test_edits),
+        "usage": repair.usage.model_dump(),
+    }

@@ -1,4 +1,7 @@
-"""A throwaway repository that reads a clone's objects, and has none of its refs, files or settings."""
+"""Opens a past commit apart from its clone, in a temporary repository that shares only the clone's objects.
+
+Also gets the clone or the commit where it is missing.
+"""
 
 import contextlib
 import shutil
@@ -16,34 +19,37 @@ _CLONE_SECONDS = 3_600
 
 
 @dataclass(frozen=True, slots=True)
-class Objects:
+class ObjectStore:
     """Where a clone keeps its objects."""
 
-    hashes: str
+    hash_format: str
     folder: str
     shallow: Path  # Exists only in a shallow clone.
 
     @classmethod
-    def of(cls, clone: Git) -> "Objects":
-        asked = ("--show-object-format", "--path-format=absolute", "--git-path", "objects", "--git-path", "shallow")
-        hashes, folder, shallow = clone.text("rev-parse", *asked).splitlines()
-        return cls(hashes, folder, Path(shallow))
+    def of(cls, clone: Git) -> "ObjectStore":
+        options = ("--show-object-format", "--path-format=absolute", "--git-path", "objects", "--git-path", "shallow")
+        hash_format, folder, shallow = clone.text("rev-parse", *options).splitlines()
+        return cls(hash_format, folder, Path(shallow))
 
     def lend_to(self, git: Git, *, bare: bool) -> None:
-        """Makes an empty folder a repository that reads them."""
-        git.run("init", "--quiet", *(["--bare"] if bare else []), "--template=", f"--object-format={self.hashes}")
-        inside = git.folder if bare else git.folder / ".git"
-        (inside / "objects" / "info" / "alternates").write_text(self.folder, "utf-8")
+        """Turns the empty folder of `git` into a repository that reads these objects."""
+        git.run("init", "--quiet", *(["--bare"] if bare else []), "--template=", f"--object-format={self.hash_format}")
+        git_dir = git.folder if bare else git.folder / ".git"
+        (git_dir / "objects" / "info" / "alternates").write_text(self.folder, "utf-8")
         if self.shallow.exists():
-            shutil.copy(self.shallow, inside)
+            shutil.copy(self.shallow, git_dir)
 
 
 @contextlib.contextmanager
 def borrow(clone: Path) -> Iterator[Git]:
-    """What a partial clone lacks is fetched into the borrower, so the clone itself is never written to."""
+    """A temporary repository with the clone's objects and remotes, but none of its refs, files or other settings.
+
+    What a partial clone lacks is fetched into the temporary repository, so the clone itself is never written to.
+    """
     lender = Git(clone.resolve(), {"GIT_CEILING_DIRECTORIES": str(clone.resolve().parent)})
     try:
-        objects = Objects.of(lender)
+        objects = ObjectStore.of(lender)
     except GitError as error:
         raise DecisisError(f"{clone} cannot be read as a git repository. {error}") from error
     remotes = lender.text("config", "--get-regexp", r"^remote\..*\.(url|promisor|partialclonefilter)$", ok=(0, 1))
@@ -55,7 +61,7 @@ def borrow(clone: Path) -> Iterator[Git]:
 
 
 def require_commit(remote: Remote, sha: str) -> str:
-    """Fetches a commit that no branch holds, such as the head of a pull request that was squashed."""
+    """The commit's full id. It is fetched if it is missing, as the head of a squashed pull request often is."""
     if not commit_of(remote.git, sha):
         with contextlib.suppress(GitError):
             remote.fetch(sha)
@@ -65,7 +71,7 @@ def require_commit(remote: Remote, sha: str) -> str:
 
 
 def clone_bare(url: str, token: str | None, target: Path) -> None:
-    """The clone appears whole or not at all, also when several runs want it at once."""
+    """Clones `url` to `target`. The clone appears whole or not at all, even if several runs want it at once."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".decisis-", dir=target.parent) as folder:
         git = Git(Path(folder))

@@ -24,7 +24,7 @@ class DiffLine:
     text: str
     base: int | None  # None on an added line.
     head: int | None  # None on a removed line.
-    excerpt: str | None = None  # Of a long line that was edited, the parts around the edits.
+    excerpt: str | None = None  # For a very long line, only the parts around its edits.
 
     def number(self, side: Side) -> int | None:
         return self.head if side == "head" else self.base
@@ -53,7 +53,7 @@ class FileChange:
     hunks: tuple[Hunk, ...] = ()
     mode_change: str | None = None
     notes: tuple[str, ...] = ()  # Sentences on what `hunks` do not show, such as a change of line ends.
-    git_hunks: tuple[Hunk, ...] = ()  # As GitHub shows them, byte for byte. Only their lines take a comment.
+    git_hunks: tuple[Hunk, ...] = ()  # The hunks that GitHub shows. Only their lines can be commented on.
 
     @property
     def lines(self) -> list[DiffLine]:
@@ -77,7 +77,7 @@ class FileChange:
         return 1
 
     def shown_at(self, start: int, end: int) -> tuple[int, int]:
-        """Where a concern about these removed lines is shown. A deleted file has no head, so they keep their place."""
+        """The lines at which to show a concern about these removed lines. In a deleted file they keep their numbers."""
         if self.status == "deleted":
             return start, end
         near = self.head_line_near(start)
@@ -100,5 +100,5 @@ class Change:
 
 
 def changed_paths(files: Iterable[FileChange]) -> list[str]:
-    """A renamed file counts under both its names."""
+    """The files' paths. A renamed file counts under both its names."""
     return list(dict.fromkeys(path for file in files for path in (file.path, file.base_path)))

@@ -31,6 +31,7 @@ def find_clone(folder: Path) -> Git:
 
 
 def commit_of(git: Git, ref: str) -> str | None:
+    """The id of the commit that `ref` names, or None if the clone has no such commit."""
     if ref in git.known_commits:
         return ref
     found = git.text("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}", ok=(0, 1, 128))
@@ -41,6 +42,7 @@ def commit_of(git: Git, ref: str) -> str | None:
 
 
 def resolve(git: Git, ref: str) -> str:
+    """Like `commit_of`, but raises UsageError for an unknown ref."""
     if commit := commit_of(git, ref):
         return commit
     if ref == "HEAD":
@@ -66,6 +68,7 @@ def merge_base(git: Git, base: str, head: str) -> str:
 
 
 def remotes(git: Git) -> dict[str, str]:
+    """The URL of each remote, by its name."""
     rows = git.text("config", "--get-regexp", r"^remote\..*\.url$", ok=(0, 1)).splitlines()
     return {key.removeprefix("remote.").removesuffix(".url"): url for key, _, url in (r.partition(" ") for r in rows)}
 
@@ -86,42 +89,45 @@ def local_change(folder: Path, base: str | None, head: str | None) -> Iterator[L
         tip = resolve(git, head or "HEAD")
         fork = merge_base(git, base_tip, tip)
         if not head:
-            git, tip = stack.enter_context(work_tree_commit(git))
+            git, tip = stack.enter_context(_work_tree_commit(git))
         yield LocalChange(Repository(git), fork, tip, base_tip)
 
 
 @contextmanager
 def work_tree(folder: Path) -> Iterator[Tree]:
     """The files as they are on disk, for the commands that check them before they are committed."""
-    with closing(find_clone(folder)) as clone, work_tree_commit(clone) as (git, commit):
+    with closing(find_clone(folder)) as clone, _work_tree_commit(clone) as (git, commit):
         yield Tree(Repository(git), commit)
 
 
 @contextmanager
-def work_tree_commit(git: Git) -> Iterator[tuple[Git, str]]:
+def staged_commit(git: Git) -> Iterator[tuple[Git, str]]:
+    """The staged files as a commit on top of HEAD, and a Git that can read it.
+
+    During `git commit -a` they are in a temporary index, which git names in GIT_INDEX_FILE.
+    """
+    with _scratch_copy(git, os.environ.get("GIT_INDEX_FILE")) as copy:
+        yield _commit_index(git, copy)
+
+
+@contextmanager
+def _work_tree_commit(git: Git) -> Iterator[tuple[Git, str]]:
     """The work tree as a commit on top of HEAD, and a Git that can read it. The clone itself is not written to."""
     if git.text("rev-parse", "--is-bare-repository") == "true":
         yield git, resolve(git, "HEAD")
         return
-    with _scratch(git, None) as copy:
+    with _scratch_copy(git, None) as copy:
         copy.run("add", "--update")
-        # A name that ends in a slash is another repository, which `add --all` would choke on.
+        # A name that ends in a slash is a nested repository, on which `add --all` could fail.
         new = copy.run("ls-files", "-z", "--others", "--exclude-standard").split(b"\0")
         files = b"".join(name + b"\0" for name in new if name and not name.endswith(b"/"))
         copy.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=files)
-        yield _committed(git, copy)
+        yield _commit_index(git, copy)
 
 
 @contextmanager
-def staged_commit(git: Git) -> Iterator[tuple[Git, str]]:
-    """The same for what is staged. During `git commit -a` that is in an index of its own."""
-    with _scratch(git, os.environ.get("GIT_INDEX_FILE")) as copy:
-        yield _committed(git, copy)
-
-
-@contextmanager
-def _scratch(git: Git, other_index: str | None) -> Iterator[Git]:
-    """The clone, with a copy of its index and a place of its own for new objects."""
+def _scratch_copy(git: Git, other_index: str | None) -> Iterator[Git]:
+    """A Git for the same work tree that writes to a copy of the index and to a temporary folder of objects."""
     paths = git.run("rev-parse", "--path-format=absolute", "--git-path", "objects", "--git-path", "index")
     objects, index = map(os.fsdecode, paths.split(b"\n")[:2])
     with tempfile.TemporaryDirectory(prefix="decisis-") as folder:
@@ -135,8 +141,8 @@ def _scratch(git: Git, other_index: str | None) -> Iterator[Git]:
             yield copy
 
 
-def _committed(git: Git, copy: Git) -> tuple[Git, str]:
-    """It bears HEAD's date, so the same files give the same commit, and a review of it can be found again."""
+def _commit_index(git: Git, copy: Git) -> tuple[Git, str]:
+    """Commits the copy's index with HEAD's date, so that the same files give the same id and a review can be reused."""
     head, tree = commit_of(git, "HEAD"), copy.text("write-tree")
     old_tree, _, date = (git.text("log", "-1", "--format=%T %cI", head, "--") if head else "").partition(" ")
     if head and tree == old_tree:

@@ -1,4 +1,4 @@
-"""Builds a commit in an index of its own, so no work tree or branch is involved."""
+"""Builds a commit in a temporary index, without touching a work tree or a branch."""
 
 import tempfile
 from pathlib import Path
@@ -16,6 +16,8 @@ BOT_IDENTITY = {
 
 
 class Draft:
+    """A commit in the making, which starts with the files of `parent`. Use it in a `with` block."""
+
     def __init__(self, git: Git, parent: str | None) -> None:
         self._git = git
         self._parent = parent
@@ -33,6 +35,7 @@ class Draft:
         return self._git.run(*args, env=self._env, stdin=stdin).decode().strip()
 
     def put(self, path: str, text: str | None) -> None:
+        """Sets a file's text. None deletes the file."""
         self.put_bytes(path, (text or "").encode(), "0" if text is None else "100644")  # Mode 0 removes the path.
 
     def put_bytes(self, path: str, content: bytes, mode: str) -> None:

@@ -11,17 +11,18 @@ from decisis.git.commits import Draft
 from decisis.git.hunks import PLAIN_DIFF
 from decisis.git.process import Git, GitError
 
-_SEARCHED = 300  # Commits.
-_FORMAT = "--format=%H%n%P%n%an%n%ce%n%cI%n%B"
+_SEARCHED_COMMITS = 300
+_LOG_FORMAT = "--format=%H%n%P%n%an%n%ce%n%cI%n%B"
 
 # Each of these overrides a setting that would change the answer.
 _BLAME = (
     *("-c", "diff.algorithm=myers", "-c", "diff.indentHeuristic=true"),
     *("blame", "--line-porcelain", "--no-textconv", "--no-ignore-revs-file"),
 )
-_ENTRY = re.compile(rb"^([0-9a-f]{40,}) (\d+) (\d+).*\n(?:.*\n)*?(?:previous \w+ (.*)\n)?filename (.*)\n\t", re.M)
-_MOVED_WITH = 3  # Git judges a move by the lines it is asked about, and one line is too short to count.
-_SECONDS = 60
+_BLAME_ENTRY = re.compile(rb"^([0-9a-f]{40,}) (\d+) (\d+).*\n(?:.*\n)*?(?:previous \w+ (.*)\n)?filename (.*)\n\t", re.M)
+# Git detects a move only within the lines that it is asked about, and a single line is too short to count as one.
+_MOVE_CONTEXT_LINES = 3
+_BLAME_SECONDS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,17 +44,21 @@ class History:
         self._git = git
 
     def commit(self, sha: str) -> Commit | None:
+        """Returns None if this clone lacks the commit. A unique prefix of its id is enough."""
         found = commit_of(self._git, sha)
         return self._log("-n1", found)[0] if found else None
 
     def log(self, tip: str, limit: int, *, since: str | None = None) -> list[Commit]:
+        """The commits up to `tip`, newest first, without merges and without those that `since` already contains."""
         return self._log("--no-merges", f"-n{limit}", tip, *([f"^{since}"] if since else []))
 
     def mainline(self, tip: str, limit: int, *, since: str | None = None) -> list[Commit]:
+        """Like `log`, but by first parents, so each merged change is one commit. An unknown `since` is ignored."""
         return self._log("--first-parent", "--ignore-missing", f"-n{limit}", tip, *([f"^{since}"] if since else []))
 
     def touching(self, tip: str, pattern: str, limit: int) -> list[Commit]:
-        floor = self._git.text("rev-list", "--first-parent", f"--skip={_SEARCHED}", "-n1", tip, "--")
+        """The recent commits that added or removed a line matching an extended regular expression."""
+        floor = self._git.text("rev-list", "--first-parent", f"--skip={_SEARCHED_COMMITS}", "-n1", tip, "--")
         try:
             bounds = (f"-n{limit}", tip, *([f"^{floor}"] if floor else []))
             return self._log("--no-merges", "--no-textconv", "--no-ext-diff", "--no-renames", f"-G{pattern}", *bounds)
@@ -64,6 +69,10 @@ class History:
         return self._git.text("merge-base", one, other, ok=(0, 1)) or None
 
     def with_fix(self, commit: str, before: str, after: str, paths: Sequence[str]) -> str | None:
+        """Applies what changed in `paths` from `before` to `after` on top of `commit`.
+
+        Returns the new commit, or None if the patch does not apply.
+        """
         try:
             patch = self._git.run("diff-tree", "-p", "--full-index", *PLAIN_DIFF, before, after, "--", *paths)
             with Draft(self._git, commit) as draft:
@@ -73,7 +82,7 @@ class History:
             return None
 
     def _log(self, *args: str) -> list[Commit]:
-        records = self._git.run("log", "-z", _FORMAT, *args, "--").decode(errors="replace").split("\0")
+        records = self._git.run("log", "-z", _LOG_FORMAT, *args, "--").decode(errors="replace").split("\0")
         return [
             Commit(sha, tuple(parents.split()), author, email, datetime.fromisoformat(date), message.strip())
             for sha, parents, author, email, date, message in (record.split("\n", 5) for record in records if record)
@@ -91,21 +100,27 @@ class Origin:
 
 
 class Blame:
+    """Traces lines to their commits. Where git fails, as it can in a partial clone, the answer is empty."""
+
     def __init__(self, git: Git) -> None:
         self._git = git
 
     def origins(self, commit: str, path: str, lines: Collection[int], *, spacing: bool) -> dict[int, Origin]:
+        """The commit that last changed each line. A change of whitespace counts only with `spacing`."""
         return self._blame(path, lines, 0, *(() if spacing else ("-w",)), commit)
 
     def sources(self, commit: str, path: str, lines: Collection[int]) -> dict[int, Origin]:
-        found = self._blame(path, lines, _MOVED_WITH, "-w", "-M40", "-C40", f"{commit}^..{commit}")
+        """For each line that the commit moved or copied, where it came from in the commit's parent."""
+        found = self._blame(path, lines, _MOVE_CONTEXT_LINES, "-w", "-M40", "-C40", f"{commit}^..{commit}")
         return {line: origin for line, origin in found.items() if origin.commit != commit}
 
     def paths(self, before: str, after: str) -> list[str]:
+        """The paths that differ between two commits, found without reading any file."""
         listing = self._run("diff-tree", "-r", "-z", "--name-only", "--no-renames", before, after, "--")
         return listing.decode(errors="replace").split("\0")[:-1]
 
     def pull(self, tip: str, number: int) -> str | None:
+        """The squash or merge commit by which a pull request reached `tip`."""
         log = self._run("log", "-z", "--format=%H %s", "--fixed-strings", f"--grep=#{number}", tip, "--")
         subject = re.compile(rf"(\w+) (?:Merge pull request #{number} .*|.*\(#{number}\))")
         found = [match[1] for row in log.decode(errors="replace").split("\0") if (match := subject.fullmatch(row))]
@@ -118,13 +133,13 @@ class Blame:
         output = self._run(*_BLAME, *spans, *args, "--", path)
         return {
             int(asked): Origin(commit.decode(), _unquoted(name), int(line), _unquoted(previous) or None)
-            for commit, line, asked, previous, name in _ENTRY.findall(output)
+            for commit, line, asked, previous, name in _BLAME_ENTRY.findall(output)
             if int(asked) in lines
         }
 
     def _run(self, *args: str) -> bytes:
         try:
-            return self._git.run(*args, timeout=_SECONDS)
+            return self._git.run(*args, timeout=_BLAME_SECONDS)
         except GitError:
             return b""
 

@@ -28,7 +28,7 @@ _SETTINGS = (
 _UNSET = (
     *("GIT_DIFF_OPTS", "GIT_EXTERNAL_DIFF", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"),
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"),  # Git sets these for its hooks, where they would override -C.
-    # Other processes can read a child's environment.
+    # Credentials are withheld because other processes can read a child's environment.
     *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GITHUB_TOKEN", "GH_TOKEN", "DECISIS_STATE_KEY"),
 )
 
@@ -38,9 +38,13 @@ class GitError(DecisisError):
 
 
 class Git:
+    """Runs git commands in one folder. Close it to end the process that `blob` starts."""
+
     def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
         self.folder = folder
-        self.env = {key: value for key, value in os.environ.items() if key not in _UNSET and key[:6] != "INPUT_"}
+        self.env = {
+            key: value for key, value in os.environ.items() if key not in _UNSET and not key.startswith("INPUT_")
+        }
         self.env |= {
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_LITERAL_PATHSPECS": "1",
@@ -48,7 +52,7 @@ class Git:
             **(env or {}),
         }
         self._batch: subprocess.Popen[bytes] | None = None
-        self.known_commits: set[str] = set()
+        self.known_commits: set[str] = set()  # The cache of `clone.commit_of`.
         self._preloaded: dict[str, bytes] = {}
         self._lock = threading.Lock()
 
@@ -60,6 +64,7 @@ class Git:
         stdin: bytes = b"",
         timeout: float = 600,
     ) -> bytes:
+        """Returns the command's stdout. Raises GitError on a timeout, or on an exit code that is not in `ok`."""
         try:
             done = subprocess.run(
                 self._command(*args),
@@ -67,7 +72,7 @@ class Git:
                 capture_output=True,
                 env={**self.env, **(env or {})},
                 timeout=timeout,
-                start_new_session=True,  # Ctrl-C is for decisis, which still has a report to finish.
+                start_new_session=True,  # Ctrl-C must not kill git, since decisis still has a report to finish.
             )
         except FileNotFoundError as error:
             raise UsageError("The git program was not found. Install git and put it on PATH.") from error
@@ -113,7 +118,7 @@ class Git:
             return None
 
     def preload(self, oids: Sequence[str]) -> None:
-        """Reads objects in one go, in place of those preloaded before. One round trip each would take far longer."""
+        """Reads objects for `blob` in one call, which is far quicker than one each. Forgets those preloaded before."""
         stream = io.BytesIO(self.run("cat-file", "--batch", "--buffer", stdin="\n".join(oids).encode(), ok=(0, 128)))
         headers = (line.split() for line in iter(stream.readline, b""))
         self._preloaded = {h[0].decode(): stream.read(int(h[2]) + 1)[:-1] for h in headers if len(h) == 3}
@@ -131,7 +136,7 @@ class Git:
 
 @contextmanager
 def scratch_git(files: Sequence[bytes]) -> Iterator[Git]:
-    """The folder holds these files, named 0, 1, 2 and so on."""
+    """Runs git without the user's settings, in a temporary folder that holds these files as 0, 1, 2 and so on."""
     with tempfile.TemporaryDirectory(prefix="decisis-") as name:
         folder = Path(name).resolve()
         for number, content in enumerate(files):

@@ -16,7 +16,7 @@ from decisis.git.repository import Repository
 
 BOT_BRANCHES = "decisis/"
 
-_DEPTH = 50  # What a shallow clone gets, so that the history tool has something to show.
+_DEPTH = 50  # A shallow clone fetches this many commits, so that the history tool has something to show.
 
 _PLAIN_PUSH = ("--quiet", "--no-verify", "--no-signed", "--no-follow-tags")
 
@@ -26,7 +26,7 @@ class Remote:
     git: Git
     location: str  # A remote's name, or a URL.
     token: str | None
-    server: str  # The only place where the token may go.
+    server: str  # The token is sent to this host only.
 
     @cached_property
     def repo(self) -> Repository:
@@ -37,7 +37,8 @@ class Remote:
         return self.git.text(verb, *options, "--", self.location, *args, env=self.credentials())
 
     def tip(self, branch: str) -> str | None:
-        # Without the option, the server lists the refs of every pull request there has been.
+        """The commit at which the remote's branch is now, without fetching it."""
+        # Without --heads, the server would also list the refs of every pull request.
         return self.commit_at(f"refs/heads/{branch}", "--heads")
 
     def commit_at(self, ref: str, *options: str) -> str | None:
@@ -45,13 +46,13 @@ class Remote:
         return next((commit for commit, name in rows if name == ref), None)
 
     def fetch(self, *names: str, depth: str | None = None) -> None:
-        """In a full clone a depth would cut the user's history, so it applies only to a shallow one."""
+        """Fetches commits or refs. `depth` applies only to a shallow clone, since it would cut a full one's history."""
         options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap=")
         shallow = (depth or f"--depth={_DEPTH}",) if self.git.is_shallow else ()
         self.run("fetch", *names, options=(*options, *shallow))
 
     def fetch_branch(self, branch: str) -> str | None:
-        """Where the branch is now. That commit is then in the clone."""
+        """Fetches the branch's latest commit and returns its id, or None if the remote has no such branch."""
         try:
             commit = self.tip(branch)
         except GitError as error:
@@ -61,7 +62,7 @@ class Remote:
         return commit
 
     def obtain(self, commit: str, ref: str | None = None) -> bool:
-        """Fetches a commit that the clone lacks, by `ref` if one is given. False if the commit is gone."""
+        """Fetches a commit that the clone lacks, by `ref` if one is given. Returns False if the commit is gone."""
         for name in filter(None, (ref, commit)):
             if commit_of(self.git, commit):
                 return True
@@ -70,20 +71,20 @@ class Remote:
         return commit_of(self.git, commit) is not None
 
     def commit(self, parent: str | None, files: Mapping[str, str | None], message: str) -> str:
-        """A commit by the bot, on no branch yet. A text of None deletes the file."""
+        """Makes a commit as the bot, on no branch yet. A text of None deletes the file."""
         with Draft(self.git, parent) as draft:
             for path, text in files.items():
                 draft.put(path, text)
             return draft.commit(message)
 
     def push(self, commit: str, branch: str, expected: str | None) -> bool:
-        """False if the branch is no longer at `expected`, so two writers lose no update. Raises RefusedPushError."""
+        """Pushes only if the branch is still at `expected`, and otherwise returns False. Raises RefusedPushError."""
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{expected or ''}"
         try:
             self.run("push", f"{commit}:{ref}", options=(*_PLAIN_PUSH, lease))
         except GitError as error:
-            # Where the branch is now tells a lost answer and a lost race from a refusal.
+            # If the branch has moved, either the push arrived and only its reply was lost, or another writer won.
             if (now := self.fetch_branch(branch)) != expected:
                 return now == commit
             raise RefusedPushError(
@@ -93,7 +94,7 @@ class Remote:
         return True
 
     def credentials(self) -> dict[str, str]:
-        """In the environment, not in the arguments. The empty value drops a header that checkout left."""
+        """The variables that give git the token. As an argument, it would show in the list of processes."""
         server = urlsplit(self.server)
         if not self.token or server.scheme not in ("http", "https"):
             return {}
@@ -101,6 +102,7 @@ class Remote:
         header = f"Authorization: basic {basic_credential(self.token)}"
         first = int(self.git.env.get("GIT_CONFIG_COUNT") or 0)
         env = {"GIT_CONFIG_COUNT": str(first + 2)}
+        # The empty value clears any header that actions/checkout left in the config.
         for index, value in enumerate(("", header), first):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         return env
@@ -111,7 +113,7 @@ def basic_credential(token: str) -> str:
 
 
 def cache_clone(folder: Path) -> Git:
-    """A bare repository of decisis's own, for a pull request that has no clone at hand."""
+    """Opens or creates a bare repository in the cache, for reviewing a pull request without a local clone."""
     folder.mkdir(parents=True, exist_ok=True)
     git = Git(folder)
     git.run("init", "--quiet", "--bare")

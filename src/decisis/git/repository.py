@@ -18,13 +18,13 @@ from decisis.text.notebooks import is_notebook
 from decisis.text.paths import ancestors, path_argument, path_text
 
 _KINDS: dict[str, EntryKind] = {"120000": "symlink", "160000": "submodule"}
-# --text, because with -I a checked-out .gitattributes could hide source files from the search.
+# This uses --text because, with -I, a checked-out .gitattributes could hide source files from the search.
 _GREP = ("grep", "-z", "-P", "--text", "--no-color", "--no-column", "--no-textconv", "--full-name")
 _GREP_ROW = re.compile(rb"([^\0]+)\0(\d+)\0[^\n]*\n")
 _SEARCH_SECONDS = 30
 _GLOBS = {"GIT_LITERAL_PATHSPECS": "0", "GIT_GLOB_PATHSPECS": "0", "GIT_NOGLOB_PATHSPECS": "0"}
 
-_Listing = tuple[dict[str, EntryKind], dict[str, str]]  # By path, the kinds and the object ids.
+_Entries = tuple[dict[str, EntryKind], dict[str, str]]  # Each path's kind, and each path's object id.
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,29 +38,32 @@ class Repository:
     def __init__(self, git: Git) -> None:
         self.git = git
         self.folder = git.folder
-        self._listings: dict[tuple[str, str], _Listing] = {}
-        # The pipeline, the run's log and the posted review all ask for the same one.
+        self._listed: dict[tuple[str, str], _Entries] = {}
+        # The pipeline, the run's log and the posted review all ask for the same change.
         self._whole_change = lru_cache(1)(partial(read_change, git, only=None))
         self._other_encodings = cache(self._find_other_encodings)
 
     def change(self, base: str, head: str, only: Callable[[str], bool] | None = None) -> Change:
+        """What differs between two commits. The paths that `only` rejects are left out without being read."""
         return read_change(self.git, base, head, only) if only else self._whole_change(base, head)
 
     def files(self, commit: str) -> Mapping[str, EntryKind]:
-        return self._tree(commit)[0]
+        return self._entries(commit)[0]
 
     def top_names(self, commit: str) -> list[str]:
-        """Of the files and folders in the root."""
+        """The names of the files and folders in the repository's root."""
         return path_text(self.git.run("ls-tree", "-z", "--name-only", "--full-tree", commit)).split("\0")[:-1]
 
     def blob_ids(self, commit: str, folder: str) -> Mapping[str, str]:
-        """Of one folder's files. Reading these then needs no listing of the whole tree."""
-        return self._tree(commit, folder)[1]
+        """The object id of each file below a folder. Reading these files then needs no listing of the whole tree."""
+        return self._entries(commit, folder)[1]
 
     def preload(self, blob_ids: Sequence[str]) -> None:
+        """Reads many files at once, so that later reads of them are quick."""
         self.git.preload(blob_ids)
 
     def read(self, commit: str, path: str) -> str:
+        """A file's text without its BOM, a symlink's target, or a notebook's cells. Raises UnreadableError."""
         text = self.decoded(commit, path).text
         if not is_notebook(path) or self.files(commit)[path] != "file":
             return text
@@ -70,8 +73,8 @@ class Repository:
         return "".join(f"{cells.get(number, '')}\n" for number in range(1, max(cells, default=0) + 1))
 
     def decoded(self, commit: str, path: str) -> Decoded:
-        listed = (listing for (at, _), listing in list(self._listings.items()) if at == commit and path in listing[0])
-        kinds, ids = next(listed, None) or self._tree(commit)
+        """A whole file's text, with its encoding. Raises UnreadableError."""
+        kinds, ids = self._entries_with(commit, path)
         if path not in kinds:
             raise UnreadableError(f"{path} is not a file in commit {commit[:7]}.")
         if kinds[path] == "submodule":
@@ -87,45 +90,27 @@ class Repository:
         return decoded
 
     def attributes(self, commit: str, paths: Sequence[str], names: Sequence[str]) -> Mapping[str, Mapping[str, str]]:
-        kinds, ids = self._tree(commit)
+        """For each path, what the commit's .gitattributes say of the named attributes: `set`, `unset` or a value."""
+        kinds, ids = self._entries(commit)
         above = {join(folder, ".gitattributes") for path in paths for folder in ancestors(path)}
         files = {path: self.git.blob(ids[path]) or b"" for path in above if kinds.get(path) == "file"}
-        return check_attributes(files, paths, names) if files else {path: {} for path in paths}
+        return _check_attributes(files, paths, names) if files else {path: {} for path in paths}
 
     def grep(self, commit: str, pattern: str, *, ignore_case: bool = False, ending: str = "") -> list[Match]:
+        """The lines of text files that match a Perl-style regular expression. `ending` is a suffix such as `.py`."""
         search = (*_GREP, "-n", "--ignore-case" if ignore_case else "--no-ignore-case", "-e", pattern)
-        rows = self.git.run(*search, commit, "--", *_only(ending), ok=(0, 1), env=_GLOBS, timeout=_SEARCH_SECONDS)
+        rows = self.git.run(*search, commit, "--", *_pathspec(ending), ok=(0, 1), env=_GLOBS, timeout=_SEARCH_SECONDS)
         found = {path_text(name.partition(b":")[2]): lines for name, lines in _lines_by_file(rows).items()}
         # Git searches bytes, so files that are not UTF-8 are searched again as UTF-8 copies.
         if others := self._other_encodings(commit, ending):
             with scratch_git(list(others.values())) as git:
                 copies = _lines_by_file(git.run(*search, "--no-index", ok=(0, 1), timeout=_SEARCH_SECONDS))
             found |= {path: copies.get(b"%d" % number, []) for number, path in enumerate(others)}
-        return [match for path in sorted(found) if found[path] for match in self._shown(commit, path, found[path])]
-
-    def _find_other_encodings(self, commit: str, ending: str) -> dict[str, bytes]:
-        """The text files that are not UTF-8, converted to it."""
-        not_ascii = (*_GREP, "-l", "-e", r"[\x80-\xff]", commit, "--", *_only(ending))
-        names = self.git.run(*not_ascii, ok=(0, 1), env=_GLOBS | {"LC_ALL": "C"}, timeout=_SEARCH_SECONDS)
-        others = {}
-        for path in (path_text(name.partition(b":")[2]) for name in names.split(b"\0")[:-1]):
-            with suppress(UnreadableError):
-                if not has_binary_name(path) and (decoded := self.decoded(commit, path)).codec != "utf_8":
-                    others[path] = decoded.text.encode()
-        return others
-
-    def _shown(self, commit: str, path: str, numbers: Sequence[int]) -> list[Match]:
-        text = decode(self.git.blob(self._tree(commit)[1][path]) or b"").text
-        if looks_binary(text):
-            return []
-        if is_notebook(path):
-            cells = notebook_cells(text) or {}
-            return [Match(path, number, cells[number]) for number in numbers if number in cells]
-        lines = text.split("\n", numbers[-1])
-        return [Match(path, number, lines[number - 1]) for number in numbers if number <= len(lines)]
+        return [match for path in sorted(found) if found[path] for match in self._matches(commit, path, found[path])]
 
     def history(self, commit: str, path: str, start: int, end: int) -> str:
-        # A notebook's patches would hold outputs, and those of UTF-16 cannot be read.
+        """The latest commits that touched a range of lines, with their patches."""
+        # Patches are left out for a notebook, where they would hold outputs, and for UTF-16, which git garbles.
         has_patches = not is_notebook(path) and not self.decoded(commit, path).is_wide
         layout = ("--date=short", "--format=commit %h, %ad%n%w(0,4,4)%B")
         log = self.git.run(
@@ -144,11 +129,41 @@ class Repository:
         return log
 
     def messages(self, base: str, head: str) -> list[str]:
+        """The messages of the latest commits from `base` to `head`, oldest first and without merges."""
         log = self.git.text("log", "-z", "--no-merges", "--reverse", "-n30", "--format=%B", f"{base}..{head}", "--")
         return [message.strip() for message in log.split("\0") if message.strip()]
 
-    def _tree(self, commit: str, folder: str = ".") -> _Listing:
-        if (commit, folder) not in self._listings:
+    def _find_other_encodings(self, commit: str, ending: str) -> dict[str, bytes]:
+        """Finds the text files that are not UTF-8, and returns their content converted to UTF-8."""
+        not_ascii = (*_GREP, "-l", "-e", r"[\x80-\xff]", commit, "--", *_pathspec(ending))
+        names = self.git.run(*not_ascii, ok=(0, 1), env=_GLOBS | {"LC_ALL": "C"}, timeout=_SEARCH_SECONDS)
+        others = {}
+        for path in (path_text(name.partition(b":")[2]) for name in names.split(b"\0")[:-1]):
+            with suppress(UnreadableError):
+                if not has_binary_name(path) and (decoded := self.decoded(commit, path)).codec != "utf_8":
+                    others[path] = decoded.text.encode()
+        return others
+
+    def _matches(self, commit: str, path: str, numbers: Sequence[int]) -> list[Match]:
+        """Adds the text to the line numbers that git found. Hits in binary files and notebook outputs are dropped."""
+        text = decode(self.git.blob(self._entries(commit)[1][path]) or b"").text
+        if looks_binary(text):
+            return []
+        if is_notebook(path):
+            cells = notebook_cells(text) or {}
+            return [Match(path, number, cells[number]) for number in numbers if number in cells]
+        lines = text.split("\n", numbers[-1])
+        return [Match(path, number, lines[number - 1]) for number in numbers if number <= len(lines)]
+
+    def _entries_with(self, commit: str, path: str) -> _Entries:
+        """Reuses any earlier listing that holds the path, because listing a whole large tree is slow."""
+        for (listed_commit, _), (kinds, ids) in list(self._listed.items()):
+            if listed_commit == commit and path in kinds:
+                return kinds, ids
+        return self._entries(commit)
+
+    def _entries(self, commit: str, folder: str = ".") -> _Entries:
+        if (commit, folder) not in self._listed:
             kinds: dict[str, EntryKind] = {}
             ids: dict[str, str] = {}
             listing = self.git.run("ls-tree", "-r", "-z", "--full-tree", commit, "--", folder)
@@ -156,11 +171,19 @@ class Repository:
                 entry, path = row.split("\t", 1)
                 mode, _, ids[path] = entry.split()
                 kinds[path] = _KINDS.get(mode, "file")
-            self._listings[commit, folder] = kinds, ids
-        return self._listings[commit, folder]
+            self._listed[commit, folder] = kinds, ids
+        return self._listed[commit, folder]
 
 
-def _only(ending: str) -> list[str]:
+def read_or_empty(repo: Repository, commit: str, path: str) -> str:
+    """A file's text, or an empty string if the file is absent, binary or too large."""
+    try:
+        return repo.read(commit, path)
+    except UnreadableError:
+        return ""
+
+
+def _pathspec(ending: str) -> list[str]:
     return [f"*{ending}"] if ending else []
 
 
@@ -171,29 +194,21 @@ def _lines_by_file(rows: bytes) -> dict[bytes, list[int]]:
     return found
 
 
-def read_or_empty(repo: Repository, commit: str, path: str) -> str:
-    """Empty where the file is absent, binary or too large."""
-    try:
-        return repo.read(commit, path)
-    except UnreadableError:
-        return ""
-
-
-def check_attributes(
+def _check_attributes(
     files: Mapping[str, bytes], paths: Sequence[str], names: Sequence[str]
 ) -> dict[str, dict[str, str]]:
-    """What these .gitattributes files say of each path. In the clone, git would also obey .git/info/attributes."""
+    """Evaluates these .gitattributes files in an empty repository, where .git/info/attributes cannot interfere."""
     with scratch_git(list(files.values())) as git:
         git.run("init", "--quiet", "--template=")
         numbers = "".join(f"{number}\n" for number in range(len(files))).encode()
         ids = git.run("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=numbers).split()
-        entries = (b"100644 %s\t%s\0" % (oid, _raw(path)) for oid, path in zip(ids, files, strict=True))
+        entries = (b"100644 %s\t%s\0" % (oid, _path_bytes(path)) for oid, path in zip(ids, files, strict=True))
         git.run("update-index", "-z", "--index-info", stdin=b"".join(entries))
-        asked = b"".join(_raw(path) + b"\0" for path in paths)
+        asked = b"".join(_path_bytes(path) + b"\0" for path in paths)
         answer = git.run("check-attr", "--cached", "-z", "--stdin", *names, stdin=asked)
     values = iter(answer.decode(errors="replace").split("\0")[2::3])
     return {path: {name: value for name in names if (value := next(values)) != "unspecified"} for path in paths}
 
 
-def _raw(path: str) -> bytes:
+def _path_bytes(path: str) -> bytes:
     return os.fsencode(path_argument(path))

@@ -1,4 +1,7 @@
-"""A commit's hand-written documents, reached as a checkout would reach them but never leaving it."""
+"""Reads a commit's files as a checkout would, following symbolic links, but never leaving the repository.
+
+A real path is one in which every link has been resolved.
+"""
 
 import posixpath
 from bisect import bisect_left
@@ -17,16 +20,17 @@ _MAX_LINKS = 40  # As on Linux.
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    """What lies below a folder, by the paths that lead there through that folder."""
+    """What lies below a folder. The keys are paths that start with that folder, even where it is a link."""
 
-    files: dict[str, str] = field(default_factory=dict)  # Each file's real path.
-    lost: dict[str, str] = field(default_factory=dict)  # Why a link or a submodule cannot be entered.
+    files: dict[str, str] = field(default_factory=dict)  # The real path of each file.
+    lost: dict[str, str] = field(default_factory=dict)  # For a link or submodule that cannot be entered, the reason.
 
 
 class Tree:
     """Follows links, and finds a path in any letter case.
 
-    With `edits`, it shows the files as they would be after them: by real path a new text, or None for a deletion.
+    With `edits`, it shows the files as they would be afterwards. `edits` maps a real path to its new text, or to None
+    for a deletion.
     """
 
     def __init__(self, repo: Repository, commit: str, edits: Mapping[str, str | None] | None = None) -> None:
@@ -46,6 +50,7 @@ class Tree:
         return list(self._notices)
 
     def notice(self, path: str, problem: str) -> None:
+        """Records a problem with a file, to be shown to the user once."""
         self._notices[f"{path} {' '.join(problem.split()).rstrip('.')}."] = None
 
     def find(self, path: str) -> str | None:
@@ -63,7 +68,7 @@ class Tree:
         return self._follow(path, (), may_dangle=to_write)
 
     def resolve(self, path: str) -> str | None:
-        """The real path, or None if it is out of reach."""
+        """Like `locate`, but returns None where that raises."""
         try:
             return self.locate(path)
         except UnreadableError:
@@ -75,11 +80,11 @@ class Tree:
         return None if folder is None else self.find(posixpath.join(folder, posixpath.basename(path)))
 
     def is_file(self, path: str) -> bool:
-        """Also true for a broken link of that name, so that reading it says what is wrong."""
+        """Whether a file or link has this name. A broken link counts, so that reading it can say what is wrong."""
         return self.entry(path) is not None
 
     def walk(self, folder: str) -> Listing:
-        """Enters no folder twice, and follows no link to a folder that holds the link."""
+        """Lists the files below a folder, following links. It enters no folder twice, and skips links to a parent."""
         listing, waiting, entered = Listing(), deque([(folder, folder)]), set()
         while waiting:
             seen_as, entry = waiting.popleft()
@@ -103,22 +108,22 @@ class Tree:
 
     def below(self, real: str) -> list[str]:
         """The entries below a real folder. No link is followed."""
-        return [self._ordered[position] for position in self._positions_below(real)]
+        return [self._sorted_paths[position] for position in self._positions_below(real)]
 
     def under(self, folder: str) -> list[str]:
-        """The files below a folder, as seen through that folder, with a notice for what is out of reach."""
+        """The paths that `walk` finds below a folder. Each link or submodule that it cannot enter gets a notice."""
         listing = self.walk(folder)
         for path, why in listing.lost.items():
             self.notice(path, f"was not read: {why}")
         return [path for path in listing.files if path != folder]
 
     def text(self, real: str) -> str:
-        """Of a real file, exactly as it is. Raises UnreadableError."""
+        """The text at a real path, with its line ends unchanged. Raises UnreadableError."""
         edited = self.edits.get(real)
         return self.repo.read(self.commit, real) if edited is None else edited
 
     def read(self, path: str) -> str:
-        """The text with LF line ends; empty, with a notice, when it cannot be read."""
+        """A file's text with LF line ends. If it cannot be read, this records a notice and returns an empty string."""
         try:
             return self.text(self.locate(path)).replace("\r\n", "\n").replace("\r", "\n")
         except UnreadableError as error:
@@ -127,7 +132,7 @@ class Tree:
             return ""
 
     def _follow(self, path: str, links: tuple[str, ...], *, may_dangle: bool) -> str:
-        """`links` are those whose target is being looked for."""
+        """Resolves a path part by part. `links` are the links being resolved further up the call stack."""
         here = ""
         for part in path.split("/"):
             if (part == ".." and not here) or part.lower() == ".git" or path.startswith("/"):
@@ -141,6 +146,7 @@ class Tree:
         return here
 
     def _enter(self, entry: str, links: tuple[str, ...], *, may_dangle: bool) -> str:
+        """The real path of one entry: its target if it is a link, and otherwise the entry itself."""
         kind = self.files.get(entry, "file")
         if kind == "file":
             return entry
@@ -159,9 +165,9 @@ class Tree:
 
     def _positions_below(self, real: str) -> range:
         if not real:
-            return range(len(self._ordered))
-        # "0" is the character after "/".
-        first, end = (bisect_left(self._ordered, real.lower() + mark, key=str.lower) for mark in "/0")
+            return range(len(self._sorted_paths))
+        # "0" is the character after "/", so the paths below `a` sort between `a/` and `a0`.
+        first, end = (bisect_left(self._sorted_paths, real.lower() + mark, key=str.lower) for mark in "/0")
         return range(first, end)
 
     @cached_property
@@ -169,5 +175,5 @@ class Tree:
         return {path.lower(): path for path in self.files}
 
     @cached_property
-    def _ordered(self) -> list[str]:
+    def _sorted_paths(self) -> list[str]:
         return sorted(self.files, key=str.lower)
