@@ -18,11 +18,11 @@ from decisis.render.sanitise import printable
 from decisis.review.pipeline import run_review
 from decisis.review.request import ReviewRequest
 
-_CONTEXT_CHARACTERS = 9_000  # Claude Code takes 10,000.
+_CONTEXT_CHARACTERS = 9_000  # Claude Code accepts at most 10,000 from a hook.
 
 
 def before_commit(folder: Path) -> int:
-    """Exits with 1 for a concern in what is staged. A file that no check can read stops no commit."""
+    """The pre-commit hook. Returns 1 for a concern in what is staged. An unreadable file does not stop the commit."""
     context = _static_context()
     with closing(find_clone(folder)) as clone:
         if not commit_of(clone, "HEAD") or commit_of(clone, "MERGE_HEAD"):
@@ -38,8 +38,8 @@ def before_commit(folder: Path) -> int:
 
 
 def after_edit() -> int:
-    """Claude Code's PostToolUse hook. Exit 2 would hand any error to the model, so an error exits with 1."""
-    context = Context.create(Environment.read(), Config())  # Only to print an error with.
+    """Claude Code's PostToolUse hook. An error returns 1, because exit code 2 would hand the error to the model."""
+    context = Context.create(Environment.read(), Config())  # This one prints the error if the next step fails.
     try:
         context = _static_context()
         edited = _edited_file()
@@ -47,7 +47,7 @@ def after_edit() -> int:
             clone = find_clone(edited.parent)
             resolve(clone, "HEAD")
         except UsageError:
-            return 0  # Not a repository's file.
+            return 0  # The file is outside any repository, or there is no commit to compare with.
         with closing(clone), work_tree(clone.folder) as tree:
             report = _review(clone, tree.repo, tree.commit, context)
     except DecisisError as error:
@@ -76,7 +76,7 @@ def _static_context() -> Context:
 
 
 def _review(clone: Git, repo: Repository, commit: str, context: Context) -> Report:
-    """Against HEAD, under the default branch's rules, so that a lesson applies as soon as it is fetched."""
+    """Compares `commit` with HEAD. The rules come from the default branch, so a new skill applies once fetched."""
     head = resolve(clone, "HEAD")
     try:
         trusted = resolve(clone, default_branch(clone))

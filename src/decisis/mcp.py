@@ -1,4 +1,4 @@
-"""`decisis mcp`: the review, the skills and the decisions, for a coding agent."""
+"""`decisis mcp`: an MCP server that offers the review, the skills and the decisions to a coding agent."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,12 +22,13 @@ from decisis.knowledge.index import SkillIndex
 from decisis.knowledge.skills import load_skills
 from decisis.review.local import review_local
 
-_SKILLS = 20
+_MAX_SKILLS = 20
 _TOPIC_CHARACTERS = 20_000
-_READS = ToolAnnotations(read_only_hint=True)
+_READ_ONLY = ToolAnnotations(read_only_hint=True)
 
 
 def build_server(folder: Path) -> MCPServer:
+    """The docstrings of the tools below are sent to the agent as their descriptions."""
     env = Environment.read()
     redact = env.redactor()
     server = MCPServer(
@@ -38,13 +39,13 @@ def build_server(folder: Path) -> MCPServer:
 
     @contextmanager
     def repository() -> Iterator[Path]:
-        """Found anew for each call: a client shows a tool's error, but not why a server did not start."""
+        """Finds the repository on each call, because a client shows a tool's error but not a failure to start."""
         try:
             yield find_clone(folder).folder.resolve()
         except (DecisisError, OSError) as error:
             raise ToolError(redact(str(error))) from error
 
-    @server.tool(annotations=_READS)
+    @server.tool(annotations=_READ_ONLY)
     def review_change(base: str | None = None, head: str | None = None, use_model: bool = False) -> dict[str, Any]:
         """Review uncommitted work and the commits since the default branch, or the range from `base` to `head`.
 
@@ -58,16 +59,16 @@ def build_server(folder: Path) -> MCPServer:
             context.log.record_report(report)
             return report.model_dump(mode="json", exclude={"dropped", "reading", "settings"})
 
-    @server.tool(annotations=_READS)
+    @server.tool(annotations=_READ_ONLY)
     def skills_for_files(paths: list[str]) -> dict[str, Any]:
         """The review skills that apply to these files, best first. The files need not exist yet."""
         with repository() as root, work_tree(root) as tree:
             files = [_as_added(tree.repo, tree.commit, _relative(path, root)) for path in paths]
             skills, notices = SkillIndex(tree.repo, env.cache).find(tree.commit, skills_dir_of(tree, env), files, {})
-        listed = [{"name": s.name, "description": s.description, "lenses": s.lenses} for s in skills[:_SKILLS]]
+        listed = [{"name": s.name, "description": s.description, "lenses": s.lenses} for s in skills[:_MAX_SKILLS]]
         return {"skills": redact.strings(listed), "notices": notices}
 
-    @server.tool(annotations=_READS)
+    @server.tool(annotations=_READ_ONLY)
     def show_skill(name: str) -> dict[str, Any]:
         """One skill's text, scope, source and rule."""
         with repository() as root, work_tree(root) as tree:
@@ -76,7 +77,7 @@ def build_server(folder: Path) -> MCPServer:
                 raise UsageError(f"There is no skill named `{name}`. Take a name from skills_for_files.")
         return dict(redact.strings(asdict(skills[name])))
 
-    @server.tool(annotations=_READS)
+    @server.tool(annotations=_READ_ONLY)
     def list_decisions() -> dict[str, Any]:
         """The team's recorded decisions and ADRs that are in force."""
         with repository() as root, work_tree(root) as tree:
@@ -95,6 +96,6 @@ def _relative(path: str, root: Path) -> str:
 
 
 def _as_added(repo: Repository, commit: str, path: str) -> FileChange:
-    """Skills are ranked by the words of a change, so a file's own words stand in."""
+    """Presents a file as newly added, because skills are ranked by the words of a change."""
     text = read_or_empty(repo, commit, path)[:_TOPIC_CHARACTERS]
     return FileChange(path, path, "added", "text", (Hunk("", (DiffLine(text, None, 1),)),))

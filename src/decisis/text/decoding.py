@@ -9,7 +9,7 @@ from charset_normalizer import from_bytes
 
 UTF_8 = "UTF-8"
 _SCORED_BYTES = 100_000
-# By Python's name for each encoding, the name that people know. Latin-1 accepts any bytes.
+# Maps Python's name for each encoding to its common name. Latin-1 accepts any bytes, so decoding never fails.
 _ENCODINGS = {
     "utf_8": UTF_8,
     "utf_16": "UTF-16",
@@ -26,7 +26,7 @@ _ENCODINGS = {
 
 _SAMPLE_CHARACTERS = 8_000
 _CONTROL = re.compile("[\x01-\x08\x0e-\x1a\x7f-\x9f]")
-_FORMATS = {
+_BINARY_FORMATS = {
     "images": "ai apng avif bmp cur dds eps exr gif hdr heic icns ico jpeg jpg jxl ktx png psd tga tif tiff webp xcf",
     "sound and video": "aac aiff avi flac m4a m4v mid mkv mov mp3 mp4 mpeg mpg oga ogg ogv opus wav webm wmv",
     "fonts": "eot otf pfb ttc ttf woff woff2",
@@ -39,7 +39,7 @@ _FORMATS = {
     "pt pth rds safetensors sqlite sqlite3 tflite",
     "keys": "cer der gpg jks keystore p12 pfx snk",
 }
-_EXTENSIONS = {extension for extensions in _FORMATS.values() for extension in extensions.split()}
+_BINARY_EXTENSIONS = {extension for extensions in _BINARY_FORMATS.values() for extension in extensions.split()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,12 +55,12 @@ class Decoded:
 
     @property
     def is_wide(self) -> bool:
-        """UTF-16 or UTF-32, which git and GitHub take for binary."""
+        """Whether it is UTF-16 or UTF-32, which git and GitHub take for binary."""
         return self.codec in ("utf_16", "utf_32")
 
     @property
     def encoding(self) -> str:
-        """Its name, for people."""
+        """The encoding's name, as it is shown to people."""
         name = _ENCODINGS[self.codec]
         return f"{name} (a guess)" if self.is_guess else f"{name} with a BOM" if self.has_bom else name
 
@@ -81,24 +81,24 @@ def decode(content: bytes) -> Decoded:
 
 
 def looks_binary(text: str) -> bool:
-    """Unlike for git, a stray NUL does not make text binary: it would be a way to hide code from review."""
+    """Git takes any file with a NUL for binary. Here a stray NUL is not enough, or it could hide code from review."""
     start = text[:_SAMPLE_CHARACTERS]
     return "\0" in start and (start.count("\0") + len(_CONTROL.findall(start))) * 10 > len(start)
 
 
 def is_binary_format(path: str, text: str) -> bool:
-    """A PDF or an image may begin with pages of text, so where the name says binary one sign is enough."""
+    """A PDF or an image may begin with pages of text, so with a binary extension one NUL or a PDF header is enough."""
     return has_binary_name(path) and ("\0" in text or text.startswith("%PDF-"))
 
 
 def is_text_among_nuls(text: str) -> bool:
-    """As in UTF-16 without a byte order mark, or code that was padded to look binary."""
+    """Whether NULs are the only binary sign, as in UTF-16 without a BOM, or in code padded to look binary."""
     return not _CONTROL.search(text[:_SAMPLE_CHARACTERS])
 
 
 def has_binary_name(path: str) -> bool:
     _, dot, extension = path.rpartition(".")
-    return bool(dot) and extension.lower() in _EXTENSIONS
+    return bool(dot) and extension.lower() in _BINARY_EXTENSIONS
 
 
 def same_extension(path: str, other: str) -> bool:

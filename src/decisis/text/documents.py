@@ -13,7 +13,7 @@ MAX_YAML_DEPTH = 50
 MAX_JSON_CHARACTERS = 250_000  # The json5 parser takes about a second for 100,000.
 _MAX_ALIASES = 25
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)
-_LAYOUT = re.compile(r"^[ \xa0-]*(?:[\w-]+\xa0*:[ \xa0]*)?", re.MULTILINE)
+_LINE_START = re.compile(r"^[ \xa0-]*(?:[\w-]+\xa0*:[ \xa0]*)?", re.MULTILINE)
 
 
 class _TextLoader(yaml.CBaseLoader):
@@ -37,8 +37,8 @@ class _TextLoader(yaml.CBaseLoader):
 def parse_mapping(text: str) -> dict[str, Any]:
     """A YAML mapping whose scalars are all strings. Raises ValueError with the cause."""
     # Text from a web page is laid out with no-break spaces, which YAML would take for part of a key.
-    text = _LAYOUT.sub(lambda layout: layout[0].replace("\xa0", " "), text) if "\xa0" in text else text
-    with _explained(text):
+    text = _LINE_START.sub(lambda layout: layout[0].replace("\xa0", " "), text) if "\xa0" in text else text
+    with _checked_yaml(text):
         value = yaml.load(text, _TextLoader) or {}
     if not isinstance(value, dict):
         raise ValueError("it must hold `key: value` lines")
@@ -47,7 +47,7 @@ def parse_mapping(text: str) -> dict[str, Any]:
 
 def parse_documents(text: str) -> list[Any]:
     """The documents of a YAML file, with typed scalars. Raises ValueError with the cause."""
-    with _explained(text):
+    with _checked_yaml(text):
         documents = [document for document in yaml.load_all(text, yaml.CSafeLoader) if document is not None]
     return [item for document in documents for item in (document if isinstance(document, list) else [document])]
 
@@ -67,13 +67,20 @@ def parse_json_with_comments(text: str) -> Any:
         raise ValueError("it is nested too deeply") from error
 
 
+def split_front_matter(text: str) -> tuple[str, str]:
+    """Returns the front matter (empty when there is none) and the body, both with LF line ends."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    found = _FRONT_MATTER.match(text)
+    return (found[1], text[found.end() :].strip()) if found else ("", text.strip())
+
+
 @contextmanager
-def _explained(text: str) -> Iterator[None]:
+def _checked_yaml(text: str) -> Iterator[None]:
     """Enforces the size limits, and turns a YAML error into a ValueError that says what to fix."""
     if len(text) > MAX_YAML_CHARACTERS:
         raise ValueError(f"its YAML is longer than {MAX_YAML_CHARACTERS:,} characters")
     try:
-        _require_modest(text)
+        _limit_depth_and_aliases(text)
         yield
     except yaml.MarkedYAMLError as error:
         where = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
@@ -92,7 +99,7 @@ def _advice(line: str) -> str | None:
     return f"`{starred[1]}` needs quotes" if starred else None
 
 
-def _require_modest(text: str) -> None:
+def _limit_depth_and_aliases(text: str) -> None:
     """Deep nesting would overflow the C parser's stack, and aliases of aliases grow without bound."""
     if "&" not in text and sum(map(text.count, "[{:-?")) <= MAX_YAML_DEPTH:
         return
@@ -104,10 +111,3 @@ def _require_modest(text: str) -> None:
             raise ValueError(f"its YAML is nested too deeply, past {MAX_YAML_DEPTH} levels")
         if aliases > _MAX_ALIASES:
             raise ValueError(f"its YAML has more than {_MAX_ALIASES} aliases")
-
-
-def split_front_matter(text: str) -> tuple[str, str]:
-    """Returns the front matter (empty when there is none) and the body, both with LF line ends."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    found = _FRONT_MATTER.match(text)
-    return (found[1], text[found.end() :].strip()) if found else ("", text.strip())

@@ -33,7 +33,7 @@ def ignore_file_matcher(text: str, *, braces: bool = False) -> Callable[[str], b
             patterns.append(line.strip())
     with suppress(ValueError):
         return path_matcher(patterns)
-    return path_matcher(())  # Together, its braces expand to too many patterns.
+    return path_matcher(())  # The file's braces expand to too many patterns in all, so nothing matches.
 
 
 def split_outside_braces(text: str, separators: str) -> list[str]:
@@ -64,13 +64,14 @@ def pattern_key(pattern: str) -> str:
 
 
 def path_keys(path: str) -> set[str]:
+    """The keys under which to look for the patterns that may match this path. See `pattern_key`."""
     parts = path.split("/")
     starts = (f"/{'/'.join(parts[:count])}" for count in range(1, len(parts) + 1))
     return {"*", *starts, *parts, *(f".{part.rpartition('.')[2]}" for part in parts if "." in part)}
 
 
 def _keys(pattern: str) -> Iterator[str]:
-    """The keys that would do for a pattern without braces, the most selective first."""
+    """The possible index keys of a pattern without braces, the most selective first."""
     if not pattern.startswith("!"):
         parts = pattern.strip("/").split("/")
         start = list(takewhile(_is_literal, parts)) if "/" in pattern.rstrip("/") else []

@@ -11,13 +11,13 @@ from pydantic import BaseModel
 from decisis.text.paths import path_label
 
 MASK = "[redacted]"
-_SHORTEST = 8  # Masking a shorter value would garble ordinary words.
-_ISSUED = re.compile(
+_SHORTEST_SECRET = 8  # Masking a shorter value would garble ordinary words.
+_KNOWN_TOKEN = re.compile(
     r"\b(sk-ant-[\w-]{16,}|sk-(?:proj-)?[A-Za-z0-9]{32,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
     r"|(?:AKIA|ASIA)[A-Z0-9]{16}|xox[abprs]-[\w-]{16,}|AIza[\w-]{35}|[rs]k_live_\w{16,}"
     r"|ya29\.[\w.-]{20,}[\w-]|(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/=]{60,}|eyJ[\w-]{10,500}\.eyJ[\w-]{10,}(?:\.[\w-]+)?)"
 )
-# The look-ahead only spares trying each name at every position.
+# The look-ahead is only for speed: it spares trying each name at every position.
 _NAME = r"(?=[apst])(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)"
 _ASSIGNED = re.compile(
     rf"""{_NAME}["']?(?:[ \t]*:[ \t]*\w{{1,20}}(?=[ \t]*=))?[ \t]*(?::=|[:=])[ \t]*"""
@@ -25,19 +25,19 @@ _ASSIGNED = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _URL_PASSWORD = re.compile(r"://[^\s:/@]{0,100}:(?=[^\s@]{0,100}?\d)([^\s:/@${}<>]{8,100})@")
-# A file's path, a URL, a template or a regular expression; unquoted, also a name in the code.
+# A value is no secret if it is a path, a URL, a template or a regular expression, or an identifier without quotes.
 _NOT_SECRET = re.compile(r"\.[a-z]{2,5}$|://|\{|\\|\[\w-\w")
 _IDENTIFIER = re.compile(r"[A-Za-z_]+(?:\d+[A-Za-z_]*){0,2}(?:\.\w+)*")
 _PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----)(?:[^A-Za-z]{1,24}[A-Za-z0-9+/=]{20,})+")
 _KEY_ROW = re.compile(r"[A-Za-z0-9+/=]{20,}")
 
-# A field that is in neither list counts as prose or code, so a new one is masked until it is listed.
-# These hold one of a few fixed words.
+# A JSON field that is in neither set below counts as prose or code, so a new one is masked until it is listed.
+# These fields hold one of a few fixed words, and are never masked.
 _CHOICE_FIELDS = {
     *("action", "delivery", "kind", "lens", "lenses", "matched_by", "mode", "outcome", "role", "severity", "side"),
     *("omitted", "stage", "state", "status", "verdict"),
 }
-# These name a file, a commit, a skill, a concern or a page.
+# These fields name a file, a commit, a skill, a concern or a page. Only credentials are masked in them.
 _NAME_FIELDS = {
     *("file", "folder", "ignore", "path", "paths", "subjects", "unread"),
     *("base", "branch", "closed_at", "commit", "fix", "head", "introduced_by", "landed_as", "repo", "settings"),
@@ -49,15 +49,6 @@ _NAME_FIELDS = {
 M = TypeVar("M", bound=BaseModel)
 
 
-def _assigned(text: str) -> Iterator[str]:
-    """Long values with letters and digits, given to a name that says they are secret."""
-    for quoted, bare in _ASSIGNED.findall(text):
-        value = quoted or bare
-        mixed = sum(map(str.isdigit, value)) > 1 and any(map(str.isalpha, value))
-        if mixed and not _NOT_SECRET.search(value) and not _IDENTIFIER.fullmatch(bare):
-            yield value
-
-
 class Redactor:
     """Masks credentials everywhere, and values that look like secrets in prose and code. It keeps the line count.
 
@@ -66,15 +57,15 @@ class Redactor:
     """
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._credentials = frozenset(secret for secret in secrets if len(secret) >= _SHORTEST)
+        self._credentials = frozenset(secret for secret in secrets if len(secret) >= _SHORTEST_SECRET)
         self._recognised: frozenset[str] = frozenset()
         self._names: list[Collection[str]] = []
-        self._holders: dict[str, frozenset[str]] = {}
+        self._names_by_secret: dict[str, frozenset[str]] = {}
         self._lock = threading.Lock()
 
     def remember(self, secret: str) -> str:
-        """For a credential that is issued during the run. Returns it unchanged."""
-        if len(secret) >= _SHORTEST:
+        """Adds a credential that was issued during the run, and returns it unchanged."""
+        if len(secret) >= _SHORTEST_SECRET:
             with self._lock:
                 self._credentials |= {secret}
         return secret
@@ -83,11 +74,11 @@ class Redactor:
         """From now on these names stay whole inside a text too, such as the paths in a prompt."""
         with self._lock:
             self._names += (group for group in names if not any(group is known for known in self._names))
-            self._holders = {}
+            self._names_by_secret = {}
 
     def __call__(self, text: str) -> str:
         rows = (row for key in _PRIVATE_KEY.findall(text) for row in _KEY_ROW.findall(key))
-        if found := {*_ISSUED.findall(text), *_URL_PASSWORD.findall(text), *_assigned(text), *rows}:
+        if found := {*_KNOWN_TOKEN.findall(text), *_URL_PASSWORD.findall(text), *_assigned_secrets(text), *rows}:
             with self._lock:
                 self._recognised |= found
         for secret in sorted(self._credentials | self._recognised, key=len, reverse=True):
@@ -96,6 +87,7 @@ class Redactor:
         return text
 
     def model(self, value: M) -> M:
+        """A copy of a pydantic model with its strings masked. Fields that are excluded from dumps stay as they are."""
         kind = type(value)
         masked = kind.model_validate(self.strings(value.model_dump()))
         return value.model_copy(update={name: item for name, item in masked if not kind.model_fields[name].exclude})
@@ -115,7 +107,7 @@ class Redactor:
         return value
 
     def prose(self, value: Any) -> Any:
-        """For JSON-like data from a model, in which a field's name vouches for nothing."""
+        """Masks every string in JSON-like data. This is for a model's output, whose field names cannot be trusted."""
         if isinstance(value, dict):
             return {key: self.prose(item) for key, item in value.items()}
         if isinstance(value, list):
@@ -124,15 +116,26 @@ class Redactor:
 
     def _masked(self, text: str, secret: str) -> str:
         names = [] if secret in self._credentials else [name for name in self._names_holding(secret) if name in text]
-        if secret in names:  # It is masked only where the code gives it as a secret.
+        if secret in names:  # A value that is also a name is masked only where it is assigned as a secret.
             text = _ASSIGNED.sub(lambda found: found[0].replace(secret, MASK), text)
         longest_first = "|".join(map(re.escape, (*sorted(names, key=len, reverse=True), secret)))
         return re.sub(longest_first, lambda found: found[0] if found[0] in names else MASK, text)
 
     def _names_holding(self, secret: str) -> frozenset[str]:
-        """Also as a listing or a link spells them."""
+        """The protected names that contain the secret, also as they are escaped in a listing or a URL."""
         with self._lock:
-            if secret not in self._holders:
+            if secret not in self._names_by_secret:
                 names = (name for group in self._names for name in group if secret in name)
-                self._holders[secret] = frozenset(spell(name) for name in names for spell in (str, path_label, quote))
-            return self._holders[secret]
+                self._names_by_secret[secret] = frozenset(
+                    spell(name) for name in names for spell in (str, path_label, quote)
+                )
+            return self._names_by_secret[secret]
+
+
+def _assigned_secrets(text: str) -> Iterator[str]:
+    """Finds long values of letters and digits that are assigned to a name such as `token` or `password`."""
+    for quoted, bare in _ASSIGNED.findall(text):
+        value = quoted or bare
+        mixed = sum(map(str.isdigit, value)) > 1 and any(map(str.isalpha, value))
+        if mixed and not _NOT_SECRET.search(value) and not _IDENTIFIER.fullmatch(bare):
+            yield value

@@ -1,4 +1,7 @@
-"""Paths as text, and their kinds. To git a path is any bytes; those that are not UTF-8 are spelled like `\\xe9`."""
+"""Converts paths to and from text, and recognises those of tests and docs.
+
+To git a path is any bytes. Those that are not UTF-8 are spelled like `\\xe9`.
+"""
 
 import os
 import re
@@ -15,7 +18,7 @@ _DOCS = re.compile(r"(^|/)docs/|\.(md|rst|json)$")
 
 
 def path_text(raw: bytes) -> str:
-    """No two paths get the same text: a backslash that would read as an escape is escaped too."""
+    """Spells git's bytes as text. A backslash that would read as an escape is escaped, so no two paths collide."""
     return _ESCAPE.sub(rb"\\x5cx\1", raw).decode(errors="backslashreplace")
 
 
@@ -29,7 +32,7 @@ def is_escaped(path: str) -> bool:
 
 
 def path_label(path: str) -> str:
-    """On one line, so that a name cannot pass for further rows of a listing."""
+    """Escapes control characters, so that a name with a line break cannot pass for further rows of a listing."""
     return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", path)
 
 

@@ -20,11 +20,11 @@ _COMMON_WORDS = """
 """
 _COMMON = frozenset(_COMMON_WORDS.split())
 
-_MARK = re.compile(r" \[\d+ more characters\]")
+_CUT_MARK = re.compile(r" \[\d+ more characters\]")
 
 
 def words(text: str) -> set[str]:
-    """The telling words of a text, with identifiers split and endings removed."""
+    """The distinctive words of a text: identifiers are split, and endings and common words are removed."""
     return set().union(*map(_words_of_token, set(unicodedata.normalize("NFKC", text).split())))
 
 
@@ -46,17 +46,19 @@ def overlap(one: set[str], other: set[str]) -> float:
     return len(one & other) / max(min(len(one), len(other)), 1)
 
 
-def rarity(spread: Mapping[str, int], documents: int) -> dict[str, float]:
+def rarity(document_counts: Mapping[str, int], documents: int) -> dict[str, float]:
     """The weight of each word, from the number of documents that hold it."""
-    return {word: math.log(1 + documents / count) for word, count in spread.items()}
+    return {word: math.log(1 + documents / count) for word, count in document_counts.items()}
 
 
 def relevance(query: set[str], documents: Sequence[str], weights: Mapping[str, float] | None = None) -> list[float]:
     """A score for each document: BM25, with every word counted once."""
     bags = [words(document) for document in documents]
     weights = weights or rarity(Counter(word for bag in bags for word in bag & query), len(bags))
-    usual = max(sum(map(len, bags)) / max(len(bags), 1), 1)
-    return [math.fsum(weights.get(word, 0) for word in bag & query) / (0.6 + 0.4 * len(bag) / usual) for bag in bags]
+    average_size = max(sum(map(len, bags)) / max(len(bags), 1), 1)
+    return [
+        math.fsum(weights.get(word, 0) for word in bag & query) / (0.6 + 0.4 * len(bag) / average_size) for bag in bags
+    ]
 
 
 def counted(number: int, noun: str) -> str:
@@ -68,5 +70,5 @@ def cut(text: str, limit: int) -> str:
 
 
 def before_cut(quote: str) -> str:
-    """Of a quote that was copied from shortened text, the start that the file really has."""
-    return _MARK.split(quote, maxsplit=1)[0]
+    """The part of a quote before the mark that `cut` leaves. Only that part is really in the file."""
+    return _CUT_MARK.split(quote, maxsplit=1)[0]

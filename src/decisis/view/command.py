@@ -22,16 +22,38 @@ from decisis.view.page import build_page, library_facts
 from decisis.view.server import LiveServer
 
 _DAMAGED = {"headline": "damaged"}
-_LINGER_SECONDS = 10  # For a browser that is slower to start than a short run is to end.
+_LINGER_SECONDS = 10  # A short review can end before the browser has started, so the server waits this long.
+
+
+def view_command(folder: Path, name: str | None, *, skills: bool, listing: bool, output: Path | None) -> None:
+    if sum((name is not None, skills, listing)) > 1:
+        raise UsageError("Give only one of a run, --skills and --list.")
+    env = Environment.read()
+    console, runs = Console(env.redactor()), past_runs(env.runs)
+    if listing:
+        console.show(styled("\n".join(map(_run_line, runs)) or "No run has been logged yet."))
+        return
+    if skills:
+        page = build_page("library", env.redactor().strings(_library(folder, env, console)))
+    else:
+        page = build_page("run", {"events": read_run(_find_run(name, runs, folder))})
+    if output is None:
+        env.runs.mkdir(mode=0o700, parents=True, exist_ok=True)
+    target = output or env.runs / ("skills.html" if skills else "run.html")
+    target.write_text(page, "utf-8")
+    console.write(str(target))
+    if output is None:
+        _open_browser(target.resolve().as_uri())
 
 
 @contextmanager
 def watched(context: Context) -> Iterator[None]:
+    """Serves a live page of the review that runs inside this block."""
     with LiveServer(context.log, context.stop.set) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
             context.console.say(f"Watch the review at {server.url}")
-            _open(server.url)
+            _open_browser(server.url)
             yield
         except (DecisisError, OSError) as error:
             context.log.record_report(context.failure(DecisisError(error)))
@@ -43,31 +65,13 @@ def watched(context: Context) -> Iterator[None]:
             server.shutdown()
 
 
-def view_command(folder: Path, name: str | None, *, skills: bool, listing: bool, output: Path | None) -> None:
-    if sum((name is not None, skills, listing)) > 1:
-        raise UsageError("Give only one of a run, --skills and --list.")
-    env = Environment.read()
-    console, runs = Console(env.redactor()), past_runs(env.runs)
-    if listing:
-        return console.show(styled("\n".join(map(_described, runs)) or "No run has been logged yet."))
-    if skills:
-        page = build_page("library", env.redactor().strings(_library(folder, env, console)))
-    else:
-        page = build_page("run", {"events": read_run(_find(name, runs, folder))})
-    if output is None:
-        env.runs.mkdir(mode=0o700, parents=True, exist_ok=True)
-    target = output or env.runs / ("skills.html" if skills else "run.html")
-    target.write_text(page, "utf-8")
-    console.write(str(target))
-    return None if output else _open(target.resolve().as_uri())
-
-
-def _find(name: str | None, runs: list[Path], folder: Path) -> Path:
+def _find_run(name: str | None, runs: list[Path], folder: Path) -> Path:
+    """The log of the named run. Without a name, the latest readable log from this repository."""
     if name is None:
         with suppress(UsageError):  # Outside a repository, any run will do.
             root = str(find_clone(folder).folder.resolve())
-            runs = [run for run in runs if _facts(run).get("folder", root) == root]
-        if latest := next((run for run in runs if _facts(run) != _DAMAGED), None):
+            runs = [run for run in runs if _run_facts(run).get("folder", root) == root]
+        if latest := next((run for run in runs if _run_facts(run) != _DAMAGED), None):
             return latest
         raise UsageError("No run has been logged here yet. Run `decisis review`, or see `decisis view --list`.")
     if Path(name).is_file():
@@ -77,15 +81,15 @@ def _find(name: str | None, runs: list[Path], folder: Path) -> Path:
     raise UsageError(f"There is no run or file `{name}`. See `decisis view --list`.")
 
 
-def _facts(run: Path) -> dict[str, str]:
+def _run_facts(run: Path) -> dict[str, str]:
     try:
         return {key: event[key] for event in read_run(run) for key in ("folder", "headline") if key in event}
     except UsageError:
         return _DAMAGED
 
 
-def _described(run: Path) -> str:
-    facts = _facts(run)
+def _run_line(run: Path) -> str:
+    facts = _run_facts(run)
     return f"{run.stem}  {facts.get('folder', '')}  {facts.get('headline', 'no report')}"
 
 
@@ -99,8 +103,8 @@ def _library(folder: Path, env: Environment, console: Console) -> dict[str, obje
     return library_facts(sorted(skills.values(), key=lambda skill: skill.file is None), entries)
 
 
-def _open(url: str) -> None:
-    """Only for a person. The browser gets neither the report's stdout nor a Ctrl-C, and need not return."""
+def _open_browser(url: str) -> None:
+    """Opens the page if a person is watching. The browser is detached, so it gets neither our stdout nor Ctrl-C."""
     if sys.stderr.isatty() or "BROWSER" in os.environ:
         command, nothing = [sys.executable, "-I", "-m", "webbrowser", url], subprocess.DEVNULL
         opening = subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing, start_new_session=True)

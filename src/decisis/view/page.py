@@ -1,4 +1,4 @@
-"""Builds a page as one file that loads nothing from anywhere."""
+"""Builds the page of a run or of the skill library, as one HTML file that loads nothing from elsewhere."""
 
 import base64
 import hashlib
@@ -14,7 +14,7 @@ from decisis.models import Skill
 
 
 def build_page(kind: Literal["run", "library"], data: object) -> str:
-    """The data travels as JSON, and the scripts put it on the page only as text."""
+    """Embeds the data as JSON. The scripts insert it only as text, so it cannot inject markup."""
     style, script = _asset("page.css"), _asset("dom.js") + _asset(f"{kind}.js")
     policy = (
         f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
@@ -31,15 +31,8 @@ def build_page(kind: Literal["run", "library"], data: object) -> str:
     )
 
 
-def _asset(name: str) -> str:
-    return (files("decisis.view") / name).read_text("utf-8")
-
-
-def _digest(text: str) -> str:
-    return f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"
-
-
 def library_facts(skills: Iterable[Skill], entries: Sequence[Entry]) -> dict[str, object]:
+    """The data for the library page: each skill with its stats, and how many comments were fixed each month."""
     records = skill_stats(entries)
     months: dict[str, list[bool]] = {}
     for entry in sorted(entries, key=lambda entry: entry.merged_at):
@@ -51,3 +44,11 @@ def library_facts(skills: Iterable[Skill], entries: Sequence[Entry]) -> dict[str
         "months": [{"month": month, "fixed": sum(fixed), "posted": len(fixed)} for month, fixed in months.items()],
         "trend": trend(entries),
     }
+
+
+def _asset(name: str) -> str:
+    return (files("decisis.view") / name).read_text("utf-8")
+
+
+def _digest(text: str) -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"

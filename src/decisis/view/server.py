@@ -1,4 +1,4 @@
-"""Serves the page of a running review on loopback, and takes its notes and its stop button."""
+"""Serves the page of a running review on loopback, and handles the page's notes and its stop button."""
 
 import json
 import secrets
@@ -15,7 +15,7 @@ _BODY_BYTES = 20_000
 
 
 class LiveServer(ThreadingHTTPServer):
-    """Another site can reach loopback through the user's browser, but does not know the secret in the path."""
+    """The URL holds a random secret, because any other site can reach loopback through the user's browser."""
 
     def __init__(self, log: RunLog, stop: Callable[[], None]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -27,7 +27,7 @@ class LiveServer(ThreadingHTTPServer):
         self.end_was_shown = threading.Event()
 
     def handle_error(self, *_: object) -> None:
-        """A tab that was closed is not worth a traceback."""
+        """Prints nothing, since closing the tab would otherwise cause a traceback."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -61,10 +61,10 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(HTTPStatus.BAD_REQUEST)
 
     def log_message(self, *_: object) -> None:
-        """The path holds the secret."""
+        """Logs nothing, since each request's path holds the secret."""
 
     def _route(self) -> list[str] | None:
-        """None for a request that is not the page's own. The Host check stops a name that was rebound to loopback."""
+        """The path's parts after the secret, or None for a request from elsewhere. `Host` stops DNS rebinding."""
         server, (secret, *route) = self.server, self.path.removeprefix("/").split("/")
         own_origin = f"http://{server.host}"
         is_own = self.headers["Host"] == server.host and self.headers.get("Origin", own_origin) == own_origin
