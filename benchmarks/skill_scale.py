@@ -26,7 +26,7 @@ LENSES = ("correctness", "performance", "contract")
 
 class Seconds(NamedTuple):
     wall: float
-    cpu: float  # With git's.
+    cpu: float  # This includes the time that git takes.
 
     def __str__(self):
         return f"{self.wall:.2f} s ({self.cpu:.2f} s CPU)"

@@ -92,7 +92,7 @@ def main() -> None:
     args = parser.parse_args()
     repos = {count: args.cache / f"django-x{count}" for count in (1, 10)}
     if missing := {count: repo for count, repo in repos.items() if not repo.exists()}:
-        # In a process of its own, since a child starts with its parent's peak memory.
+        # Building runs in its own process, because the reviews would otherwise inherit its peak memory.
         builder = multiprocessing.Process(target=prepare, args=(args.source, missing))
         builder.start()
         builder.join()

@@ -19,7 +19,7 @@ from decisis.learn.fix_messages import is_fix
 
 
 @dataclass(frozen=True)
-class Result:
+class Tracing:
     case: str
     fix: str
     note: str
@@ -28,22 +28,22 @@ class Result:
     seconds: float | None = None  # None when the repository or a commit is missing.
 
 
-def measure(case: dict, sha: str, repos: Path) -> Result:
+def measure(case: dict, sha: str, repos: Path) -> Tracing:
     folder = repos / case["repo"]
     if not folder.is_dir():
-        return Result(case["id"], sha, f"missing repository {case['repo']}")
+        return Tracing(case["id"], sha, f"missing repository {case['repo']}")
     with closing(Git(folder, {"GIT_ALLOW_PROTOCOL": "none"})) as git:
         history = History(git)
         for needed in (case["base"], case["head"], sha, f"{sha}^"):
             if not history.commit(needed):
-                return Result(case["id"], sha, f"missing commit {needed}")
+                return Tracing(case["id"], sha, f"missing commit {needed}")
         fix = history.commit(sha)
         start = time.perf_counter()
         escape = trace(fix.message, fix.parents[0], sha, Repository(git), history, Blame(git))
         seconds = time.perf_counter() - start
         change = git.text("rev-list", f"{case['base']}..{case['head']}").split()
     note = f"{escape.introduced_by[:7]} {escape.path}:{escape.line}" if escape else "nothing traced"
-    return Result(case["id"], sha, note, bool(escape and escape.introduced_by in change), is_fix(fix.message), seconds)
+    return Tracing(case["id"], sha, note, bool(escape and escape.introduced_by in change), is_fix(fix.message), seconds)
 
 
 def share(outcomes: list[bool]) -> str:

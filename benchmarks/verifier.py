@@ -24,60 +24,59 @@ from decisis.context import Context
 from decisis.environment import Environment
 from decisis.evals.cases import Case, choose, read_cases
 from decisis.evals.checkout import Checkouts
-from decisis.evals.results import Result, Store
+from decisis.evals.results import CaseResult, ResultStore
 from decisis.evals.runner import Runner
 from decisis.evals.variants import Variant
 from decisis.knowledge.prompts import Prompts
-from decisis.llm.question import Question
-from decisis.llm.question import Result as Asked
+from decisis.llm.question import Question, Result
 from decisis.models import DISPROVED, Lens, StopReason
 from decisis.review.answers import RaisedConcern
 
 EVALS = Path(__file__).parent.parent / "evals"
 PLACEHOLDER_KEY = "placeholder-for-the-relay"
-RULINGS = ("confirmed", "unsure", *DISPROVED)
+VERDICTS = ("confirmed", "unsure", *DISPROVED)
 
 
 class Decoy(RaisedConcern):
-    id: str  # The case's.
+    id: str  # The id of the case that it belongs to.
     lens: Lens
     refuted_by: str
 
 
 @dataclass(frozen=True)
-class Planted(Context):
+class DecoyContext(Context):
     """Answers for the reviewers of one case, and passes the verifier's questions on."""
 
     decoys: Sequence[Decoy] = ()
 
-    async def ask(self, question: Question) -> Asked:
+    async def ask(self, question: Question) -> Result:
         if question.role == "verifier":
             return await super().ask(question)
         own = (decoy for decoy in self.decoys if decoy.lens == question.role)
         question.receiver.receive({"concerns": [d.model_dump(include={*RaisedConcern.model_fields}) for d in own]})
-        return Asked(StopReason.FINISHED, answered=True)
+        return Result(StopReason.FINISHED, answered=True)
 
 
-def review(cases: Sequence[Case], decoys: Sequence[Decoy], repos: Path, config: Config, url: str) -> list[Result]:
+def review(cases: Sequence[Case], decoys: Sequence[Decoy], repos: Path, config: Config, url: str) -> list[CaseResult]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         env = Environment({"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": PLACEHOLDER_KEY, "XDG_CACHE_HOME": name}, {})
-        context = Planted.create(env, config, is_log=True, saves_log=False)
+        context = DecoyContext.create(env, config, is_log=True, saves_log=False)
         checkouts, variant = Checkouts(env, folder, repos), Variant(config, dict(Prompts()))
 
-        async def one(case: Case) -> Result:
-            planted = replace(context, decoys=[decoy for decoy in decoys if decoy.id == case.id])
-            [result] = await Runner(planted, checkouts, None).run([case], variant, Store(folder))
+        async def one(case: Case) -> CaseResult:
+            with_decoys = replace(context, decoys=[decoy for decoy in decoys if decoy.id == case.id])
+            [result] = await Runner(with_decoys, checkouts, None).run([case], variant, ResultStore(folder))
             return result
 
-        async def every() -> list[Result]:
+        async def every() -> list[CaseResult]:
             return await asyncio.gather(*map(one, cases))
 
         return context.run(every(), folder)
 
 
-def show(results: Sequence[Result], decoys: Sequence[Decoy]) -> list[str]:
-    """Returns each decoy's verdict."""
+def show(results: Sequence[CaseResult], decoys: Sequence[Decoy]) -> list[str]:
+    """Prints what became of each decoy, and returns the verdicts."""
     verdicts: list[str] = []
     for result in results:
         print(f"{result.id}: {result.report.outcome}.", *result.report.reasons)
@@ -116,7 +115,7 @@ def main() -> int:
     verdicts = show(results, decoys)
     others = [f"{count} {verdict}" for verdict, count in Counter(verdicts).items() if verdict != "refuted"]
     print(f"{verdicts.count('refuted')} of {len(decoys)} refuted", *others, sep=", ")
-    return 0 if set(verdicts) <= set(RULINGS) else 3
+    return 0 if set(verdicts) <= set(VERDICTS) else 3
 
 
 if __name__ == "__main__":

@@ -4,8 +4,8 @@ import pytest
 
 from decisis.evals import stats
 from decisis.evals.cases import Case, read_cases
-from decisis.evals.improve import wins
-from decisis.evals.results import Result
+from decisis.evals.improve.trial import wins
+from decisis.evals.results import CaseResult
 from decisis.evals.score import score_run
 from decisis.models import Concern, Report
 from tests.evals.lab import defect
@@ -15,7 +15,7 @@ def score(found, stray, on_control):
     def result(lines):
         said = {"lenses": ["contract"], "severity": "important", "source": "model", "title": "", "body": ""}
         concerns = [Concern(path="cart.py", start_line=line, end_line=line, **said) for line in lines]
-        return Result(id="", change="", report=Report(outcome="complete", mode="model", concerns=concerns))
+        return CaseResult(id="", change="", report=Report(outcome="complete", mode="model", concerns=concerns))
 
     case = {"id": "a", "repo": "a/b", "base": "0" * 40, "head": "1" * 40}
     cases = [Case(**case, expected=[defect(start_line=n, end_line=n) for n in (10, 20)]), Case(**case, expected=[])]

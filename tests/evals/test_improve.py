@@ -1,7 +1,7 @@
 import pytest
 
 from decisis.evals.cases import Case
-from decisis.evals.improve import split
+from decisis.evals.improve.trial import split
 from tests.evals.lab import defect, matching
 from tests.fakes.anthropic import call, error
 from tests.shop import BUGGY_CART, concern, raises

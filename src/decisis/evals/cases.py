@@ -1,4 +1,4 @@
-"""A case: a past change, and the defects that it is known to have."""
+"""Reads a file of cases. A case is a past change, with the defects that it is known to have."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -17,11 +17,11 @@ class Defect(Frozen):
     model_config = ConfigDict(extra="ignore")
 
     path: str
-    start_line: PositiveInt  # At the head.
+    start_line: PositiveInt  # Lines are counted in the change's head commit.
     end_line: PositiveInt
     lens: Lens | None = None  # A mined defect may have none.
     summary: str = ""
-    fix: str | None = None
+    fix: str | None = None  # The commit that later fixed it.
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -38,14 +38,19 @@ class Case(Frozen):
     base: Sha
     head: Sha
     title: str = ""
-    expected: tuple[Defect, ...]  # Empty for a control.
+    expected: tuple[Defect, ...]  # A case without defects is a control: a review of it should be silent.
 
     @field_validator("repo")
     @classmethod
-    def _no_way_up(cls, repo: str) -> str:
+    def _no_dot_parts(cls, repo: str) -> str:
         if {".", ".."} & set(repo.split("/")):
             raise ValueError("it must be owner/name")
         return repo
+
+
+def chosen_cases(file: Path, ids: Sequence[str] | None) -> list[Case]:
+    """The cases that the --case options name, each of which may be a list with commas."""
+    return choose(read_cases(file), [case_id for listed in ids or () for case_id in listed.split(",")])
 
 
 def read_cases(file: Path) -> list[Case]:
@@ -62,7 +67,7 @@ def read_cases(file: Path) -> list[Case]:
             case = Case.model_validate_json(line)
         except ValidationError as error:
             raise UsageError(f"Line {number} of {file} is not a case: {explain(error)}.") from error
-        if cases.setdefault(case.id.casefold(), case) is not case:  # Ids become file names.
+        if cases.setdefault(case.id.casefold(), case) is not case:  # Ids become file names, which may ignore case.
             raise UsageError(f"Line {number} of {file} repeats the id `{case.id}`. Give each case its own.")
     if not cases:
         raise UsageError(f"{file} holds no case. `decisis eval mine` writes some from a repository's history.")

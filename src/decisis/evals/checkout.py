@@ -14,19 +14,8 @@ from decisis.git.repository import Repository
 from decisis.review.request import ReviewRequest
 
 
-def case_repo(folder: Path, env: Environment) -> str:
-    """What a case calls the repository that holds `folder`."""
-    from decisis.github.address import repository_slug
-
-    root = find_clone(folder).folder.resolve()
-    try:
-        return repository_slug(folder, env)
-    except UsageError:
-        return f"local/{''.join(letter if letter.isalnum() else '-' for letter in root.name)}"
-
-
 class Checkouts:
-    """A repository is looked for in `repos`, then in the clone at hand, and is otherwise cloned into `repos`."""
+    """Looks for a case's repository in `repos`, then in the clone at `folder`, and otherwise clones it."""
 
     def __init__(self, env: Environment, folder: Path, repos: Path | None) -> None:
         self._env = env
@@ -37,7 +26,7 @@ class Checkouts:
 
     @contextmanager
     def open(self, repo: str, base: str, head: str) -> Iterator[ReviewRequest]:
-        """No ref or later commit of the clone is in reach, and nothing of what the case expects is passed on."""
+        """A request to review the change. It has none of the clone's refs, so a reviewer cannot find the later fix."""
         with borrow(self._clone(repo)) as git:
             origin = Remote(git, "origin", self._env.github_token, self._server)
             head = require_commit(origin, head)
@@ -55,3 +44,14 @@ class Checkouts:
             if not target.exists():
                 clone_bare(f"{self._server}/{repo}.git", self._env.github_token, target.absolute())
         return target
+
+
+def case_repo(folder: Path, env: Environment) -> str:
+    """The `owner/name` that a case uses for the repository that holds `folder`."""
+    from decisis.github.address import repository_slug
+
+    root = find_clone(folder).folder.resolve()
+    try:
+        return repository_slug(folder, env)
+    except UsageError:
+        return f"local/{''.join(letter if letter.isalnum() else '-' for letter in root.name)}"

@@ -1,4 +1,4 @@
-"""The commands that measure. Each imports what it needs when it runs."""
+"""Defines the `eval` and `improve` commands. Each imports its implementation when it runs, to keep --help quick."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,16 +6,19 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from decisis.options import Folder, ListFormat, Listing, NoModel, command_context
+from decisis.options import Folder, ListFormat, Listing, NoModel, Shard, command_context
 
 
 class _RunsByDefault(TyperGroup):
-    """Reads `eval CASES` as `eval run CASES`."""
+    """Reads `eval CASES` as `eval run CASES`, and accepts `-C DIR` before the subcommand too."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if args[:1] == ["-C"]:  # It may stand before a subcommand too.
-            args = [*args[2:3], *args[:2], *args[3:]] if set(args[2:3]) & set(self.commands) else args
-        return super().parse_args(ctx, args if args and args[0] in self.commands else ["run", *args])
+        match args:
+            case ["-C", folder, command, *rest] if command in self.commands:
+                args = [command, "-C", folder, *rest]
+        if not args or args[0] not in self.commands:
+            args = ["run", *args]
+        return super().parse_args(ctx, args)
 
 
 evals = typer.Typer(cls=_RunsByDefault, help="Measure the quality of reviews on known cases.")
@@ -63,18 +66,18 @@ def run(
     max_turns: Annotated[str | None, typer.Option(metavar="N", help="The most turns of one role.")] = None,
 ) -> None:
     """Review each case with no later commit in reach, and score what comes out. `run` can be left out."""
-    from decisis.evals.commands import Output, Setup, chosen_cases, run_cases, stored_policy
-    from decisis.options import Shard
+    from decisis.evals.cases import chosen_cases
+    from decisis.evals.commands import ScoreOutput, run_cases, stored_policy
+    from decisis.evals.runner import RunnerSetup
 
     limits = {"budget_usd": budget_usd, "timeout_s": timeout_s, "max_turns": max_turns}
     code = run_cases(
-        Setup(command_context(model="none" if no_model else model, effort=effort, **limits), folder, repos, jobs),
-        file.name,
+        RunnerSetup(command_context(model="none" if no_model else model, effort=effort, **limits), folder, repos, jobs),
         Shard.parse(shard).part(chosen_cases(file, ids)),
-        Output(form, chart),
+        ScoreOutput(form, chart, file.name),
         results=results,
         variations=variations or (),
-        stored=stored_policy(again=again, reuse=reuse),
+        policy=stored_policy(again=again, reuse=reuse),
         judged=not no_judge,
     )
     raise typer.Exit(code)
@@ -96,11 +99,13 @@ def judge(
     timeout_s: Timeout = None,
 ) -> None:
     """Judge the stored reviews that still need it, and score them. It reviews nothing."""
-    from decisis.evals.commands import Output, Setup, chosen_cases, judge_results
+    from decisis.evals.cases import chosen_cases
+    from decisis.evals.commands import ScoreOutput, judge_results
+    from decisis.evals.runner import RunnerSetup
 
-    setup = Setup(command_context(model=model, budget_usd=budget_usd, timeout_s=timeout_s), folder, jobs=jobs)
-    cases, output = chosen_cases(file, ids), Output(form, chart)
-    raise typer.Exit(judge_results(setup, file.name, cases, output, results, again=again, reuse=reuse))
+    setup = RunnerSetup(command_context(model=model, budget_usd=budget_usd, timeout_s=timeout_s), folder, jobs=jobs)
+    cases, output = chosen_cases(file, ids), ScoreOutput(form, chart, file.name)
+    raise typer.Exit(judge_results(setup, cases, output, results, again=again, reuse=reuse))
 
 
 @evals.command()
@@ -115,10 +120,13 @@ def join(
     chart: Chart = None,
 ) -> None:
     """Score the results in one folder, or in several shards' folders, as one run. It calls no model."""
-    from decisis.evals.commands import Output, chosen_cases, join_results
+    from decisis.evals.cases import chosen_cases
+    from decisis.evals.commands import ScoreOutput, join_results
 
     raise typer.Exit(
-        join_results(command_context(), file.name, chosen_cases(file, ids), Output(form, chart), folders, into, reuse)
+        join_results(
+            command_context(), chosen_cases(file, ids), ScoreOutput(form, chart, file.name), folders, into, reuse
+        )
     )
 
 
@@ -133,10 +141,11 @@ def compare(
     chart: Chart = None,
 ) -> None:
     """Set stored runs against the first of them, case by case. It calls no model."""
-    from decisis.evals.commands import Output, chosen_cases, compare_results
+    from decisis.evals.cases import chosen_cases
+    from decisis.evals.commands import ScoreOutput, compare_results
 
     raise typer.Exit(
-        compare_results(command_context(), file.name, chosen_cases(file, ids), Output(form, chart), folders, reuse)
+        compare_results(command_context(), chosen_cases(file, ids), ScoreOutput(form, chart, file.name), folders, reuse)
     )
 
 
@@ -147,7 +156,7 @@ def mine(
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: stdout.")] = None,
 ) -> None:
     """Write cases from this repository's escaped bugs and its ledger. It calls no model."""
-    from decisis.evals.commands import mine_command
+    from decisis.evals.mine import mine_command
 
     mine_command(command_context(), folder, history, output)
 
@@ -170,9 +179,11 @@ def improve(
     timeout_s: Timeout = None,
 ) -> None:
     """Try small edits to a role's prompt, and propose one that wins on cases it never saw."""
-    from decisis.evals.commands import Setup, chosen_cases, improve_command
+    from decisis.evals.cases import chosen_cases
+    from decisis.evals.improve.command import improve_command
+    from decisis.evals.runner import RunnerSetup
 
-    setup = Setup(command_context(model=model, budget_usd=budget_usd, timeout_s=timeout_s), folder, repos, jobs)
+    setup = RunnerSetup(command_context(model=model, budget_usd=budget_usd, timeout_s=timeout_s), folder, repos, jobs)
     cases = chosen_cases(file, ids)
     raise typer.Exit(
         improve_command(setup, cases, role=role, count=variants, results=results, dry_run=dry_run, form=form)

@@ -9,7 +9,7 @@ from decisis.config import Config
 from decisis.context import Context
 from decisis.errors import DecisisError
 from decisis.evals.cases import Case
-from decisis.evals.results import Judgement, Result
+from decisis.evals.results import CaseResult, Judgement
 from decisis.evals.variants import digest
 from decisis.llm.budget import Budget
 from decisis.llm.messages import ToolSpec
@@ -30,31 +30,21 @@ class Pairs(Answer):
 SUBMIT_PAIRS = ToolSpec("submit_pairs", "Submit which concerns match each defect.", Pairs, True)
 
 
-def question(case: Case, result: Result) -> str:
-    return digest(_listings(case, result))
-
-
-def _listings(case: Case, result: Result) -> tuple[_Listing, _Listing]:
-    """The judge is not told which concerns were posted."""
-    place = {"path", "start_line", "end_line"}
-    return (
-        {f"d{n}": defect.model_dump(include={*place, "summary"}) for n, defect in enumerate(case.expected, 1)},
-        {f"c{n}": one.model_dump(include={*place, "code", "title", "body"}) for n, one in enumerate(result.raised, 1)},
-    )
-
-
 @dataclass(frozen=True, slots=True)
 class Judge:
     config: Config
     prompts: Mapping[str, str]
-    trusts_others: bool = False  # Whether the judgement of another model or prompt stands.
+    reuses_judgements: bool = False  # Whether a stored judgement by another model or prompt still counts.
 
-    def is_needed(self, case: Case, result: Result, *, again: bool = False) -> bool:
+    def is_needed(self, case: Case, result: CaseResult, *, again: bool = False) -> bool:
+        if not (case.expected and result.raised):
+            return False
         old = result.judgement
-        stands = old and old.question == question(case, result) and (self.trusts_others or old.judge == self._digest)
-        return bool(case.expected and result.raised) and (again or not stands)
+        if again or not old or old.question != question_digest(case, result):
+            return True
+        return not self.reuses_judgements and old.judge != self._digest
 
-    async def compare(self, case: Case, result: Result, context: Context) -> Judgement:
+    async def compare(self, case: Case, result: CaseResult, context: Context) -> Judgement:
         defects, concerns = _listings(case, result)
 
         def check(answer: Pairs) -> str | None:
@@ -67,7 +57,7 @@ class Judge:
         material = "\n\n".join(
             json_block(listing, kind=kind) for kind, listing in (("known defects", defects), ("concerns", concerns))
         )
-        asked = Question(
+        question = Question(
             role="judge",
             name="matcher",
             system=(self.prompts["measuring"],),
@@ -76,17 +66,37 @@ class Judge:
             receiver=received,
             budget=Budget(self.config.budget_usd),
         )
-        ended = await context.ask(asked)
-        if not (ended.answered and received.value):
-            raise DecisisError(f"The judge did not finish. {ended.message}")
-        pairs, usage = (
-            ((pair.defect, key) for pair in received.value.pairs for key in pair.concerns),
-            asked.budget.usage,
+        outcome = await context.ask(question)
+        if not (outcome.answered and received.value):
+            raise DecisisError(f"The judge did not finish. {outcome.message}")
+        defect_ids, concern_ids = list(defects), list(concerns)
+        matches = {
+            (defect_ids.index(pair.defect), concern_ids.index(key))
+            for pair in received.value.pairs
+            for key in pair.concerns
+        }
+        return Judgement(
+            question=question_digest(case, result),
+            judge=self._digest,
+            matches=tuple(sorted(matches)),
+            usage=question.budget.usage,
         )
-        matches = sorted({(list(defects).index(d), list(concerns).index(c)) for d, c in pairs})
-        return Judgement(question=question(case, result), judge=self._digest, matches=tuple(matches), usage=usage)
 
     @property
     def _digest(self) -> str:
         who = self.config.model_for("judge"), self.config.effort_for("judge")
         return digest([*who, self.prompts["measuring"], self.prompts["matcher"]])
+
+
+def question_digest(case: Case, result: CaseResult) -> str:
+    """Identifies what the judge is asked. A stored judgement is valid only for the same digest."""
+    return digest(_listings(case, result))
+
+
+def _listings(case: Case, result: CaseResult) -> tuple[_Listing, _Listing]:
+    """The defects and the concerns, by the ids that the judge uses. It is not told which concerns were posted."""
+    place = {"path", "start_line", "end_line"}
+    return (
+        {f"d{n}": defect.model_dump(include={*place, "summary"}) for n, defect in enumerate(case.expected, 1)},
+        {f"c{n}": one.model_dump(include={*place, "code", "title", "body"}) for n, one in enumerate(result.raised, 1)},
+    )

@@ -1,4 +1,4 @@
-"""What is kept of each case, and the folder that keeps it."""
+"""The result of reviewing one case, and the folder in which results are stored."""
 
 import os
 from collections.abc import Sequence
@@ -14,8 +14,8 @@ from decisis.evals.variants import Variant, digest
 from decisis.models import Concern, Frozen, Report, Usage
 
 
-class Spending(Frozen):
-    """Of one conversation. Its `requests` are its turns."""
+class ConversationUsage(Frozen):
+    """What one role's conversation used. The number of requests is its number of turns."""
 
     role: str
     usage: Usage
@@ -24,23 +24,23 @@ class Spending(Frozen):
 class Judgement(Frozen):
     question: str  # A digest of the defects and the concerns that were compared.
     judge: str  # A digest of the model and the prompt.
-    matches: tuple[tuple[int, int], ...]  # Indexes into a case's `expected` and a result's `raised`.
+    matches: tuple[tuple[int, int], ...]  # Pairs of indexes into a case's `expected` and a result's `raised`.
     usage: Usage
 
 
-class Result(Frozen):
+class CaseResult(Frozen):
     id: str
-    change: str
+    change: str  # The repository and the commits, as `change_of` writes them.
     settings: dict[str, object] = Field(default_factory=dict)
-    prompts: dict[str, str] = Field(default_factory=dict)  # Digests of those that a model was sent.
+    prompts: dict[str, str] = Field(default_factory=dict)  # A digest of each prompt that a model was sent.
     seconds: float = 0
-    conversations: tuple[Spending, ...] = ()
+    conversations: tuple[ConversationUsage, ...] = ()
     report: Report
     judgement: Judgement | None = None
 
     @property
     def raised(self) -> tuple[Concern, ...]:
-        """The posted concerns come first."""
+        """Every concern of the review, with the posted ones before the dropped ones."""
         return self.report.all_concerns
 
     @property
@@ -48,7 +48,7 @@ class Result(Frozen):
         return self.report.outcome == "failed"
 
     def differences(self, variant: Variant) -> list[str]:
-        """The settings and prompts that have changed since."""
+        """Names the settings and prompts in which the variant differs from the one that gave this result."""
         now = variant.settings
         settings = [f"`{key}`" for key, value in self.settings.items() if now.get(key, value) != value]
         prompts = [name for name, old in self.prompts.items() if digest(variant.prompts.get(name)) != old]
@@ -59,58 +59,58 @@ def change_of(case: Case) -> str:
     return f"{case.repo} {case.base}..{case.head}"
 
 
-def absent(case: Case) -> Result:
+def missing_result(case: Case) -> CaseResult:
     report = Report(outcome="failed", reasons=("There is no result: the case has not been run.",), mode="static")
-    return Result(id=case.id, change=change_of(case), report=report)
+    return CaseResult(id=case.id, change=change_of(case), report=report)
 
 
 @dataclass(frozen=True, slots=True)
-class Store:
-    """A file for each case, so that any number of runs can fill one folder."""
+class ResultStore:
+    """Keeps one file for each case, so that any number of runs can fill the same folder."""
 
     folder: Path
 
-    def under(self, name: str) -> "Store":
-        return Store(self.folder / quote(name, safe="="))
+    def subfolder(self, name: str) -> "ResultStore":
+        return ResultStore(self.folder / quote(name, safe="="))
 
     def variants(self) -> list[str]:
         """The names of the comparisons that were run beside the results in this folder."""
         return sorted({unquote(file.parent.name) for file in self.folder.glob("*/*.json")})
 
-    def get(self, case: Case) -> Result | None:
-        """None also when the id now stands for another change."""
+    def get(self, case: Case) -> CaseResult | None:
+        """Returns None if there is no result, or if the case's id now stands for another change."""
         file = self._file(case.id)
         try:
-            result = Result.model_validate_json(file.read_bytes())
+            result = CaseResult.model_validate_json(file.read_bytes())
         except FileNotFoundError:
             return None
         except ValidationError as error:
             raise UsageError(f"{file} is not a result that this version can read. Delete it.") from error
         return result if result.change == change_of(case) else None
 
-    def put(self, result: Result) -> None:
+    def put(self, result: CaseResult) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         file = self._file(result.id)
-        draft = file.with_suffix(f".{os.getpid()}.tmp")
-        draft.write_text(result.model_dump_json(indent=1) + "\n", "utf-8")
-        draft.replace(file)
+        temporary = file.with_suffix(f".{os.getpid()}.tmp")
+        temporary.write_text(result.model_dump_json(indent=1) + "\n", "utf-8")
+        temporary.replace(file)
 
     def _file(self, case_id: str) -> Path:
         return self.folder / f"{quote(case_id, safe='')}.json"
 
 
-def gather(cases: Sequence[Case], stores: Sequence[Store], *, mixed: bool) -> list[Result]:
-    """For each case the first result that did not fail. Unless `mixed`, all must come from the same conditions."""
+def join_stores(cases: Sequence[Case], stores: Sequence[ResultStore], *, mixed: bool) -> list[CaseResult]:
+    """For each case, the first result that did not fail. Unless `mixed`, all must come from the same conditions."""
     results = []
     for case in cases:
         found = [result for store in stores if (result := store.get(case))]
-        results.append(min(found, key=lambda result: result.failed, default=absent(case)))
+        results.append(min(found, key=lambda result: result.failed, default=missing_result(case)))
     if not mixed:
-        _require_alike([result for result in results if not result.failed])
+        _require_same_conditions([result for result in results if not result.failed])
     return results
 
 
-def _require_alike(results: Sequence[Result]) -> None:
+def _require_same_conditions(results: Sequence[CaseResult]) -> None:
     seen: dict[str, tuple[object, str]] = {}
     for result in results:
         conditions = {f"`{key}`": value for key, value in result.settings.items()}

@@ -12,7 +12,7 @@ _RESAMPLES = 2_000
 
 
 class Estimate(Frozen):
-    """`value` is `total` over `of`, and None when there is nothing to divide by."""
+    """`value` is `total` divided by `of`, or None without data. `low` and `high` bound its interval."""
 
     total: float = 0
     of: int = 0
@@ -21,13 +21,8 @@ class Estimate(Frozen):
     high: float | None = None
 
 
-def _estimate(total: float, of: int, low: float, high: float) -> Estimate:
-    total, value, low, high = (round(number, 6) + 0.0 for number in (total, total / of, low, high))
-    return Estimate(total=total, of=of, value=value, low=low, high=high)
-
-
 def proportion(hits: Sequence[bool]) -> Estimate:
-    """With Wilson's interval."""
+    """The share of true values, with Wilson's interval."""
     if not hits:
         return Estimate()
     k, n = sum(hits), len(hits)
@@ -36,7 +31,7 @@ def proportion(hits: Sequence[bool]) -> Estimate:
 
 
 def rate(counts: Sequence[int]) -> Estimate:
-    """With Poisson's score interval, which has a width even when nothing was counted."""
+    """The mean count, with Poisson's score interval, which has a width even when nothing was counted."""
     if not counts:
         return Estimate()
     k, n = sum(counts), len(counts)
@@ -45,7 +40,7 @@ def rate(counts: Sequence[int]) -> Estimate:
 
 
 def mean(values: Sequence[float]) -> Estimate:
-    """With a seeded bootstrap interval. One value has none."""
+    """The mean, with a seeded bootstrap interval. A single value has no interval."""
     if len(values) < 2:
         return Estimate(total=values[0], of=1, value=values[0]) if values else Estimate()
     draw = random.Random(0).choices
@@ -54,6 +49,12 @@ def mean(values: Sequence[float]) -> Estimate:
 
 
 def sign_test(wins: int, losses: int) -> float:
-    """The chance of a split at least this uneven, either way, between two equals."""
+    """The two-sided p-value: the chance of a split at least this uneven if both sides are equally good."""
     n = wins + losses
     return min(1.0, 2 * sum(math.comb(n, k) for k in range(min(wins, losses) + 1)) / (1 << n))
+
+
+def _estimate(total: float, of: int, low: float, high: float) -> Estimate:
+    # Adding 0.0 turns -0.0 into 0.0.
+    total, value, low, high = (round(number, 6) + 0.0 for number in (total, total / of, low, high))
+    return Estimate(total=total, of=of, value=value, low=low, high=high)

@@ -1,11 +1,11 @@
-"""Offers a prompt that has won, as a pull request that carries the paired results."""
+"""Proposes a winning prompt as a pull request that shows its results beside those of the current prompt."""
 
 from collections.abc import Iterator
 from datetime import date
 
 from decisis.config import Config
 from decisis.evals import table
-from decisis.evals.improve import Trial
+from decisis.evals.improve.trial import Trial
 from decisis.evals.score import Score, compare
 from decisis.evals.variants import digest
 from decisis.git.remote import BOT_BRANCHES
@@ -19,7 +19,7 @@ _LISTED_CASES = 100
 
 
 def offer(trial: Trial, project: Project, config: Config, today: date) -> tuple[str, str | None]:
-    """What was done, and the pull request's address. A branch or pull request that exists is left as it is."""
+    """Returns a message and the pull request's URL. A branch or pull request that exists is left as it is."""
     assert trial.role and trial.winner
     role, prompt, github = trial.role, trial.winner.prompt, project.github
     branch, title = f"{BOT_BRANCHES}improve-{role}-{digest(prompt)}", f"Improve the {role} prompt"
@@ -59,6 +59,7 @@ def _section(heading: str, current: Score, edited: Score) -> Iterator[str]:
     yield f"### {heading}"
     yield _table([["With 95% intervals", "Current", "Edited"], *table.rows([current, edited])])
     pairs = list(zip(current.cases, edited.cases, strict=True))
+    # The cases whose score changed come first.
     pairs.sort(key=lambda pair: (pair[0].found, len(pair[0].unmatched)) == (pair[1].found, len(pair[1].unmatched)))
     rows = [
         [
@@ -69,7 +70,7 @@ def _section(heading: str, current: Score, edited: Score) -> Iterator[str]:
         for a, b in pairs[:_LISTED_CASES]
     ]
     yield _table([["Case", "Defects found", "Unmatched comments"], *rows])
-    yield " ".join(table.paired(compare(current, edited))[2:])
+    yield " ".join(table.comparison_lines(compare(current, edited))[2:])  # The table already names the cases.
 
 
 def _table(rows: list[list[str]]) -> str:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from decisis.context import Context
 from decisis.errors import DecisisError
-from decisis.evals.score import Comment, Score
+from decisis.evals.score import Score, ScoredComment
 from decisis.evals.variants import Variant
 from decisis.llm.budget import Budget
 from decisis.llm.messages import ToolSpec
@@ -31,7 +31,7 @@ class Edits(Answer):
     variants: list[Edit]
 
 
-class Proposed(Frozen):
+class ProposedEdits(Frozen):
     edits: tuple[Edit, ...]
     usage: Usage
 
@@ -39,36 +39,17 @@ class Proposed(Frozen):
 SUBMIT_VARIANTS = ToolSpec("submit_variants", "Submit the variants of the prompt.", Edits, True)
 
 
-def mistakes(score: Score) -> list[dict[str, object]]:
-    """For each case that has any, without its name."""
-
-    def said(comments: Sequence[Comment]) -> list[dict[str, object]]:
-        return [one.model_dump(exclude={"id", "start_line", "end_line"}) for one in comments]
-
-    listed: list[dict[str, object]] = []
-    for case in score.cases:
-        lacking = [
-            defect.model_dump(include={"path", "lens", "summary", "status"}) | {"raised_as": said(defect.by)}
-            for defect in case.expected
-            if defect.status != "found"
-        ]
-        if lacking or case.unmatched:
-            kind = "unlisted_comments" if case.expected else "comments_on_a_change_with_no_known_defect"
-            listed.append({"defects_not_reported": lacking, kind: said(case.unmatched)})
-    return listed
-
-
-async def propose_edits(role: str, count: int, variant: Variant, tuning: Score, context: Context) -> Proposed:
+async def propose_edits(role: str, count: int, variant: Variant, tuning: Score, context: Context) -> ProposedEdits:
     prompt = variant.prompts[role]
     paths = {defect.path for case in tuning.cases for defect in case.expected}
     paths |= {comment.path for case in tuning.cases for comment in case.unmatched}
-    specifics = {name for name in paths | {path.rpartition("/")[2] for path in paths} if "." in name}
+    case_files = {name for name in paths | {path.rpartition("/")[2] for path in paths} if "." in name}
 
     def check(answer: Edits) -> str | None:
         problems = [
             f"Variant {number}: {problem}."
             for number, edit in enumerate(answer.variants, 1)
-            if (problem := _problem(edit, prompt, specifics))
+            if (problem := _problem(edit, prompt, case_files))
         ]
         if not len(answer.variants) == len({edit.applied_to(prompt) for edit in answer.variants}) <= count:
             problems.append(f"Give at most {count} variants, each different.")
@@ -91,16 +72,35 @@ async def propose_edits(role: str, count: int, variant: Variant, tuning: Score, 
     result = await context.ask(question)
     if not (result.answered and received.value):
         raise DecisisError(f"The editor did not finish. {result.message}")
-    return context.redact.model(Proposed(edits=tuple(received.value.variants), usage=question.budget.usage))
+    return context.redact.model(ProposedEdits(edits=tuple(received.value.variants), usage=question.budget.usage))
 
 
-def _problem(edit: Edit, prompt: str, specifics: set[str]) -> str | None:
+def mistakes(score: Score) -> list[dict[str, object]]:
+    """What each case's review got wrong. Case ids are left out, so that an edit cannot be tailored to one."""
+
+    def described(comments: Sequence[ScoredComment]) -> list[dict[str, object]]:
+        return [one.model_dump(exclude={"id", "start_line", "end_line"}) for one in comments]
+
+    listed: list[dict[str, object]] = []
+    for case in score.cases:
+        not_found = [
+            defect.model_dump(include={"path", "lens", "summary", "status"}) | {"raised_as": described(defect.by)}
+            for defect in case.expected
+            if defect.status != "found"
+        ]
+        if not_found or case.unmatched:
+            kind = "unlisted_comments" if case.expected else "comments_on_a_change_with_no_known_defect"
+            listed.append({"defects_not_reported": not_found, kind: described(case.unmatched)})
+    return listed
+
+
+def _problem(edit: Edit, prompt: str, case_files: set[str]) -> str | None:
     if prompt.count(edit.old) != 1:
         return "`old` must occur exactly once in the prompt"
     if max(len(edit.old), len(edit.new)) > _EDIT_CHARACTERS:
         return f"`old` and `new` may have {_EDIT_CHARACTERS} characters each"
     if edit.applied_to(prompt) in (prompt, ""):
         return "it must change the prompt, and leave some of it"
-    if named := sorted(name for name in specifics if name in edit.new and name not in prompt):
+    if named := sorted(name for name in case_files if name in edit.new and name not in prompt):
         return f"it names {named[0]}, which belongs to one case"
     return None
