@@ -23,7 +23,7 @@ from decisis.render.console import Console
 from decisis.render.terminal import styled
 from decisis.text.words import counted
 
-_MATCHES = 75  # As many as the three reviewers can be given or told of.
+_MATCHES = 75  # Each of the three reviewers gets at most 25 skills, in full or by name.
 
 
 class Skills:
@@ -34,10 +34,10 @@ class Skills:
         self._console = Console(self._env.redactor())
         with closing(find_clone(folder)) as git:
             self._entries, self._problems = local_entries(git)
-        self._records = skill_stats(self._entries)
+        self._stats = skill_stats(self._entries)
 
     def list_all(self) -> None:
-        self._print(self._on_disk().values())
+        self._print(self._work_tree_skills().values())
         if not self._as_json:
             self._console.show(styled(f"\n{trend(self._entries)}"))
 
@@ -50,24 +50,24 @@ class Skills:
         self._print(ranked[:_MATCHES])
 
     def show(self, name: str) -> None:
-        skills = self._on_disk()
+        skills = self._work_tree_skills()
         self._warn()
         skill = _named(skills, name)
         if self._as_json:
-            return self._console.json(self._described(skill) | {"body": skill.body})
+            return self._console.json(self._as_dict(skill) | {"body": skill.body})
         facts = {
             "lens": ", ".join(skill.lenses),
             "paths": " ".join(skill.paths),
             "file": skill.file or "built in",
             "source": skill.source,
-            "record": self._record_text(skill),
+            "record": self._stats_text(skill),
         }
         lines = [skill.name, skill.description, *(f"{key}: {value}" for key, value in facts.items() if value)]
         rules = f"\n\n{skill.rules}" if skill.rules else ""
         return self._console.show(styled("\n".join([*lines, "", skill.body + rules])))
 
     def check(self) -> int:
-        skills = self._on_disk()
+        skills = self._work_tree_skills()
         count, problems = len(skills), self._problems
         with Engine() as engine:
             own = (skill for skill in skills.values() if skill.file and skill.rules)
@@ -96,7 +96,7 @@ class Skills:
         self._problems += tree.notices
         self._warn()
         if self._as_json:
-            self._console.json([{"name": n, "passed": not f, "examples": c, "failures": f} for n, c, f in results])
+            self._console.json([_test_json(*result) for result in results])
         else:
             rows = (_test_row(*result) for result in results)
             self._console.show(styled("\n".join(rows) or "No rule to test."))
@@ -106,7 +106,7 @@ class Skills:
         for problem in self._problems:
             self._console.say(problem, "yellow")
 
-    def _on_disk(self) -> dict[str, Skill]:
+    def _work_tree_skills(self) -> dict[str, Skill]:
         with work_tree(self._folder) as tree:
             return self._load(tree)
 
@@ -116,25 +116,25 @@ class Skills:
         self._problems += (*notices, *skills_out_of_reach(tree, folder))
         return skills
 
-    def _described(self, skill: Skill) -> dict[str, object]:
-        record = self._records.get(skill.name, SkillStats())
+    def _as_dict(self, skill: Skill) -> dict[str, object]:
+        stats = self._stats.get(skill.name, SkillStats())
         facts = {key: value for key, value in asdict(skill).items() if key not in ("body", "rules")}
-        return {**facts, "has_rules": bool(skill.rules), **asdict(record), "success_rate": record.success_rate}
+        return {**facts, "has_rules": bool(skill.rules), **asdict(stats), "success_rate": stats.success_rate}
 
-    def _record_text(self, skill: Skill) -> str:
-        if not (record := self._records.get(skill.name)):
+    def _stats_text(self, skill: Skill) -> str:
+        if not (stats := self._stats.get(skill.name)):
             return ""
-        outcomes = f"{record.accepted} accepted, {record.rejected} rejected, {record.ignored} ignored"
-        return f"{counted(record.uses, 'use')}; {outcomes}"
+        outcomes = f"{stats.accepted} accepted, {stats.rejected} rejected, {stats.ignored} ignored"
+        return f"{counted(stats.uses, 'use')}; {outcomes}"
 
     def _print(self, skills: Iterable[Skill]) -> None:
         self._warn()
         if self._as_json:
-            return self._console.json(list(map(self._described, skills)))
+            return self._console.json(list(map(self._as_dict, skills)))
         table = Table("skill", "lens", "from", "paths", "record", box=None, pad_edge=False)
         for skill in skills:
             origin = (skill.source or "repository").split()[-1] if skill.file else "built in"
-            cells = (skill.name, ", ".join(skill.lenses), origin, " ".join(skill.paths), self._record_text(skill))
+            cells = (skill.name, ", ".join(skill.lenses), origin, " ".join(skill.paths), self._stats_text(skill))
             table.add_row(*map(styled, cells))
         return self._console.show(table)
 
@@ -143,6 +143,10 @@ def _named(skills: dict[str, Skill], name: str) -> Skill:
     if name not in skills:
         raise UsageError(f"There is no skill named `{name}`. See `decisis skills list`.")
     return skills[name]
+
+
+def _test_json(name: str, count: int, failures: list[str]) -> dict[str, object]:
+    return {"name": name, "passed": not failures, "examples": count, "failures": failures}
 
 
 def _test_row(name: str, count: int, failures: list[str]) -> str:

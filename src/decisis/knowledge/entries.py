@@ -7,7 +7,7 @@ from decisis.models import Frozen, Lens
 Action = Literal["add", "amend", "merge", "retire", "exception", "decision"]
 # `unconfirmed` is a maintainer's instruction that failed its replay.
 Status = Literal["unproven", "passed", "failed", "unconfirmed", "not-replayed", "duplicate", "stale"]
-# The stages of learning from a merge, and then those of bringing its lessons to the team.
+# The first three states are the stages of learning from a merge. The others track the delivery of its lessons.
 State = Literal["collected", "judged", "proposed", "held", "waiting", "open", "merged", "declined"]
 Event = Literal["judge", "propose", "hold", "queue", "offer", "drop", "merge", "decline"]
 
@@ -18,8 +18,8 @@ TRANSITIONS: dict[tuple[State, Event], State] = {
     ("proposed", "hold"): "held",  # A run over history keeps its proved lessons for one pull request at the end.
     ("proposed", "queue"): "waiting",  # Its lessons are proved, or a maintainer asked for them.
     ("held", "queue"): "waiting",  # The run over history has reached its end.
-    ("waiting", "offer"): "open",  # There is a free place among the bot's open pull requests.
-    ("waiting", "drop"): "proposed",  # By its turn, its lessons were known already or no longer applied.
+    ("waiting", "offer"): "open",  # The bot is below its limit of open pull requests.
+    ("waiting", "drop"): "proposed",  # While they waited, its lessons became known or stopped applying.
     ("waiting", "merge"): "merged",  # With `learn: commit`, they went straight to the default branch.
     ("open", "merge"): "merged",
     ("open", "decline"): "declined",  # Its pull request was closed, or its branch deleted.
@@ -43,13 +43,13 @@ class Signal(Frozen):
     line: int = 1
     text: str = ""  # The concern, the person's comment, or the message of the fix.
     reason: str = ""  # Why a concern was rejected, or what the defect was.
-    seen: Range | None = None  # The change as it was then.
+    seen: Range | None = None  # The change as it was when the comment was made or the bug was introduced.
     mended: Range | None = None  # The change with the defect fixed; for an escaped bug, the fix.
-    concern: str = ""  # Its id.
+    concern: str = ""  # The concern's id.
     lenses: tuple[Lens, ...] = ()
     skills: tuple[str, ...] = ()
-    liked: bool = False  # It has a thumbs-up.
-    fix: str = ""
+    liked: bool = False  # Whether a maintainer gave the concern a thumbs-up.
+    fix: str = ""  # For an escaped bug, the commit that fixed it.
     introduced_by: str = ""
 
     @property
@@ -58,9 +58,11 @@ class Signal(Frozen):
 
     @property
     def teaches(self) -> bool:
+        """Whether a lesson could be drawn from this signal, and replayed."""
         return bool(self.seen) and (self.kind in ("miss", "escaped") or (self.kind == "rejected" and bool(self.reason)))
 
     def public(self) -> dict[str, object]:
+        """The signal as `--format json` prints it."""
         if self.kind == "escaped":
             return {"kind": self.kind, "fix": self.fix, "introduced_by": self.introduced_by}
         return self.model_dump(mode="json", exclude={"fix", "introduced_by"})
@@ -68,17 +70,17 @@ class Signal(Frozen):
 
 class Edit(Frozen):
     action: Action
-    name: str  # Of the skill; of a decision, its title.
+    name: str  # The skill's name, or the decision's title.
     lesson: str  # One sentence for people.
     text: str = ""
     description: str = ""
     lenses: tuple[Lens, ...] = ()
     paths: tuple[str, ...] = ()
     replaces: str = ""  # In an amendment, the passage that `text` takes the place of.
-    absorbs: tuple[str, ...] = ()
+    absorbs: tuple[str, ...] = ()  # In a merge, the skills that go into this one.
     source: str = ""
-    rule: str = ""  # For check.yml.
-    examples: str = ""
+    rule: str = ""  # The text for check.yml.
+    examples: str = ""  # The text for examples.yml.
 
 
 class Check(Frozen):
@@ -91,8 +93,8 @@ class Check(Frozen):
 
 class Proposal(Frozen):
     edit: Edit
-    signal: int | None = None  # Its place among the entry's signals.
-    pattern: str = ""  # Finds other changes that may hold the same mistake.
+    signal: int | None = None  # An index into the entry's signals.
+    pattern: str = ""  # A regex that finds other changes which may hold the same mistake.
     status: Status = "unproven"
     proof: tuple[Check, ...] = ()
 
@@ -102,7 +104,7 @@ class Proposal(Frozen):
 
 
 class Entry(Frozen):
-    """All that one merged pull request, one fix without a pull request, one `remember` or one retirement led to."""
+    """What was learned from one merged pull request, direct fix, `remember` command or skill retirement."""
 
     version: Literal[1] = 1
     key: str  # pr-41, commit-<sha>, remember-41-<comment> or retire-<skill>.
@@ -117,13 +119,13 @@ class Entry(Frozen):
     attempts: int = 0  # Runs that spent money on it and did not finish.
     cost_usd: float | None = 0.0
     delivery: Literal["none", "held", "waiting", "open", "merged", "declined"] = "none"
-    order: int = 0  # In which lessons were proved. A later one may build on an earlier one.
-    pushed: bool = False  # Its branch was left without a pull request.
-    branch: str = ""  # Entries with the same one share a pull request.
+    order: int = 0  # Entries are applied in the order of their proofs, as one may build on another.
+    pushed: bool = False  # Whether its branch was pushed without a pull request.
+    branch: str = ""  # Entries with the same branch share a pull request.
 
     @property
     def state(self) -> State:
-        """It is stored as two fields, `stage` and `delivery`."""
+        """The ledger stores the state as two fields, `stage` and `delivery`."""
         return self.stage if self.delivery == "none" else self.delivery
 
     def after(self, event: Event) -> "Entry":

@@ -1,4 +1,4 @@
-"""Finds the best skills among thousands with a SQLite index. It is a cache, keyed by git's ids and rebuilt if lost."""
+"""Finds the best skills among thousands with a SQLite index: a cache, keyed by git object ids and rebuilt if lost."""
 
 import hashlib
 import json
@@ -23,6 +23,8 @@ from decisis.text.paths import path_argument
 from decisis.text.words import rarity, words
 
 _VERSION = 4
+# `spread` counts the skills that hold each word. `state` has one row: the cache key, the folders that it covers
+# (`places`), and the names of the skills that are always candidates (`rivals`).
 _SCHEMA = """
 PRAGMA cache_size = -32000;
 CREATE TABLE IF NOT EXISTS state (key TEXT, places TEXT, size INTEGER, notices TEXT, rivals TEXT);
@@ -33,11 +35,11 @@ CREATE INDEX IF NOT EXISTS by_name ON files (name);
 CREATE TABLE IF NOT EXISTS spread (word TEXT PRIMARY KEY, skills INTEGER) WITHOUT ROWID;
 CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5(heading, body, scope, content='', tokenize='ascii');
 """
-_FEW = 300  # Up to here, every skill is a candidate.
+_FEW = 300  # With no more skills than this, every skill is a candidate.
 _BY_TEXT = 200
 _BY_PATH = 100
-_ALL = -1  # To SQLite, no limit.
-_POSTINGS = 20_000  # The rarest words of a change are searched for, until they occur in this many skills.
+_ALL = -1  # SQLite reads this as no limit.
+_POSTINGS = 20_000  # A search takes a change's rarest words, until their occurrences add up to this.
 _QUERY_WORDS = 100
 _NOTICES = 50
 _BATCH = 5_000
@@ -46,11 +48,12 @@ _EVERYWHERE, _HAS_RULES = "everywhere", "rules"
 
 @dataclass(frozen=True, slots=True)
 class _Candidates:
-    """The best skills for a change are among these, and so are all whose rules apply to it."""
+    """A subset that holds the best skills for a change, and every skill with a rule that applies to it."""
 
     skills: tuple[Skill, ...]
     notices: tuple[str, ...]
-    rarity: Mapping[str, float] | None  # Of the change's words in the whole library, if this is only a part of it.
+    # If `skills` is only a subset, this says how rare each of the change's words is among all the skills.
+    rarity: Mapping[str, float] | None
 
 
 class SkillIndex:
@@ -64,14 +67,15 @@ class SkillIndex:
     ) -> tuple[list[Skill], list[str]]:
         """The skills in scope for these files, the best first, and a notice for each that had to be skipped."""
         found = self._candidates(commit, folder, changed_paths(files), change_words(files))
-        skills, twins = by_name(found.skills)
-        notices = [*found.notices, *twins]
+        skills, name_clashes = by_name(found.skills)
+        notices = [*found.notices, *name_clashes]
         if more := notices[_NOTICES:]:
             notices[_NOTICES:] = [f"Further skills were skipped: {len(more):,}. `decisis skills check` names them all."]
         return rank_skills(skills.values(), files, success, found.rarity), notices
 
     def _candidates(self, commit: str, folder: str, paths: Collection[str], query: set[str]) -> _Candidates:
-        for _ in ("as it is", "afresh"):
+        """If the index file is unusable, it is deleted and rebuilt. If that fails too, the index is built in memory."""
+        for _ in range(2):
             try:
                 self._file.parent.mkdir(parents=True, exist_ok=True)
                 return self._search_in(self._file, commit, folder, paths, query)
@@ -85,7 +89,7 @@ class SkillIndex:
     ) -> _Candidates:
         with closing(sqlite3.connect(file, timeout=60)) as db:
             db.executescript(_SCHEMA)
-            # One transaction, so that a run on another commit cannot swap the content between update and search.
+            # The update and the search share a transaction, so that a run on another commit cannot come between them.
             with db:
                 db.execute("BEGIN IMMEDIATE")
                 state = db.execute("SELECT key, places FROM state").fetchone()
@@ -94,7 +98,7 @@ class SkillIndex:
                 return _search(db, paths, query)
 
     def _key(self, commit: str, folder: str, places: list[str]) -> str:
-        """Git's ids for these paths. For one that is missing git repeats the commit, so no other commit matches."""
+        """The git object ids of these paths. For a missing path git echoes the commit, so no other commit matches."""
         asked = os.fsencode("".join(f"{commit}:{path_argument(place)}\n" for place in places))
         return f"{folder}\n{self._repo.git.run('cat-file', '--batch-check', stdin=asked).decode(errors='replace')}"
 
@@ -103,13 +107,13 @@ class SkillIndex:
         if links := [ids[link] for link in tree.below(tree.resolve(path) or path) if tree.files[link] == "symlink"]:
             self._repo.preload(links)
         folder = SkillFolder(tree, path)
-        # The skills depend on each link on their way and on its target. A few folders around those stand for all.
+        # The cache key must cover every link that was followed, and its target. Their outer folders keep it short.
         depth = max(2, path.count("/") + 1)
         places = sorted({"/".join(place.split("/")[:depth]) for place in tree.visited})
         self._read_changed(db, tree, folder, ids)
         rows = db.execute("SELECT notices FROM files WHERE notices IS NOT NULL ORDER BY path")
         notices = [*folder.notices, *(notice for (row,) in rows for notice in json.loads(row))]
-        # A skill that shares its name with another is always a candidate, or the wrong one might be in force.
+        # A skill that shares its name with another is always a candidate, so that the same one always wins.
         shared = db.execute("SELECT name FROM files WHERE name IS NOT NULL GROUP BY name HAVING count(*) > 1")
         rivals = [*(name for (name,) in shared), *(skill.name for skill in built_in_skills())]
         db.execute("DELETE FROM state")
@@ -129,7 +133,7 @@ class SkillIndex:
             if wanted.get(path) == blobs:
                 del wanted[path]
             elif stored := db.execute("DELETE FROM files WHERE id = ? RETURNING skill", (number,)).fetchone()[0]:
-                columns = _columns(_thawed(stored), spread, -1)
+                columns = _columns(_from_json(stored), spread, -1)
                 db.execute(
                     "INSERT INTO search (search, rowid, heading, body, scope) VALUES ('delete', ?, ?, ?, ?)",
                     (number, *columns),
@@ -140,7 +144,7 @@ class SkillIndex:
         for batch in (order[start : start + _BATCH] for start in range(0, len(order), _BATCH)):
             self._repo.preload([ids[folder.real[path]] for _, path in batch])
             read = [(number, path, *read_skill(tree, path, folder)) for number, path in batch]
-            files = [(number, path, wanted[path], *_frozen(skill, notices)) for number, path, skill, notices in read]
+            files = [(number, path, wanted[path], *_to_row(skill, notices)) for number, path, skill, notices in read]
             texts = [(number, *_columns(skill, spread, 1)) for number, _, skill, _ in read if skill]
             db.executemany("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", files)
             db.executemany("INSERT INTO search (rowid, heading, body, scope) VALUES (?, ?, ?, ?)", texts)
@@ -151,6 +155,7 @@ class SkillIndex:
 
 
 def _columns(skill: Skill, spread: Counter[str], sign: int) -> tuple[str, str, str]:
+    """The skill's full-text columns. Also adds its words to `spread`, or subtracts them if `sign` is negative."""
     heading, body = words(skill.heading), words(skill.body)
     (spread.update if sign > 0 else spread.subtract)(heading | body)
     scope = [_token(pattern_key(pattern)) for pattern in skill.paths] or [_EVERYWHERE]
@@ -166,30 +171,30 @@ def _search(db: sqlite3.Connection, paths: Collection[str], query: set[str]) -> 
     if size <= _FEW:
         numbers = [number for (number,) in db.execute("SELECT id FROM files WHERE name IS NOT NULL")]
     else:
-        numbers = _likely(db, {_token(key) for path in paths for key in path_keys(path)}, spread)
+        numbers = _likely_ids(db, {_token(key) for path in paths for key in path_keys(path)}, spread)
         named = db.execute("SELECT files.id FROM json_each(?) JOIN files ON name = value", (rivals,))
         numbers = list({*numbers, *(number for (number,) in named)})
     rows = db.execute(
         "SELECT skill FROM files JOIN json_each(?) ON files.id = value ORDER BY files.path", (json.dumps(numbers),)
     )
     return _Candidates(
-        skills=tuple(_thawed(skill) for (skill,) in rows),
+        skills=tuple(_from_json(skill) for (skill,) in rows),
         notices=tuple(json.loads(notices)),
         rarity=rarity(spread, size) if size > _FEW else None,
     )
 
 
-def _likely(db: sqlite3.Connection, keys: set[str], spread: Mapping[str, int]) -> list[int]:
-    telling, postings = [], 0
+def _likely_ids(db: sqlite3.Connection, keys: set[str], spread: Mapping[str, int]) -> list[int]:
+    rare_words, postings = [], 0
     for word in sorted(spread, key=spread.__getitem__)[:_QUERY_WORDS]:
         postings += spread[word]
         if postings <= _POSTINGS:
-            telling.append(word)
-    scoped, in_scope = f"scope: ({_any(keys)})", f"scope: ({_any({*keys, _EVERYWHERE})})"
+            rare_words.append(word)
+    scoped, in_scope = f"scope: ({_any_of(keys)})", f"scope: ({_any_of({*keys, _EVERYWHERE})})"
     searches = [(scoped, "", _BY_PATH), (f"scope: {_HAS_RULES} AND {in_scope}", "", _ALL)] if keys else []
-    if telling:
+    if rare_words:
         searches.append(
-            (f"{{heading body}}: ({_any(telling)}) AND {in_scope}", "ORDER BY bm25(search, 2, 1, 0)", _BY_TEXT)
+            (f"{{heading body}}: ({_any_of(rare_words)}) AND {in_scope}", "ORDER BY bm25(search, 2, 1, 0)", _BY_TEXT)
         )
     found = (
         db.execute(f"SELECT rowid FROM search WHERE search MATCH ? {order} LIMIT ?", (match, limit))
@@ -198,7 +203,7 @@ def _likely(db: sqlite3.Connection, keys: set[str], spread: Mapping[str, int]) -
     return list({number for rows in found for (number,) in rows})
 
 
-def _any(tokens: Iterable[str]) -> str:
+def _any_of(tokens: Iterable[str]) -> str:
     """The tokens hold only letters and digits, so quoting them is enough."""
     return " OR ".join(f'"{token}"' for token in sorted(tokens))
 
@@ -207,12 +212,12 @@ def _token(key: str) -> str:
     return f"k{zlib.crc32(key.encode(errors='replace')):x}"
 
 
-def _frozen(skill: Skill | None, notices: list[str]) -> tuple[str | None, ...]:
+def _to_row(skill: Skill | None, notices: list[str]) -> tuple[str | None, ...]:
     stored = (skill.name, json.dumps(vars(skill))) if skill else (None, None)
     return *stored, json.dumps(notices) if notices else None
 
 
-def _thawed(stored: str) -> Skill:
+def _from_json(stored: str) -> Skill:
     fields: dict[str, Any] = json.loads(stored)
     fields.update(lenses=tuple(fields["lenses"]), paths=tuple(fields["paths"]))
     return Skill(**fields)

@@ -19,7 +19,7 @@ MAX_FILE_CHARACTERS = 30_000
 MAX_TOTAL_CHARACTERS = 100_000
 EVERYWHERE = "the whole repository"
 _CUT = "\n[The rest was cut.]"
-_FOR_REVIEW, _FOR_AGENTS, _IF_RELEVANT = range(3)  # Priorities. When the size limit is reached, the last go first.
+_FOR_REVIEW, _FOR_AGENTS, _IF_RELEVANT = range(3)  # At the size limit, the later priorities are dropped first.
 # Paths at which a link or a submodule may take the place of a folder of instruction files.
 _RULES_FOLDER = re.compile(
     r"(?P<folder>(?:[^/]+/)*?)\.(claude|cursor|github|coderabbit)(/(rules|instructions)(/.+)?)?", re.IGNORECASE
@@ -46,14 +46,16 @@ _VALUE = re.compile(
     re.MULTILINE,
 )
 
-MAX_HOPS = 4
+_MAX_IMPORT_DEPTH = 4
 _MENTION = re.compile(r"(?<![\w/.@])@([^\s#]+)")
 # Emphasis would split a path such as `@pkg/__init__.py`.
 _MARKDOWN = MarkdownIt("commonmark").disable("emphasis")
 
 
 @dataclass(frozen=True, slots=True)
-class _Rule:
+class _ScopedText:
+    """An instruction file, or one part of it, with the paths that it applies to."""
+
     path: str
     folder: str  # With its trailing slash; empty for the root.
     priority: int
@@ -74,7 +76,7 @@ class _Rule:
 
     def matches_any(self, paths: Sequence[str]) -> bool:
         """The last glob that matches a path decides. Raises ValueError for a malformed glob."""
-        path_matcher(self.globs)  # Limits what the braces of all the globs expand to.
+        path_matcher(self.globs)  # This raises if the globs' braces together expand to too many patterns.
         included = set(paths) if all(glob.startswith("!") for glob in self.globs) else set()
         for glob in self.globs:
             matched = set(filter(self._matcher(glob.removeprefix("!")), paths))
@@ -93,7 +95,7 @@ class _Rule:
 def load_instructions(repo: Repository, commit: str, paths: Sequence[str]) -> tuple[list[Instruction], list[str]]:
     """Returns the instructions for any of `paths`, from general to specific, and a notice for each one left out."""
     tree = Tree(repo, commit)
-    rules: list[_Rule] = []
+    rules: list[_ScopedText] = []
     for rule, form in _candidates(tree, paths):
         inside = [path.removeprefix(rule.folder) for path in paths if path.startswith(rule.folder)]
         if not inside:
@@ -109,7 +111,7 @@ def load_instructions(repo: Repository, commit: str, paths: Sequence[str]) -> tu
     return _assemble(tree, rules), tree.notices
 
 
-def _candidates(tree: Tree, paths: Sequence[str]) -> Iterator[tuple[_Rule, _Format]]:
+def _candidates(tree: Tree, paths: Sequence[str]) -> Iterator[tuple[_ScopedText, _Format]]:
     conventions = list(_CONVENTIONS)
     conventions += [(_FOLDER + re.escape(name), "plain", _FOR_AGENTS) for name in _gemini_names(tree)]
     patterns = [(re.compile(pattern, re.IGNORECASE), form, rank) for pattern, form, rank in conventions]
@@ -124,7 +126,7 @@ def _candidates(tree: Tree, paths: Sequence[str]) -> Iterator[tuple[_Rule, _Form
     for path in sorted(files):
         for pattern, form, priority in patterns:
             if found := pattern.fullmatch(path):
-                yield _Rule(path, found["folder"], priority), form
+                yield _ScopedText(path, found["folder"], priority), form
                 break
 
 
@@ -143,7 +145,7 @@ def _gemini_names(tree: Tree) -> list[str]:
     return []
 
 
-def _parse(rule: _Rule, form: _Format, text: str) -> list[_Rule]:
+def _parse(rule: _ScopedText, form: _Format, text: str) -> list[_ScopedText]:
     if form == "coderabbit":
         return _path_instructions(rule, text)
     if form == "plain":
@@ -164,7 +166,7 @@ def _parse(rule: _Rule, form: _Format, text: str) -> list[_Rule]:
 
 
 def _front_matter(header: str) -> dict[str, Any]:
-    """Raises ValueError with the cause and the line of the file."""
+    """The fields, with lower-case keys. Raises ValueError with the cause and the line number."""
     header = f"\n{header}"  # The opening `---` is line 1.
     try:
         fields = parse_mapping(header)
@@ -192,7 +194,7 @@ def _items(value: object) -> list[str]:
     return list(filter(None, items))
 
 
-def _path_instructions(rule: _Rule, text: str) -> list[_Rule]:
+def _path_instructions(rule: _ScopedText, text: str) -> list[_ScopedText]:
     reviews = parse_mapping(text).get("reviews")
     entries = reviews.get("path_instructions") if isinstance(reviews, dict) else None
     rules = []
@@ -205,17 +207,17 @@ def _path_instructions(rule: _Rule, text: str) -> list[_Rule]:
     return rules
 
 
-def _assemble(tree: Tree, rules: list[_Rule]) -> list[Instruction]:
-    """Gives each text once, with its imports and within the size limits."""
-    copies: dict[tuple[str, tuple[tuple[str, str], ...]], list[_Rule]] = {}
+def _assemble(tree: Tree, rules: list[_ScopedText]) -> list[Instruction]:
+    """Builds the instructions with their imports, within the size limits. A repeated text is included once."""
+    copies: dict[tuple[str, tuple[tuple[str, str], ...]], list[_ScopedText]] = {}
     for rule in sorted(rules, key=lambda rule: (rule.priority, rule.specificity)):
-        if not is_personal(tree.resolve(rule.path) or ""):
+        if not _is_personal(tree.resolve(rule.path) or ""):
             imports = imported_files(tree, rule.path, rule.text)
             copies.setdefault((rule.text, tuple(imports.items())), []).append(rule)
 
     given = {text for text, _ in copies}
     room = MAX_TOTAL_CHARACTERS
-    kept: list[tuple[_Rule, Instruction]] = []
+    kept: list[tuple[_ScopedText, Instruction]] = []
     for (body, imported), same in copies.items():
         same.sort(key=lambda rule: (rule.specificity[:2], tree.resolve(rule.path) != rule.path))
         text = _fit(tree, same[0].path, body, room)
@@ -242,7 +244,7 @@ def _fit(tree: Tree, path: str, text: str, room: int) -> str:
     return text
 
 
-def is_personal(path: str) -> bool:
+def _is_personal(path: str) -> bool:
     return path.startswith("~") or posixpath.basename(path).lower() == "claude.local.md"
 
 
@@ -251,18 +253,18 @@ def imported_files(tree: Tree, path: str, text: str) -> dict[str, str]:
     start = tree.resolve(path) or path
     found = {start: text}
     hop = [start]
-    for _ in range(MAX_HOPS):
-        targets = [target for source in hop for target in _targets(tree, source, found[source])]
+    for _ in range(_MAX_IMPORT_DEPTH):
+        targets = [target for source in hop for target in _import_targets(tree, source, found[source])]
         hop = [target for target in dict.fromkeys(targets) if target not in found]
         found |= {target: tree.read(target).strip() for target in hop}
     return {target: body for target, body in found.items() if body and target != start}
 
 
-def _targets(tree: Tree, source: str, text: str) -> Iterator[str]:
+def _import_targets(tree: Tree, source: str, text: str) -> Iterator[str]:
     for name in _mentions(text):
         outside = name.startswith("/")
         target = None if outside else tree.resolve(posixpath.join(posixpath.dirname(source), name))
-        if is_personal(name) or is_personal(target or ""):
+        if _is_personal(name) or _is_personal(target or ""):
             continue
         if target and target in tree.files:
             yield target

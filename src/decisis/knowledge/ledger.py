@@ -1,4 +1,4 @@
-"""The ledger: one JSON file for each entry, on a branch that holds nothing else."""
+"""Reads and writes the ledger: one JSON file for each entry, on a branch that holds nothing else."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping
@@ -12,11 +12,69 @@ from decisis.knowledge.entries import Entry
 
 LEDGER_BRANCH = f"{BOT_BRANCHES}ledger"
 _FOLDER = "entries/"
-_RACES = 10
+_PUSH_ATTEMPTS = 10
+
+
+class Ledger:
+    """The entries on the remote's ledger branch. With `dry_run`, updates stay in memory."""
+
+    def __init__(self, remote: Remote, *, dry_run: bool = False) -> None:
+        self._remote = remote
+        self._dry_run = dry_run
+        self._load()
+
+    def update(self, change: Callable[[Mapping[str, Entry]], Iterable[Entry]], message: str) -> None:
+        """Stores the entries that `change` returns. If another run pushed first, `change` is called again."""
+        for _ in range(_PUSH_ATTEMPTS):
+            wanted = (entry for entry in change(self.entries) if entry.key not in self.damaged)
+            changed = {entry.key: entry for entry in wanted if entry != self.entries.get(entry.key)}
+            if changed and not self._dry_run:
+                files = {
+                    f"{_FOLDER}{key}.json": f"{entry.model_dump_json(indent=1)}\n" for key, entry in changed.items()
+                }
+                commit = self._remote.commit(self._tip, files, message)
+                if not self._remote.push(commit, LEDGER_BRANCH, self._tip):
+                    self._load()
+                    continue
+                self._tip: str | None = commit
+            self.entries |= changed
+            return
+        raise DecisisError(f"Other runs kept writing to {LEDGER_BRANCH}. Run again.")
+
+    def put(self, entry: Entry) -> Entry:
+        """Stores the entry unless another run has already finished it, and returns what the ledger now holds."""
+
+        def unless_finished(entries: Mapping[str, Entry]) -> list[Entry]:
+            return [] if entry.key in entries and entries[entry.key].finished else [entry]
+
+        self.update(unless_finished, f"Record {entry.key}")
+        return self.entries.get(entry.key, entry)
+
+    def _load(self) -> None:
+        self._tip = self._remote.fetch_branch(LEDGER_BRANCH)
+        self.entries, self.damaged = read_entries(self._remote.repo, self._tip)
+
+
+def local_entries(git: Git) -> tuple[list[Entry], list[str]]:
+    """The entries as last fetched, and a notice for each damaged file."""
+    refs = (f"refs/remotes/origin/{LEDGER_BRANCH}", f"refs/heads/{LEDGER_BRANCH}")
+    return _read(git, next(filter(None, (commit_of(git, ref) for ref in refs)), None))
+
+
+def remote_entries(remote: Remote) -> tuple[list[Entry], list[str]]:
+    try:
+        return _read(remote.git, remote.fetch_branch(LEDGER_BRANCH))
+    except DecisisError:  # A review uses the ledger only to rank skills, so it must not fail for this.
+        return local_entries(remote.git)
+
+
+def _read(git: Git, commit: str | None) -> tuple[list[Entry], list[str]]:
+    entries, damaged = read_entries(Repository(git), commit)
+    return list(entries.values()), list(damaged.values())
 
 
 def read_entries(repo: Repository, commit: str | None) -> tuple[dict[str, Entry], dict[str, str]]:
-    """The entries by key, and by key a notice for each file that cannot be read."""
+    """The entries, and a notice for each file that cannot be read. Both are keyed by the entry's key."""
     entries, damaged = {}, {}
     for path in repo.files(commit) if commit else ():
         if path.startswith(_FOLDER) and path.endswith(".json"):
@@ -34,65 +92,7 @@ def read_entries(repo: Repository, commit: str | None) -> tuple[dict[str, Entry]
 def _parse(key: str, text: str) -> Entry:
     fields = json.loads(text)
     entry = Entry.model_validate(fields)
-    places = [proposal.signal for proposal in entry.proposals if proposal.signal is not None]
-    if "version" not in fields or entry.key != key or not all(0 <= place < len(entry.signals) for place in places):
+    indexes = [proposal.signal for proposal in entry.proposals if proposal.signal is not None]
+    if "version" not in fields or entry.key != key or not all(0 <= index < len(entry.signals) for index in indexes):
         raise ValueError(key)
     return entry
-
-
-class Ledger:
-    """With `dry_run`, updates stay in memory."""
-
-    def __init__(self, remote: Remote, *, dry_run: bool = False) -> None:
-        self._remote = remote
-        self._dry_run = dry_run
-        self._load()
-
-    def update(self, change: Callable[[Mapping[str, Entry]], Iterable[Entry]], message: str) -> None:
-        """Stores what `change` makes of the entries. If another run wrote first, it is asked again."""
-        for _ in range(_RACES):
-            wanted = (entry for entry in change(self.entries) if entry.key not in self.damaged)
-            changed = {entry.key: entry for entry in wanted if entry != self.entries.get(entry.key)}
-            if changed and not self._dry_run:
-                files = {
-                    f"{_FOLDER}{key}.json": f"{entry.model_dump_json(indent=1)}\n" for key, entry in changed.items()
-                }
-                commit = self._remote.commit(self._tip, files, message)
-                if not self._remote.push(commit, LEDGER_BRANCH, self._tip):
-                    self._load()
-                    continue
-                self._tip: str | None = commit
-            self.entries |= changed
-            return
-        raise DecisisError(f"Other runs kept writing to {LEDGER_BRANCH}. Run again.")
-
-    def put(self, entry: Entry) -> Entry:
-        """Returns what is stored now: of two runs that study one merge, the first to finish stands."""
-
-        def unless_finished(entries: Mapping[str, Entry]) -> list[Entry]:
-            return [] if entry.key in entries and entries[entry.key].finished else [entry]
-
-        self.update(unless_finished, f"Record {entry.key}")
-        return self.entries.get(entry.key, entry)
-
-    def _load(self) -> None:
-        self._tip = self._remote.fetch_branch(LEDGER_BRANCH)
-        self.entries, self.damaged = read_entries(self._remote.repo, self._tip)
-
-
-def local_entries(git: Git) -> tuple[list[Entry], list[str]]:
-    """As last fetched, and a notice for each damaged file."""
-    refs = (f"refs/remotes/origin/{LEDGER_BRANCH}", f"refs/heads/{LEDGER_BRANCH}")
-    return _read(git, next(filter(None, (commit_of(git, ref) for ref in refs)), None))
-
-
-def remote_entries(remote: Remote) -> tuple[list[Entry], list[str]]:
-    try:
-        return _read(remote.git, remote.fetch_branch(LEDGER_BRANCH))
-    except DecisisError:  # The record only orders skills, which no review should fail for.
-        return local_entries(remote.git)
-
-
-def _read(git: Git, commit: str | None) -> tuple[list[Entry], list[str]]:
-    entries, damaged = read_entries(Repository(git), commit)
-    return list(entries.values()), list(damaged.values())

@@ -17,11 +17,11 @@ class Knowledge:
     decisions: Sequence[Decision] = ()
     prompts: Mapping[str, str] = field(default_factory=Prompts)
     instructions: Sequence[Instruction] = ()  # Which ones apply depends on the paths, so each review adds its own.
-    notices: Sequence[str] = ()  # On decisions and instructions that could not be read.
+    notices: Sequence[str] = ()  # A sentence for each decision or instruction file that could not be read.
 
 
 def load_knowledge(tree: Tree, skills_dir: str) -> Knowledge:
-    """With every skill, the built-in ones included."""
+    """Loads every skill, including the built-in ones, with the decisions and the prompts."""
     skills, problems = load_skills(tree, skills_dir)
     decisions, notices = load_decisions(tree)
     return Knowledge(skills, problems, decisions, load_prompts(tree), notices=notices)

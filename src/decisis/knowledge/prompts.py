@@ -1,4 +1,4 @@
-"""The prompts: the ones that ship with decisis, unless the repository overrides them."""
+"""Loads the prompts that ship with decisis, and the repository's overrides of them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,19 +14,19 @@ from decisis.text.documents import parse_mapping, split_front_matter
 
 OVERRIDES = ".decisis/prompts"
 
-_ANSWERED_BY: dict[str, Role] = {
+_ROLE_OF_PROMPT: dict[str, Role] = {
     "referee": "judge",
     "matcher": "judge",
     "editor": "learner",
     "inspector": "verifier",
     "responder": "verifier",
-    **{r: r for r in ROLES},
+    **{role: role for role in ROLES},
 }
 
 
 @dataclass(frozen=True)
 class Prompts(Mapping[str, str]):
-    """By name, each prompt without its front matter. A bad override is an error only for a run that needs it."""
+    """Maps a prompt's name to its text. A broken override is an error only in a run that needs it."""
 
     overrides: Mapping[str, str] = field(default_factory=dict)  # By name, the file's text.
     unreadable: Mapping[str, str] = field(default_factory=dict)  # By name, why the override cannot be read.
@@ -44,7 +44,7 @@ class Prompts(Mapping[str, str]):
         return sum(1 for _ in self)
 
     def validated_model(self, name: str) -> str:
-        """The model on which the prompt was measured, by its front matter. Empty if there is none."""
+        """The model that the prompt's front matter says it was measured on, or an empty string."""
         try:
             return str(parse_mapping(split_front_matter(self._document(name))[0]).get("validated_model", ""))
         except ValueError as error:
@@ -70,9 +70,10 @@ def load_prompts(tree: Tree) -> Prompts:
 
 
 def model_of(prompt: str, config: Config) -> str:
-    return config.model_for(_ANSWERED_BY[prompt]) if prompt in _ANSWERED_BY else config.model
+    return config.model_for(_ROLE_OF_PROMPT[prompt]) if prompt in _ROLE_OF_PROMPT else config.model
 
 
 def stamped(prompt: str, model: str, day: date) -> str:
+    """The prompt with front matter that records on which model and day it was measured."""
     stamp = yaml.safe_dump({"validated_model": model, "validated_on": day})
     return f"---\n{stamp}---\n{prompt}\n"

@@ -1,4 +1,4 @@
-"""Chooses the skills that bear on a change."""
+"""Ranks skills by their relevance to a change, and selects the ones that each reviewer gets."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,16 +15,8 @@ LISTED = 20
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    given: tuple[Skill, ...]  # In full.
-    listed: tuple[Skill, ...]  # By name, to be loaded on demand.
-
-
-def change_words(files: Iterable[FileChange]) -> set[str]:
-    return words("\n".join(text for file in files for text in (file.path, *(line.text for line in file.lines))))
-
-
-def in_scope(skills: Iterable[Skill], paths: Sequence[str]) -> list[Skill]:
-    return [skill for skill in skills if not skill.paths or any(map(path_matcher(skill.paths), paths))]
+    given: tuple[Skill, ...]  # The reviewer gets these in full.
+    listed: tuple[Skill, ...]  # The reviewer gets their names, and can load them.
 
 
 def rank_skills(
@@ -33,18 +25,19 @@ def rank_skills(
     success: Mapping[str, float],
     rarity: Mapping[str, float] | None = None,
 ) -> list[Skill]:
+    """The skills in scope, best first, by shared words, how specific their paths are, and their past success."""
     paths, query = changed_paths(files), change_words(files)
     skills = in_scope(skills, paths)
     headings = relevance(query, [skill.heading for skill in skills], rarity)
     bodies = relevance(query, [skill.body for skill in skills], rarity)
-    sharing = Counter(skill.paths for skill in skills)
+    skills_per_scope = Counter(skill.paths for skill in skills)
 
     def order(scored: tuple[Skill, float, float]) -> tuple[float, str]:
         skill, heading, body = scored
         text = 2 * heading + body
-        # A scope says the more, the fewer skills share it.
-        head_start = 1 + 10 / sharing[skill.paths] ** 0.5 if skill.paths else 0.3
-        # A built-in skill stays below 1, and so behind any that the team wrote for these paths.
+        # The fewer skills share the same paths, the more a match on those paths counts.
+        head_start = 1 + 10 / skills_per_scope[skill.paths] ** 0.5 if skill.paths else 0.3
+        # A built-in skill scores below 1, which puts it behind any that the team wrote for these paths.
         score = text / (1 + text) if skill.file is None else text + head_start
         return -score * 2 * success.get(skill.name, 0.5), skill.name
 
@@ -54,3 +47,11 @@ def rank_skills(
 def select_skills(ranked: Sequence[Skill], lens: Lens) -> Selection:
     own = [skill for skill in ranked if lens in skill.lenses]
     return Selection(tuple(own[:GIVEN]), tuple(own[GIVEN : GIVEN + LISTED]))
+
+
+def change_words(files: Iterable[FileChange]) -> set[str]:
+    return words("\n".join(text for file in files for text in (file.path, *(line.text for line in file.lines))))
+
+
+def in_scope(skills: Iterable[Skill], paths: Sequence[str]) -> list[Skill]:
+    return [skill for skill in skills if not skill.paths or any(map(path_matcher(skill.paths), paths))]

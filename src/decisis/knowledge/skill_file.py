@@ -1,4 +1,4 @@
-"""Reads one skill file."""
+"""Parses one skill: a SKILL.md, or a flat `<name>.md` in the skills folder."""
 
 import difflib
 import re
@@ -14,18 +14,12 @@ _KEYS = ("decisis_lens", "decisis_paths", "decisis_source")
 _FLAT_KEYS = {"tags", "use_count", "success_rate"}
 _FLAT_KEY = re.compile(rf"^[ \t]*(?:{'|'.join(_FLAT_KEYS)})[ \t]*:", re.I | re.M)
 # Finds a `decisis-` key however it is written: nested, in a list, in quotes, or misspelt.
-_OUR_KEY = re.compile(
+_DECISIS_KEY = re.compile(
     r"""(?:^(?:[^\S\n]|-)*|[{,] *|^metadata: *)["']?"""
     r"""(?:decisis[-_.][\w-]+|de[cs]\w+[-_ ]lens|decisis:\s+lens)["']?\s*[:=]""",
     re.I | re.M,
 )
 _NAME = re.compile(r"\w[\w .-]{0,63}")
-
-
-def is_meant_for_review(text: str) -> bool:
-    """Whether the front matter marks this as a review skill, even if the skill is too damaged to load."""
-    front = split_front_matter(text)[0]
-    return bool(_OUR_KEY.search(front) or re.search(r"(?m)^(use_count|success_rate) *:", front))
 
 
 def parse_skill(path: str, text: str, *, built_in: bool = False) -> Skill | None:
@@ -35,18 +29,13 @@ def parse_skill(path: str, text: str, *, built_in: bool = False) -> Skill | None
     flat = file.name.lower() != "skill.md"
     if not front and file.stem.lower() != "readme" and re.search(r"^\s*decisis[-_]lens:", text[:2000], re.I | re.M):
         raise ValueError("its front matter must stand between two lines of `---`")
-    if not (_OUR_KEY.search(front) or (flat and _FLAT_KEY.search(front))):
+    if not (_DECISIS_KEY.search(front) or (flat and _FLAT_KEY.search(front))):
         return None
-    fields = _keyed(parse_mapping(front))
-    metadata = _keyed(fields.get("metadata"))
-    for keys in (fields, *(_keyed(value) for key, value in fields.items() if key != "metadata")):
-        if stray := next((key for key in _KEYS if key in keys), None):
-            raise ValueError(f"`{stray.replace('_', '-')}` must be indented under `metadata`")
-    for key in metadata.keys() - set(_KEYS):
-        if nearest := difflib.get_close_matches(key, _KEYS, n=1, cutoff=0.88):
-            raise ValueError(f"`{key}` is unknown; did you mean `{nearest[0]}`?".replace("_", "-"))
+    fields = _normalised_keys(parse_mapping(front))
+    metadata = _normalised_keys(fields.get("metadata"))
+    _reject_stray_keys(fields, metadata)
     if "decisis_lens" not in metadata and not (flat and _FLAT_KEYS & fields.keys()):
-        if _OUR_KEY.search(front):
+        if _DECISIS_KEY.search(front):
             raise ValueError(f"it needs a line such as `decisis-lens: {LENSES[0]}`, indented under `metadata:`")
         return None
     if not body:
@@ -58,7 +47,7 @@ def parse_skill(path: str, text: str, *, built_in: bool = False) -> Skill | None
         raise ValueError("its `name` must be up to 64 letters, digits and hyphens")
     tags = _items(fields.get("tags"))
     paths = tuple(_items(metadata.get("decisis_paths")))
-    path_matcher(paths)
+    path_matcher(paths)  # This raises ValueError for a malformed pattern.
     return Skill(
         name=name,
         description=" ".join(str(fields.get("description") or ", ".join(tags)).split()),
@@ -70,7 +59,23 @@ def parse_skill(path: str, text: str, *, built_in: bool = False) -> Skill | None
     )
 
 
-def _keyed(mapping: Any) -> dict[str, Any]:
+def is_meant_for_review(text: str) -> bool:
+    """Whether the front matter marks this as a review skill, even if the skill is too damaged to load."""
+    front = split_front_matter(text)[0]
+    return bool(_DECISIS_KEY.search(front) or re.search(r"(?m)^(use_count|success_rate) *:", front))
+
+
+def _reject_stray_keys(fields: dict[str, Any], metadata: dict[str, Any]) -> None:
+    """Raises ValueError for a `decisis-` key that is misplaced or misspelt."""
+    for keys in (fields, *(_normalised_keys(value) for key, value in fields.items() if key != "metadata")):
+        if stray := next((key for key in _KEYS if key in keys), None):
+            raise ValueError(f"`{stray.replace('_', '-')}` must be indented under `metadata`")
+    for key in metadata.keys() - set(_KEYS):
+        if nearest := difflib.get_close_matches(key, _KEYS, n=1, cutoff=0.88):
+            raise ValueError(f"`{key}` is unknown; did you mean `{nearest[0]}`?".replace("_", "-"))
+
+
+def _normalised_keys(mapping: Any) -> dict[str, Any]:
     items = mapping.items() if isinstance(mapping, dict) else ()
     return {key.lower().replace("-", "_"): value for key, value in items}
 

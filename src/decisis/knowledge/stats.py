@@ -1,4 +1,4 @@
-"""How each skill has done, and whether the comments are getting better. All of it derives from the ledger."""
+"""Computes from the ledger how well each skill does, and whether the bot's comments are getting better."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -24,7 +24,7 @@ class SkillStats:
 
     @property
     def expected_success(self) -> float:
-        """Starts at a half, and moves as the evidence grows. Silence is weaker evidence than a rejection."""
+        """A success rate that starts at 0.5 without evidence. An ignored comment counts as half a rejection."""
         return (self.accepted + 1) / (self.accepted + self.rejected + self.ignored / 2 + 2)
 
 
@@ -40,11 +40,11 @@ def skill_stats(entries: Iterable[Entry]) -> dict[str, SkillStats]:
 
 
 def success_by_skill(entries: Iterable[Entry]) -> dict[str, float]:
-    return {name: standing.expected_success for name, standing in skill_stats(entries).items()}
+    return {name: stats.expected_success for name, stats in skill_stats(entries).items()}
 
 
 def trend(entries: Iterable[Entry]) -> str:
-    """The share of comments that were fixed: the newer half of them against the older."""
+    """A sentence that compares the share of fixed comments in the newer half with that in the older half."""
     in_order = sorted(entries, key=lambda entry: entry.merged_at)
     fixed = [signal.kind == "fixed" for entry in in_order for signal in entry.signals if signal.kind in OUTCOMES]
     if not fixed:

@@ -1,4 +1,4 @@
-"""Names the files that were written for decisis, and that nothing reads because of their name or place."""
+"""Warns of files that look meant for decisis, but that it does not read because of their name or place."""
 
 import difflib
 import re
@@ -18,8 +18,8 @@ _CONFIG_ELSEWHERE = re.compile(
     r"|.+/\.decisis/config\.ya?ml"
 )
 _DOCUMENT = re.compile(r"(?i)(\.(ya?ml|toml|ini|cfg|md|markdown|txt)|/(config|settings)(\.json)?)$")
-# A skill in the wrong place gets a notice of its own.
-_NOT_MEANT = re.compile(r"(?i)/skills?/|/(readme|memory|skill)\.md$")
+# These get no notice here. `misplaced_skills` reports a skill in the wrong place.
+_EXEMPT = re.compile(r"(?i)/skills?/|/(readme|memory|skill)\.md$")
 
 
 def unused_files(tree: Tree, skills_dir: str) -> Iterator[str]:
@@ -34,7 +34,7 @@ def unused_files(tree: Tree, skills_dir: str) -> Iterator[str]:
         path: real
         for path, real in home.files.items()
         if path == HOME or path.startswith(OVERRIDES) or _DOCUMENT.search(path)
-        if not (_NOT_MEANT.search(path) or path.startswith(f"{skills_dir}/") or "/." in path)
+        if not (_EXEMPT.search(path) or path.startswith(f"{skills_dir}/") or "/." in path)
     }
     if not (elsewhere or inside):
         return
@@ -51,7 +51,7 @@ def unused_files(tree: Tree, skills_dir: str) -> Iterator[str]:
 
 
 def _used_indirectly(tree: Tree, skills_dir: str) -> set[str | None]:
-    """What skills, decision records and the root's instruction files link to or import."""
+    """The files that skills, decision records and the root's instruction files link to or import."""
     instructions, _ = load_instructions(tree.repo, tree.commit, [HOME])
     paths = [*record_files(tree), *(path for each in instructions for path in (each.path, *each.imports))]
     return {*map(tree.resolve, paths), *tree.walk(skills_dir).files.values()}
