@@ -5,7 +5,7 @@ import pytest
 from decisis.github.address import connect
 from decisis.knowledge.entries import Entry
 from decisis.knowledge.stats import skill_stats, trend
-from decisis.learn.edits import states
+from decisis.learn.edits import already_says
 from decisis.learn.remember import remember
 from decisis.options import command_context
 from tests.fakes.anthropic import call, error
@@ -155,5 +155,5 @@ def test_what_is_refused_costs_nothing_and_leaves_nothing(team, tell, model):
 def test_part_of_a_sentence_is_not_known():
     document = "Never log bodies. Retry reads\nonly once.\r\n\r\nUse tabs\r\n"
 
-    assert all(states(document, text) for text in ("Never log bodies", "Retry reads only once.", "Use tabs"))
-    assert not any(states(document, text) for text in ("log bodies.", "Never log", "Use tab"))
+    assert all(already_says(document, text) for text in ("Never log bodies", "Retry reads only once.", "Use tabs"))
+    assert not any(already_says(document, text) for text in ("log bodies.", "Never log", "Use tab"))

@@ -5,7 +5,7 @@ import skills_ref
 
 from decisis.knowledge.entries import Edit
 from decisis.learn.edits import apply_edit, as_amendment
-from decisis.learn.files import DECISIONS, MEMORY, BadEditError, KnowledgeFiles, with_memory
+from decisis.learn.files import DECISIONS, MEMORY, InvalidLessonError, KnowledgeFiles, with_memory
 
 FILE = ".claude/skills/cents/SKILL.md"
 CENTS = """---
@@ -141,7 +141,7 @@ def test_a_near_duplicate_amends_the_skill_that_exists(knowledge):
     ],
 )
 def test_text_that_could_act_is_refused(knowledge, text):
-    with pytest.raises(BadEditError, match="inert"):
+    with pytest.raises(InvalidLessonError, match="inert"):
         apply_edit(knowledge(), edit(text=text))
 
 
@@ -170,14 +170,14 @@ def test_code_can_still_be_named(knowledge):
     ],
 )
 def test_an_edit_that_would_do_harm_is_refused(knowledge, files, change, cause):
-    with pytest.raises(BadEditError, match=cause):
+    with pytest.raises(InvalidLessonError, match=cause):
         apply_edit(knowledge(files), change)
 
 
 @pytest.mark.parametrize("path", [".github/workflows/ci.yml", ".decisis/config.yml", ".claude/skills/../settings.json"])
 def test_nothing_else_can_be_written(knowledge, path):
-    with pytest.raises(BadEditError, match="outside"):
-        knowledge().writing({path: "x"})
+    with pytest.raises(InvalidLessonError, match="outside"):
+        knowledge().with_files({path: "x"})
 
 
 def linked_shelf(repo, files):
@@ -208,7 +208,7 @@ def test_the_first_skill_creates_the_folder_that_a_link_leads_to(repo):
 
 
 def test_nothing_is_written_through_a_link_that_leaves_the_repository(repo):
-    with pytest.raises(BadEditError, match="leads out"):
+    with pytest.raises(InvalidLessonError, match="leads out"):
         apply_edit(linked_shelf(repo, {".claude/skills": Path("../.git/hooks")}), edit())
 
 

@@ -1,1 +1,1 @@
-"""Learning on merge: signals, proposals, proof by replay, the ledger and the bot's pull requests."""
+"""Turns what a team confirms at merge into skills and decisions. Start at `command.py` and `pipeline.py`."""

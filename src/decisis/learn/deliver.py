@@ -1,4 +1,7 @@
-"""Brings proved lessons to the team. The ledger says what should exist, and each step makes only what does not."""
+"""Delivers proved lessons as bot pull requests or commits.
+
+The ledger says what should exist and each step creates only what is missing, so delivery is safe to run again.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,12 +15,12 @@ from decisis.knowledge.entries import Entry, Event, Proposal, State
 from decisis.knowledge.ledger import Ledger
 from decisis.learn import pull_text
 from decisis.learn.edits import apply_edit, is_repeat
-from decisis.learn.files import BadEditError, KnowledgeFiles, with_memory
+from decisis.learn.files import InvalidLessonError, with_memory
 from decisis.learn.project import Project
 
 MAX_OPEN = 3
-_RACES = 5
-_RECHECKED = 10  # The latest declined ones, in case they were reopened.
+_PUSH_ATTEMPTS = 5
+_DECLINED_RECHECKED = 10  # This many declined pull requests are looked up again, in case they were reopened.
 
 
 @dataclass
@@ -28,16 +31,16 @@ class Delivery:
     notices: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
 
-    def settle(self) -> None:
+    def sync_with_github(self) -> None:
         """Records which of the bot's pull requests were merged, and which were closed."""
         github, entries = self.project.github, self.ledger.entries
         if github:
-            for branch in (*_by_branch(entries, "open"), *list(_by_branch(entries, "declined"))[-_RECHECKED:]):
+            for branch in (*_by_branch(entries, "open"), *list(_by_branch(entries, "declined"))[-_DECLINED_RECHECKED:]):
                 if pull := github.find_pull(branch):
                     self._record(branch, "offer" if pull.is_open else "merge" if pull.merged_at else "decline")
 
     def deliver(self, *, release_held: bool = False) -> None:
-        """What goes wrong is kept in `failures`."""
+        """Delivers all waiting lessons. Errors are collected in `failures`, and not raised."""
         try:
             if release_held:
                 self._release_held()
@@ -46,7 +49,7 @@ class Delivery:
             self.failures.append(str(error))
 
     def _release_held(self) -> None:
-        """All that a run over history has kept back goes into one pull request."""
+        """Queues all the lessons that a run over history held back, on one shared branch."""
 
         def release(entries: Mapping[str, Entry]) -> list[Entry]:
             taken = {entry.branch for entry in entries.values()}
@@ -60,32 +63,33 @@ class Delivery:
         if self.project.config.learn == "commit" and self.project.github:
             for branch, entries in _by_branch(self.ledger.entries, "waiting").items():
                 if all(proposal.status == "passed" for entry in entries for proposal in entry.offered):
-                    self._commit(branch)
-        self.ledger.update(lambda entries: list(self._admit(entries)), "Offer lessons")
+                    self._commit_directly(branch)
+        self.ledger.update(lambda entries: list(self._take_free_slots(entries)), "Offer lessons")
         for branch, entries in _by_branch(self.ledger.entries, "open").items():
             try:
-                self._offer(branch, entries)
+                self._open_or_update(branch, entries)
             except DecisisError as error:
                 self.failures.append(str(error))
         if waiting := len(_by_branch(self.ledger.entries, "waiting")):
             self.notices.append(f"Until the open learning pull requests are merged or closed, {waiting} more wait.")
 
-    def _admit(self, entries: Mapping[str, Entry]) -> Iterator[Entry]:
-        """A place among the open ones is taken in the ledger first, so racing runs cannot exceed the cap."""
+    def _take_free_slots(self, entries: Mapping[str, Entry]) -> Iterator[Entry]:
+        """Marks waiting entries as open. The ledger is written first, so concurrent runs cannot exceed MAX_OPEN."""
         taken = [entry for entry in entries.values() if entry.state in ("open", "declined")]
-        places = MAX_OPEN - len(_by_branch(entries, "open")) if self.project.github else len(entries)
+        slots = MAX_OPEN - len(_by_branch(entries, "open")) if self.project.github else len(entries)
         for branch, group in _by_branch(entries, "waiting").items():
-            if places <= 0:
+            if slots <= 0:
                 return
-            fresh = self._still_new(group, taken)
-            if _skills_of(fresh) & _skills_of(entry for entry in taken if entry.state != "declined"):
-                continue  # It will amend what the open one adds.
+            fresh = self._drop_known_lessons(group, taken)
+            if _added_skills(fresh) & _added_skills(entry for entry in taken if entry.state != "declined"):
+                continue  # An open pull request adds the same skill, so this one waits and amends it later.
             taken += fresh
-            places -= any(entry.offered for entry in fresh)
+            slots -= any(entry.offered for entry in fresh)
             for entry in fresh:
                 yield entry.after("offer" if entry.offered else "drop").but(branch=branch)
 
-    def _still_new(self, group: Sequence[Entry], taken: Sequence[Entry]) -> list[Entry]:
+    def _drop_known_lessons(self, group: Sequence[Entry], taken: Sequence[Entry]) -> list[Entry]:
+        """Marks the proposals that have become stale or duplicate while they waited."""
         knowledge, result = self.project.knowledge(), []
         for entry in group:
             proposals = list(entry.proposals)
@@ -94,7 +98,7 @@ class Delivery:
                     continue
                 try:
                     edited = apply_edit(knowledge, proposal.edit)
-                except BadEditError as error:
+                except InvalidLessonError as error:
                     self._no_longer_applies(proposal, error)
                     proposals[index] = proposal.but(status="stale")
                     continue
@@ -106,12 +110,12 @@ class Delivery:
             result.append(entry.but(proposals=tuple(proposals)))
         return result
 
-    def _commit(self, branch: str) -> None:
+    def _commit_directly(self, branch: str) -> None:
         project, entries = self.project, _by_branch(self.ledger.entries, "waiting")[branch]
-        for _ in range(_RACES):
+        for _ in range(_PUSH_ATTEMPTS):
             tip = self._tip()
             try:
-                commit = self._build(tip, entries)
+                commit = self._build_commit(tip, entries)
                 if commit is None or project.remote.push(commit, project.branch, tip):
                     self._record(branch, "merge")
                     self.notices.append(f"Committed to {project.branch}: {pull_text.title(entries)}.")
@@ -120,12 +124,12 @@ class Delivery:
                 self.notices.append(f"{project.branch} is protected, so the lesson comes as a pull request.")
                 return
 
-    def _offer(self, branch: str, entries: Sequence[Entry]) -> None:
+    def _open_or_update(self, branch: str, entries: Sequence[Entry]) -> None:
         project, tip = self.project, self._tip()
         pushed = project.remote.fetch_branch(branch)
-        if pushed is None and entries[0].pushed:  # Someone has deleted it.
-            return self._record(branch, "decline" if self._build(tip, entries) else "merge")
-        commit = self._build(tip, entries) if pushed is None or self._is_outdated(pushed, tip) else None
+        if pushed is None and entries[0].pushed:  # Someone has deleted the branch.
+            return self._record(branch, "decline" if self._build_commit(tip, entries) else "merge")
+        commit = self._build_commit(tip, entries) if pushed is None or self._is_outdated(pushed, tip) else None
         if pushed is None and commit is None:  # The default branch has the lessons already.
             return self._record(branch, "merge")
         title, body = pull_text.title(entries), pull_text.body(entries)
@@ -143,7 +147,10 @@ class Delivery:
         return None
 
     def _is_outdated(self, pushed: str, tip: str) -> bool:
-        """Whether the branch is the bot's one commit, and would now conflict: every lesson edits the index."""
+        """Whether the branch holds only the bot's commit, and its files have since changed on the default branch.
+
+        This is common, because every lesson edits MEMORY.md.
+        """
         history, repo = self.project.history, self.project.repo
         commit = history.commit(pushed)
         if not commit or commit.committer_email != BOT_EMAIL or len(commit.parents) != 1:
@@ -155,25 +162,25 @@ class Delivery:
         then, now = self.project.knowledge(parent), self.project.knowledge(tip)
         return any(then.text(path) != now.text(path) for path in paths)
 
-    def _build(self, tip: str, entries: Sequence[Entry]) -> str | None:
+    def _build_commit(self, tip: str, entries: Sequence[Entry]) -> str | None:
         """A commit with the lessons, or None when the tip has them all."""
-        knowledge: KnowledgeFiles = self.project.knowledge(tip)
+        knowledge = self.project.knowledge(tip)
         for proposal in (proposal for entry in entries for proposal in entry.offered):
             try:
                 knowledge = apply_edit(knowledge, proposal.edit)
-            except BadEditError as error:
+            except InvalidLessonError as error:
                 self._no_longer_applies(proposal, error)
         if not knowledge.written:
             return None
         return self.project.remote.commit(tip, with_memory(knowledge).written, pull_text.title(entries))
 
-    def _no_longer_applies(self, proposal: Proposal, error: BadEditError) -> None:
+    def _no_longer_applies(self, proposal: Proposal, error: InvalidLessonError) -> None:
         self.notices.append(f"The lesson {proposal.edit.name} no longer applies. {error}")
 
     def _tip(self) -> str:
-        return (
-            self.project.remote.fetch_branch(self.project.branch) if self.project.github else None
-        ) or self.project.tip
+        project = self.project
+        fetched = project.remote.fetch_branch(project.branch) if project.github else None
+        return fetched or project.tip
 
     def _record(self, branch: str, event: Event, **changes: object) -> None:
         """Applies an event to all entries that share this branch."""
@@ -186,12 +193,12 @@ class Delivery:
         self.ledger.update(moved, f"{event.title()} {branch}")
 
 
-def _skills_of(entries: Iterable[Entry]) -> set[str]:
+def _added_skills(entries: Iterable[Entry]) -> set[str]:
     return {proposal.edit.name for entry in entries for proposal in entry.offered if proposal.edit.action == "add"}
 
 
 def _by_branch(entries: Mapping[str, Entry], state: State) -> dict[str, list[Entry]]:
-    """In the order in which they were proved."""
+    """The entries in this state, grouped by branch, in the order in which they were proved."""
     groups = defaultdict(list)
     for entry in sorted(entries.values(), key=lambda entry: entry.order):
         if entry.state == state:

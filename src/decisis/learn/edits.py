@@ -1,4 +1,4 @@
-"""Applies a lesson to the shelf. Applying it a second time changes nothing."""
+"""Applies an edit to the skills or the decision log, and recognises an edit that repeats what is already known."""
 
 import io
 import re
@@ -12,7 +12,7 @@ from ruamel.yaml.error import YAMLError
 from decisis.errors import UnreadableError
 from decisis.knowledge.entries import Edit, Entry
 from decisis.knowledge.skills import companions
-from decisis.learn.files import DECISIONS, BadEditError, KnowledgeFiles
+from decisis.learn.files import DECISIONS, InvalidLessonError, KnowledgeFiles
 from decisis.learn.sanitise import active_content
 from decisis.models import Skill
 from decisis.text.documents import split_front_matter
@@ -20,7 +20,7 @@ from decisis.text.globs import path_matcher
 from decisis.text.words import overlap, words
 
 TEXT_CHARACTERS = 2_500
-SAME_LESSON = 0.6
+_SAME_LESSON_OVERLAP = 0.6
 _LINE_CHARACTERS = 500
 _NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
 _NEXT_DOCUMENT = "\n---\n"
@@ -32,153 +32,134 @@ _LOG_HEADER = (
 
 
 def apply_edit(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
-    """Raises BadEditError. What was written is read back as a review would read it."""
+    """The files after the edit, or `knowledge` itself if it already holds the lesson.
+
+    The result is loaded as a review would load it. Raises InvalidLessonError if that fails or the edit is invalid.
+    """
     _validate(edit)
     try:
         if edit.action == "decision":
             return _append_decision(knowledge, edit)
         skill = knowledge.skills.get(edit.name)
         if skill and not skill.file:
-            raise BadEditError(f"{edit.name} is built in and cannot be edited. Use a new name.")
+            raise InvalidLessonError(f"{edit.name} is built in and cannot be edited. Use a new name.")
         if edit.action == "retire":
-            return knowledge.removing(_entries(knowledge, skill)) if skill else knowledge
+            return knowledge.without_files(_paths_to_remove(knowledge, skill)) if skill else knowledge
         edited = _amend(knowledge, skill, edit) if skill else _add(knowledge, edit)
     except UnreadableError as error:
-        raise BadEditError(f"A file that it edits cannot be read: {error}") from error
+        raise InvalidLessonError(f"A file that it edits cannot be read: {error}") from error
     if edit.name not in edited.skills or set(edited.notices) - set(knowledge.notices):
-        raise BadEditError(f"The skill would not load. {' '.join(edited.notices)}")
+        raise InvalidLessonError(f"The skill would not load. {' '.join(edited.notices)}")
     return _add_rule(edited, edit) if edit.rule else edited
-
-
-def as_amendment(edit: Edit, skills: Iterable[Skill]) -> Edit:
-    """A new skill that says nearly what one of the team's says amends that one instead."""
-    if edit.action != "add":
-        return edit
-    own = {skill.name: skill for skill in skills if skill.file}
-    said = words(f"{edit.description} {edit.text}")
-    likeness = {name: overlap(said, words(f"{skill.description} {skill.body}")) for name, skill in own.items()}
-    nearest = edit.name if edit.name in own else max(likeness, key=likeness.__getitem__, default=None)
-    if nearest is None or (nearest != edit.name and likeness[nearest] < SAME_LESSON):
-        return edit
-    return edit.but(action="amend", name=nearest, description="")
-
-
-def is_repeat(edit: Edit, entries: Iterable[Entry]) -> bool:
-    """Whether one of these entries offers the same lesson. Of one that was declined, the name is enough."""
-    for entry in entries:
-        told_by_name = edit.action in ("retire", "merge") or (entry.state == "declined" and edit.action == "add")
-        for other in (proposal.edit for proposal in entry.offered):
-            if _says_the_same(edit, other) or (told_by_name and (edit.action, edit.name) == (other.action, other.name)):
-                return True
-    return False
-
-
-def states(document: str, text: str) -> bool:
-    """Whether the text stands there as whole sentences. "Log it" is not stated by "Never log it"."""
-    said = r"\s+".join(map(re.escape, text.split()))
-    return bool(re.search(rf"(?m)(?:^(?:[-*] )?|[.!?] ){said}(?:(?<=[.!?])\s|[.!?]?\r?$|[.!?] |{_SCOPE})", document))
-
-
-def _says_the_same(one: Edit, other: Edit) -> bool:
-    # An exception shares its words with the lesson that it narrows.
-    comparable = (one.action == "exception") == (other.action == "exception")
-    return comparable and overlap(words(one.text), words(other.text)) >= SAME_LESSON
 
 
 def _validate(edit: Edit) -> None:
     if edit.action != "decision" and not all(map(_NAME.fullmatch, (edit.name, *edit.absorbs))):
-        raise BadEditError("A skill's name is up to 64 lower-case letters, digits and single hyphens.")
+        raise InvalidLessonError("A skill's name is up to 64 lower-case letters, digits and single hyphens.")
     lines = (edit.name, edit.lesson, edit.description, " ".join(edit.paths))
     if len(edit.text) > TEXT_CHARACTERS or any(len(line) > _LINE_CHARACTERS or "\n" in line for line in lines):
-        raise BadEditError(f"`text` has at most {TEXT_CHARACTERS} characters, and each other field is one short line.")
+        raise InvalidLessonError(
+            f"`text` has at most {TEXT_CHARACTERS} characters, and each other field is one short line."
+        )
     if found := next(filter(None, map(active_content, (edit.text, *lines))), None):
-        raise BadEditError(f"Learned text must be inert, and this holds {found}.")
+        raise InvalidLessonError(f"Learned text must be inert, and this holds {found}.")
     if "---" in " ".join(lines):
-        raise BadEditError("Three dashes would end the front matter.")
-    if bool(edit.text) == (edit.action in ("retire", "merge")) or bool(edit.absorbs) != (edit.action == "merge"):
-        raise BadEditError("Only a merge has `absorbs`. A merge or a retirement has no `text`; all others need one.")
+        raise InvalidLessonError("Three dashes would end the front matter.")
+    needs_text, needs_absorbs = edit.action not in ("retire", "merge"), edit.action == "merge"
+    if bool(edit.text) != needs_text or bool(edit.absorbs) != needs_absorbs:
+        raise InvalidLessonError(
+            "Only a merge has `absorbs`. A merge or a retirement has no `text`; all others need one."
+        )
+    _validate_paths(edit)
+
+
+def _validate_paths(edit: Edit) -> None:
     try:
         matches = path_matcher(edit.paths)
     except ValueError as error:
-        raise BadEditError(f"{error}.") from error
+        raise InvalidLessonError(f"{error}.") from error
     if any(re.search(r"[\s,]", pattern) for pattern in edit.paths):
-        raise BadEditError("A path pattern cannot hold a space or a comma. Write `?` for one.")
+        raise InvalidLessonError("A path pattern cannot hold a space or a comma. Write `?` for one.")
     if edit.action == "exception" and (not edit.paths or matches("any/where/else")):
-        raise BadEditError("An exception must be narrow: give the `paths` where it holds.")
+        raise InvalidLessonError("An exception must be narrow: give the `paths` where it holds.")
 
 
 def _add(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
     folder = f"{knowledge.skills_dir}/{edit.name}"
     if edit.action in ("amend", "merge"):
-        raise BadEditError(f"This repository has no review skill named {edit.name}.")
+        raise InvalidLessonError(f"This repository has no review skill named {edit.name}.")
     if knowledge.tree.is_file(folder):
-        raise BadEditError(f"The name {edit.name} is taken by a link, a submodule or a file.")
+        raise InvalidLessonError(f"The name {edit.name} is taken by a link, a submodule or a file.")
     if knowledge.under(folder) or knowledge.text(f"{folder}.md") is not None:
-        raise BadEditError(f"The name {edit.name} is taken by a file that is no review skill, or is damaged.")
+        raise InvalidLessonError(f"The name {edit.name} is taken by a file that is no review skill, or is damaged.")
     if not edit.description or not edit.lenses:
-        raise BadEditError("A new skill needs a `description` and a `lens`.")
+        raise InvalidLessonError("A new skill needs a `description` and a `lens`.")
     fields = {"name": edit.name, "description": edit.description}
-    text = skill_text("", fields, metadata(edit.lenses, edit.paths, [edit.source]), _extended("", edit))
-    return knowledge.writing({f"{folder}/SKILL.md": text})
+    text = _skill_text("", fields, _metadata(edit.lenses, edit.paths, [edit.source]), _edited_body("", edit))
+    return knowledge.with_files({f"{folder}/SKILL.md": text})
 
 
 def _add_rule(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
     file = knowledge.skills[edit.name].file or ""
     if not companions(file, "check"):
-        raise BadEditError(f"{file} is a flat file, so it has no place for a rule.")
+        raise InvalidLessonError(f"{file} is a flat file, so it has no place for a rule.")
     for stem, text in (("check", edit.rule), ("examples", edit.examples)):
         path = max(companions(file, stem), key=lambda path: knowledge.text(path) is not None)
         old = knowledge.text(path) or ""
         if text not in old.replace("\r\n", "\n"):
-            start = f"{old.rstrip()}{with_line_ends_of(old, _NEXT_DOCUMENT)}" if old.strip() else ""
-            knowledge = knowledge.writing({path: start + with_line_ends_of(old, text)})
+            start = f"{old.rstrip()}{_with_line_ends_of(old, _NEXT_DOCUMENT)}" if old.strip() else ""
+            knowledge = knowledge.with_files({path: start + _with_line_ends_of(old, text)})
     return knowledge
 
 
 def _amend(knowledge: KnowledgeFiles, skill: Skill, edit: Edit) -> KnowledgeFiles:
     absorbed = [knowledge.skills[name] for name in edit.absorbs if name in knowledge.skills and name != skill.name]
-    if any(not other.file or len(_files(knowledge, other)) > 1 for other in absorbed):
-        raise BadEditError("Only the repository's own skills of a single file can be merged into another.")
-    body = _extended("\n\n".join([skill.body, *(f"## {other.name}\n\n{other.body}" for other in absorbed)]), edit)
+    if any(not other.file or len(_skill_files(knowledge, other)) > 1 for other in absorbed):
+        raise InvalidLessonError("Only the repository's own skills of a single file can be merged into another.")
+    body = _edited_body("\n\n".join([skill.body, *(f"## {other.name}\n\n{other.body}" for other in absorbed)]), edit)
     if body == skill.body:
         return knowledge
     assert skill.file
     parts = (skill, *absorbed)
     everywhere = not all(part.paths for part in parts)
-    ours = metadata(
+    review_keys = _metadata(
         [*(lens for part in parts for lens in part.lenses), *edit.lenses],
         [] if everywhere else [*(path for part in parts for path in part.paths), *edit.paths],
         [*(link for part in parts for link in (part.source or "").split()), edit.source],
     )
     fields = {"description": edit.description} if edit.description and edit.action in ("amend", "merge") else {}
-    text = skill_text(knowledge.text(skill.file) or "", fields, ours, body)
-    edited = knowledge.writing({skill.file: text})
-    return edited.removing(entry for other in absorbed for entry in _entries(knowledge, other)) if absorbed else edited
+    text = _skill_text(knowledge.text(skill.file) or "", fields, review_keys, body)
+    edited = knowledge.with_files({skill.file: text})
+    return (
+        edited.without_files(entry for other in absorbed for entry in _paths_to_remove(knowledge, other))
+        if absorbed
+        else edited
+    )
 
 
-def _extended(body: str, edit: Edit) -> str:
-    """Lessons go above the exceptions, and exceptions at the end."""
+def _edited_body(body: str, edit: Edit) -> str:
+    """The skill's body with the edit's text. Lessons go above the exceptions, and exceptions at the end."""
     if edit.action == "exception":
         item = f"- In {', '.join(f'`{path}`' for path in edit.paths)}: {' '.join(edit.text.split())}"
         if item in body:
             return body
         return f"{body}\n{item}" if _EXCEPTIONS in body else f"{body}\n\n{_EXCEPTIONS}\n\n{item}".lstrip()
-    is_there = edit.text in body if edit.replaces else states(body, edit.text)
+    is_there = edit.text in body if edit.replaces else already_says(body, edit.text)
     if is_there or not edit.text:
         return body
     if edit.replaces:
         if body.count(edit.replaces) != 1:
-            raise BadEditError("`replaces` must quote a passage that stands exactly once in the skill.")
+            raise InvalidLessonError("`replaces` must quote a passage that stands exactly once in the skill.")
         changed = body.replace(edit.replaces, edit.text)
         if active_content(changed) and not active_content(body):
-            raise BadEditError("The text would not be inert in that place.")
+            raise InvalidLessonError("The text would not be inert in that place.")
         return changed
     lessons, heading, exceptions = body.partition(_EXCEPTIONS)
     return "\n\n".join(filter(None, (lessons.strip(), edit.text, heading + exceptions)))
 
 
-def _files(knowledge: KnowledgeFiles, skill: Skill) -> list[str]:
-    """All in the skill's folder, unless it shares that folder."""
+def _skill_files(knowledge: KnowledgeFiles, skill: Skill) -> list[str]:
+    """Every file in the skill's folder, or only the skill's own file if other skills share that folder."""
     file = PurePosixPath(skill.file or "")
     has_folder = file.name.lower() == "skill.md" and str(file.parent) != knowledge.skills_dir
     folder = knowledge.under(str(file.parent)) if has_folder else []
@@ -186,10 +167,10 @@ def _files(knowledge: KnowledgeFiles, skill: Skill) -> list[str]:
     return folder if folder and others.isdisjoint(folder) else [str(file)]
 
 
-def _entries(knowledge: KnowledgeFiles, skill: Skill) -> set[str]:
-    """The real files and links that go when a skill goes. Of a link to a shared file, only the link."""
+def _paths_to_remove(knowledge: KnowledgeFiles, skill: Skill) -> set[str]:
+    """The files and symbolic links to delete with a skill. A shared file that it only links to is kept."""
     tree, file = knowledge.tree, skill.file or ""
-    paths, folder = _files(knowledge, skill), str(PurePosixPath(file).parent)
+    paths, folder = _skill_files(knowledge, skill), str(PurePosixPath(file).parent)
     # A linked folder may hold more than the skill, such as source code.
     if len(paths) > 1 and tree.is_file(folder):
         paths = [folder, file, *companions(file, "check"), *companions(file, "examples")]
@@ -199,41 +180,41 @@ def _entries(knowledge: KnowledgeFiles, skill: Skill) -> set[str]:
 def _append_decision(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
     log = knowledge.text(DECISIONS) or _LOG_HEADER
     text = " ".join(edit.text.split()).lstrip("#>-*`~ ")
-    if states(log, text):
+    if already_says(log, text):
         return knowledge
     taken = re.findall(r"\bD-(\d{1,6})\b", " ".join([log, *(decision.id for decision in knowledge.decisions)]))
     name = f"D-{max(map(int, taken), default=0) + 1:03}"
     scope = f"{_SCOPE}{', '.join(f'`{path}`' for path in edit.paths)}." if edit.paths else ""
     source = f"\nSource: {edit.source}\n" if edit.source else ""
-    entry = with_line_ends_of(log, f"\n## {name}: {edit.name}\n\n{text}{scope}\n{source}")
-    edited = knowledge.writing({DECISIONS: log + ("" if log.endswith("\n") else "\n") + entry})
+    entry = _with_line_ends_of(log, f"\n## {name}: {edit.name}\n\n{text}{scope}\n{source}")
+    edited = knowledge.with_files({DECISIONS: log + ("" if log.endswith("\n") else "\n") + entry})
     if name not in (decision.id for decision in edited.decisions):
-        raise BadEditError("The decision would not be read as one in force. Word it as a plain rule.")
+        raise InvalidLessonError("The decision would not be read as one in force. Word it as a plain rule.")
     return edited
 
 
-def metadata(lenses: Iterable[str], paths: Iterable[str], sources: Iterable[str]) -> dict[str, str]:
+def _metadata(lenses: Iterable[str], paths: Iterable[str], sources: Iterable[str]) -> dict[str, str]:
     values = {"lens": lenses, "paths": paths, "source": sources, "version": ["1"]}
     return {f"decisis-{key}": " ".join(dict.fromkeys(filter(None, items))) for key, items in values.items()}
 
 
-def skill_text(old: str, fields: dict[str, str], ours: dict[str, str], body: str) -> str:
-    """`old` with these fields and metadata set, and a new body. An empty value in `ours` removes its key."""
+def _skill_text(old: str, fields: dict[str, str], review_keys: dict[str, str], body: str) -> str:
+    """The skill file `old` with these fields, metadata keys and body. An empty value removes a metadata key."""
     try:
         front = _yaml().load(split_front_matter(old)[0]) or {}
     except YAMLError as error:
-        raise BadEditError(f"The skill's front matter cannot be edited: {error}") from error
+        raise InvalidLessonError(f"The skill's front matter cannot be edited: {error}") from error
     for name, value in fields.items():
-        front[_spelling(front, name)] = value
-    name = _spelling(front, "metadata")
+        front[_existing_key(front, name)] = value
+    name = _existing_key(front, "metadata")
     if not isinstance(front.get(name), dict):
         front[name] = {}
-    for key, value in ours.items():
+    for key, value in review_keys.items():
         if value:
-            front[name][_spelling(front[name], key)] = value
+            front[name][_existing_key(front[name], key)] = value
         else:
-            front[name].pop(_spelling(front[name], key), None)
-    return with_line_ends_of(old, f"---\n{dump_yaml(front)}---\n\n{body}\n")
+            front[name].pop(_existing_key(front[name], key), None)
+    return _with_line_ends_of(old, f"---\n{dump_yaml(front)}---\n\n{body}\n")
 
 
 def dump_yaml(value: object) -> str:
@@ -242,11 +223,12 @@ def dump_yaml(value: object) -> str:
     return text.getvalue()
 
 
-def with_line_ends_of(old: str, new: str) -> str:
+def _with_line_ends_of(old: str, new: str) -> str:
     return new.replace("\n", "\r\n") if "\r\n" in old else new
 
 
-def _spelling(mapping: dict[Any, Any], key: str) -> str:
+def _existing_key(mapping: dict[Any, Any], key: str) -> str:
+    """The key as the file already spells it, such as `Decisis_Lens` for `decisis-lens`."""
     return next((str(other) for other in mapping if str(other).lower().replace("_", "-") == key), key)
 
 
@@ -254,3 +236,40 @@ def _yaml() -> YAML:
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 100_000
     return yaml
+
+
+def as_amendment(edit: Edit, skills: Iterable[Skill]) -> Edit:
+    """Turns a new skill into an amendment if the team has one with the same name or nearly the same words."""
+    if edit.action != "add":
+        return edit
+    own = {skill.name: skill for skill in skills if skill.file}
+    said = words(f"{edit.description} {edit.text}")
+    likeness = {name: overlap(said, words(f"{skill.description} {skill.body}")) for name, skill in own.items()}
+    nearest = edit.name if edit.name in own else max(likeness, key=likeness.__getitem__, default=None)
+    if nearest is None or (nearest != edit.name and likeness[nearest] < _SAME_LESSON_OVERLAP):
+        return edit
+    return edit.but(action="amend", name=nearest, description="")
+
+
+def is_repeat(edit: Edit, entries: Iterable[Entry]) -> bool:
+    """Whether one of these entries offers the same lesson. A declined skill is also recognised by its name alone."""
+    for entry in entries:
+        name_is_enough = edit.action in ("retire", "merge") or (entry.state == "declined" and edit.action == "add")
+        for other in (proposal.edit for proposal in entry.offered):
+            if _says_the_same(edit, other) or (
+                name_is_enough and (edit.action, edit.name) == (other.action, other.name)
+            ):
+                return True
+    return False
+
+
+def already_says(document: str, text: str) -> bool:
+    """Whether the document holds the text as whole sentences. "Never log it" does not say "Log it"."""
+    said = r"\s+".join(map(re.escape, text.split()))
+    return bool(re.search(rf"(?m)(?:^(?:[-*] )?|[.!?] ){said}(?:(?<=[.!?])\s|[.!?]?\r?$|[.!?] |{_SCOPE})", document))
+
+
+def _says_the_same(one: Edit, other: Edit) -> bool:
+    # An exception shares its words with the lesson that it narrows.
+    comparable = (one.action == "exception") == (other.action == "exception")
+    return comparable and overlap(words(one.text), words(other.text)) >= _SAME_LESSON_OVERLAP

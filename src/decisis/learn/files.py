@@ -1,4 +1,4 @@
-"""The files that learning may write, as they are at a commit or as they would be after some edits."""
+"""The files that learning may write (skills, the decision log and MEMORY.md), with pending edits laid over them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -19,57 +19,58 @@ from decisis.text.paths import ancestors
 DECISIONS = ".decisis/DECISIONS.md"
 MEMORY = ".decisis/MEMORY.md"
 
-_MARK = "<!-- decisis:memory v1 -->"
-_LISTED = 500
+_MEMORY_MARKER = "<!-- decisis:memory v1 -->"
+_MEMORY_ROWS = 500
 
 
-class BadEditError(DecisisError):
-    """Its message goes back to the learner."""
+class InvalidLessonError(DecisisError):
+    """A lesson cannot be applied. The message goes back to the model that proposed it."""
 
 
 @dataclass(frozen=True)
 class KnowledgeFiles:
-    """A value: each edit gives a new one. Nothing is written until `written` is committed."""
+    """The files at a commit. Each edit returns a new value, and nothing is stored until `written` is committed."""
 
     repo: Repository
     commit: str
     skills_dir: str
-    written: Mapping[str, str | None] = field(default_factory=dict)  # By real path, so no link is replaced.
+    # The keys are resolved paths, so that a symbolic link is written through and not replaced. None deletes a file.
+    written: Mapping[str, str | None] = field(default_factory=dict)
 
-    def writing(self, files: Mapping[str, str]) -> "KnowledgeFiles":
-        """The one gate for every file that learning writes."""
+    def with_files(self, files: Mapping[str, str]) -> "KnowledgeFiles":
+        """Every write by learning passes through here, so this is where the allowed paths are enforced."""
         written = dict(self.written)
         for path, text in files.items():
             if not (path in (DECISIONS, MEMORY) or path.startswith(f"{self.skills_dir}/")) or ".." in path.split("/"):
-                raise BadEditError(f"{path} is outside the skills folder.")
+                raise InvalidLessonError(f"{path} is outside the skills folder.")
             if text and path != MEMORY and self._has_guessed_encoding(self.tree.resolve(path) or path):
-                raise BadEditError(f"{path} is not UTF-8, so it cannot be edited without harm.")
+                raise InvalidLessonError(f"{path} is not UTF-8, so it cannot be edited without harm.")
             try:
                 real = self.tree.locate(path, to_write=True)
             except UnreadableError as error:
-                raise BadEditError(f"{path} cannot be written: {str(error).rstrip('.')}.") from error
+                raise InvalidLessonError(f"{path} cannot be written: {str(error).rstrip('.')}.") from error
             if self.tree.exists(real) and real not in self.tree.files:
-                raise BadEditError(f"{path} is a folder, or a link to one.")
+                raise InvalidLessonError(f"{path} is a folder, or a link to one.")
             if file := next((up for up in ancestors(real) if up in self.tree.files), None):
-                raise BadEditError(f"{path} cannot be written, because {file} is a file.")
+                raise InvalidLessonError(f"{path} cannot be written, because {file} is a file.")
             written[real] = text
         return replace(self, written=written)
 
-    def removing(self, entries: Iterable[str]) -> "KnowledgeFiles":
-        """Without these real files or links, and without the links in the skills folder that led to them."""
-        knowledge = self._without(entries)
+    def without_files(self, entries: Iterable[str]) -> "KnowledgeFiles":
+        """Deletes these files or symbolic links, and any link in the skills folder that would then be broken."""
+        knowledge = self._with_deleted(entries)
         lost = knowledge.tree.walk(self.skills_dir).lost.keys() - self.tree.walk(self.skills_dir).lost.keys()
-        knowledge = knowledge._without(filter(None, map(self.tree.entry, lost - {self.skills_dir})))
+        knowledge = knowledge._with_deleted(filter(None, map(self.tree.entry, lost - {self.skills_dir})))
         # Git keeps no empty folder, and a link or a setting that leads to none is reported as broken.
         is_broken = set(knowledge.notices) - set(self.notices) and not knowledge.under(self.skills_dir)
-        return knowledge.writing({f"{self.skills_dir}/.gitkeep": ""}) if is_broken else knowledge
+        return knowledge.with_files({f"{self.skills_dir}/.gitkeep": ""}) if is_broken else knowledge
 
     def text(self, path: str) -> str | None:
         real = self.tree.resolve(path)
         return self.tree.text(real) if real and real in self.tree.files else None
 
     def under(self, folder: str) -> list[str]:
-        """The files and links in a folder, by their paths through it. The links among them are not entered."""
+        """The files and links in a folder, which may itself be a link. Links inside it are not followed."""
         real = self.tree.resolve(folder)
         return [folder + path[len(real) :] for path in self.tree.below(real)] if real else []
 
@@ -91,9 +92,9 @@ class KnowledgeFiles:
         return load_decisions(self.tree)[0]
 
     def for_replay(self, base: str) -> Knowledge:
-        """These skills, prompts and decision log, for the review of a past change.
+        """The current skills, prompts and decision log, for the review of a past change.
 
-        An ADR that was written later could give the defect away, so the other decisions are those of its `base`.
+        An ADR that was written later could give the defect away, so all other decisions are read at `base`.
         """
         log = self.text(DECISIONS)
         try:
@@ -113,18 +114,18 @@ class KnowledgeFiles:
         except UnreadableError:
             return False
 
-    def _without(self, entries: Iterable[str]) -> "KnowledgeFiles":
+    def _with_deleted(self, entries: Iterable[str]) -> "KnowledgeFiles":
         return replace(self, written={**self.written, **dict.fromkeys(entries)})
 
 
 def with_memory(knowledge: KnowledgeFiles) -> KnowledgeFiles:
-    """A file of that name that a person wrote is left alone. A place that cannot be written holds up no lesson."""
-    if not (knowledge.text(MEMORY) or _MARK).startswith(_MARK):
+    """Regenerates the index MEMORY.md, unless a person wrote that file or it cannot be written."""
+    if not (knowledge.text(MEMORY) or _MEMORY_MARKER).startswith(_MEMORY_MARKER):
         return knowledge
     to_root = "../" * (knowledge.tree.resolve(MEMORY) or MEMORY).count("/")
 
     def link(label: str, path: str) -> str:
-        """To the real file, since GitHub's pages follow no symbolic link."""
+        """Links to the resolved path, because GitHub's pages do not follow symbolic links."""
         return f"[{sanitise.code_span(label)}]({to_root}{quote(knowledge.tree.resolve(path) or path)})"
 
     own = [skill for skill in knowledge.skills.values() if skill.file]
@@ -136,13 +137,13 @@ def with_memory(knowledge: KnowledgeFiles) -> KnowledgeFiles:
     ]
     decisions = [f"- {link(d.id, d.path)}: {sanitise.inline(d.title)}" for d in knowledge.decisions]
     parts = [
-        f"{_MARK}\n# What this repository has learned",
+        f"{_MEMORY_MARKER}\n# What this repository has learned",
         "decisis writes this index. Edit the files that it links to.",
     ]
     for title, rows in (("Skills", skills), ("Decisions", decisions)):
-        more = [f"- and {len(rows) - _LISTED} more"] if len(rows) > _LISTED else []
-        parts += [f"## {title}", "\n".join([*rows[:_LISTED], *more]) or "None yet."]
+        more = [f"- and {len(rows) - _MEMORY_ROWS} more"] if len(rows) > _MEMORY_ROWS else []
+        parts += [f"## {title}", "\n".join([*rows[:_MEMORY_ROWS], *more]) or "None yet."]
     try:
-        return knowledge.writing({MEMORY: "\n\n".join(parts).replace("\ufffd", "?") + "\n"})
-    except BadEditError:
+        return knowledge.with_files({MEMORY: "\n\n".join(parts).replace("\ufffd", "?") + "\n"})
+    except InvalidLessonError:
         return knowledge

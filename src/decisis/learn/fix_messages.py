@@ -1,4 +1,4 @@
-"""What a commit message, or a pull request's title and body, says about a bug."""
+"""Reads a commit message or a pull request's text: does it fix a bug, and which change does it blame?"""
 
 import re
 from dataclasses import dataclass
@@ -75,7 +75,7 @@ def is_fix(message: str) -> bool:
 
 
 def culprits(message: str) -> list[Culprit]:
-    """What the message holds responsible, surest first."""
+    """The commits and pull requests that the message blames, the most certain first."""
     found = []
     for match in _REFERENCE.finditer(message):
         lead = message[max(0, match.start() - 200) : match.start()]

@@ -1,4 +1,4 @@
-"""Every model call of a learning run, single roles and whole reviews alike, paid from one budget."""
+"""Makes the model calls of a learning run, single questions and whole reviews alike, from one budget."""
 
 from collections.abc import Iterable
 from typing import TypeVar
@@ -24,11 +24,11 @@ from decisis.text.paths import is_test_or_docs
 
 A = TypeVar("A", bound=BaseModel)
 
-_DIFF_CHARACTERS = 40_000
+_MAX_DIFF_CHARACTERS = 40_000
 
 
 class UnfinishedError(DecisisError):
-    """A model's answer is lacking. What was done so far is kept, and a later run goes on from there."""
+    """A model call did not finish. The progress so far is kept, and a later run resumes from there."""
 
 
 class OutOfBudgetError(UnfinishedError):
@@ -37,7 +37,7 @@ class OutOfBudgetError(UnfinishedError):
 
 
 class NoAccessError(UnfinishedError):
-    """The key, the credit or the model's name is wrong, so no other source is worth a try."""
+    """The API key, the credit or the model's name is wrong, so every further call would fail too."""
 
 
 class ModelCalls:
@@ -54,7 +54,7 @@ class ModelCalls:
     async def ask(
         self, role: Role, name: str, material: str, answer: WholeAnswer[A], tools: tuple[Tool, ...] = ()
     ) -> A:
-        """`name` is the prompt's. Raises UnfinishedError."""
+        """Asks one question with the prompt called `name`. Raises UnfinishedError."""
         question = Question(
             role=role,
             name=name,
@@ -74,10 +74,13 @@ class ModelCalls:
         raise kind(f"The {name} did not finish. {result.message}")
 
     async def review(self, change: Range, knowledge: Knowledge, lenses: tuple[Lens, ...], path: str = "") -> Report:
-        """Raises UnfinishedError unless every role finished and `path` was read. Other files may be too large."""
-        usual = self._context.config.budget_usd
-        is_short = self._budget.left < usual
-        budget = self._budget.part(min(usual, max(self._budget.left, 0)))
+        """Reviews a past change. Raises UnfinishedError if the review is incomplete.
+
+        With a `path`, it is enough that this file was read and that every role finished.
+        """
+        review_budget = self._context.config.budget_usd
+        is_short = self._budget.left < review_budget
+        budget = self._budget.part(min(review_budget, max(self._budget.left, 0)))
         request = ReviewRequest(
             self._repo, change.base, change.head, trusted=change.base, knowledge=knowledge, budget=budget, lenses=lenses
         )
@@ -92,9 +95,9 @@ class ModelCalls:
 
 
 def diff_around(files: Iterable[FileChange], path: str) -> str:
-    """As much as there is room for: the file in question, then source, then tests and docs."""
+    """As much of the diff as fits in a prompt: first the file at `path`, then source files, then tests and docs."""
     parts: list[str] = []
-    room = _DIFF_CHARACTERS
+    room = _MAX_DIFF_CHARACTERS
     for file in sorted(files, key=lambda file: (path not in (file.path, file.base_path), is_test_or_docs(file.path))):
         text = diff_text(file)
         if len(text) > room:

@@ -1,129 +1,265 @@
-"""Learning, from end to end: collect signals, record outcomes, propose, prove by replay, deliver."""
+"""The learning pipeline: collect signals -> record outcomes -> propose edits -> prove by replay -> bot pull request.
 
-from collections.abc import Sequence
+`learn` runs it over a list of merged changes, and `_ChangeLearner` takes each one through the three middle steps.
+"""
+
+import contextlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from decisis.context import Context
 from decisis.errors import DecisisError
 from decisis.github.client import RateLimitError
+from decisis.knowledge.entries import Entry, Proposal
 from decisis.knowledge.ledger import Ledger
 from decisis.learn.deliver import Delivery
-from decisis.learn.lessons import Study, retirements
+from decisis.learn.edits import apply_edit
+from decisis.learn.files import InvalidLessonError, KnowledgeFiles
+from decisis.learn.judge import judge
+from decisis.learn.merged_changes import MergedChange, from_entry, ledger_key
 from decisis.learn.model_calls import ModelCalls, NoAccessError, OutOfBudgetError, UnfinishedError
 from decisis.learn.project import Project
+from decisis.learn.proof import Proof
+from decisis.learn.propose import propose, propose_retirements
 from decisis.learn.result import Learning
-from decisis.learn.signals import Collected, collect
-from decisis.learn.sources import Source, source_of
+from decisis.learn.signals import CollectedSignals, collect
 from decisis.llm.catalog import DEAREST
 from decisis.models import Usage
 from decisis.text.words import counted
 
-_ATTEMPTS = 3
-# What one role's loop took in the measured reviews, were its prefix cached. A proof takes about twenty.
-_ROLE = Usage(cache_write_tokens=45_000, cache_read_tokens=50_000, output_tokens=6_000)
-_ROLES_A_PROOF = 20
+_MAX_ATTEMPTS = 3
+
+# These serve the cost estimate. The usage is that of one model's tool loop in measured reviews, with a cached prefix.
+_USAGE_PER_LOOP = Usage(cache_write_tokens=45_000, cache_read_tokens=50_000, output_tokens=6_000)
+_LOOPS_PER_PROOF = 20
 _SHARE_WITH_A_LESSON = 1 / 3
 
 
-@dataclass(frozen=True, slots=True)
-class Options:
+@dataclass(frozen=True, slots=True, kw_only=True)
+class LearnOptions:
     dry_run: bool = False
-    starter: bool = False  # One pull request for all sources.
-    catch_up: bool = False  # Also take up what earlier runs left unfinished.
-    insist: bool = False  # Try again what has failed several times.
-    is_shard: bool = False  # Only fill the ledger. A run over the whole history delivers.
+    one_pull_request: bool = False  # Hold all lessons back, and offer them together at the end.
+    resume_unfinished: bool = False  # Also take up the changes that earlier runs left unfinished.
+    force: bool = False  # Retry a change that has used up its attempts, and report one that is already finished.
+    is_shard: bool = False  # Only fill the ledger. A later run over the whole history opens the pull request.
 
 
-async def learn(sources: Sequence[Source], project: Project, options: Options) -> Learning:
+async def learn(changes: Sequence[MergedChange], project: Project, options: LearnOptions) -> Learning:
     context = project.context
     result = Learning(mode=context.mode)
     if context.mode == "static":
-        result.signals = [signal for c in _collect(sources, project, result) for signal in c.signals]
+        result.signals = [signal for found in _collect_signals(changes, project, result) for signal in found.signals]
         return result
+
     ledger = Ledger(project.remote, dry_run=options.dry_run)
     result.notices += (*ledger.damaged.values(), *project.knowledge().notices)
     delivery = Delivery(project, ledger)
-    delivery.settle()
+    delivery.sync_with_github()
+    if options.resume_unfinished:
+        changes = _with_unfinished(changes, ledger, project)
 
-    if options.catch_up:
-        sources = list({source.key: source for source in (*_left_over(ledger, project), *sources)}.values())
-    collected = _collect(_unlearned(sources, ledger, options, result), project, result)
-    if options.starter:
-        context.console.say(_estimate(collected, project))
-    calls = ModelCalls(project)
-    await _study(collected, Study(project, ledger, calls, hold=options.starter), context, result)
-    result.usage = calls.usage
+    collected = _collect_signals(_not_yet_learned(changes, ledger, options, result), project, result)
+    await _learn_from_each(collected, project, ledger, options, result)
     if options.is_shard:
         result.notices.append("A shard opens nothing. When all have ended, run the same command without --shard.")
     if context.stop.is_set() or options.is_shard:
         return result
 
-    retired = list(retirements(project.knowledge(), ledger.entries))
-    ledger.update(lambda entries: [entry for entry in retired if entry.key not in entries], "Propose retirements")
-    result.proposals += [proposal for entry in retired for proposal in entry.proposals]
+    _queue_retirements(project, ledger, result)
     if not options.dry_run:
-        unfinished = (entry for source in sources if (entry := ledger.entries.get(source.key)) and not entry.finished)
-        goes_on = result.over_budget or any(entry.attempts < _ATTEMPTS for entry in unfinished)
-        if options.starter and goes_on:
-            result.notices.append("The starter pull request is opened when a run reaches the end of this history.")
-        _deliver(delivery, options.starter and not goes_on, result)
+        _deliver(changes, delivery, options, result)
     return result
 
 
-def _left_over(ledger: Ledger, project: Project) -> list[Source]:
-    entries = [entry for entry in ledger.entries.values() if not entry.finished and entry.attempts < _ATTEMPTS]
+def _with_unfinished(changes: Sequence[MergedChange], ledger: Ledger, project: Project) -> list[MergedChange]:
     assert project.github
-    return [source for entry in entries if (source := source_of(entry, project.github, project.history))]
+    entries = filter(_can_resume, ledger.entries.values())
+    unfinished = [change for entry in entries if (change := from_entry(entry, project.github, project.history))]
+    return list({ledger_key(change): change for change in (*unfinished, *changes)}.values())
 
 
-def _unlearned(sources: Sequence[Source], ledger: Ledger, options: Options, result: Learning) -> list[Source]:
-    left = []
-    for source in sources:
-        entry = ledger.entries.get(source.key)
+def _can_resume(entry: Entry) -> bool:
+    return not entry.finished and entry.attempts < _MAX_ATTEMPTS
+
+
+def _not_yet_learned(
+    changes: Sequence[MergedChange], ledger: Ledger, options: LearnOptions, result: Learning
+) -> list[MergedChange]:
+    remaining = []
+    for change in changes:
+        key = ledger_key(change)
+        entry = ledger.entries.get(key)
         if entry and entry.finished:
-            if options.insist or entry.state == "held":
+            if options.force or entry.state == "held":
                 result.add(entry)
-        elif source.key in ledger.damaged:
-            result.fall_short(f"Nothing was learned from {source.key}, because its ledger entry cannot be read.")
-        elif entry and entry.attempts >= _ATTEMPTS and not options.insist:
-            result.notices.append(f"{source.key} was left after {entry.attempts} attempts. `learn --pr` tries again.")
+        elif key in ledger.damaged:
+            result.mark_partial(f"Nothing was learned from {key}, because its ledger entry cannot be read.")
+        elif entry and entry.attempts >= _MAX_ATTEMPTS and not options.force:
+            result.notices.append(f"{key} was left after {entry.attempts} attempts. `learn --pr` tries again.")
         else:
-            left.append(source)
-    return left
+            remaining.append(change)
+    return remaining
 
 
-def _collect(sources: Sequence[Source], project: Project, result: Learning) -> list[Collected]:
+def _collect_signals(changes: Sequence[MergedChange], project: Project, result: Learning) -> list[CollectedSignals]:
     collected = []
-    for number, source in enumerate(sources, 1):
-        project.context.console.say(f"reading {source.key} ({number} of {len(sources)})")
+    for number, change in enumerate(changes, 1):
+        key = ledger_key(change)
+        project.context.console.say(f"reading {key} ({number} of {len(changes)})")
         try:
-            found = collect(source, project)
-        except RateLimitError as error:  # No later source could be read either.
-            result.fall_short(f"Reading stopped at {source.key}. {error}")
+            found = collect(change, project)
+        except RateLimitError as error:  # The remaining changes would hit the same limit.
+            result.mark_partial(f"Reading stopped at {key}. {error}")
             break
         except DecisisError as error:
-            result.fall_short(f"{source.key} could not be read. {error}")
+            result.mark_partial(f"{key} could not be read. {error}")
             continue
-        if found.entry.signals or source.key.startswith("pr-"):
+        # Every pull request gets a ledger entry, because the skills' use counts come from them.
+        if found.entry.signals or key.startswith("pr-"):
             collected.append(found)
     return collected
 
 
-async def _study(collected: Sequence[Collected], study: Study, context: Context, result: Learning) -> None:
+async def _learn_from_each(
+    collected: Sequence[CollectedSignals], project: Project, ledger: Ledger, options: LearnOptions, result: Learning
+) -> None:
+    context = project.context
+    if options.one_pull_request:
+        context.console.say(_cost_estimate(collected, project))
+    calls = ModelCalls(project)
     for number, found in enumerate(collected, 1):
         key = found.entry.key
         context.console.say(f"studying {key} ({number} of {len(collected)})")
         try:
-            result.add(await study.run(found))
+            result.add(await _ChangeLearner(found, project, ledger, calls, hold=options.one_pull_request).run())
         except UnfinishedError as error:
-            result.add(study.ledger.entries.get(key, found.entry))
-            result.fall_short(str(error), budget=isinstance(error, OutOfBudgetError))
+            result.add(ledger.entries.get(key, found.entry))
+            result.mark_partial(str(error), budget=isinstance(error, OutOfBudgetError))
             if context.stop.is_set() or isinstance(error, OutOfBudgetError | NoAccessError):
+                break
+    result.usage = calls.usage
+
+
+class _ChangeLearner:
+    """Takes one merged change from signals to proved proposals. Each step is saved, so a later run can resume."""
+
+    def __init__(
+        self, collected: CollectedSignals, project: Project, ledger: Ledger, calls: ModelCalls, *, hold: bool
+    ) -> None:
+        self._collected = collected
+        self._project = project
+        self._ledger = ledger
+        self._calls = calls
+        self._hold = hold  # Whether proved lessons are held back for one pull request at the end of the run.
+        stored = ledger.entries.get(collected.entry.key)
+        entry = stored if stored and stored.state != "collected" else collected.entry
+        self._entry = entry.but(attempts=stored.attempts if stored else 0)
+        self._usage_at_start = self._usage_at_last_save = calls.usage
+
+    async def run(self) -> Entry:
+        """Raises UnfinishedError after saving the progress so far."""
+        try:
+            if self._entry.state == "collected":
+                await self._record_outcomes()
+            knowledge = self._knowledge()
+            if self._entry.state == "judged":
+                await self._propose_edits(knowledge)
+            await self._prove_edits(knowledge)
+        except UnfinishedError as error:
+            self._save(self._entry.but(attempts=self._entry.attempts + self._counts_as_attempt(error)))
+            raise
+        return self._entry
+
+    async def _record_outcomes(self) -> None:
+        judged = await judge(self._collected.discussions, self._calls, self._project.config.is_ignored)
+        known_fixes = {signal.fix for entry in self._other_entries() for signal in entry.signals}
+        escaped = (signal for signal in self._collected.entry.signals if signal.fix not in known_fixes)
+        entry = self._entry.but(signals=(*judged, *escaped)).after("judge")
+        may_hold_a_lesson = any(signal.teaches for signal in entry.signals)
+        self._save(entry if may_hold_a_lesson else entry.after("propose"))
+
+    async def _propose_edits(self, knowledge: KnowledgeFiles) -> None:
+        earlier = [entry for entry in self._other_entries() if entry.state in ("held", "waiting", "open", "declined")]
+        proposals = await propose(self._entry, earlier, knowledge, self._project, self._calls)
+        self._save(self._entry.but(proposals=tuple(proposals)).after("propose"))
+
+    async def _prove_edits(self, knowledge: KnowledgeFiles) -> None:
+        """Each edit is proved on top of the earlier ones that passed."""
+        for index in range(len(self._entry.proposals)):
+            if self._entry.finished:
                 return
+            if self._entry.proposals[index].status == "unproven":
+                await self._prove(index, knowledge)
+                self._save(self._entry)
+            knowledge = _with_offered(knowledge, self._entry.proposals[index : index + 1])
+
+    async def _prove(self, index: int, knowledge: KnowledgeFiles) -> None:
+        entry, proposal = self._entry, self._entry.proposals[index]
+        self._project.context.console.say(f"proving {proposal.edit.name}")
+        try:
+            if apply_edit(knowledge, proposal.edit) is knowledge:
+                self._set_proposal(index, proposal.but(status="duplicate"))
+                return
+            proof = Proof(proposal, entry.signals[proposal.signal or 0], knowledge, self._project, self._calls)
+        except InvalidLessonError:  # The edit built on a lesson that failed, or the skills have changed since.
+            self._set_proposal(index, proposal.but(status="stale"))
+            return
+        async for updated in proof.run(entry, self._other_entries()):
+            self._set_proposal(index, updated)
+
+    def _set_proposal(self, index: int, proposal: Proposal) -> None:
+        proposals = list(self._entry.proposals)
+        proposals[index] = proposal
+        self._entry = self._entry.but(proposals=tuple(proposals))
+
+    def _counts_as_attempt(self, error: UnfinishedError) -> bool:
+        """A failure counts only if it cost tokens, and not if other changes had already used part of the budget."""
+        has_spent = self._calls.usage.output_tokens > self._usage_at_start.output_tokens
+        was_short_of_budget = isinstance(error, OutOfBudgetError) and self._usage_at_start.requests > 0
+        return has_spent and not was_short_of_budget
+
+    def _save(self, entry: Entry) -> None:
+        """Writes the entry to the ledger with its cost so far. A finished entry with lessons is queued for delivery."""
+        now, before = self._calls.usage, self._usage_at_last_save
+        cost = None
+        if entry.cost_usd is not None and now.cost_usd is not None and before.cost_usd is not None:
+            cost = round(entry.cost_usd + now.cost_usd - before.cost_usd, 6)
+        entry = entry.but(cost_usd=cost)
+        if entry.finished and entry.offered:
+            order = max((other.order for other in self._other_entries()), default=0) + 1
+            entry = entry.after("hold" if self._hold else "queue").but(order=order)
+        self._entry = self._ledger.put(self._project.context.redact.model(entry))
+        self._usage_at_last_save = now
+
+    def _other_entries(self) -> list[Entry]:
+        return [entry for entry in self._ledger.entries.values() if entry.key != self._entry.key]
+
+    def _knowledge(self) -> KnowledgeFiles:
+        """Lessons that are held for the same pull request count as written, so that a later one can amend them."""
+        held = [entry for entry in self._other_entries() if self._hold and entry.state == "held"]
+        held.sort(key=lambda entry: entry.order)
+        return _with_offered(self._project.knowledge(), (proposal for entry in held for proposal in entry.proposals))
 
 
-def _deliver(delivery: Delivery, release: bool, result: Learning) -> None:
-    delivery.deliver(release_held=release)
+def _with_offered(knowledge: KnowledgeFiles, proposals: Iterable[Proposal]) -> KnowledgeFiles:
+    for proposal in proposals:
+        if proposal.is_offered:
+            with contextlib.suppress(InvalidLessonError):
+                knowledge = apply_edit(knowledge, proposal.edit)
+    return knowledge
+
+
+def _queue_retirements(project: Project, ledger: Ledger, result: Learning) -> None:
+    retired = list(propose_retirements(project.knowledge(), ledger.entries))
+    ledger.update(lambda entries: [entry for entry in retired if entry.key not in entries], "Propose retirements")
+    result.proposals += [proposal for entry in retired for proposal in entry.proposals]
+
+
+def _deliver(changes: Sequence[MergedChange], delivery: Delivery, options: LearnOptions, result: Learning) -> None:
+    entries = filter(None, (delivery.ledger.entries.get(ledger_key(change)) for change in changes))
+    needs_another_run = result.over_budget or any(map(_can_resume, entries))
+    if options.one_pull_request and needs_another_run:
+        result.notices.append("The starter pull request is opened when a run reaches the end of this history.")
+    delivery.deliver(release_held=options.one_pull_request and not needs_another_run)
     result.pull_requests += delivery.opened
     result.notices += delivery.notices
     if delivery.failures:
@@ -131,12 +267,12 @@ def _deliver(delivery: Delivery, release: bool, result: Learning) -> None:
         result.reasons += delivery.failures
 
 
-def _estimate(collected: Sequence[Collected], project: Project) -> str:
+def _cost_estimate(collected: Sequence[CollectedSignals], project: Project) -> str:
     config = project.config
-    judged = sum(bool(found.threads) for found in collected)
+    judged = sum(bool(found.discussions) for found in collected)
     teaching = sum(any(signal.teaches for signal in found.signals) for found in collected)
-    roles = judged / 2 + teaching * (1 + _SHARE_WITH_A_LESSON * _ROLES_A_PROOF)
-    dollars = roles * (project.context.client.price(config.model) or DEAREST).cost(_ROLE)
+    loops = judged / 2 + teaching * (1 + _SHARE_WITH_A_LESSON * _LOOPS_PER_PROOF)
+    dollars = loops * (project.context.client.price(config.model) or DEAREST).cost(_USAGE_PER_LOOP)
     return (
         f"{counted(teaching, 'change')} of {len(collected)} may hold a lesson. Estimated cost: ${dollars:.2f}. "
         f"This run stops at ${config.learn_budget_usd:.2f} (`learn_budget_usd`), and the next goes on from there."

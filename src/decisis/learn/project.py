@@ -1,4 +1,4 @@
-"""Opens the repository that learns: on GitHub, or from git alone."""
+"""Opens the repository that a learning run reads and writes, with GitHub or with git alone."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -23,8 +23,8 @@ class Project:
     """A repository at the tip of its default branch."""
 
     remote: Remote
-    github: GitHub | None  # None when there is only git. The clone is then its own remote.
-    context: Context  # With the default branch's config.
+    github: GitHub | None  # Without GitHub, the clone serves as its own remote.
+    context: Context  # Its config is read from the default branch.
     branch: str
     tip: str
     url: str = ""
@@ -53,7 +53,7 @@ class Project:
 
 
 def open_project(folder: Path, context: Context) -> AbstractContextManager[Project]:
-    """On GitHub if the clone is from there and there is a token. Otherwise the bot's branches are local ones."""
+    """Uses GitHub if the clone is from there and a token is set. Otherwise the bot's branches stay local."""
     find_clone(folder)
     github = _github_of(folder, context)
     return project_on_github(github, folder, context) if github else _local_project(folder, context)

@@ -1,6 +1,6 @@
-"""Asks the learner for lessons, and admits only those that code can apply."""
+"""Proposes small edits: lessons that a model draws from the signals, and the retirement of unhelpful skills."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated
 
 from pydantic import Field
@@ -8,8 +8,9 @@ from pydantic import Field
 from decisis.git.change import Change
 from decisis.knowledge.entries import Action, Check, Edit, Entry, Proposal, Signal
 from decisis.knowledge.instructions import load_instructions
+from decisis.knowledge.stats import SkillStats, skill_stats
 from decisis.learn.edits import apply_edit, as_amendment, is_repeat
-from decisis.learn.files import BadEditError, KnowledgeFiles
+from decisis.learn.files import InvalidLessonError, KnowledgeFiles
 from decisis.learn.model_calls import ModelCalls, diff_around
 from decisis.learn.project import Project
 from decisis.learn.rules import compile_rule, prove_rule
@@ -21,11 +22,12 @@ from decisis.review import briefing
 from decisis.text.globs import path_matcher
 from decisis.text.words import relevance, words
 
-_LESSONS = 3
-_SIGNALS = 6
+_MAX_LESSONS = 3
+_MAX_SIGNALS = 6
 _SKILLS_IN_FULL = 8
 _SKILLS_LISTED = 60
-_EARLIER = 30
+_EARLIER_LESSONS_LISTED = 30
+_REJECTIONS_TO_RETIRE = 3
 
 
 class Lesson(Answer):
@@ -55,24 +57,24 @@ SUBMIT_LESSONS = ToolSpec("submit_lessons", "Submit the lessons, usually none, a
 async def propose(
     entry: Entry, earlier: Sequence[Entry], knowledge: KnowledgeFiles, project: Project, calls: ModelCalls
 ) -> list[Proposal]:
-    """`earlier` holds the entries that are on offer already, or that the team declined."""
+    """Asks the learner for lessons. `earlier` holds the entries that are already offered, or that were declined."""
     is_ignored = project.config.is_ignored
     teaching = [index for index, signal in enumerate(entry.signals) if signal.teaches and not is_ignored(signal.path)]
-    signals = {f"s{number}": index for number, index in enumerate(teaching[:_SIGNALS], 1)}
+    signals = {f"s{number}": index for number, index in enumerate(teaching[:_MAX_SIGNALS], 1)}
     if not signals:
         return []
     proposals: list[Proposal] = []
-    may_mend = True
+    may_retry = True
 
     def check(answer: Lessons) -> str | None:
-        """One chance to mend. Then a wrong edit is recorded as failed, and a wrong rule is left as prose."""
-        nonlocal may_mend
-        proposals[:] = _admit(answer.lessons[:_LESSONS], signals, entry, earlier, knowledge, project)
-        faulty = (p for p in proposals if p.status == "failed" or (p.proof and not p.edit.rule))
-        problems = [f"{proposal.edit.name}: {proposal.proof[0].result}" for proposal in faulty]
-        if not (problems and may_mend):
+        """The learner gets one retry. After that an invalid edit is recorded as failed, and an invalid rule dropped."""
+        nonlocal may_retry
+        proposals[:] = _to_proposals(answer.lessons[:_MAX_LESSONS], signals, entry, earlier, knowledge, project)
+        invalid_proposals = (p for p in proposals if p.status == "failed" or (p.proof and not p.edit.rule))
+        problems = [f"{proposal.edit.name}: {proposal.proof[0].result}" for proposal in invalid_proposals]
+        if not (problems and may_retry):
             return None
-        may_mend = False
+        may_retry = False
         return "\n".join([*problems, "Submit all lessons again."])
 
     first = entry.signals[teaching[0]].seen
@@ -83,7 +85,7 @@ async def propose(
     return proposals
 
 
-def _admit(
+def _to_proposals(
     lessons: Sequence[Lesson],
     signals: dict[str, int],
     entry: Entry,
@@ -91,20 +93,21 @@ def _admit(
     knowledge: KnowledgeFiles,
     project: Project,
 ) -> list[Proposal]:
+    """Tries each lesson on top of the ones before it, and marks those that are invalid or already known."""
     proposals = []
     for lesson in lessons:
         index = signals.get(lesson.signal)
         signal = None if index is None else entry.signals[index]
-        edit = as_amendment(_edit(lesson, signal), knowledge.skills.values())
+        edit = as_amendment(_to_edit(lesson, signal), knowledge.skills.values())
         proposal = Proposal(edit=edit, signal=index, pattern=lesson.pattern[:200])
         try:
             edited = apply_edit(knowledge, edit)
-            _require_fit(edit, signal, edited)
-        except BadEditError as error:
+            _check_against_signal(edit, signal, edited)
+        except InvalidLessonError as error:
             row = Check(question="Is it a valid edit?", result=str(error), passed=False)
-            # Text that was refused is not stored either.
-            bare = Edit(action=edit.action, name=edit.name[:64], lesson="")
-            proposals.append(Proposal(edit=bare, signal=index, status="failed", proof=(row,)))
+            # The refused text may be unsafe, so it is kept out of the ledger.
+            without_text = Edit(action=edit.action, name=edit.name[:64], lesson="")
+            proposals.append(Proposal(edit=without_text, signal=index, status="failed", proof=(row,)))
             continue
         if edited is knowledge or is_repeat(edit, earlier):
             proposal = proposal.but(status="duplicate")
@@ -118,6 +121,7 @@ def _admit(
 def _with_rule(
     proposal: Proposal, lesson: Lesson, signal: Signal, edited: KnowledgeFiles, project: Project
 ) -> Proposal:
+    """Adds the lesson's structural rule if it passes its proof, or else a row that says why it did not."""
     edit = proposal.edit
     if not lesson.rule.strip() or edit.action not in ("add", "amend") or not signal.mended:
         return proposal
@@ -127,12 +131,12 @@ def _with_rule(
         edit = edit.but(rule=rule, examples=examples)
         apply_edit(edited, edit)
         return proposal.but(edit=edit, proof=tuple(prove_rule(rule, skill, signal, project)))
-    except BadEditError as error:
+    except InvalidLessonError as error:
         row = Check(question="As a rule", result=f"{error} Unless it is mended, the lesson stays prose.")
         return proposal.but(proof=(row,))
 
 
-def _edit(lesson: Lesson, signal: Signal | None) -> Edit:
+def _to_edit(lesson: Lesson, signal: Signal | None) -> Edit:
     # An exception must reach every reviewer who raised the false alarm.
     raised_by = signal.lenses if signal and lesson.action == "exception" else ()
     return Edit(
@@ -149,29 +153,34 @@ def _edit(lesson: Lesson, signal: Signal | None) -> Edit:
     )
 
 
-def _require_fit(edit: Edit, signal: Signal | None, edited: KnowledgeFiles) -> None:
+def _check_against_signal(edit: Edit, signal: Signal | None, edited: KnowledgeFiles) -> None:
     if signal is None:
-        raise BadEditError("`signal` must be the id of one of the signals.")
+        raise InvalidLessonError("`signal` must be the id of one of the signals.")
     if edit.action == "exception" and signal.kind != "rejected":
-        raise BadEditError("An exception can only come from a rejected concern.")
+        raise InvalidLessonError("An exception can only come from a rejected concern.")
     skill = edited.skills.get(edit.name) if edit.action in ("add", "amend", "exception") else None
     if skill and skill.paths and signal.path and not path_matcher(skill.paths)(signal.path):
-        raise BadEditError(f"Its `paths` do not cover {signal.path}, where the signal comes from.")
+        raise InvalidLessonError(f"Its `paths` do not cover {signal.path}, where the signal comes from.")
 
 
 def _material(signals: dict[str, Signal], earlier: Sequence[Entry], knowledge: KnowledgeFiles, project: Project) -> str:
-    is_ignored = project.config.is_ignored
     topic = words(" ".join(f"{s.path} {s.text} {s.reason}" for s in signals.values()))
     instructions, _ = load_instructions(project.repo, project.tip, [signal.path for signal in signals.values()])
     parts = [briefing.rules_text(instructions, knowledge.decisions, topic), "# The skills"]
-    parts.append(
-        _skills_text(list(knowledge.skills.values()), topic, {name for s in signals.values() for name in s.skills})
-    )
+    cited = {name for signal in signals.values() for name in signal.skills}
+    parts.append(_skills_text(list(knowledge.skills.values()), topic, cited))
     if offered := [proposal.edit for entry in earlier for proposal in entry.offered]:
-        listed = "\n".join(f"{edit.action} {edit.name}: {edit.lesson}" for edit in offered[-_EARLIER:])
+        listed = "\n".join(f"{edit.action} {edit.name}: {edit.lesson}" for edit in offered[-_EARLIER_LESSONS_LISTED:])
         parts.append(block("data", listed, kind="already on offer, or declined by the team"))
-    parts.append("# The signals")
-    shown = set()
+    parts += ["# The signals", *_signal_blocks(signals, project)]
+    return "\n\n".join(parts)
+
+
+def _signal_blocks(signals: dict[str, Signal], project: Project) -> list[str]:
+    """Each signal with its diffs. A diff that several signals share is shown once."""
+    is_ignored = project.config.is_ignored
+    parts = []
+    shown: set[tuple[str, str]] = set()
     for key, signal in signals.items():
         facts = signal.model_dump(include={"kind", "path", "line", "text", "reason", "lenses", "skills"})
         facts = {name: value for name, value in facts.items() if value}
@@ -186,7 +195,7 @@ def _material(signals: dict[str, Signal], earlier: Sequence[Entry], knowledge: K
                 shown.add(span)
                 files = (file for file in project.repo.change(*span).files if not is_ignored(file.path))
                 parts.append(block("data", diff_around(files, signal.path), signal=key, kind=kind))
-    return "\n\n".join(parts)
+    return parts
 
 
 def _skills_text(skills: Sequence[Skill], topic: set[str], cited: set[str]) -> str:
@@ -194,3 +203,24 @@ def _skills_text(skills: Sequence[Skill], topic: set[str], cited: set[str]) -> s
     order = sorted(zip(skills, scores, strict=True), key=lambda pair: (pair[0].name not in cited, -pair[1]))
     full = [skill for skill, _ in order if skill.file or skill.name in cited][:_SKILLS_IN_FULL]
     return briefing.skills_text(full, [skill for skill, _ in order if skill not in full][:_SKILLS_LISTED])
+
+
+def propose_retirements(knowledge: KnowledgeFiles, entries: Mapping[str, Entry]) -> Iterator[Entry]:
+    """A ledger entry for each skill that no longer helps. It is proposed only once, so the team can decline it."""
+    stats = skill_stats(entries.values())
+    for skill in knowledge.skills.values():
+        key = f"retire-{skill.name}"
+        if not skill.file or key in entries:
+            continue
+        if why := _reason_to_retire(skill, stats.get(skill.name, SkillStats()), knowledge):
+            edit = Edit(action="retire", name=skill.name, lesson=f"`{skill.name}` no longer helps: {why}.")
+            proposal = Proposal(edit=edit, status="not-replayed", proof=(Check(question="Its record", result=why),))
+            yield Entry(key=key, title=skill.name, proposals=(proposal,), stage="proposed").after("queue")
+
+
+def _reason_to_retire(skill: Skill, stats: SkillStats, knowledge: KnowledgeFiles) -> str | None:
+    if stats.rejected >= _REJECTIONS_TO_RETIRE and stats.rejected > 2 * stats.accepted:
+        return f"{stats.rejected} of its comments were rejected and {stats.accepted} accepted"
+    if skill.paths and not any(map(path_matcher(skill.paths), knowledge.tree.files)):
+        return "no file matches its paths"
+    return None

@@ -30,7 +30,7 @@ def heading(edit: Edit) -> str:
 
 
 def title(entries: Sequence[Entry]) -> str:
-    """It is also a commit's subject, so it can neither mention anyone nor close an issue."""
+    """The title is also a commit's subject, so anything that would mention a person or close an issue is removed."""
     edits = [proposal.edit for entry in entries for proposal in entry.offered]
     text = heading(edits[0]) if len(edits) == 1 else f"Learn {counted(len(edits), 'lesson')}"
     return re.sub(r"[@#]|(?i:GH-)(?=\d)", "", sanitise.printable(text))[:120]

@@ -1,4 +1,4 @@
-"""Starts what `/decisis remember` does, once the command has been accepted."""
+"""Handles `/decisis remember`: proposes a maintainer's words, unchanged, as a skill or a decision."""
 
 import re
 import textwrap
@@ -17,8 +17,8 @@ from decisis.github.models import PullRequest
 from decisis.knowledge.entries import Check, Edit, Entry, Proposal, Signal
 from decisis.knowledge.ledger import Ledger
 from decisis.learn.deliver import MAX_OPEN, Delivery
-from decisis.learn.edits import TEXT_CHARACTERS, apply_edit, as_amendment, states
-from decisis.learn.files import BadEditError, KnowledgeFiles
+from decisis.learn.edits import TEXT_CHARACTERS, already_says, apply_edit, as_amendment
+from decisis.learn.files import InvalidLessonError, KnowledgeFiles
 from decisis.learn.model_calls import ModelCalls, UnfinishedError
 from decisis.learn.project import Project, project_on_github
 from decisis.learn.proof import Proof
@@ -31,8 +31,9 @@ from decisis.models import WHOLE, AnyCase, Comment, Lens, Skill
 from decisis.render import sanitise
 from decisis.text.words import relevance, words
 
-_SUGGESTION = re.compile(r"(?ms)^ *(`{3,})suggestion.*?(?:^ *\1|\Z)")  # The host fills it with the author's code.
-_AS_THEY_STAND = "The words are proposed as a decision, as they stand."
+# GitHub fills a suggestion block with the pull request's code, so its text is not the maintainer's.
+_SUGGESTION = re.compile(r"(?ms)^ *(`{3,})suggestion.*?(?:^ *\1|\Z)")
+_FALLBACK_NOTICE = "The words are proposed as a decision, as they stand."
 
 _TITLE_CHARACTERS = 70
 _SUMMARY_CHARACTERS = 400
@@ -40,15 +41,29 @@ _SKILLS_LISTED = 60
 _FOLDERS_LISTED = 200
 
 
+class Filing(Answer):
+    form: Annotated[Literal["skill", "decision"], AnyCase]
+    name: Text = Field(description="The skill's name, in lower case with hyphens. For a decision, its title.")
+    lens: Annotated[Lens, AnyCase]
+    paths: list[str] = Field(default=[], description="gitignore patterns. Empty means the whole repository.")
+
+
+SUBMIT_FILING = ToolSpec("submit_filing", "Submit where the words are filed, and finish.", Filing, True)
+
+
+class _RefusedError(Exception):
+    """The words cannot be remembered. The message tells the maintainer why."""
+
+
 def remember(
     text: str, comment: Comment, pull: PullRequest, github: GitHub, folder: Path, context: Context
 ) -> Learning:
-    """The caller has checked that the comment's author may write. If nothing is proposed, the result says why."""
+    """The caller must check that the author has write access. If nothing is proposed, the result says why."""
     try:
         with project_on_github(github, folder, context) as project:
             if project.config.learn == "off":
                 return Learning("skipped", ["Nothing is remembered, because `learn` is off."])
-            return project.context.run(_follow(text, comment, pull, project), project.repo.folder)
+            return project.context.run(_remember(text, comment, pull, project), project.repo.folder)
     except DecisisError as error:
         return Learning("failed", [context.redact(str(error))])
     except KeyboardInterrupt:
@@ -56,6 +71,7 @@ def remember(
 
 
 def answer_of(result: Learning) -> CommandAnswer:
+    """The reply to the maintainer's comment."""
     said = [
         *(f"Proposed in {url}" for url in result.pull_requests),
         *map(sanitise.inline, (*result.reasons, *result.notices)),
@@ -63,26 +79,22 @@ def answer_of(result: Learning) -> CommandAnswer:
     return CommandAnswer("\n\n".join(said), result.usage, "" if result.outcome in WHOLE else " ".join(result.reasons))
 
 
-class _RefusedError(Exception):
-    """Why nothing is proposed, for the maintainer."""
-
-
-async def _follow(text: str, comment: Comment, pull: PullRequest, project: Project) -> Learning:
+async def _remember(text: str, comment: Comment, pull: PullRequest, project: Project) -> Learning:
     context = project.context
     ledger = Ledger(project.remote)
     key = f"remember-{pull.number}-{comment.id}"
     if key in ledger.damaged:
         return Learning("failed", [ledger.damaged[key]])
     result, delivery = Learning(), Delivery(project, ledger)
-    delivery.settle()
+    delivery.sync_with_github()
     if key not in ledger.entries:
         calls = ModelCalls(project) if context.mode == "model" else None
-        draft = _Draft(pull, comment, project, list(ledger.entries.values()), calls)
+        builder = _EntryBuilder(pull, comment, project, list(ledger.entries.values()), calls)
         try:
-            entry = await draft.entry(key, context.redact(_SUGGESTION.sub("", own_words(text)).strip()))
+            entry = await builder.build(key, context.redact(_SUGGESTION.sub("", own_words(text)).strip()))
         except _RefusedError as error:
             return Learning("skipped", [str(error)])
-        result.notices += draft.notices
+        result.notices += builder.notices
         result.usage = calls.usage if calls else result.usage
         if context.stop.is_set():
             return Learning("partial", ["The run was interrupted, and nothing was stored."], usage=result.usage)
@@ -93,7 +105,9 @@ async def _follow(text: str, comment: Comment, pull: PullRequest, project: Proje
 
 
 @dataclass
-class _Draft:
+class _EntryBuilder:
+    """Builds the ledger entry for one comment. If the model or the replay fails, the words are still proposed."""
+
     pull: PullRequest
     comment: Comment
     project: Project
@@ -101,9 +115,9 @@ class _Draft:
     calls: ModelCalls | None
     notices: list[str] = field(default_factory=list)
 
-    async def entry(self, key: str, text: str) -> Entry:
+    async def build(self, key: str, text: str) -> Entry:
         comment, knowledge = self.comment, self.project.knowledge()
-        edit = _admit(text, comment.url, knowledge, self.others)
+        edit = _validated_edit(text, comment.url, knowledge, self.others)
         signal = Signal(kind="instruction", url=comment.url, text=text)
         if comment.anchor:
             signal = signal.but(path=comment.anchor.path, line=comment.anchor.start)
@@ -117,12 +131,12 @@ class _Draft:
             order=max((other.order for other in self.others), default=0) + 1,
         ).after("queue")
         if not self.calls:
-            self.notices.append(f"There is no model to choose a form. {_AS_THEY_STAND}")
+            self.notices.append(f"There is no model to choose a form. {_FALLBACK_NOTICE}")
             return entry
         try:
-            edit = await file_words(edit, signal.path, knowledge, self.calls)
+            edit = await _choose_form(edit, signal.path, knowledge, self.calls)
         except DecisisError as error:
-            self.notices.append(f"{error} {_AS_THEY_STAND}")
+            self.notices.append(f"{error} {_FALLBACK_NOTICE}")
             return entry
         proposal = Proposal(edit=edit, signal=0, status="not-replayed")
         if comment.anchor:
@@ -136,8 +150,8 @@ class _Draft:
         try:
             seen = change_at(self.pull, self.comment.commit or self.pull.head, self.project)
             signal = signal.but(seen=seen)
-            async for further in Proof(proposal, signal, knowledge, self.project, calls).run(entry, self.others):
-                proposal = further
+            async for updated in Proof(proposal, signal, knowledge, self.project, calls).run(entry, self.others):
+                proposal = updated
         except DecisisError as error:
             self.notices.append(f"It is offered without a full replay. {error}")
             row = Check(question="The replay", result="did not finish")
@@ -145,8 +159,8 @@ class _Draft:
         return signal, proposal
 
 
-def _admit(text: str, source: str, knowledge: KnowledgeFiles, others: Iterable[Entry]) -> Edit:
-    """All that can refuse the words comes before any model is paid."""
+def _validated_edit(text: str, source: str, knowledge: KnowledgeFiles, others: Iterable[Entry]) -> Edit:
+    """The words as a decision. Every reason to refuse them is checked here, before any model is paid."""
     if not any(map(str.isalnum, text)):
         raise _RefusedError("There is nothing to remember. Say it in your own words: quotations are left out.")
     if len(text) > TEXT_CHARACTERS:
@@ -154,22 +168,22 @@ def _admit(text: str, source: str, knowledge: KnowledgeFiles, others: Iterable[E
     if found := active_content(text):
         raise _RefusedError(f"Coding agents read what is remembered, and this holds {found}. Say it without that.")
     for skill in knowledge.skills.values():
-        if skill.file and states(skill.body, text):
+        if skill.file and already_says(skill.body, text):
             raise _RefusedError(f"That is known already: the skill {skill.name} says it.")
     for entry in others:
-        if entry.state in ("waiting", "open") and any(states(p.edit.text, text) for p in entry.offered):
+        if entry.state in ("waiting", "open") and any(already_says(p.edit.text, text) for p in entry.offered):
             raise _RefusedError(f"That is proposed already, from {entry.offered[0].edit.source or entry.url}")
-    edit = as_decision(text, source)
+    edit = _as_decision(text, source)
     try:
         if apply_edit(knowledge, edit) is knowledge:
             raise _RefusedError("That is known already: it is among the decisions.")
-    except BadEditError as error:
+    except InvalidLessonError as error:
         raise _RefusedError(f"That cannot be remembered. {error}") from error
     return edit
 
 
 def _report(entry: Entry, delivery: Delivery, result: Learning) -> None:
-    """Delivery serves every entry. The maintainer hears of this one."""
+    """Adds to the result what became of this entry. The delivery may have handled other entries too."""
     project = delivery.project
     assert project.github
     result.add(entry)
@@ -193,63 +207,55 @@ def _report(entry: Entry, delivery: Delivery, result: Learning) -> None:
         )
 
 
-class Filing(Answer):
-    form: Annotated[Literal["skill", "decision"], AnyCase]
-    name: Text = Field(description="The skill's name, in lower case with hyphens. For a decision, its title.")
-    lens: Annotated[Lens, AnyCase]
-    paths: list[str] = Field(default=[], description="gitignore patterns. Empty means the whole repository.")
-
-
-SUBMIT_FILING = ToolSpec("submit_filing", "Submit where the words are filed, and finish.", Filing, True)
-
-
-def as_decision(text: str, source: str) -> Edit:
-    """The words as they stand, which takes no model."""
-    title, summary = _line(text, _TITLE_CHARACTERS), _line(text, _SUMMARY_CHARACTERS)
+def _as_decision(text: str, source: str) -> Edit:
+    title, summary = _shortened(text, _TITLE_CHARACTERS), _shortened(text, _SUMMARY_CHARACTERS)
     return Edit(action="decision", name=title, lesson=summary, text=text, source=source)
 
 
-async def file_words(plain: Edit, path: str, knowledge: KnowledgeFiles, calls: ModelCalls) -> Edit:
-    """`plain` in the form that the model chose. `path` is where it was typed, if on code. Raises UnfinishedError."""
+async def _choose_form(decision: Edit, path: str, knowledge: KnowledgeFiles, calls: ModelCalls) -> Edit:
+    """Asks a model whether the words are a skill or a decision, and for a name and paths. Raises UnfinishedError.
+
+    `path` is the file that the comment is on, if any.
+    """
     problems: list[str] = []
 
     def check(filing: Filing) -> str | None:
-        """One chance to mend."""
-        problem = _problem(_filed(plain, filing, knowledge), knowledge)
+        """The model gets one retry."""
+        problem = _problem(_apply_filing(decision, filing, knowledge), knowledge)
         problems.append(problem)
         return problem if problem and len(problems) == 1 else None
 
     filing = await calls.ask(
-        "learner", "scribe", _material(plain, path, knowledge), WholeAnswer(SUBMIT_FILING, Filing, check)
+        "learner", "scribe", _material(decision, path, knowledge), WholeAnswer(SUBMIT_FILING, Filing, check)
     )
     if problems[-1]:
         raise UnfinishedError("The scribe gave no usable name or paths.")
-    return _filed(plain, filing, knowledge)
+    return _apply_filing(decision, filing, knowledge)
 
 
-def _filed(plain: Edit, filing: Filing, knowledge: KnowledgeFiles) -> Edit:
+def _apply_filing(decision: Edit, filing: Filing, knowledge: KnowledgeFiles) -> Edit:
     update: dict[str, object] = {"name": filing.name.strip(), "paths": tuple(path.strip() for path in filing.paths)}
     if filing.form == "skill":
-        update |= {"action": "add", "description": plain.lesson, "lenses": (filing.lens,)}
-    return as_amendment(plain.but(**update), knowledge.skills.values())
+        update |= {"action": "add", "description": decision.lesson, "lenses": (filing.lens,)}
+    return as_amendment(decision.but(**update), knowledge.skills.values())
 
 
 def _problem(edit: Edit, knowledge: KnowledgeFiles) -> str:
     try:
         apply_edit(knowledge, edit)
-    except BadEditError as error:
+    except InvalidLessonError as error:
         return str(error)
     return ""
 
 
-def _line(text: str, width: int) -> str:
+def _shortened(text: str, width: int) -> str:
     first, *rest = textwrap.wrap(" ".join(text.split()).replace("---", "\u2014"), width)
     return f"{first} \u2026" if rest else first
 
 
-def _material(plain: Edit, path: str, knowledge: KnowledgeFiles) -> str:
+def _material(decision: Edit, path: str, knowledge: KnowledgeFiles) -> str:
     skills, files = list(knowledge.skills.values()), knowledge.tree.files
-    scores = relevance(words(plain.text), [f"{skill.name} {skill.description} {skill.body}" for skill in skills])
+    scores = relevance(words(decision.text), [f"{skill.name} {skill.description} {skill.body}" for skill in skills])
     nearest = [skill for _, skill in sorted(zip(scores, skills, strict=True), key=lambda pair: -pair[0])]
     listed = (f"{skill.name} ({_scope(skill)}): {skill.description}" for skill in nearest[:_SKILLS_LISTED])
     folders = {str(folder) for file in files for folder in PurePosixPath(file).parents[:-1]}
@@ -257,9 +263,9 @@ def _material(plain: Edit, path: str, knowledge: KnowledgeFiles) -> str:
     parts = [
         block("rules", "\n".join(listed), kind="skills"),
         block("data", "\n".join(outermost), kind="folders"),
-        block("data", plain.text, kind="the maintainer's words"),
+        block("data", decision.text, kind="the maintainer's words"),
     ]
-    # The pull request's author chose the names of new files.
+    # The names of new files come from the pull request's author, so only a path on the default branch is shown.
     places = (path, *map(str, PurePosixPath(path).parents))
     if place := next((place for place in places if place in files or place in folders), None):
         parts.append(block("data", place, kind="typed in"))

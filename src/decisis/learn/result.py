@@ -1,4 +1,4 @@
-"""What a learning run comes to."""
+"""The result of a learning run, and its text and JSON forms."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ class Learning:
     notices: list[str] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     over_budget: bool = False
-    mode: Mode | None = None  # None if it ended before the repository's config was read.
+    mode: Mode | None = None  # It is None if the run ended before the repository's config was read.
     is_usage_error: bool = False
 
     @classmethod
@@ -37,7 +37,8 @@ class Learning:
         self.signals += entry.signals
         self.proposals += entry.proposals
 
-    def fall_short(self, reason: str, *, budget: bool = False) -> None:
+    def mark_partial(self, reason: str, *, budget: bool = False) -> None:
+        """The run counts as `over_budget` only if the budget is the only reason why it is partial."""
         self.over_budget = budget and (self.over_budget or not self.reasons)
         self.outcome = "partial"
         if reason not in self.reasons:
@@ -63,7 +64,7 @@ def as_json(result: Learning) -> dict[str, object]:
 
 
 def as_text(result: Learning) -> str:
-    lines = [f"{signal.kind:<8} {_about(signal)}" for signal in result.signals]
+    lines = [f"{signal.kind:<8} {_describe(signal)}" for signal in result.signals]
     for proposal in result.proposals:
         lines += ["", f"{pull_text.heading(proposal.edit)}: {proposal.status}", f"  {proposal.edit.lesson}"]
         lines += [f"  | {line}" for line in proposal.edit.text.splitlines()]
@@ -81,7 +82,7 @@ def headline(result: Learning) -> str:
     return f"Learning {result.outcome}: {found} · {phrases.cost(result.usage)}"
 
 
-def _about(signal: Signal) -> str:
+def _describe(signal: Signal) -> str:
     first_line = signal.text.partition("\n")[0][:100]
     if signal.kind == "escaped":
         return f"{signal.introduced_by[:7]}, fixed by {signal.fix[:7]}: {first_line}"

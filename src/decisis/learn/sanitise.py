@@ -1,4 +1,4 @@
-"""Learned text comes from comments, and coding agents load it too. It may describe code; it may not act."""
+"""Finds unsafe content in learned text, which comes from comments and is also loaded by the team's coding agents."""
 
 import re
 import unicodedata
@@ -29,10 +29,10 @@ _OUTSIDE_CODE = {
 
 
 def active_content(text: str, *, is_code: bool = False) -> str | None:
-    """What in the text could make an agent act, or hide from the person who approves it."""
+    """Names anything in the text that could make an agent act, or that is hidden from the person who approves it."""
     if any(unicodedata.category(c) in ("Cc", "Cf", "Cs", "Co") and c not in "\n\t" for c in text):
         return "an invisible character"
-    prose = "" if is_code else text  # No agent loads a rule or its examples by itself.
+    prose = "" if is_code else text  # Agents do not load a rule or its examples unasked, so fewer checks apply.
     for rules, searched in ((_ANYWHERE, text), (_IN_PROSE, prose), (_OUTSIDE_CODE, _CODE_SPAN.sub(" ", prose))):
         for pattern, what in rules.items():
             if re.search(pattern, searched):

@@ -1,4 +1,7 @@
-"""Reads a merge for the signals that code can tell. No comment by a person without write access gets past here."""
+"""Collects the signals of a merged change without a model: its comments, what followed them, and any bug it fixed.
+
+Comments by people without write access are dropped here, so they never reach a model or a skill.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,184 +17,220 @@ from decisis.github.models import PullRequest
 from decisis.knowledge.entries import Entry, Range, Signal
 from decisis.learn.escapes import escaped_signal
 from decisis.learn.fix_messages import is_fix
+from decisis.learn.merged_changes import MergedChange, ledger_key
 from decisis.learn.project import Project
-from decisis.learn.sources import Source
-from decisis.models import Comment, Concern
+from decisis.models import Comment, Concern, Report
 
-_NEAR = 3  # Lines.
+_NEARBY_LINES = 3
 _TEXT_CHARACTERS = 2_000
 _PULL_COMMITS = 250
 
 
 @dataclass(frozen=True, slots=True)
-class Thread:
-    """A comment and its sequel. `signal` is what the lines alone suggest; the judge may say otherwise."""
+class Discussion:
+    """A review comment, and what happened after it."""
 
-    signal: Signal
-    is_own: bool
+    signal: Signal  # This is a first guess from the changed lines, which the judge may overrule.
+    is_own: bool  # Whether decisis wrote the comment.
     replies: tuple[str, ...]
     later: tuple[FileChange, ...]  # What the pull request changed after the comment.
-    touched: bool  # That includes the commented lines.
-    disliked: bool = False
+    lines_changed: bool  # Whether those changes touch the commented lines.
+    disliked: bool = False  # Whether a maintainer gave it a thumbs-down.
 
 
 @dataclass(frozen=True, slots=True)
-class Collected:
-    entry: Entry  # With the signals that need no judging.
-    threads: tuple[Thread, ...] = ()
+class CollectedSignals:
+    entry: Entry  # It holds only the escaped bugs so far, since they need no judging.
+    discussions: tuple[Discussion, ...] = ()
 
     @property
     def signals(self) -> list[Signal]:
-        """What can be said without a model."""
-        return [*(thread.signal for thread in self.threads if thread.is_own or thread.touched), *self.entry.signals]
+        """The signals as far as they can be told without a model."""
+        return [
+            *(discussion.signal for discussion in self.discussions if discussion.is_own or discussion.lines_changed),
+            *self.entry.signals,
+        ]
 
 
-def collect(source: Source, project: Project) -> Collected:
-    origin = source.origin
-    if isinstance(origin, Commit):
-        change = Range(base=origin.parents[0], head=origin.sha)
-        url = project.commit_url(origin.sha)
-        escaped = _escaped(project, origin.message, change, origin.sha, url)
-        when = origin.date.isoformat()
-        return Collected(
-            Entry(key=source.key, title=origin.subject, url=url, merged_at=when, landed_as=origin.sha, signals=escaped)
-        )
+def collect(change: MergedChange, project: Project) -> CollectedSignals:
+    if isinstance(change, Commit):
+        return _read_commit(change, project)
     assert project.github
-    return _Pull(origin, project, project.github).collect(source.key)
+    return _PullReader(change, project, project.github).read()
 
 
-def own_words(comment: str) -> str:
-    """Without quotations and hidden comments, which may be anyone's words."""
-    return re.sub(r"(?ms)^[ \t]*>[^\n]*\n?|<!--.*?(?:-->|\Z)", "", comment.replace("\r\n", "\n")).strip()
+def _read_commit(commit: Commit, project: Project) -> CollectedSignals:
+    url = project.commit_url(commit.sha)
+    change = Range(base=commit.parents[0], head=commit.sha)
+    entry = Entry(
+        key=ledger_key(commit),
+        title=commit.subject,
+        url=url,
+        merged_at=commit.date.isoformat(),
+        landed_as=commit.sha,
+        signals=_escaped_bug(project, commit.message, change, commit.sha, url),
+    )
+    return CollectedSignals(entry)
 
 
-def change_at(pull: PullRequest, commit: str, project: Project) -> Range:
-    """The pull request's change when `commit` was its head."""
-    base = _obtain(pull, project)
-    if not project.remote.obtain(commit):
-        raise DecisisError(f"The commit {commit[:7]} could not be fetched.")
-    return Range(base=project.history.merge_base(base, commit) or base, head=commit)
-
-
-def _obtain(pull: PullRequest, project: Project) -> str:
-    """Fetches its commits, and returns its base."""
-    if not (project.remote.obtain(pull.head, f"refs/pull/{pull.number}/head") and project.remote.obtain(pull.base)):
-        raise DecisisError(f"The commits of pull request {pull.number} could not be fetched. Run again.")
-    merge = project.history.commit(pull.merge_commit) if pull.merge_commit else None
-    if merge and merge.parents and project.history.merge_base(pull.base, pull.head) == pull.head:
-        return merge.parents[0]  # The base that was reported already holds the merge.
-    return pull.base
-
-
-def _escaped(project: Project, message: str, change: Range, fix: str, url: str) -> tuple[Signal, ...]:
-    tools = (project.repo, project.history, project.blame)
-    signal = escaped_signal(message, change, *tools) if is_fix(message) else None
-    return (signal.but(url=url, text=message[:_TEXT_CHARACTERS], fix=fix),) if signal else ()
-
-
-class _Pull:
+class _PullReader:
     def __init__(self, pull: PullRequest, project: Project, github: GitHub) -> None:
         self._pull = pull
         self._project = project
         self._github = github
-        self._base = _obtain(pull, project)
+        self._base = _fetch_pull(pull, project)
         self._final = self._range(pull.head)
-        self._later: dict[str, tuple[FileChange, ...]] = {}
+        self._later_by_commit: dict[str, tuple[FileChange, ...]] = {}
 
-    def collect(self, key: str) -> Collected:
-        pull, comments = self._pull, self._github.comments(self._pull.number)
+    def read(self) -> CollectedSignals:
+        pull = self._pull
+        comments = self._github.comments(pull.number)
         own = [comment for comment in comments if comment.is_own]
-        summaries = [(r, stored.report) for r in own if (stored := markers.read_summary(r.body))]
-        posted = [(r, found.concern) for r in own if (found := markers.read_concern(r.body))]
-        threads = [self._own(r, concern, r.commit, comments) for r, concern in posted if not concern.omitted]
-        inline = {concern.id for _, concern in posted}
-        listed = {c.id: (r, c, report.head) for r, report in summaries for c in report.concerns if c.id not in inline}
-        threads += [self._own(*each, ()) for each in listed.values()]
-        threads += self._theirs(comments)
-        escaped = _escaped(
-            self._project, f"{pull.title}\n\n{pull.body}", self._final, pull.merge_commit or pull.head, pull.url
-        )
-        if escaped and not self._github.can_write(
-            pull.author
-        ):  # Its author can rewrite that text even after the merge.
-            escaped = tuple(signal.but(text="") for signal in escaped)
+        summaries = [(comment, stored.report) for comment in own if (stored := markers.read_summary(comment.body))]
+        discussions = (*self._bot_discussions(comments, summaries), *self._maintainer_discussions(comments))
         entry = Entry(
-            key=key,
+            key=ledger_key(pull),
             title=pull.title,
             url=pull.url,
             merged_at=pull.merged_at or "",
             landed_as=pull.merge_commit or "",
             skills_given=tuple(dict.fromkeys(name for _, report in summaries for name in report.skills)),
-            signals=escaped,
+            signals=self._escaped_signals(),
         )
-        return Collected(entry, tuple(threads))
+        return CollectedSignals(entry, discussions)
 
-    def _own(self, comment: Comment, concern: Concern, commit: str | None, comments: Sequence[Comment]) -> Thread:
+    def _escaped_signals(self) -> tuple[Signal, ...]:
+        pull = self._pull
+        message = f"{pull.title}\n\n{pull.body}"
+        signals = _escaped_bug(self._project, message, self._final, pull.merge_commit or pull.head, pull.url)
+        # An author without write access can edit the description even after the merge, so it is not trusted.
+        if signals and not self._github.can_write(pull.author):
+            return tuple(signal.but(text="") for signal in signals)
+        return signals
+
+    def _bot_discussions(
+        self, comments: Sequence[Comment], summaries: Sequence[tuple[Comment, Report]]
+    ) -> Iterator[Discussion]:
+        """One for each concern that decisis posted inline, then one for each that it only listed in a summary."""
+        own = (comment for comment in comments if comment.is_own)
+        inline = [(comment, stored.concern) for comment in own if (stored := markers.read_concern(comment.body))]
+        for comment, concern in inline:
+            if not concern.omitted:
+                yield self._bot_discussion(comment, concern, comment.commit, comments)
+        inline_ids = {concern.id for _, concern in inline}
+        only_listed = {
+            concern.id: (comment, concern, report.head)
+            for comment, report in summaries
+            for concern in report.concerns
+            if concern.id not in inline_ids
+        }
+        for comment, concern, head in only_listed.values():
+            yield self._bot_discussion(comment, concern, head, ())
+
+    def _bot_discussion(
+        self, comment: Comment, concern: Concern, commit: str | None, comments: Sequence[Comment]
+    ) -> Discussion:
         thumbs = self._github.thumbs(comment) if comment.has_thumbs and comment.anchor else []
         votes = [up for login, up in thumbs if self._github.can_write(login)]
-        seen, later = self._since(commit)
-        if concern.state in ("dismissed", "withdrawn"):  # The bot withdrew it, so no edit is to its credit.
+        seen, later = self._changes_since(commit)
+        if concern.state in ("dismissed", "withdrawn"):  # No later edit counts as a fix of such a concern.
             later = ()
         replies = self._replies(comment, comments)
-        touched = _touches(later, concern.path, concern.start_line, concern.end_line)
+        lines_changed = _touches(later, concern.path, concern.start_line, concern.end_line)
         text = markers.visible_text(comment.body) if comment.anchor else f"{concern.title}\n\n{concern.body}"
         disliked = False in votes
         signal = Signal(
-            kind="fixed" if touched else "rejected" if replies or disliked else "ignored",
+            kind="fixed" if lines_changed else "rejected" if replies or disliked else "ignored",
             url=comment.url,
             path=concern.path,
             line=concern.start_line,
             text=text[:_TEXT_CHARACTERS],
-            reason="" if touched else "\n".join(replies)[:_TEXT_CHARACTERS],
+            reason="" if lines_changed else "\n".join(replies)[:_TEXT_CHARACTERS],
             seen=seen,
             concern=concern.id,
             lenses=concern.lenses,
             skills=concern.skills,
             liked=any(votes),
         )
-        return Thread(signal, True, replies, later, touched, disliked)
+        return Discussion(signal, True, replies, later, lines_changed, disliked)
 
-    def _theirs(self, comments: Sequence[Comment]) -> Iterator[Thread]:
+    def _maintainer_discussions(self, comments: Sequence[Comment]) -> Iterator[Discussion]:
+        """A maintainer's comment that was followed by a change may point at a defect that decisis missed."""
         for comment in comments:
-            if comment.reply_to is None and (text := self._words_of_a_writer(comment)):
-                seen, later = self._since(comment.commit or self._head_at(comment, comments))
+            if comment.reply_to is None and (text := self._maintainer_text(comment)):
+                seen, later = self._changes_since(comment.commit or self._head_at(comment, comments))
                 anchor = comment.anchor
                 where = {"path": anchor.path, "line": anchor.start} if anchor else {}
-                touched = bool(anchor and _touches(later, anchor.path, anchor.start, anchor.end))
+                lines_changed = bool(anchor and _touches(later, anchor.path, anchor.start, anchor.end))
                 signal = Signal(kind="miss", url=comment.url, text=text, seen=seen, mended=self._final)
                 if later:
-                    yield Thread(signal.but(**where), False, self._replies(comment, comments), later, touched)
+                    yield Discussion(signal.but(**where), False, self._replies(comment, comments), later, lines_changed)
 
     def _replies(self, root: Comment, comments: Sequence[Comment]) -> tuple[str, ...]:
-        return tuple(text for r in comments if r.reply_to == root.id and (text := self._words_of_a_writer(r)))
+        return tuple(text for each in comments if each.reply_to == root.id and (text := self._maintainer_text(each)))
 
-    def _words_of_a_writer(self, comment: Comment) -> str:
-        """A command is no feedback, and a `remember` has had its effect."""
+    def _maintainer_text(self, comment: Comment) -> str:
+        """The comment's text, or nothing if it is a `/decisis` command or is not by a person with write access."""
         text = own_words(comment.body)
         if comment.is_own or comment.by_bot or is_command(text) or not self._github.can_write(comment.author):
             return ""
         return text[:_TEXT_CHARACTERS]
 
     def _head_at(self, comment: Comment, comments: Sequence[Comment]) -> str | None:
-        """After a force-push, the head of that time is known only from an earlier review."""
+        """The head when the comment was written. After a force-push, only an earlier review still names it."""
         commits = self._project.history.log(self._final.head, _PULL_COMMITS, since=self._final.base)
-        heads = [*((c.date, c.sha) for c in commits), *((r.at, r.commit) for r in comments if r.commit)]
+        heads = [(commit.date, commit.sha) for commit in commits]
+        heads += [(other.at, other.commit) for other in comments if other.commit]
         earlier = [head for head in heads if head[0] <= comment.at]
         return max(earlier, key=lambda head: head[0])[1] if earlier else None
 
     def _range(self, head: str) -> Range:
         return Range(base=self._project.history.merge_base(self._base, head) or self._base, head=head)
 
-    def _since(self, commit: str | None) -> tuple[Range | None, tuple[FileChange, ...]]:
-        """The change at a commit, and what became of it. What a rebase brought in to other files is left out."""
+    def _changes_since(self, commit: str | None) -> tuple[Range | None, tuple[FileChange, ...]]:
+        """The pull request's change at `commit`, and the later edits to its files.
+
+        Other files are left out, because their edits came in with a rebase.
+        """
         if not commit or not self._project.remote.obtain(commit):
             return None, ()
         seen, repo = self._range(commit), self._project.repo
-        if commit not in self._later:
-            own = {file.path for r in (seen, self._final) for file in repo.change(r.base, r.head).files}
+        if commit not in self._later_by_commit:
+            own = {file.path for span in (seen, self._final) for file in repo.change(span.base, span.head).files}
             files = repo.change(commit, self._final.head).files
-            self._later[commit] = tuple(file for file in files if file.path in own or file.base_path in own)
-        return seen, self._later[commit]
+            self._later_by_commit[commit] = tuple(file for file in files if file.path in own or file.base_path in own)
+        return seen, self._later_by_commit[commit]
+
+
+def own_words(comment: str) -> str:
+    """The comment without quotations and hidden HTML comments, which may hold anyone's words."""
+    return re.sub(r"(?ms)^[ \t]*>[^\n]*\n?|<!--.*?(?:-->|\Z)", "", comment.replace("\r\n", "\n")).strip()
+
+
+def change_at(pull: PullRequest, commit: str, project: Project) -> Range:
+    """The pull request's change when `commit` was its head."""
+    base = _fetch_pull(pull, project)
+    if not project.remote.obtain(commit):
+        raise DecisisError(f"The commit {commit[:7]} could not be fetched.")
+    return Range(base=project.history.merge_base(base, commit) or base, head=commit)
+
+
+def _fetch_pull(pull: PullRequest, project: Project) -> str:
+    """Fetches the pull request's commits, and returns its base commit."""
+    if not (project.remote.obtain(pull.head, f"refs/pull/{pull.number}/head") and project.remote.obtain(pull.base)):
+        raise DecisisError(f"The commits of pull request {pull.number} could not be fetched. Run again.")
+    merge = project.history.commit(pull.merge_commit) if pull.merge_commit else None
+    if merge and merge.parents and project.history.merge_base(pull.base, pull.head) == pull.head:
+        return merge.parents[0]  # The base that GitHub reports already contains the pull request.
+    return pull.base
+
+
+def _escaped_bug(project: Project, message: str, change: Range, fix: str, url: str) -> tuple[Signal, ...]:
+    """One signal if the change fixes a bug that can be traced to an earlier change, and otherwise none."""
+    if not is_fix(message):
+        return ()
+    signal = escaped_signal(message, change, project.repo, project.history, project.blame)
+    return (signal.but(url=url, text=message[:_TEXT_CHARACTERS], fix=fix),) if signal else ()
 
 
 def _touches(later: Sequence[FileChange], path: str, start: int, end: int) -> bool:
@@ -199,6 +238,6 @@ def _touches(later: Sequence[FileChange], path: str, start: int, end: int) -> bo
         at = hunk.span("base").start
         for line in hunk.lines:
             at = line.base or at
-            if line.is_changed and start - _NEAR <= at <= end + _NEAR:
+            if line.is_changed and start - _NEARBY_LINES <= at <= end + _NEARBY_LINES:
                 return True
     return False
