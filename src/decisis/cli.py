@@ -213,7 +213,7 @@ def test(
 
 @app.command()
 def fix(
-    concern: Annotated[str | None, typer.Argument(metavar="[ID]", help="Default: the gravest concern.")] = None,
+    concern: Annotated[str | None, typer.Argument(metavar="[ID]", help="Default: the most_severe concern.")] = None,
     folder: Folder = Path(),
     base: Base = None,
     head: Head = None,

@@ -17,7 +17,7 @@ Start a comment with one of these. They need write access.
 | `/decisis review [focus]` | Reviews what is new. With a focus, reads the whole change with that in mind. |
 | `/decisis full review` | Reads the whole change again. |
 | `/decisis remember <text>` | Proposes your words as a skill or a decision. |
-| `/decisis fix` | Tries to fix the concern of its thread, or else the gravest one, in a pull request. |
+| `/decisis fix` | Tries to fix the concern of its thread, or else the most_severe one, in a pull request. |
 | `/decisis pause`, `/decisis resume` | Stops and restarts the reviews of pushes to this pull request. |
 | `/decisis help` | Shows this. |
 

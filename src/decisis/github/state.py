@@ -14,7 +14,7 @@ from decisis.github.api import GitHub
 from decisis.github.commands import is_command, parse_command
 from decisis.github.markers import Job, Signer, StoredSummary
 from decisis.github.models import PullRequest, Thread
-from decisis.models import SEVERITIES, Comment, Concern, Report, gravest
+from decisis.models import SEVERITIES, Comment, Concern, Report, most_severe
 from decisis.review import lifecycle
 from decisis.review.request import ReviewRequest
 from decisis.text.globs import path_matcher
@@ -89,7 +89,7 @@ class PullState:
         )
         others = frozenset(concern.id for concern, is_own in self._known if not is_own)
         earlier = tuple(concern for concern, _ in self._known)
-        return replace(request, earlier_concerns=earlier, of_other_jobs=others, comments=people)
+        return replace(request, earlier_concerns=earlier, other_jobs_ids=others, comments=people)
 
     def threads_of(self, concern: Concern) -> list[Posted]:
         return [each for each in self.posted if self._id(each.concern) == concern.id]
@@ -249,7 +249,7 @@ def _identity(concern: Concern) -> tuple[str, str]:
 
 
 def _prevailing(accounts: Iterable[Concern]) -> Concern | None:
-    """Of several accounts of one concern: an open one, the gravest first; else a dismissed one; else the latest."""
+    """Of several accounts of one concern: an open one, the most severe first; else a dismissed one; else the latest."""
 
     def weight(concern: Concern) -> tuple[bool, bool, bool, int]:
         severity = SEVERITIES.index(concern.severity) if concern.is_open else 0
@@ -263,7 +263,7 @@ def _merged(in_summary: Concern | None, in_thread: Concern | None, is_signed: bo
     if not in_summary or not in_thread:
         return in_summary or in_thread
     if not is_signed and in_thread.is_open:
-        return in_thread.but(severity=gravest((in_thread.severity, in_summary.severity)))
+        return in_thread.but(severity=most_severe((in_thread.severity, in_summary.severity)))
     if in_summary.body == markers.KEPT_ELSEWHERE and in_summary.title == in_thread.title:
         in_summary = in_summary.but(body=in_thread.body, evidence=in_thread.evidence)
     return lifecycle.merge_stored(in_summary, in_thread, head)

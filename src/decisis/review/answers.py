@@ -1,4 +1,8 @@
-"""What the roles answer. Each object ends in a short field, because a model can end a list early after long text."""
+"""The schemas in which the reviewers and the verifier answer.
+
+Class names and docstrings here are sent to the model. Each object ends with a short field, because a model may end a
+list too early after a long text.
+"""
 
 from typing import Annotated, Literal
 

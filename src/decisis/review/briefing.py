@@ -1,4 +1,4 @@
-"""Writes what the roles are told: the rules from the base, and the change as data."""
+"""Writes the text of the roles' prompts: the team's rules and skills as instructions, and the change as data."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -12,14 +12,14 @@ from decisis.review.diff_text import diff_text, heading
 from decisis.text.words import relevance
 
 NOTE_CHARACTERS = 8_000
-_KIND_CHARACTERS = 16_000
+_KIND_CHARACTERS = 16_000  # For all notes of one kind together.
 _DECISION_CHARACTERS = 24_000
 _LISTED_DECISIONS = 100
 _LISTED_FILES = 500
 
 
 def rules_text(instructions: Sequence[Instruction], decisions: Sequence[Decision], topic: set[str]) -> str:
-    """Decisions are given in full as far as there is room, those nearest to the change first."""
+    """Writes the instructions and decisions. The decisions most relevant to `topic` come in full, the rest by title."""
     parts = [block("rules", rule.text, file=rule.path, scope=rule.scope) for rule in instructions]
     scores = relevance(topic, [f"{decision.title} {decision.text}" for decision in decisions])
     room, listed = _DECISION_CHARACTERS, []
@@ -41,18 +41,18 @@ def rules_text(instructions: Sequence[Instruction], decisions: Sequence[Decision
     return "\n\n".join(["# The team's rules, from the base", *parts])
 
 
-def preface(part: str, focus: str, *, is_rereview: bool) -> list[str]:
-    """What sets this reading apart from that of a whole change."""
+def preface(chunk_label: str, focus: str, *, is_rereview: bool) -> list[str]:
+    """Returns the paragraphs that tell the reviewers how their task differs from reviewing a whole change."""
     parts = []
     if is_rereview:
         parts.append(
             "This pull request was reviewed before. The diff has only the rows around what is new since then, so look "
             "for what that breaks. The rest of the change is there to read, at the head and the base."
         )
-    if part:
+    if chunk_label:
         parts.append(
-            f"The change is large, and this is part {part}. Other panels have the other parts: read those as far as "
-            "they bear on yours, and raise what your part causes."
+            f"The change is large, and this is part {chunk_label}. Other panels have the other parts: read those as "
+            "far as they bear on yours, and raise what your part causes."
         )
     if focus:
         parts.append(block("rules", focus[:NOTE_CHARACTERS], note="A maintainer asks you to look at this above all."))
@@ -67,6 +67,7 @@ def change_text(
     symbols: SymbolView,
     preface: Sequence[str] = (),
 ) -> str:
+    """Writes the change for a prompt. `left_out` maps each path that is not `shown` to the reason."""
     parts = ["# The change", *preface]
     room = dict.fromkeys((note.kind for note in notes), _KIND_CHARACTERS)
     for note in notes:
@@ -89,6 +90,7 @@ def change_text(
 
 
 def skills_text(given: Sequence[Skill], listed: Sequence[Skill] = ()) -> str:
+    """Writes the `given` skills in full, and the `listed` ones by name and description."""
     parts = [
         block("rules", skill.body, skill=skill.name, origin="this team" if skill.file else "built in")
         for skill in given

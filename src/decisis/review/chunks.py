@@ -1,4 +1,4 @@
-"""Divides a change into chunks that one reviewer can read, the riskiest first, and writes what each is shown."""
+"""Divides a change into chunks that one reviewer can read, the riskiest first, and builds each chunk's prompt."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,24 +23,24 @@ from decisis.review.scope import Scope
 from decisis.text.paths import is_test_or_docs
 from decisis.text.words import words
 
-_DELICATE = words(
+_SENSITIVE_WORDS = words(
     "auth authentication login password permission session token secret crypto security payment billing "
     "migration schema transaction lock workflows deploy"
 )
-_ROLE_TOKENS = 6_000  # The tools, a role's prompt and its skills.
-_BULK_TOKENS = 100_000  # A larger file goes last, so that it cannot take the money from many small ones.
+_ROLE_TOKENS = 6_000  # An estimate for the tool definitions, a role's prompt and its skills.
+_BULK_TOKENS = 100_000  # A larger file goes last, so that it cannot use up the budget of many small ones.
 
 
 @dataclass(frozen=True, slots=True)
 class Chunk:
-    """What the reviewers and the verifier of one chunk share. The API caches it, so it is paid for once."""
+    """A part of the change, with all that its reviewers and its verifier share. The API caches the shared text."""
 
     paths: frozenset[str]
     label: str  # Such as `2/3`. Empty if the change has one chunk.
     system: tuple[str, ...]
     material: str
     knowledge: Knowledge
-    skills: Sequence[Skill]  # Those in scope for its files, the best first.
+    skills: Sequence[Skill]  # The skills that apply to its files, the best first.
     toolbox: Toolbox
     locator: Locator
 
@@ -69,25 +69,44 @@ class Chunk:
 
 @dataclass(frozen=True, slots=True)
 class ChunkResult:
+    """What the reviewers and the verifier made of one chunk."""
+
     paths: frozenset[str]
     concerns: Sequence[Concern] = ()
-    duplicates: Mapping[str, str] = field(default_factory=dict)  # By a concern's id, the id of the one it repeats.
+    duplicates: Mapping[str, str] = field(default_factory=dict)  # Maps a duplicate's id to the original's id.
     results: Mapping[Role, Result] = field(default_factory=dict)
-    skills: Collection[str] = ()  # The names of those that its reviewers were given or loaded.
+    skills: Collection[str] = ()  # The names of the skills that its reviewers were given or loaded.
     usage: Usage = field(default_factory=Usage)
-    not_started: StopReason | None = None
+    not_started: StopReason | None = None  # Why no role was asked at all.
 
     @property
-    def is_whole(self) -> bool:
+    def is_complete(self) -> bool:
         return not self.not_started and all(result.finished for result in self.results.values())
 
     @property
-    def of_reviewers(self) -> list[Result]:
+    def reviewer_results(self) -> list[Result]:
         return [result for role, result in self.results.items() if role != "verifier"]
 
 
+def split_into_chunks(files: Sequence[FileChange], room: int, flagged: Collection[str]) -> list[list[FileChange]]:
+    """Packs files into chunks of `room` tokens. `flagged` holds the paths in which a static check found something."""
+    chunks: list[list[FileChange]] = []
+    left = -1  # The room left in the last chunk. A negative number starts a new one.
+    for folder in _by_folder(files, flagged):
+        pieces = [(piece, _size(piece)) for file in folder for piece in _split_file(file, room)]
+        if left < sum(size for _, size in pieces) <= room:  # A new chunk keeps this folder together.
+            left = -1
+        for piece, size in pieces:
+            if size > left:
+                chunks.append([])
+                left = room
+            chunks[-1].append(piece)
+            left -= size
+    return chunks
+
+
 def system_texts(knowledge: Knowledge, scope: Scope) -> tuple[str, ...]:
-    """They are the same for every chunk, so that all chunks read them from the cache."""
+    """Returns the system prompt. It is the same for every chunk, so that all chunks read it from the cache."""
     rules = briefing.rules_text(knowledge.instructions, knowledge.decisions, change_words(scope.delta.files))
     return knowledge.prompts["shared"], rules
 
@@ -114,54 +133,42 @@ def prepare_chunk(
     return Chunk(paths, label, system, material, knowledge, skills, toolbox, Locator(toolbox, change, context.redact))
 
 
-def split_into_chunks(files: Sequence[FileChange], room: int, flagged: Collection[str]) -> list[list[FileChange]]:
-    """The files of a folder stay together as far as `room`, in tokens, allows. `flagged` paths count as risky."""
-    order = {file.path: (_size(file) > _BULK_TOKENS, is_test_or_docs(file.path)) for file in files}
+def _by_folder(files: Sequence[FileChange], flagged: Collection[str]) -> list[list[FileChange]]:
+    """Groups files by folder, the riskiest first. Tests and docs come after the code, and very large files last."""
+    tier = {file.path: (_size(file) > _BULK_TOKENS, is_test_or_docs(file.path)) for file in files}
     folders: dict[tuple[bool, bool, str], list[FileChange]] = {}
-    for file in sorted(files, key=lambda file: (order[file.path], -_risk(file, flagged))):
-        folders.setdefault((*order[file.path], dirname(file.path)), []).append(file)
-    chunks: list[list[FileChange]] = []
-    left = -1
-    for folder in folders.values():
-        pieces = [(piece, _size(piece)) for file in folder for piece in _pieces(file, room)]
-        if left < sum(size for _, size in pieces) <= room:
-            left = -1
-        for piece, size in pieces:
-            if size > left:
-                chunks.append([])
-                left = room
-            chunks[-1].append(piece)
-            left -= size
-    return chunks
+    for file in sorted(files, key=lambda file: (tier[file.path], -_risk(file, flagged))):
+        folders.setdefault((*tier[file.path], dirname(file.path)), []).append(file)
+    return list(folders.values())
 
 
 def _risk(file: FileChange, flagged: Collection[str]) -> int:
-    """Removed lines took guarantees with them, and new files have no old callers to break."""
-    delicate = bool(_DELICATE & words(file.path))
-    return 8 * (file.path in flagged) + 4 * delicate + 2 * bool(file.removed) + (file.status != "added")
+    """Scores a file. Removed lines may have guaranteed something, while a new file has no old callers to break."""
+    is_sensitive = bool(_SENSITIVE_WORDS & words(file.path))
+    return 8 * (file.path in flagged) + 4 * is_sensitive + 2 * bool(file.removed) + (file.status != "added")
 
 
 def _size(file: FileChange) -> int:
     return estimate_tokens(diff_text(file))
 
 
-def _pieces(file: FileChange, room: int) -> Iterator[FileChange]:
+def _split_file(file: FileChange, room: int) -> Iterator[FileChange]:
     if _size(file) <= room:
         yield file
         return
-    taken: dict[int, list[DiffLine]] = {}  # By hunk.
+    taken: dict[int, list[DiffLine]] = {}  # The lines of the current piece, by the index of their hunk.
     size = title = _size(replace(file, hunks=()))
     for index, hunk in enumerate(file.hunks):
         size += estimate_tokens(hunk.heading)
         for line in hunk.lines:
             step = estimate_tokens(row_text(line))
             if taken and size + step > room:
-                yield _with_rows(file, taken)
+                yield _with_lines(file, taken)
                 taken, size = {}, title
             taken.setdefault(index, []).append(line)
             size += step
-    yield _with_rows(file, taken)
+    yield _with_lines(file, taken)
 
 
-def _with_rows(file: FileChange, rows: dict[int, list[DiffLine]]) -> FileChange:
+def _with_lines(file: FileChange, rows: dict[int, list[DiffLine]]) -> FileChange:
     return replace(file, hunks=tuple(Hunk(file.hunks[index].heading, tuple(rows[index])) for index in rows))

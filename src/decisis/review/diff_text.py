@@ -1,4 +1,4 @@
-"""Writes out the changed files that the reviewers are shown."""
+"""Formats a changed file as the numbered diff that a model reads, and tells when it is too large for that."""
 
 import re
 from collections.abc import Iterable
@@ -11,12 +11,22 @@ from decisis.text.words import cut
 _CONTEXT_CHARACTERS = 1_000
 _REMOVED_CHARACTERS = 20_000
 _LONG_LINE_CHARACTERS = 500
-_LONG_LINES_BYTES = 100_000  # A line cannot be divided, so this is less than one part of a review holds.
-_FILE_BYTES = 750_000  # About all that the default budget pays for.
+_LONG_LINES_BYTES = 100_000  # A line cannot be split between chunks, so this is less than one chunk holds.
+_FILE_BYTES = 750_000  # This is about as much as the default budget pays for.
 _REMEDY = "if it needs no review, add it to `ignore` or mark it `linguist-generated` on the base branch"
 TOO_LONG_LINES = f"its lines are too long to read, as in minified code or data; break them up or, {_REMEDY}"
 TOO_LARGE_DIFF = f"its diff is too large to read; split the change or, {_REMEDY}"
 _ENCODED_DATA = re.compile(r"(?<![\w+/=-])[\w+/=-]{2000,}", re.ASCII)
+
+
+def diff_text(file: FileChange) -> str:
+    rows = [f"=== {heading(file)}", *([" ".join(file.notes)] if file.notes else [])]
+    body = [row for hunk in file.hunks for row in (f"@@ {hunk.heading}".rstrip(), *map(row_text, hunk.lines))]
+    if file.status == "deleted" and (_bytes(body) > _FILE_BYTES or _bytes(_long(body)) > _LONG_LINES_BYTES):
+        body = [TOO_LARGE_TO_SHOW]
+    elif any(line.excerpt not in (None, line.text) for line in file.lines):
+        rows.append("In a long line that was edited, the characters that are cut are the same before and after.")
+    return "\n".join([*rows, *body])
 
 
 def heading(file: FileChange) -> str:
@@ -32,18 +42,8 @@ def heading(file: FileChange) -> str:
     return path_label(f"{file.path} ({', '.join(facts)}, +{len(file.added)} -{len(file.removed)})")
 
 
-def diff_text(file: FileChange) -> str:
-    rows = [f"=== {heading(file)}", *([" ".join(file.notes)] if file.notes else [])]
-    body = [row for hunk in file.hunks for row in (f"@@ {hunk.heading}".rstrip(), *map(row_text, hunk.lines))]
-    if file.status == "deleted" and (_bytes(body) > _FILE_BYTES or _bytes(_long(body)) > _LONG_LINES_BYTES):
-        body = [TOO_LARGE_TO_SHOW]
-    elif any(line.excerpt not in (None, line.text) for line in file.lines):
-        rows.append("In a long line that was edited, the characters that are cut are the same before and after.")
-    return "\n".join([*rows, *body])
-
-
 def why_too_large(file: FileChange) -> str | None:
-    """The cause and the remedy, for a file that is not to be sent whatever the budget."""
+    """Returns the cause and the remedy if a file is too large to send under any budget."""
     rows = [] if file.status == "deleted" else list(map(row_text, file.lines))
     if _bytes(row for row in _long(rows) if row.startswith("+")) > _LONG_LINES_BYTES:
         return TOO_LONG_LINES
@@ -55,7 +55,7 @@ def row_text(line: DiffLine) -> str:
     text = (line.excerpt or line.text).removesuffix("\r")
     if sign == " ":
         text = cut(text, _CONTEXT_CHARACTERS)
-    else:  # Of an added line, only what nobody can read is left out.
+    else:  # An added line is shown in full, except for long runs of encoded data.
         text = _ENCODED_DATA.sub(lambda run: cut(run[0], 60), text)
         text = cut(text, _REMOVED_CHARACTERS) if sign == "-" else text
     return f"{sign}{line.head or line.base}\t{text}"

@@ -1,25 +1,30 @@
-"""Tells which concerns are one defect, as far as code can: word-for-word copies, and one check's one subject.
+"""Recognises the concerns that are the same defect, as far as that takes no model.
 
-Of all others only the verifier can say. Their place merely suggests which ones it is asked to compare.
+Two concerns of reviewers are merged here only if they are word-for-word copies. For all others the verifier decides,
+and this module picks which ones it compares. A static check's report is matched with an earlier concern by its
+subjects: the names or pieces of code that it is about.
 """
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, product
 
-from decisis.models import Concern, Evidence, gravest
-from decisis.review.carry import Earlier
+from decisis.models import Concern, Evidence, most_severe
+from decisis.review.carry import EarlierConcern
 
-_CANDIDATES = 60
-_CONCERNS_OF_A_RULE = 5
+_MOST_COMPARED = 60
+_CONCERNS_PER_RULE = 5
 _LISTED_MATCHES = 20
 _VERDICTS = ("confirmed", "unsure", "unverified")  # The strongest first.
 
-Subject = tuple[str, str]
+Subject = tuple[str, str]  # See `Concern.subjects`.
 
 
-def copies(concerns: Iterable[Concern]) -> dict[str, str]:
-    """By a concern's id, that of an earlier one in the list which says exactly the same about the same lines."""
+# Duplicates among the reviewers' concerns
+
+
+def find_copies(concerns: Iterable[Concern]) -> dict[str, str]:
+    """Maps the id of each word-for-word copy to the id of the first such concern in the list."""
     firsts: dict[tuple[object, ...], str] = {}
     found = {c.id: firsts.setdefault((c.path, c.quoted_lines, c.title, c.body), c.id) for c in concerns}
     return {copy: original for copy, original in found.items() if copy != original}
@@ -27,25 +32,25 @@ def copies(concerns: Iterable[Concern]) -> dict[str, str]:
 
 def without_copies(concerns: Sequence[Concern]) -> list[Concern]:
     by_id = {concern.id: concern for concern in concerns}
-    for copy, original in copies(concerns).items():
-        by_id[original] = absorb(by_id[original], by_id.pop(copy))
+    for copy, original in find_copies(concerns).items():
+        by_id[original] = merge_duplicate(by_id[original], by_id.pop(copy))
     return list(by_id.values())
 
 
-def absorb(kept: Concern, twin: Concern) -> Concern:
-    """`kept`, with every lens and piece of evidence of both, and the severity that has the stronger verdict."""
+def merge_duplicate(kept: Concern, duplicate: Concern) -> Concern:
+    """Merges `duplicate` into `kept`. The stronger verdict wins, and brings its severity along."""
     pooled = {
-        name: tuple(dict.fromkeys((*getattr(kept, name), *getattr(twin, name))))
+        name: tuple(dict.fromkeys((*getattr(kept, name), *getattr(duplicate, name))))
         for name in ("lenses", "evidence", "skills", "decisions")
     }
-    verdict = min((each.verdict for each in (kept, twin) if each.verdict in _VERDICTS), key=_VERDICTS.index)
-    severity = gravest(each.severity for each in (kept, twin) if each.verdict == verdict)
+    verdict = min((each.verdict for each in (kept, duplicate) if each.verdict in _VERDICTS), key=_VERDICTS.index)
+    severity = most_severe(each.severity for each in (kept, duplicate) if each.verdict == verdict)
     return kept.but(**pooled, verdict=verdict, severity=severity, may_be_fixed=False)
 
 
-def candidates(doubted: Sequence[Concern], known: Iterable[Concern]) -> list[Concern]:
-    """The known concerns that one of the `doubted` could mean, the nearest first."""
-    ids, paths = {concern.id for concern in doubted}, {path for concern in doubted for path in concern.cited_paths}
+def possible_duplicates(to_verify: Sequence[Concern], known: Iterable[Concern]) -> list[Concern]:
+    """Returns the known concerns that the verifier should compare with `to_verify`, the nearest first."""
+    ids, paths = {concern.id for concern in to_verify}, {path for concern in to_verify for path in concern.cited_paths}
 
     def could_be_meant(other: Concern) -> bool:
         if other.is_closed:
@@ -53,56 +58,73 @@ def candidates(doubted: Sequence[Concern], known: Iterable[Concern]) -> list[Con
         return other.id not in ids
 
     def distance(other: Concern) -> tuple[bool, bool]:
-        return not any(map(other.overlaps, doubted)), paths.isdisjoint(other.cited_paths)
+        return not any(map(other.overlaps, to_verify)), paths.isdisjoint(other.cited_paths)
 
-    return sorted(filter(could_be_meant, known), key=distance)[:_CANDIDATES]
+    return sorted(filter(could_be_meant, known), key=distance)[:_MOST_COMPARED]
+
+
+# The static checks' reports and the earlier concerns
 
 
 @dataclass(frozen=True, slots=True)
-class Pairing:
-    """What the checks report, set against the earlier concerns. Each subject belongs to one concern."""
+class ReportMatches:
+    """How the checks' reports relate to the earlier concerns. Each reported subject goes to exactly one concern."""
 
-    subjects: dict[str, tuple[Subject, ...]] = field(default_factory=dict)  # By earlier id, those still reported.
-    reports: dict[str, Concern] = field(default_factory=dict)  # By earlier id, a report that is about it alone.
-    new: list[Concern] = field(default_factory=list)  # Each with only those subjects that nobody had.
+    # By an earlier concern's id, its subjects that are still reported.
+    subjects: dict[str, tuple[Subject, ...]] = field(default_factory=dict)
+    # By an earlier concern's id, the report that replaces its text. A report that is shared with others replaces none.
+    reports: dict[str, Concern] = field(default_factory=dict)
+    # The reports that have new subjects, narrowed to those.
+    new: list[Concern] = field(default_factory=list)
 
 
-def pair_subjects(reports: Sequence[Concern], earlier: Sequence[Earlier]) -> Pairing:
-    """One report may name several subjects, and a rule may match the same code in several places."""
+def match_reports(reports: Sequence[Concern], earlier: Sequence[EarlierConcern]) -> ReportMatches:
+    """Assigns the subjects of the checks' reports to earlier concerns.
+
+    One report may name several subjects. A rule may match identical code in several places, so the nearest wins.
+    """
     earlier = [each for each in earlier if each.concern.source == "check"]
-    unpaired = {number: set(report.subjects) for number, report in enumerate(reports)}
-    pairing = Pairing()
+    unassigned = {index: set(report.subjects) for index, report in enumerate(reports)}
+    nearest_first = sorted(product(earlier, unassigned), key=lambda pair: _distance(pair[0].concern, reports[pair[1]]))
+    matches = ReportMatches()
 
-    def pair(old: Concern, number: int, subjects: set[Subject]) -> None:
-        pairing.subjects[old.id] = (*pairing.subjects.get(old.id, ()), *sorted(subjects))
-        unpaired[number] -= subjects
-        if old.is_closed or subjects == set(reports[number].subjects):
-            pairing.reports.setdefault(old.id, reports[number])
+    def assign(old: Concern, index: int, subjects: set[Subject]) -> None:
+        matches.subjects[old.id] = (*matches.subjects.get(old.id, ()), *sorted(subjects))
+        unassigned[index] -= subjects
+        if old.is_closed or subjects == set(reports[index].subjects):
+            matches.reports.setdefault(old.id, reports[index])
 
-    nearest_first = sorted(product(earlier, unpaired), key=lambda two: _distance(two[0].concern, reports[two[1]]))
-    for each, number in nearest_first:
+    # First, each concern that is not closed keeps the subjects that it already had.
+    for each, index in nearest_first:
         old = each.concern
-        shared = unpaired[number].intersection(old.subjects).difference(pairing.subjects.get(old.id, ()))
-        if shared and old.check == reports[number].check and not old.is_closed:
-            pair(old, number, shared)
-    for each, number in nearest_first:
-        left = unpaired[number]
-        if left and each.concern.id not in pairing.subjects and _takes_the_rest(each, reports[number], left):
-            pair(each.concern, number, set(left))
+        shared = unassigned[index].intersection(old.subjects).difference(matches.subjects.get(old.id, ()))
+        if shared and old.check == reports[index].check and not old.is_closed:
+            assign(old, index, shared)
+
+    # Then a concern that got nothing may adopt what is left of a report.
+    for each, index in nearest_first:
+        left = unassigned[index]
+        if left and each.concern.id not in matches.subjects and _can_adopt(each, reports[index], left):
+            assign(each.concern, index, set(left))
+
+    # Whatever remains is new.
     cited = {(item.path, item.quote) for each in earlier for item in each.concern.evidence}
-    pairing.new.extend(_about_only(left, reports[number], cited) for number, left in unpaired.items() if left)
-    return pairing
+    matches.new.extend(_narrow_to(left, reports[index], cited) for index, left in unassigned.items() if left)
+    return matches
 
 
-def fold_matches(concerns: Sequence[Concern]) -> list[Concern]:
-    """A rule has few concerns at a time. The last lists its other matches, which move up as the first ones close."""
+def limit_rule_matches(concerns: Sequence[Concern]) -> list[Concern]:
+    """Keeps only the first few new concerns of each rule, and lists the rest as evidence of the last one kept.
+
+    Those get concerns of their own in later runs, as the first ones are closed.
+    """
     by_rule: dict[str, list[Concern]] = {}
     for concern in concerns:
         if concern.is_from_rule and (concern.is_open or concern.state == "raised"):
             by_rule.setdefault(concern.check, []).append(concern)
     by_id = {concern.id: concern for concern in concerns}
     for matches in by_rule.values():
-        rest = [by_id.pop(match.id) for match in matches[_CONCERNS_OF_A_RULE:] if not match.earlier]
+        rest = [by_id.pop(match.id) for match in matches[_CONCERNS_PER_RULE:] if not match.earlier]
         if rest:
             last = [match for match in matches if match.id in by_id][-1]
             places = (Evidence(path=m.path, line=m.start_line, quote=m.code.partition("\n")[0][:200]) for m in rest)
@@ -115,19 +137,20 @@ def _distance(old: Concern, report: Concern) -> tuple[bool, bool, int]:
     return old.is_closed, old.path != report.path, abs(old.start_line - report.start_line)
 
 
-def _takes_the_rest(each: Earlier, report: Concern, subjects: set[Subject]) -> bool:
-    """Whether an earlier concern that has no other report is the one about these `subjects`."""
+def _can_adopt(each: EarlierConcern, report: Concern, subjects: set[Subject]) -> bool:
+    """Tells whether an earlier concern that matched no report is nevertheless about these subjects."""
     old = each.concern
     if old.is_closed:
         return old.check == report.check and subjects <= set(old.subjects)
-    if not old.subjects:  # Version 1 of the markers has only the title to go by.
-        return (old.path, old.title) == (report.path, report.title) and (old.is_open or each.stands)
-    # A rule's match stays the same match when its lines are edited, but a dismissal was of the code as it stood.
+    if not old.subjects:  # Version 1 of the markers stored no subjects, so the title has to do.
+        return (old.path, old.title) == (report.path, report.title) and (old.is_open or each.code_remains)
+    # An open match of a rule stays the same concern when its lines are edited. A dismissed one does not, because the
+    # maintainer dismissed the code as it was.
     return old.is_open and old.is_from_rule and old.check == report.check and old.overlaps(report)
 
 
-def _about_only(subjects: set[Subject], report: Concern, cited: Collection[tuple[str, str]]) -> Concern:
-    """If the report's other subjects have a comment already, it moves to the first line that none has `cited`."""
+def _narrow_to(subjects: set[Subject], report: Concern, cited: Collection[tuple[str, str]]) -> Concern:
+    """Narrows a report to some of its subjects, and moves it to a line that no earlier concern has `cited`."""
     if subjects == set(report.subjects):
         return report
     report = report.but(subjects=tuple(sorted(subjects)))

@@ -1,4 +1,4 @@
-"""Collects what bears on a change: the team's knowledge, and what git and the static checks can tell."""
+"""Collects what the roles need besides the diff: the team's knowledge, and notes from git and the static checks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,7 +26,7 @@ _CONCERN_FIELDS = {"path", "start_line", "code", "title", "body", "evidence", "s
 
 
 def gather_knowledge(scope: Scope, request: ReviewRequest, context: Context) -> Knowledge:
-    """Its skills are those in scope, the best first. A static review needs nothing else, and gets nothing else."""
+    """Loads the skills that apply, the best first. Only a review with a model loads the other knowledge too."""
     if given := request.knowledge:
         skills, problems = rank_skills(given.skills.values(), scope.files, request.skill_success), given.skill_problems
     else:
@@ -34,29 +34,18 @@ def gather_knowledge(scope: Scope, request: ReviewRequest, context: Context) -> 
         skills, problems = index.find(request.trusted, context.config.skills_dir, scope.files, request.skill_success)
     context.redact.keep_whole([skill.name for skill in skills])  # A reviewer loads and cites a skill by its name.
     delta = [*scope.delta.files, *scope.delta.undone]
-    knowledge = knowledge_for(delta or scope.files, request) if context.mode == "model" else Knowledge()
+    knowledge = _knowledge_for(delta or scope.files, request) if context.mode == "model" else Knowledge()
     return replace(knowledge, skills={skill.name: skill for skill in skills}, skill_problems=problems)
 
 
-def knowledge_for(files: Sequence[FileChange], request: ReviewRequest) -> Knowledge:
-    """The decisions, the prompts, and the instructions that apply to these files."""
-    knowledge = request.knowledge
-    if knowledge is None:
-        tree = Tree(request.repo, request.trusted)
-        decisions, notices = load_decisions(tree)
-        knowledge = Knowledge(decisions=decisions, prompts=load_prompts(tree), notices=notices)
-    instructions, notices = load_instructions(request.repo, request.trusted, changed_paths(files))
-    return replace(knowledge, instructions=instructions, notices=(*notices, *knowledge.notices))
-
-
 def gather_notes(scope: Scope, checks: CheckResult, request: ReviewRequest) -> list[Note]:
-    """What the reviewers are told besides the diff, so that they neither search for it nor repeat it."""
+    """Lists what is already known about the change, so that the reviewers neither search for it nor repeat it."""
     reported = [
         *(f"{concern.path}:{concern.start_line}: {concern.title}" for concern in checks.concerns),
         *(f"{finding.path}:{finding.start_line}: {finding.message} ({finding.tool})" for finding in scope.findings),
     ]
     # A concern whose code was edited is left out: if the edit did not help, a reviewer should say so.
-    unedited = (each.concern for each in scope.earlier if each.stands and each.concern.source == "model")
+    unedited = (each.concern for each in scope.earlier if each.code_remains and each.concern.source == "model")
     earlier = (f"{c.path}:{c.start_line}: {c.title}" for c in unedited if c.is_open or c.state == "dismissed")
     undone = scope.delta.undone_text
     return [
@@ -70,12 +59,23 @@ def gather_notes(scope: Scope, checks: CheckResult, request: ReviewRequest) -> l
 
 
 def gather_for_concern(concern: Concern, change: Change, request: ReviewRequest) -> tuple[Knowledge, str]:
-    """For a role that fixes or defends one concern after the review: the knowledge, and the text that it is shown."""
+    """Returns the knowledge and the prompt text for a role that fixes or defends a single concern."""
     files = [file for file in change.files if file.path == concern.path]
-    knowledge = knowledge_for(files, request)
+    knowledge = _knowledge_for(files, request)
     blocks = (
         briefing.rules_text(knowledge.instructions, knowledge.decisions, words(f"{concern.title} {concern.body}")),
         block("data", "\n".join(map(diff_text, files))[:_DIFF_CHARACTERS], kind="the change to the concern's file"),
         json_block(concern.model_dump(include=_CONCERN_FIELDS), kind="the concern"),
     )
     return knowledge, "\n\n".join(blocks)
+
+
+def _knowledge_for(files: Sequence[FileChange], request: ReviewRequest) -> Knowledge:
+    """Loads the decisions, the prompts, and the instructions that apply to these files."""
+    knowledge = request.knowledge
+    if knowledge is None:
+        tree = Tree(request.repo, request.trusted)
+        decisions, notices = load_decisions(tree)
+        knowledge = Knowledge(decisions=decisions, prompts=load_prompts(tree), notices=notices)
+    instructions, notices = load_instructions(request.repo, request.trusted, changed_paths(files))
+    return replace(knowledge, instructions=instructions, notices=(*notices, *knowledge.notices))

@@ -1,6 +1,7 @@
-"""A concern's whole life: its states, what moves it between them, and the evidence that each move needs.
+"""The states of a concern, the events that change them, and the evidence that each event needs.
 
-The state says where a concern stands on its pull request. The verdict is only what the verifier last said of it.
+A concern's state says where it stands on the pull request. Its verdict is only what the verifier last said of it. The
+`after_*` functions are listed in the order in which a review applies them.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -8,9 +9,9 @@ from dataclasses import replace
 from typing import Literal
 
 from decisis.analysis.result import CheckResult
-from decisis.models import DISPROVED, Concern, FileStatus, Severity, State, gravest, provisional_id, reaches
-from decisis.review.carry import Earlier
-from decisis.review.duplicates import absorb, fold_matches, pair_subjects
+from decisis.models import DISPROVED, Concern, FileStatus, Severity, State, most_severe, provisional_id, reaches
+from decisis.review.carry import EarlierConcern
+from decisis.review.duplicates import ReportMatches, limit_rule_matches, match_reports, merge_duplicate
 
 Event = Literal["report", "fix", "withdraw", "dismiss", "restore", "find again"]
 
@@ -18,33 +19,34 @@ Event = Literal["report", "fix", "withdraw", "dismiss", "restore", "find again"]
 TRANSITIONS: dict[tuple[State, Event], State] = {
     ("raised", "report"): "open",  # It is not disproved, repeats nothing, and is severe enough to show.
     ("open", "fix"): "fixed",  # The verifier quotes the fix, its check ran and is silent, or its file was deleted.
-    ("open", "withdraw"): "withdrawn",  # The verifier disproves it or finds its twin, or its rule or file is set aside.
-    ("open", "dismiss"): "dismissed",  # A maintainer resolves its thread, or wins the argument there.
+    ("open", "withdraw"): "withdrawn",  # It is disproved or a duplicate, or its rule is gone or its file ignored.
+    ("open", "dismiss"): "dismissed",  # A maintainer resolves its thread, or disputes it there with success.
     ("reopened", "fix"): "fixed",
     ("reopened", "withdraw"): "withdrawn",
     ("reopened", "dismiss"): "dismissed",
-    ("dismissed", "fix"): "fixed",  # People also resolve a thread because they fixed it. The defect may come back.
+    ("dismissed", "fix"): "fixed",  # People also resolve threads that they have fixed.
     ("dismissed", "restore"): "reopened",  # Its thread is no longer resolved.
-    ("fixed", "find again"): "reopened",  # Its check reports the subject, or the verifier says a new concern is it.
+    ("fixed", "find again"): "reopened",  # Its check reports it again, or the verifier matches a new concern to it.
     ("withdrawn", "find again"): "reopened",
 }
 
 
 def after(concern: Concern, event: Event, head: str = "") -> Concern:
-    """`head` is the commit at which a concern is fixed or withdrawn."""
+    """Applies an event to a concern. `head` is recorded as the commit at which it was fixed or withdrawn."""
     state = TRANSITIONS.get((concern.state, event))
     if state is None:
         return concern
     return concern.but(state=state, closed_at=head if state in ("fixed", "withdrawn") else "")
 
 
-def after_push(earlier: Sequence[Earlier], has_delta: bool, verifies: bool, head: str) -> list[Earlier]:
-    """The fix for a concern can be in any file, so whatever changes the patch puts every open one in doubt.
+def after_push(earlier: Sequence[EarlierConcern], has_delta: bool, verifies: bool, head: str) -> list[EarlierConcern]:
+    """Closes the concerns whose file is deleted or ignored, and flags those that the push may have fixed.
 
-    Without a verifier to settle that doubt, only a concern whose own lines were rewritten may be fixed.
+    A fix can be in any file, so any change to the patch flags every open concern for the verifier. With `verify:
+    false`, only a concern whose own lines were rewritten is flagged.
     """
 
-    def pushed(each: Earlier) -> Concern:
+    def pushed(each: EarlierConcern) -> Concern:
         concern = each.concern
         if each.is_ignored:
             return after(concern, "withdraw", head)
@@ -52,43 +54,38 @@ def after_push(earlier: Sequence[Earlier], has_delta: bool, verifies: bool, head
             return concern
         if each.is_deleted:
             return after(concern, "fix", head)
-        in_doubt = not each.stands or (verifies and concern.is_open and (has_delta or each.grounds_changed))
-        return concern.but(may_be_fixed=True) if in_doubt else concern
+        may_be_fixed = not each.code_remains or (verifies and concern.is_open and (has_delta or each.context_changed))
+        return concern.but(may_be_fixed=True) if may_be_fixed else concern
 
     return [replace(each, concern=pushed(each)) for each in earlier]
 
 
 def after_checks(
-    earlier: Sequence[Earlier], checked: CheckResult, files: Sequence[FileStatus], borrowed: Collection[str], head: str
+    earlier: Sequence[EarlierConcern],
+    checks: CheckResult,
+    files: Sequence[FileStatus],
+    other_jobs_ids: Collection[str],
+    head: str,
 ) -> list[Concern]:
-    """The earlier concerns, then the checks' new ones.
-
-    Another job may have other rules or files, so a concern that is `borrowed` from it is never withdrawn here.
-    """
-    concerns = {each.concern.id: each.concern for each in earlier}
-    silent = {key for key, concern in concerns.items() if concern.source == "check"}
+    """Updates the earlier concerns of static checks from today's results, and appends the checks' new concerns."""
     statuses = {file.path: file.status for file in files}
-    pairing = pair_subjects(checked.concerns, earlier)
-    for key, subjects in pairing.subjects.items():
-        old, report = concerns[key], pairing.reports.get(key)
-        # An open comment still names a subject that was fixed, so that one needs no second comment if it comes back.
-        if (old.is_open and not old.is_from_rule) or not checked.has_finished(old):
-            subjects = old.subjects or subjects
-        if report:
-            old = after(_with_account_of(report, old).but(title=report.title), "find again")
-        concerns[key] = old.but(subjects=subjects, may_be_fixed=False)
-        silent.remove(key)
-    for key in silent:
-        event = _meaning_of_silence(concerns[key], checked, statuses)
-        if key in borrowed and event != "fix":
-            del concerns[key]
+    matches = match_reports(checks.concerns, earlier)
+    concerns = []
+    for old in (each.concern for each in earlier):
+        if old.source != "check":
+            concerns.append(old)
+        elif old.id in matches.subjects:
+            concerns.append(_still_reported(old, matches, checks))
         else:
-            concerns[key] = after(concerns[key], event, head) if event else concerns[key].but(may_be_fixed=True)
-    return fold_matches([*concerns.values(), *(new.but(id=provisional_id()) for new in pairing.new)])
+            event = _event_for_unreported(old, checks, statuses)
+            # Another job may have other rules or files, so only a fix says anything about that job's concern.
+            if event == "fix" or old.id not in other_jobs_ids:
+                concerns.append(after(old, event, head) if event else old.but(may_be_fixed=True))
+    return limit_rule_matches([*concerns, *(new.but(id=provisional_id()) for new in matches.new)])
 
 
 def to_judge_again(concerns: Sequence[Concern], shown_from: Severity, is_full_review: bool) -> list[Concern]:
-    """The earlier concerns that need a new verdict."""
+    """Returns the reviewers' earlier concerns that need a new verdict."""
 
     def is_due(concern: Concern) -> bool:
         if concern.is_open:
@@ -99,16 +96,20 @@ def to_judge_again(concerns: Sequence[Concern], shown_from: Severity, is_full_re
 
 
 def after_verdicts(concerns: Sequence[Concern], judged: Sequence[Concern], head: str) -> list[Concern]:
-    """`judged` holds the reviewers' new concerns, and the earlier ones that the verifier has ruled on again."""
-    rulings = {concern.id: concern for concern in judged if concern.earlier and concern.verdict != "unverified"}
-    known = [_after_ruling(old, rulings[old.id], head) if old.id in rulings else old for old in concerns]
+    """Applies the verifier's new verdicts on earlier concerns, and appends the reviewers' new concerns."""
+    by_id = {concern.id: concern for concern in judged if concern.earlier and concern.verdict != "unverified"}
+    known = [_after_verdict(old, by_id[old.id], head) if old.id in by_id else old for old in concerns]
     return [*known, *(concern for concern in judged if not concern.earlier)]
 
 
 def after_rereading(
     concerns: Sequence[Concern], reread: Collection[str], is_full_review: bool, head: str
 ) -> list[Concern]:
-    """With `verify: false` nobody can quote a fix. All reviewers must have read the new lines, and raised nothing."""
+    """Closes concerns under `verify: false`, where no verifier can quote a fix.
+
+    A concern counts as fixed if its lines were rewritten, every reviewer has `reread` its file, and none of them raised
+    a concern in the same place.
+    """
     raised = [concern for concern in concerns if concern.state == "raised" and concern.source == "model"]
 
     def settled(old: Concern) -> Concern:
@@ -122,41 +123,49 @@ def after_rereading(
     return list(map(settled, concerns))
 
 
-def after_joining(
-    concerns: Sequence[Concern], same: Iterable[tuple[str, str]], before_verdicts: Sequence[Concern], head: str
+def after_deduplication(
+    concerns: Sequence[Concern], duplicates: Iterable[tuple[str, str]], before_verdicts: Sequence[Concern], head: str
 ) -> list[Concern]:
-    """`same` holds pairs of ids that are one defect. The senior one of two goes on for both."""
+    """Merges each pair of ids in `duplicates` into one concern, and marks the other as a duplicate."""
     by_id = {concern.id: concern for concern in concerns}
-    age = {concern.id: index for index, concern in enumerate(concerns) if concern.earlier}
-    # Those that may have a comment: a check or an earlier run vouched for them, or they are no longer open.
+    position = {concern.id: index for index, concern in enumerate(concerns) if concern.earlier}
+    # These were confirmed, or no longer open, before the verifier ran. So they may have a comment already.
     established = {old.id for old in before_verdicts if old.verdict == "confirmed" or not old.is_open}
-    joined: dict[str, str] = {}
+    merged_into: dict[str, str] = {}
 
-    def current(key: str) -> Concern:
-        return current(joined[key]) if key in joined else by_id[key]
+    def survivor(key: str) -> Concern:
+        return survivor(merged_into[key]) if key in merged_into else by_id[key]
 
-    def seniority(concern: Concern) -> tuple[bool, int, bool, bool]:
-        """First the established, then the older, then the confirmed, then one whose lines are known."""
-        place = age.get(concern.id, len(concerns))
-        return concern.id not in established, place, concern.verdict != "confirmed", not concern.located
+    def priority(concern: Concern) -> tuple[bool, int, bool, bool]:
+        """Sorts the one to keep first: established, then older, then confirmed, then with known lines."""
+        age = position.get(concern.id, len(concerns))
+        return concern.id not in established, age, concern.verdict != "confirmed", not concern.located
 
-    for copy, original in same:
+    for copy, original in duplicates:
         if copy not in by_id or original not in by_id:
             continue
-        kept, twin = sorted((current(original), current(copy)), key=seniority)
-        if kept.id != twin.id and _may_join(kept, twin, twin.id in established):
-            kept = after(_with_account_of(twin, kept), "find again") if kept.is_closed else absorb(kept, twin)
-            by_id[kept.id], by_id[twin.id] = kept, after(twin, "withdraw", head).but(omitted="duplicate")
-            joined[twin.id] = kept.id
+        kept, duplicate = sorted((survivor(original), survivor(copy)), key=priority)
+        if kept.id == duplicate.id or not _may_merge(kept, duplicate, duplicate.id in established):
+            continue
+        if kept.is_closed:
+            by_id[kept.id] = after(_updated(kept, duplicate), "find again")
+        else:
+            by_id[kept.id] = merge_duplicate(kept, duplicate)
+        by_id[duplicate.id] = after(duplicate, "withdraw", head).but(omitted="duplicate")
+        merged_into[duplicate.id] = kept.id
     return list(by_id.values())
 
 
 def after_reporting(concern: Concern, shown_from: Severity) -> Concern:
-    return after(concern, "report") if _stands(concern) and reaches(concern.severity, shown_from) else concern
+    """Opens a new concern if it is valid and severe enough to be shown."""
+    return after(concern, "report") if _is_valid(concern) and reaches(concern.severity, shown_from) else concern
 
 
 def merge_stored(in_summary: Concern, in_thread: Concern, head: str) -> Concern:
-    """The summary and a thread disagree when a write failed, or when a person or another job has acted since."""
+    """Reconciles the two stored copies of a concern.
+
+    They differ if one of the writes failed, or if a person or another job has acted on the thread since.
+    """
     if in_thread.state == "dismissed":
         return after(in_summary, "dismiss") if in_summary.is_open or in_summary.state == "dismissed" else in_thread
     if in_summary.state == "dismissed":
@@ -166,42 +175,58 @@ def merge_stored(in_summary: Concern, in_thread: Concern, head: str) -> Concern:
     if in_summary.is_open == in_thread.is_open:
         return in_summary
     still_open, closed = (in_summary, in_thread) if in_summary.is_open else (in_thread, in_summary)
-    # The evidence that closed it holds for one commit only: a later push may have taken the fix back.
+    # The evidence that closed it holds for one commit only, since a later push may undo the fix.
     is_closed = closed.closed_at == head and still_open.state != "reopened"
     return closed if is_closed else still_open.but(may_be_fixed=True)
 
 
-def _meaning_of_silence(concern: Concern, checked: CheckResult, statuses: Mapping[str, str]) -> Event | None:
-    cited = {statuses.get(path) for path in concern.cited_paths - checked.read}
-    if not checked.has_finished(concern) or "unreviewed" in cited:
+def _still_reported(old: Concern, matches: ReportMatches, checks: CheckResult) -> Concern:
+    subjects = matches.subjects[old.id]
+    # An open comment goes on naming a subject that was fixed. Keeping it avoids a second comment if it comes back.
+    if (old.is_open and not old.is_from_rule) or not checks.has_finished(old):
+        subjects = old.subjects or subjects
+    if report := matches.reports.get(old.id):
+        old = after(_updated(old, report).but(title=report.title), "find again")
+    return old.but(subjects=subjects, may_be_fixed=False)
+
+
+def _event_for_unreported(concern: Concern, checks: CheckResult, statuses: Mapping[str, str]) -> Event | None:
+    """Decides what it means that a check no longer reports a concern. Returns None if the check could not tell."""
+    unread_statuses = {statuses.get(path) for path in concern.cited_paths - checks.read}
+    if not checks.has_finished(concern) or "unreviewed" in unread_statuses:
         return None
-    is_retired = checked.lacks_rule_of(concern) and concern.path in statuses  # Else the file has left the change.
-    return "withdraw" if is_retired or "ignored" in cited else "fix"
+    # If the file has left the change, the concern is fixed whether or not its rule still exists.
+    is_rule_gone = checks.lacks_rule_of(concern) and concern.path in statuses
+    return "withdraw" if is_rule_gone or "ignored" in unread_statuses else "fix"
 
 
-def _after_ruling(old: Concern, ruled: Concern, head: str) -> Concern:
-    if ruled.verdict in DISPROVED:
-        is_fix = old.may_be_fixed and ruled.verdict == "refuted" and old.verdict != "unsure"
-        closed = after(ruled, "fix" if is_fix else "withdraw", head)
+def _after_verdict(old: Concern, judged: Concern, head: str) -> Concern:
+    if judged.verdict in DISPROVED:
+        # If the code has not changed, or the defect was never certain, the concern was wrong rather than fixed.
+        is_fix = old.may_be_fixed and judged.verdict == "refuted" and old.verdict != "unsure"
+        closed = after(judged, "fix" if is_fix else "withdraw", head)
         return (closed if closed.closed_at else old).but(may_be_fixed=False)
-    # Doubt is no evidence against what was once confirmed.
-    return (old if (old.verdict, ruled.verdict) == ("confirmed", "unsure") else ruled).but(may_be_fixed=False)
+    # An unsure verdict does not overturn an earlier confirmation.
+    return (old if (old.verdict, judged.verdict) == ("confirmed", "unsure") else judged).but(may_be_fixed=False)
 
 
-def _with_account_of(new: Concern, old: Concern) -> Concern:
-    """The old concern, as it has now been found. Its id and title stay, since they tie it to its thread."""
-    kept = {name: getattr(old, name) for name in ("id", "title", "state", "earlier", "said_at")}
-    return new.but(**kept, severity=gravest((old.severity, new.severity)) if old.is_open else new.severity)
+def _updated(old: Concern, new: Concern) -> Concern:
+    """Gives an old concern the text and place of a new one. Its id and title stay, since they tie it to its thread."""
+    severity = most_severe((old.severity, new.severity)) if old.is_open else new.severity
+    return new.but(
+        id=old.id, title=old.title, state=old.state, earlier=old.earlier, said_at=old.said_at, severity=severity
+    )
 
 
-def _stands(concern: Concern) -> bool:
+def _is_valid(concern: Concern) -> bool:
     return (concern.is_open or concern.state == "raised") and concern.verdict not in DISPROVED and not concern.omitted
 
 
-def _may_join(kept: Concern, twin: Concern, is_established: bool) -> bool:
-    if not _stands(twin) or twin.source == "check" or (kept.state == "raised" and not _stands(kept)):
+def _may_merge(kept: Concern, duplicate: Concern, is_established: bool) -> bool:
+    """Tells whether `duplicate` may be merged into `kept`. `is_established` refers to the duplicate."""
+    if not _is_valid(duplicate) or duplicate.source == "check" or (kept.state == "raised" and not _is_valid(kept)):
         return False
-    if kept.source == "check" and kept.is_closed:  # Only its check can say that it is back.
+    if kept.source == "check" and kept.is_closed:  # Only its own check can reopen it.
         return False
-    # A confirmed concern must not close because some other one is dismissed, or because a check falls silent.
+    # An established concern must not end up closed because `kept` is dismissed, or its check stops reporting it.
     return not is_established or (kept.is_open and kept.source == "model")

@@ -1,4 +1,4 @@
-"""Finds the lines that a model quoted. Its line number only breaks a tie."""
+"""Finds the lines that a model quoted. The line number that it gave (`hint`) only chooses between occurrences."""
 
 import bisect
 import itertools
@@ -14,13 +14,15 @@ from decisis.text.notebooks import LINE_BREAK, is_notebook
 from decisis.text.paths import meant_path
 from decisis.text.words import before_cut
 
-_NEAR = 10
+_NEAR_LINES = 10
 _EVIDENCE_ITEMS = 5
 _EVIDENCE_CHARACTERS = 600
 
 
 @dataclass(frozen=True, slots=True)
 class Span:
+    """The lines of one occurrence of a quote."""
+
     start: int
     end: int
     whole: bool  # The quote covers these lines, not just a part of them.
@@ -34,11 +36,13 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Place:
+    """Where a quote was found."""
+
     path: str
     side: Side
     span: Span
     ambiguous: bool
-    file: Sequence[str]  # All its lines.
+    file: Sequence[str]  # All lines of the file.
 
     @property
     def lines(self) -> Sequence[str]:
@@ -49,37 +53,8 @@ class Place:
         return "\n".join(line.removesuffix("\r") for line in self.lines)
 
 
-def find_quote(quote: str, lines: Sequence[str]) -> list[Span]:
-    """Every occurrence, whatever its indentation, line ends and blank lines."""
-    wanted = " ".join(quote.split())
-    rows = [(number, text) for number, line in enumerate(lines, 1) if (text := " ".join(line.split()))]
-    starts = list(itertools.accumulate((len(text) + 1 for _, text in rows), initial=0))
-    joined = " ".join(text for _, text in rows)
-    spans: dict[Span, None] = {}
-    at = joined.find(wanted) if wanted else -1
-    while at >= 0:
-        first, last = bisect.bisect(starts, at) - 1, bisect.bisect(starts, at + len(wanted) - 1) - 1
-        whole = at == starts[first] and at + len(wanted) + 1 == starts[last + 1]
-        spans[Span(rows[first][0], rows[last][0], whole)] = None
-        at = joined.find(wanted, at + 1)
-    return list(spans)
-
-
-def choose(spans: Sequence[Span], hint: int, changed: set[int]) -> tuple[Span, bool]:
-    """The occurrence that is meant, and whether that is only a guess."""
-    nearest = sorted(spans, key=lambda span: (span.distance(hint), abs(span.start - hint)))
-    if nearest[0].distance(hint) == 0:
-        return nearest[0], False
-    nearest = [span for span in nearest if span.whole] or nearest
-    best, *others = nearest
-    if not others or best.distance(hint) <= min(_NEAR, others[0].distance(hint) / 3):
-        return best, False
-    in_change = [span for span in nearest if span.touches(changed)]
-    return (in_change or nearest)[0], len(in_change) != 1
-
-
 class Locator:
-    """Sees files as the model saw them: through its tools, with secrets masked."""
+    """Finds quotes in the files as the model saw them: through its tools, with secrets masked."""
 
     def __init__(self, toolbox: Toolbox, change: Change, redact: Callable[[str], str]) -> None:
         self.change = change
@@ -87,7 +62,7 @@ class Locator:
         self.redact = redact
 
     def place(self, path: str, quote: str, hint: int) -> Place | None:
-        """Where a concern belongs: in the head, or on lines that the change removed."""
+        """Finds a quote at the head, or in the lines that the change removed."""
         path = meant_path(path)
         file = self.change.file(path)
         if file is None:
@@ -101,7 +76,7 @@ class Locator:
         return kept
 
     def evidence(self, quotes: Iterable[Quote]) -> tuple[Evidence, ...]:
-        """Those of the quotes that really are in the repository."""
+        """Returns the quotes that really are in the repository, with their true lines."""
         found = []
         for item in quotes:
             path = meant_path(item.path)
@@ -122,4 +97,33 @@ class Locator:
         spans = find_quote(quote, searched) or [
             replace(span, whole=False) for span in find_quote(before_cut(quote), searched)
         ]
-        return Place(path, side, *choose(spans, hint, changed), lines) if spans else None
+        return Place(path, side, *_choose(spans, hint, changed), lines) if spans else None
+
+
+def find_quote(quote: str, lines: Sequence[str]) -> list[Span]:
+    """Returns every occurrence of a quote, ignoring differences in whitespace."""
+    wanted = " ".join(quote.split())
+    rows = [(number, text) for number, line in enumerate(lines, 1) if (text := " ".join(line.split()))]
+    starts = list(itertools.accumulate((len(text) + 1 for _, text in rows), initial=0))
+    joined = " ".join(text for _, text in rows)
+    spans: dict[Span, None] = {}
+    at = joined.find(wanted) if wanted else -1
+    while at >= 0:
+        first, last = bisect.bisect(starts, at) - 1, bisect.bisect(starts, at + len(wanted) - 1) - 1
+        whole = at == starts[first] and at + len(wanted) + 1 == starts[last + 1]
+        spans[Span(rows[first][0], rows[last][0], whole)] = None
+        at = joined.find(wanted, at + 1)
+    return list(spans)
+
+
+def _choose(spans: Sequence[Span], hint: int, changed: set[int]) -> tuple[Span, bool]:
+    """Returns the occurrence that is meant, and whether that is only a guess."""
+    nearest = sorted(spans, key=lambda span: (span.distance(hint), abs(span.start - hint)))
+    if nearest[0].distance(hint) == 0:
+        return nearest[0], False
+    nearest = [span for span in nearest if span.whole] or nearest
+    best, *others = nearest
+    if not others or best.distance(hint) <= min(_NEAR_LINES, others[0].distance(hint) / 3):
+        return best, False
+    in_change = [span for span in nearest if span.touches(changed)]
+    return (in_change or nearest)[0], len(in_change) != 1

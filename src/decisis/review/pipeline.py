@@ -1,4 +1,4 @@
-"""The one pipeline, for local runs, pull requests, replays and evals. Start reading at `review`."""
+"""The review pipeline, which local runs, pull requests, replays and evals all use. Start reading at `review`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,11 +10,11 @@ from decisis.git.tree import Tree
 from decisis.knowledge.load import Knowledge
 from decisis.knowledge.skills import misplaced_skills
 from decisis.knowledge.unused import unused_files
-from decisis.models import Concern, Report
+from decisis.models import DISPROVED, Concern, Report
 from decisis.review import lifecycle
 from decisis.review.chunks import ChunkResult
-from decisis.review.delta import without_late_nits
-from decisis.review.duplicates import copies
+from decisis.review.delta import Delta
+from decisis.review.duplicates import find_copies
 from decisis.review.gather import gather_knowledge
 from decisis.review.report import build_report, skipped_report
 from decisis.review.request import ReviewRequest
@@ -24,21 +24,22 @@ from decisis.text.words import counted
 
 
 async def review(request: ReviewRequest, context: Context) -> Report:
+    """Runs the static checks, the reviewers and the verifier on a change. Posts and prints nothing."""
     context.log.step("checks", "working", "reading the change")
     scope = find_scope(request, context)
     if not scope.has_files and not scope.earlier:
         return context.redact.model(skipped_report(scope, context))
     knowledge = gather_knowledge(scope, request, context)
     checks = _run_checks(scope, knowledge, request, context)
-    concerns = lifecycle.after_checks(scope.earlier, checks, scope.statuses, request.of_other_jobs, request.head)
+    concerns = lifecycle.after_checks(scope.earlier, checks, scope.statuses, request.other_jobs_ids, request.head)
     # A model's failure comes back as an unfinished result, so what the other roles found still counts.
     results = await review_chunks(scope, knowledge, checks, concerns, request, context)
-    concerns = _with_results(concerns, results, scope, request, context)
+    concerns = _merge_results(concerns, results, scope, request, context)
     return context.redact.model(build_report(scope, knowledge, checks, results, concerns, request, context))
 
 
 def run_review(request: ReviewRequest, context: Context) -> Report:
-    """A review that a person will read. It shows progress, logs the diff, and says what is amiss in the set-up."""
+    """Runs `review` for a person: shows progress, logs the diff, and adds notices about the set-up."""
     repo, skills_dir = request.repo, context.config.skills_dir
     context.require_key()
     context.keep_paths(repo, request.base, request.head)
@@ -65,23 +66,34 @@ def _run_checks(scope: Scope, knowledge: Knowledge, request: ReviewRequest, cont
     return replace(checks, has_broken_skills=bool(knowledge.skill_problems))
 
 
-def _with_results(
+def _merge_results(
     before: list[Concern], results: Sequence[ChunkResult], scope: Scope, request: ReviewRequest, context: Context
 ) -> list[Concern]:
-    """One list of concerns, from the checks, the earlier runs and all the chunks, with each defect in it once."""
+    """Merges the chunks' results into the concerns from the checks and earlier runs, so each defect is listed once."""
     if context.mode == "static":
         return before
-    head, is_first = request.head, request.last_reviewed is None
+    head, is_full_review = request.head, request.last_reviewed is None
     concerns = lifecycle.after_verdicts(before, [concern for result in results for concern in result.concerns], head)
     if not context.config.verify:
-        concerns = lifecycle.after_rereading(concerns, _paths_read_to_the_end(scope, results), is_first, head)
-    same = [*copies(concerns).items(), *(pair for result in results for pair in result.duplicates.items())]
-    concerns = lifecycle.after_joining(concerns, same, before, head)
-    return concerns if is_first else without_late_nits(concerns, scope.delta)
+        concerns = lifecycle.after_rereading(concerns, _paths_read_to_the_end(scope, results), is_full_review, head)
+    duplicates = [*find_copies(concerns).items(), *(pair for result in results for pair in result.duplicates.items())]
+    concerns = lifecycle.after_deduplication(concerns, duplicates, before, head)
+    return concerns if is_full_review else _omit_late_nits(concerns, scope.delta)
 
 
 def _paths_read_to_the_end(scope: Scope, results: Sequence[ChunkResult]) -> set[str]:
-    if all(result.is_whole for result in results):
+    if all(result.is_complete for result in results):
         return scope.delta.paths
-    unfinished = {path for result in results if not result.is_whole for path in result.paths}
+    unfinished = {path for result in results if not result.is_complete for path in result.paths}
     return {file.path for file in scope.delta.files} - unfinished
+
+
+def _omit_late_nits(concerns: Sequence[Concern], delta: Delta) -> list[Concern]:
+    """Marks new nits as omitted if they are on code that an earlier review has already read."""
+
+    def is_late(concern: Concern) -> bool:
+        is_new_nit = concern.severity == "nit" and concern.source == "model" and not concern.earlier
+        is_kept = concern.verdict not in DISPROVED and not concern.omitted
+        return is_new_nit and is_kept and concern.located and not delta.shows(concern.path, concern.start_line)
+
+    return [c.but(omitted="late") if is_late(c) else c for c in concerns]

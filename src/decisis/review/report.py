@@ -1,4 +1,4 @@
-"""The last step of a review: says how much was really read, ranks the concerns, and names the new ones."""
+"""The last step of a review: says how much was really read, ranks the concerns, and gives the new ones their ids."""
 
 import hashlib
 import itertools
@@ -39,11 +39,6 @@ _WHY_UNREAD = {
 }
 
 
-def skipped_report(scope: Scope, context: Context) -> Report:
-    reason = "Every changed file is ignored." if scope.statuses else "There are no changes to review."
-    return _blank(scope, context).but(outcome="skipped", reasons=(reason,), files=tuple(scope.statuses))
-
-
 def build_report(
     scope: Scope,
     knowledge: Knowledge,
@@ -55,7 +50,7 @@ def build_report(
 ) -> Report:
     last, is_static = request.last_reviewed, context.mode == "static"
     statuses = _static_statuses(scope, checks, last) if is_static else scope.statuses
-    report = _with_coverage(_blank(scope, context), statuses, results)
+    report = _with_coverage(_empty_report(scope, context), statuses, results)
     if not scope.has_files and report.outcome == "complete":
         report = skipped_report(scope, context)
     given = {name for result in results for name in result.skills}
@@ -63,36 +58,41 @@ def build_report(
         findings=tuple(scope.findings),
         skills=tuple(name for name in knowledge.skills if name in given),
         usage=sum((result.usage for result in results), Usage()),
-        reading=_now_reviewed(report, scope, results, concerns, last),
+        reading=_next_starting_point(report, scope, results, concerns, last),
     )
     report = report.with_notices(*knowledge.skill_problems, *checks.notices, *scope.notices)
     if last and not is_static:
-        report = report.with_notices(*_how_much_was_read(last, scope, has_asked=bool(results)))
+        report = report.with_notices(*_rereview_notices(last, scope, model_was_asked=bool(results)))
     if results:
-        of_roles = (result.notice for chunk in results for result in chunk.results.values() if result.notice)
-        report = report.with_notices(*knowledge.notices, *dict.fromkeys(of_roles))
+        role_notices = (result.notice for chunk in results for result in chunk.results.values() if result.notice)
+        report = report.with_notices(*knowledge.notices, *dict.fromkeys(role_notices))
     concerns = [with_safe_suggestion(concern, request.repo, request.head) for concern in concerns]
-    return _with_ranked(report, concerns, context.config.shown_from, (c.id for c in request.earlier_concerns))
+    return _with_ranked_concerns(report, concerns, context.config.shown_from, (c.id for c in request.earlier_concerns))
 
 
-def _blank(scope: Scope, context: Context) -> Report:
+def skipped_report(scope: Scope, context: Context) -> Report:
+    reason = "Every changed file is ignored." if scope.statuses else "There are no changes to review."
+    return _empty_report(scope, context).but(outcome="skipped", reasons=(reason,), files=tuple(scope.statuses))
+
+
+def _empty_report(scope: Scope, context: Context) -> Report:
     return context.report("complete", head=scope.change.head).but(
         base=scope.change.base, settings=context.config.digest
     )
 
 
-# How much was read. Silence must mean clean, so whatever was left undone is named.
+# Coverage. A report without concerns reads as an all-clear, so whatever was left undone is named.
 
 
 def _static_statuses(scope: Scope, checks: CheckResult, last: LastReviewed | None) -> list[FileStatus]:
-    """Without a model, a file counts as reviewed only if a check has read it."""
+    """Returns the statuses for a review without a model, where only the files that a check read are reviewed."""
     # If a model left part of this very commit unread, passing the checks must not make that part look reviewed.
     left_unread = last.unread if last and last.head == scope.change.head else ()
 
     def status(file: FileStatus) -> FileStatus:
         if file.status == "reviewed" and file.path in left_unread:
             return FileStatus(path=file.path, status="unreviewed", reason="the last review by a model did not finish")
-        if file.reason in (TOO_LONG_LINES, TOO_LARGE_DIFF):  # These limits are the model's.
+        if file.reason in (TOO_LONG_LINES, TOO_LARGE_DIFF):  # These limits apply only to a model.
             file = FileStatus(path=file.path, status="reviewed")
         if file.status != "reviewed" or file.path in checks.read:
             return file
@@ -104,8 +104,9 @@ def _static_statuses(scope: Scope, checks: CheckResult, last: LastReviewed | Non
 
 
 def _with_coverage(report: Report, statuses: Sequence[FileStatus], results: Sequence[ChunkResult]) -> Report:
-    lost = {path: why for chunk in results if (why := _why_unread(chunk)) for path in chunk.paths}
-    files = tuple(f.but(status="unreviewed", reason=lost[f.path]) if f.path in lost else f for f in statuses)
+    """Sets the files' final statuses and, if anything was left undone, the outcome and its reasons."""
+    unread = {path: why for chunk in results if (why := _why_unread(chunk)) for path in chunk.paths}
+    files = tuple(f.but(status="unreviewed", reason=unread[f.path]) if f.path in unread else f for f in statuses)
     reasons = (*_reasons_of_roles(results), *_reasons_of_files(files), *_reasons_of_the_push(results))
     if not reasons:
         return report.but(files=files)
@@ -113,7 +114,7 @@ def _with_coverage(report: Report, statuses: Sequence[FileStatus], results: Sequ
     stops |= {chunk.not_started for chunk in results if chunk.not_started}
     has_unreadable = any(file.status == "unreviewed" for file in statuses)
     over_budget = all(stop.is_over_budget for stop in stops) and not has_unreadable
-    reviewers = [result for chunk in results for result in chunk.of_reviewers]
+    reviewers = [result for chunk in results for result in chunk.reviewer_results]
     all_failed = reviewers and not any(r.answered or r.stop is StopReason.INTERRUPTED for r in reviewers)
     outcome = "failed" if all_failed and not over_budget else "partial"
     return report.but(
@@ -122,25 +123,25 @@ def _with_coverage(report: Report, statuses: Sequence[FileStatus], results: Sequ
 
 
 def _why_unread(chunk: ChunkResult) -> str | None:
-    """None if at least one reviewer answered."""
+    """Says why a chunk counts as unread, or returns None if at least one reviewer answered."""
     if chunk.not_started:
         return _WHY_UNREAD[chunk.not_started]
-    if any(result.answered for result in chunk.of_reviewers):
+    if any(result.answered for result in chunk.reviewer_results):
         return None
-    is_over_budget = all(result.stop.is_over_budget for result in chunk.of_reviewers)
+    is_over_budget = all(result.stop.is_over_budget for result in chunk.reviewer_results)
     return _WHY_UNREAD[StopReason.BUDGET] if is_over_budget else _NO_REVIEWER
 
 
 def _reasons_of_roles(results: Sequence[ChunkResult]) -> list[str]:
-    """One message for each cause, however many roles and chunks it hit."""
+    """Returns one message for each cause, however many roles and chunks it stopped."""
     unfinished = [(role, result) for chunk in results for role, result in chunk.results.items() if not result.finished]
     by_cause: dict[str, dict[Role, None]] = {}
     for role, result in sorted(unfinished, key=lambda pair: ROLES.index(pair[0])):
         by_cause.setdefault(result.message, {})[role] = None
-    return [f"The {_named(roles)} did not finish. {cause}" for cause, roles in by_cause.items()]
+    return [f"The {_role_names(roles)} did not finish. {cause}" for cause, roles in by_cause.items()]
 
 
-def _named(roles: Collection[Role]) -> str:
+def _role_names(roles: Collection[Role]) -> str:
     lenses = [role for role in roles if role != "verifier"]
     named = []
     if len(lenses) > 1:
@@ -153,34 +154,36 @@ def _named(roles: Collection[Role]) -> str:
 
 
 def _reasons_of_files(files: Sequence[FileStatus]) -> list[str]:
-    """Where no reviewer finished, the roles' own reasons already say why."""
+    """Counts the unread files by cause. If no reviewer finished, the roles' own reasons already say why."""
     counts = Counter(file.reason for file in files if file.status == "unreviewed" and file.reason != _NO_REVIEWER)
     return [f"{counted(count, 'file')} went unreviewed: {cause}." for cause, count in counts.items()]
 
 
 def _reasons_of_the_push(results: Sequence[ChunkResult]) -> list[str]:
-    """A chunk without files holds only what a push took back, or concerns that it may have fixed."""
+    """Reports a skipped chunk that has no files, only undone edits or concerns to judge again."""
     missed = (chunk.not_started for chunk in results if chunk.not_started and not chunk.paths)
     return [f"The effect of the last push went unreviewed: {_WHY_UNREAD[stop]}." for stop in missed]
 
 
-def _how_much_was_read(last: LastReviewed, scope: Scope, *, has_asked: bool) -> list[str]:
+def _rereview_notices(last: LastReviewed, scope: Scope, *, model_was_asked: bool) -> list[str]:
     if last.head == scope.change.head:
         return ["The reviewers read only what the last run left unread."] if scope.delta else []
     if scope.delta:
         return [f"The reviewers read only what the patch has changed since {last.head[:7]}, or was left unread."]
-    called = "only the verifier was asked, about earlier concerns" if has_asked else "no model was called"
+    called = "only the verifier was asked, about earlier concerns" if model_was_asked else "no model was called"
     return [f"The patch is the same as at {last.head[:7]}, so {called}."]
 
 
-def _now_reviewed(
+def _next_starting_point(
     report: Report, scope: Scope, results: Sequence[ChunkResult], concerns: Sequence[Concern], last: LastReviewed | None
 ) -> LastReviewed | None:
-    """Where the next review goes on from. A file counts as read only when every role finished with it."""
-    unfinished = [result for result in results if not result.is_whole]
-    # What a push took back can be found again only by comparing with the older patch, so that one is kept.
+    """Returns what the next review may take as read. A file counts only if every role finished with it."""
+    unfinished = [result for result in results if not result.is_complete]
+    # The old starting point is kept if no model ran, or if undone edits may not have been read: only a comparison with
+    # the old patch can find those again.
     if report.mode == "static" or (unfinished and scope.delta.undone):
-        # But against the older patch, a push that takes a fix back would look like no change at all.
+        # The exception is a run that closed a concern. A push that undoes the fix would look like no change from the
+        # old patch, so the next review starts afresh.
         has_closed = any(concern.source == "model" and concern.closed_at == report.head for concern in concerns)
         return None if has_closed and last and last.head != report.head else last
     unread = {path for result in unfinished for path in result.paths}
@@ -194,10 +197,12 @@ def _now_reviewed(
     )
 
 
-# Ranking.
+# Ranking
 
 
-def _with_ranked(report: Report, concerns: Sequence[Concern], shown_from: Severity, used_ids: Iterable[str]) -> Report:
+def _with_ranked_concerns(
+    report: Report, concerns: Sequence[Concern], shown_from: Severity, used_ids: Iterable[str]
+) -> Report:
     """Sorts concerns into reported ones, questions and dropped ones. Those closed at an earlier commit are left out."""
     groups: dict[str, list[Concern]] = {"concerns": [], "questions": [], "dropped": []}
     for concern in sorted((after_reporting(concern, shown_from) for concern in concerns), key=_order):
@@ -207,7 +212,7 @@ def _with_ranked(report: Report, concerns: Sequence[Concern], shown_from: Severi
             groups["dropped"].append(concern)
     taken = set(used_ids)
     return report.but(
-        **{name: tuple(_identified(c, taken, report.head) for c in group) for name, group in groups.items()}
+        **{name: tuple(_with_lasting_id(c, taken, report.head) for c in group) for name, group in groups.items()}
     )
 
 
@@ -221,10 +226,10 @@ def _order(concern: Concern) -> tuple[int, int, str, int, str]:
     )
 
 
-def _identified(concern: Concern, taken: set[str], head: str) -> Concern:
-    """The id rests on the file and the code that was first quoted, so it outlasts new wording and moved lines."""
+def _with_lasting_id(concern: Concern, taken: set[str], head: str) -> Concern:
+    """Gives a new concern an id from its file and quoted code, which survives new wording and moved lines."""
     if concern.earlier:
-        return concern.but(commit=concern.commit or head)  # One that was found again has its new lines.
+        return concern.but(commit=concern.commit or head)  # A concern that was found again has no commit yet.
     key = hashlib.sha256(f"{concern.path}\0{' '.join(concern.code.split())}".encode(errors="replace")).hexdigest()[:12]
     names = itertools.chain([key], (f"{key}-{number}" for number in itertools.count(2)))
     free = next(name for name in names if name not in taken)

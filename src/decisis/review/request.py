@@ -1,4 +1,4 @@
-"""What a review is asked to look at."""
+"""The input of a review: the commits to compare, and whatever the caller knows about them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,20 +14,20 @@ class ReviewRequest:
     repo: Repository
     base: str  # The merge base.
     head: str
-    trusted: str  # The commit whose instructions, decisions, skills and prompts apply. The head's never do.
+    trusted: str  # Instructions, decisions, skills and prompts come from this commit, never from the head.
     findings: tuple[Finding, ...] = ()  # What other tools have reported.
-    skill_success: Mapping[str, float] = field(default_factory=dict)  # By skill, from 0 to 1. It orders them.
+    skill_success: Mapping[str, float] = field(default_factory=dict)  # Each skill's success rate, from 0 to 1.
 
     # A pull request adds these.
     notes: tuple[Note, ...] = ()
     focus: str = ""  # What a maintainer asked the reviewers to look at.
-    comments: tuple[Comment, ...] = ()  # People's.
+    comments: tuple[Comment, ...] = ()  # What people have written on the pull request.
     last_reviewed: LastReviewed | None = None  # None asks for a review of the whole change.
-    earlier_concerns: tuple[Concern, ...] = ()  # In any state, the oldest first.
-    of_other_jobs: frozenset[str] = frozenset()  # The ids of those earlier concerns that only other jobs have.
+    earlier_concerns: tuple[Concern, ...] = ()  # The concerns of earlier runs, in any state, the oldest first.
+    other_jobs_ids: frozenset[str] = frozenset()  # The ids of the earlier concerns that belong only to other CI jobs.
 
     # A replay or an eval adds these.
-    knowledge: Knowledge | None = None  # In place of the trusted commit's skills, decisions and prompts.
-    budget: Budget | None = None  # In place of a new one of `budget_usd`.
+    knowledge: Knowledge | None = None  # Replaces the trusted commit's skills, decisions and prompts.
+    budget: Budget | None = None  # By default, the review gets a new budget of `budget_usd`.
     lenses: tuple[Lens, ...] = LENSES
-    generalist: bool = False  # One reviewer in place of three.
+    generalist: bool = False  # Asks one general reviewer instead of one for each lens.

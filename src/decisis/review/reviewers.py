@@ -26,18 +26,18 @@ _CODE_CHARACTERS = 2_000
 
 
 @dataclass(frozen=True, slots=True)
-class Review:
+class ReviewerResult:
     """One reviewer's work on one chunk."""
 
     lens: Lens
     result: Result
     concerns: Sequence[Concern]
-    skills: Sequence[str]  # The names of those that it was given in full.
+    skills: Sequence[str]  # The names of the skills whose full text it was given.
 
 
 async def run_reviewer(
     lens: Lens, chunk: Chunk, budget: Budget, deadline: float, request: ReviewRequest, context: Context
-) -> Review:
+) -> ReviewerResult:
     knowledge = chunk.knowledge
     selections = [select_skills(chunk.skills, each) for each in (LENSES if request.generalist else (lens,))]
     given = list(dict.fromkeys(skill for selection in selections for skill in selection.given))
@@ -45,7 +45,7 @@ async def run_reviewer(
     answer = ReviewerAnswer(lens, chunk.locator, knowledge.skills, {decision.id for decision in knowledge.decisions})
     result = await context.ask(chunk.question(lens, prompt_name(lens, request), answer, budget, deadline, skills))
     budget.finish()
-    return Review(lens, result, answer.concerns, [skill.name for skill in given])
+    return ReviewerResult(lens, result, answer.concerns, [skill.name for skill in given])
 
 
 def prompt_name(role: Role, request: ReviewRequest) -> str:
@@ -63,12 +63,12 @@ class ReviewerAnswer:
         self._skills = skills
         self._decisions = decisions
         self._concerns: list[Concern] = []
-        self._to_mend: list[Concern] = []
+        self._to_repair: list[Concern] = []
         self._asked_for_repair = False
 
     @property
     def concerns(self) -> list[Concern]:
-        """One whose quote was never found stands on its file."""
+        """All submitted concerns. One whose quote was never found is attached to its file, without lines."""
         return self._concerns
 
     @property
@@ -80,7 +80,7 @@ class ReviewerAnswer:
         if not isinstance(items, list):
             return "`concerns` must be an array. Call submit_concerns again."
         malformed, misquoted = [], []
-        self._to_mend = [concern for concern in self._concerns if not concern.located]
+        self._to_repair = [concern for concern in self._concerns if not concern.located]
         for number, item in enumerate(items, 1):
             try:
                 raised = RaisedConcern.model_validate(item)
@@ -98,7 +98,7 @@ class ReviewerAnswer:
         return "\n".join([*problems, f"{advice} A quote must be consecutive lines, exactly as in the file."])
 
     def _record_malformed(self, item: object) -> None:
-        """Whatever it says stands on its file, unless it comes again mended."""
+        """Keeps what is usable of a malformed concern, in case the reviewer never repairs it."""
         fields = {key: str(value or "").strip() for key, value in item.items()} if isinstance(item, dict) else {}
         title, body = fields.get("title") or fields.get("body"), fields.get("body") or fields.get("title")
         if title and fields.get("path"):
@@ -108,6 +108,7 @@ class ReviewerAnswer:
             self._record(RaisedConcern.model_validate(where | what))
 
     def _record(self, raised: RaisedConcern) -> bool:
+        """Adds a concern, and tells whether its quote was found."""
         concern = Concern(
             id=provisional_id(),
             lenses=(self._lens,),
@@ -123,18 +124,23 @@ class ReviewerAnswer:
             decisions=tuple(name for name in dict.fromkeys(raised.decisions) if name in self._decisions),
         )
         place = self._locator.place(raised.path, raised.quote, raised.line)
-        self._drop_original_of(concern)
+        self._remove_misquoted(concern)
         self._concerns.append(concern.but(**self._placement(raised, place)) if place else concern.but(located=False))
         return place is not None
 
-    def _drop_original_of(self, mended: Concern) -> None:
-        """Two concerns may share a title, so each that comes again replaces only one."""
-        namesakes = [concern for concern in self._to_mend if concern.title == mended.title]
-        if original := max(namesakes, key=lambda c: (c.body == mended.body, c.path == mended.path), default=None):
-            self._to_mend.remove(original)
+    def _remove_misquoted(self, repaired: Concern) -> None:
+        """Removes the concern that `repaired` replaces. If several have its title, only the most similar one goes."""
+
+        def similarity(concern: Concern) -> tuple[bool, bool]:
+            return concern.body == repaired.body, concern.path == repaired.path
+
+        same_title = [concern for concern in self._to_repair if concern.title == repaired.title]
+        if original := max(same_title, key=similarity, default=None):
+            self._to_repair.remove(original)
             self._concerns.remove(original)
 
     def _placement(self, raised: RaisedConcern, place: Place) -> dict[str, object]:
+        """Returns the fields of a concern that depend on where its quote was found."""
         start, end = place.span.start, place.span.end
         code = place.code[:_CODE_CHARACTERS]
         fields = {"path": place.path, "code": code, "ambiguous": place.ambiguous}

@@ -1,4 +1,4 @@
-"""The first step of a review: which files are read, what is new in them, and where earlier concerns now stand."""
+"""The first step of a review: finds the files to read, what is new in them, and where earlier concerns now are."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ from decisis.git.change import Change, FileChange
 from decisis.git.repository import read_or_empty
 from decisis.models import Concern, FileStatus, Finding
 from decisis.review import lifecycle
-from decisis.review.carry import Earlier, carry_over
+from decisis.review.carry import EarlierConcern, carry_over
 from decisis.review.delta import Delta, find_delta, left_out_digest
 from decisis.review.findings import from_root, on_the_change
 from decisis.review.request import ReviewRequest
@@ -19,11 +19,11 @@ from decisis.review.triage import split_ignored_moves, to_review, triage
 @dataclass(frozen=True, slots=True)
 class Scope:
     change: Change
-    statuses: Sequence[FileStatus]  # One for each changed file. Here `reviewed` means that it should be.
-    files: Sequence[FileChange]  # Those that should be reviewed.
-    delta: Delta  # The part of those files that no model has read yet.
-    earlier: Sequence[Earlier]
-    findings: Sequence[Finding]  # Those of other tools that lie on the change.
+    statuses: Sequence[FileStatus]  # One for each changed file. So far, `reviewed` means "to be reviewed".
+    files: Sequence[FileChange]  # The files to be reviewed.
+    delta: Delta  # The parts of those files that no model has read yet.
+    earlier: Sequence[EarlierConcern]
+    findings: Sequence[Finding]  # What other tools have reported on the added lines.
     notices: Sequence[str]
     started: float  # On the monotonic clock. The time limit counts from here.
 
@@ -39,7 +39,7 @@ def find_scope(request: ReviewRequest, context: Context) -> Scope:
     files = to_review(change, statuses)
     _learn_secrets(files, request, context)
     delta = _delta(change, statuses, request, config.is_ignored) if context.mode == "model" else Delta(files)
-    earlier = _earlier(change, statuses, request, context)
+    earlier = _earlier_concerns(change, statuses, request, context)
     earlier = lifecycle.after_push(earlier, bool(delta), config.verify, change.head)
     root = repo.folder.resolve().as_posix()
     findings, notices = on_the_change([from_root(f, root) for f in request.findings], files, repo.files(change.head))
@@ -47,7 +47,10 @@ def find_scope(request: ReviewRequest, context: Context) -> Scope:
 
 
 def _learn_secrets(files: Sequence[FileChange], request: ReviewRequest, context: Context) -> None:
-    """A hunk may show a secret without the name or header that gives it away, so the masking first sees whole files."""
+    """Shows whole files to the redactor, which remembers their secrets.
+
+    A hunk alone may hold a secret without the name or header that identifies it as one.
+    """
     for file in files:
         if file.status not in ("added", "deleted") and file.hunks:
             context.redact(read_or_empty(request.repo, request.base, file.base_path))
@@ -62,20 +65,23 @@ def _delta(
         return Delta(files)
     if (last.base, last.head) != (change.base, change.head):
         statuses = triage(repo.change(last.base, last.head), is_ignored, repo, request.trusted)
-    # If today's base leaves out other files than the last review did, that review is no start for this one.
+    # If the base now ignores other files than it did then, the last review cannot be built on.
     if left_out_digest(statuses) != last.left_out:
         return Delta(files)
     return find_delta(change, files, last, repo, {file.path for file in statuses if file.status == "reviewed"})
 
 
-def _earlier(change: Change, statuses: Sequence[FileStatus], request: ReviewRequest, context: Context) -> list[Earlier]:
-    """This job's concerns, and those of other jobs that it could judge too. Only a model can judge a model's."""
-    is_ignored, others = context.config.is_ignored, request.of_other_jobs
+def _earlier_concerns(
+    change: Change, statuses: Sequence[FileStatus], request: ReviewRequest, context: Context
+) -> list[EarlierConcern]:
+    """Locates this job's earlier concerns at the head, and those of other jobs that this job is able to judge."""
+    is_ignored, others = context.config.is_ignored, request.other_jobs_ids
 
     def can_judge(concern: Concern) -> bool:
-        return (context.mode == "model" or concern.source == "check") and not any(map(is_ignored, concern.cited_paths))
+        has_the_means = context.mode == "model" or concern.source == "check"
+        return has_the_means and not any(map(is_ignored, concern.cited_paths))
 
-    unshown = [file.path for file in statuses if file.status != "reviewed" and not is_ignored(file.path)]
+    not_shown = [file.path for file in statuses if file.status != "reviewed" and not is_ignored(file.path)]
     concerns = [concern for concern in request.earlier_concerns if concern.id not in others or can_judge(concern)]
-    carried = carry_over(concerns, change, unshown, is_ignored, request.repo, context.redact)
+    carried = carry_over(concerns, change, not_shown, is_ignored, request.repo, context.redact)
     return [each for each in carried if not (each.is_ignored and each.concern.id in others)]

@@ -11,13 +11,14 @@ from decisis.review.locate import Place
 from decisis.text.masking import MASK
 from decisis.text.notebooks import is_notebook
 
-_LONGEST = 15
-# Lines that a click would rewrite wrongly: other line ends, lost characters, masked secrets, cut text.
+_MOST_LINES = 15
+# Committing a suggestion would damage a line that holds one of these: a carriage return, an undecodable character, a
+# masked secret, or the mark of a cut.
 _UNSAFE = ("\r", "\ufffd", MASK, " more characters]")
 
 
 def prepare_suggestion(raised: RaisedConcern, place: Place) -> tuple[str | None, bool]:
-    """The replacement to show, if any, and whether it applies cleanly to the lines of `place`."""
+    """Returns the replacement to show, if any, and whether it applies cleanly to the lines of `place`."""
     proposed = (raised.suggestion or "").replace("\r\n", "\n").strip("\n").rstrip()
     if not proposed and not raised.delete_lines:
         return None, False
@@ -34,8 +35,9 @@ def prepare_suggestion(raised: RaisedConcern, place: Place) -> tuple[str | None,
         and place.span.whole
         and not place.ambiguous
         and not is_notebook(place.path)  # Its lines are JSON strings, which the model did not see as such.
-        and not (before and not after and before[-1].endswith("\r"))  # A last line may have no line end to tell by.
-        and len(fitted) <= _LONGEST
+        # The last line may lack the CRLF that the others have.
+        and not (before and not after and before[-1].endswith("\r"))
+        and len(fitted) <= _MOST_LINES
         and not any(mark in line for line in (*place.lines, *fitted) for mark in _UNSAFE)
         and not _repeats_neighbours(fitted, place.lines, before, after)
         and (_parses(place.path, [*before, *fitted, *after]) or not _parses(place.path, place.file))
@@ -44,7 +46,7 @@ def prepare_suggestion(raised: RaisedConcern, place: Place) -> tuple[str | None,
 
 
 def with_safe_suggestion(concern: Concern, repo: Repository, head: str) -> Concern:
-    """A suggestion is written as plain UTF-8, which would corrupt another encoding or drop a byte order mark."""
+    """Makes a suggestion uncommittable if GitHub, which writes plain UTF-8, would damage the file's encoding."""
     if not concern.committable:
         return concern
     try:
@@ -64,27 +66,27 @@ def _indents(lines: Sequence[str]) -> list[str]:
 
 
 def _reindent(new: list[str], quoted: list[str], old: Sequence[str]) -> list[str] | None:
-    """`new` with the file's indentation, or None where that would be a guess."""
-    has, said, wants = _indents(new), _indents(quoted), _indents(old)
-    kinds = set("".join(wants))
+    """Gives the suggested lines the indentation of the file's `old` lines. Returns None if that would be a guess."""
+    in_new, in_quote, in_file = _indents(new), _indents(quoted), _indents(old)
+    characters = set("".join(in_file))
 
-    def alike(indents: list[str]) -> bool:
-        return not kinds or set("".join(indents)) <= kinds
+    def uses_same_characters(indents: list[str]) -> bool:
+        return not characters or set("".join(indents)) <= characters
 
-    if has[0] == wants[0] and alike(has):
+    if in_new[0] == in_file[0] and uses_same_characters(in_new):
         return new
-    # With the right kind of indentation at another depth, the model may have meant the move.
-    lost = not has[0] or not alike(has[:1]) or has[0] == said[0]
-    if lost and len(set(has)) == 1 and len(set(wants)) == 1:
-        return [wants[0] + line.lstrip() if line.strip() else "" for line in new]
-    shifted = len(said) > 1 and [wants[0] + indent for indent in said] == wants
-    if shifted and not has[0] and alike(has):
-        return [wants[0] + line if line.strip() else "" for line in new]
+    # A different depth alone may be intended. The model lost the indentation only in these cases.
+    is_lost = not in_new[0] or not uses_same_characters(in_new[:1]) or in_new[0] == in_quote[0]
+    if is_lost and len(set(in_new)) == 1 and len(set(in_file)) == 1:
+        return [in_file[0] + line.lstrip() if line.strip() else "" for line in new]
+    was_dedented = len(in_quote) > 1 and [in_file[0] + indent for indent in in_quote] == in_file
+    if was_dedented and not in_new[0] and uses_same_characters(in_new):
+        return [in_file[0] + line if line.strip() else "" for line in new]
     return None
 
 
 def _repeats_neighbours(new: list[str], old: Sequence[str], before: Sequence[str], after: Sequence[str]) -> bool:
-    """Whether the replacement starts with lines that stand above the quote, or ends with ones below it."""
+    """Tells whether the replacement starts with the lines above the quote, or ends with those below it."""
 
     def bare(lines: Sequence[str]) -> list[str]:
         return [line.strip() for line in lines if line.strip()]

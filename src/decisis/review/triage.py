@@ -1,4 +1,7 @@
-"""Decides which changed files are reviewed. A file is left out only on evidence that the base holds."""
+"""Decides which changed files are reviewed, and why the others are not.
+
+The evidence that a file is generated or vendored must come from the base, so that a change cannot exempt itself.
+"""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -38,8 +41,9 @@ _LOCK_FILES = {
 _LOCK_NAMES = {name for names in _LOCK_FILES.values() for name in names.split()}
 _NAMED_PYLOCK = re.compile(r"pylock\.[^.]+\.toml")
 
-# Files that a package manager writes into a folder that it fills: the folder's name, where that is fixed, and the file.
-_MARKERS = (
+# A package manager leaves such a file in the folders that it fills. Each entry is the folder's name (None for any) and
+# the file's path within it.
+_VENDOR_MARKERS = (
     ("vendor", "composer/installed.json"),
     ("node_modules", ".package-lock.json"),  # npm
     ("node_modules", ".modules.yaml"),  # pnpm
@@ -55,7 +59,7 @@ _GO_MODULES = re.compile(r"# \S+ (?:v\d|=> )|## workspace")
 _TEMPLATE = re.compile(r"\.(?:ejs|erb|ftl|gotmpl|gyb|hbs|j2|jinja2?|mako|mustache|t4|template|tmpl|tpl|tt|vm)$")
 _HEADER_CHARACTERS = 4_000
 _OPENING_COMMENTS = re.compile(r"(?:\s*(?:/\*.*?\*/|<!--.*?-->|(?:#|//|--|;|<\?)[^\n]*))*+", re.DOTALL)
-# Each opens a line of a comment.
+# A stamp is the line with which a generator marks its output. It must start a line of a comment.
 _STAMPS = (
     r"Code generated .*DO NOT EDIT\.?\W*$",  # Go's convention, which many other generators follow.
     r"(?:This file is (?:automatically )?)?@generated(?:\W*$| by | from | SignedSource)",
@@ -78,31 +82,31 @@ _STAMPS = (
 _STAMP = re.compile(rf"^[ \t]*(?:<!--|[#/*;!-]*) {{0,2}}(?:{'|'.join(_STAMPS)})", re.MULTILINE)
 
 
-def triage(change: Change, is_ignored: Callable[[str], bool], repo: Repository, rules: str) -> list[FileStatus]:
-    """A status for every changed file, by the trusted commit `rules`. `reviewed` means that it should be."""
-    attributes = repo.attributes(rules, changed_paths(change.files), (*_LINGUIST, "diff", "filter"))
+def triage(change: Change, is_ignored: Callable[[str], bool], repo: Repository, trusted: str) -> list[FileStatus]:
+    """Returns a status for every changed file. Here `reviewed` means "to be reviewed"."""
+    attributes = repo.attributes(trusted, changed_paths(change.files), (*_LINGUIST, "diff", "filter"))
 
-    def by_place(path: str) -> str | None:
-        if said := [reason for name, reason in _LINGUIST.items() if name in attributes[path]]:
-            return said[0]
-        if is_lock_file(path):
+    def reason_for_path(path: str) -> str | None:
+        if reasons := [reason for name, reason in _LINGUIST.items() if name in attributes[path]]:
+            return reasons[0]
+        if _is_lock_file(path):
             return "lock file"
-        return "vendored" if is_vendored(repo, rules, path) else None
+        return "vendored" if _is_vendored(repo, trusted, path) else None
 
-    def machine_made(file: FileChange) -> str | None:
+    def why_machine_made(file: FileChange) -> str | None:
         paths = changed_paths([file])
         if any(attributes[path].get(name) in _DENIED for path in paths for name in _LINGUIST):
             return None
-        # Both paths must agree, so that a move takes no file out of review.
-        reasons = list(map(by_place, paths))
+        # For a renamed file both paths must qualify, so that moving a file cannot take it out of review.
+        reasons = list(map(reason_for_path, paths))
         if all(reasons):
             return reasons[0]
-        return "generated, by its header" if _was_and_is_stamped(file, change, repo, rules) else None
+        return "generated, by its header" if _was_and_is_stamped(file, change, repo, trusted) else None
 
     def status(file: FileChange) -> FileStatus:
         if is_ignored(file.path):
             return FileStatus(path=file.path, status="ignored", reason="matches `ignore`")
-        if reason := _without_text(file, attributes[file.base_path]) or machine_made(file):
+        if reason := _why_no_text(file, attributes[file.base_path]) or why_machine_made(file):
             return FileStatus(path=file.path, status="ignored", reason=reason)
         if reason := _UNREADABLE.get(file.content) or why_too_large(file):
             return FileStatus(path=file.path, status="unreviewed", reason=reason)
@@ -115,57 +119,8 @@ def to_review(change: Change, statuses: Sequence[FileStatus]) -> list[FileChange
     return [file for file, status in zip(change.files, statuses, strict=True) if status.status == "reviewed"]
 
 
-def _without_text(file: FileChange, attributes: Mapping[str, str]) -> str | None:
-    """Why there is nothing to read, if so."""
-    same_kind = same_extension(file.path, file.base_path)
-    if file.content == "submodule":
-        return "submodule pointer"
-    # The attribute `binary` is short for `-diff` and others.
-    if file.content == "binary" or (file.content == "looks-binary" and same_kind and attributes.get("diff") == "unset"):
-        return "binary"
-    if file.content == "lfs":
-        is_foreseen = same_kind and (file.status != "added" or attributes.get("filter") == "lfs")
-        return "Git LFS pointer" if is_foreseen or has_binary_name(file.path) else None
-    edited = file.status == "modified" and file.content == "text" and not file.mode_change
-    return "only outputs or metadata changed" if edited and is_notebook(file.path) and not file.hunks else None
-
-
-def _was_and_is_stamped(file: FileChange, change: Change, repo: Repository, rules: str) -> bool:
-    """A stamp speaks for the path that had it at the base: a file that is moved and edited does not take it along."""
-    if file.status == "added" or (file.status == "renamed" and file.hunks):
-        return False
-    sides = {(commit, file.base_path) for commit in (change.base, rules)}
-    sides |= set() if file.status == "deleted" else {(change.head, file.path)}
-    return all(has_stamp(path, read_or_empty(repo, commit, path)) for commit, path in sides)
-
-
-def is_lock_file(path: str) -> bool:
-    return basename(path) in _LOCK_NAMES or bool(_NAMED_PYLOCK.fullmatch(basename(path)))
-
-
-def is_vendored(repo: Repository, commit: str, path: str) -> bool:
-    """Whether the commit has a package manager's marker in a folder above the path."""
-    files = repo.files(commit)
-    for folder in ancestors(path)[:-1]:
-        if any(name in (None, basename(folder)) and join(folder, marker) in files for name, marker in _MARKERS):
-            return True
-        # Anyone might name a file modules.txt, so Go's is known by its content.
-        modules = join(folder, "modules.txt")
-        if basename(folder) == "vendor" and _GO_MODULES.match(read_or_empty(repo, commit, modules)):
-            return True
-    return False
-
-
-def has_stamp(path: str, text: str) -> bool:
-    """Whether the comments that open a file hold the words of a known generator."""
-    if _TEMPLATE.search(path):  # It is written by hand, and holds the stamp for its output.
-        return False
-    comments = _OPENING_COMMENTS.match(text[:_HEADER_CHARACTERS])
-    return bool(comments and _STAMP.search(comments[0]))
-
-
 def split_ignored_moves(change: Change, is_ignored: Callable[[str], bool], repo: Repository) -> Change:
-    """A file that moves to where it is ignored is still gone from where it was."""
+    """Turns a move into an ignored path into a deletion and an addition, so that the deletion is reviewed."""
     files = []
     for file in change.files:
         if file.content == "text" and is_ignored(file.path) and not is_ignored(file.base_path):
@@ -176,3 +131,52 @@ def split_ignored_moves(change: Change, is_ignored: Callable[[str], bool], repo:
         else:
             files.append(file)
     return Change(change.base, change.head, tuple(files))
+
+
+def _why_no_text(file: FileChange, attributes: Mapping[str, str]) -> str | None:
+    """Says why a file's change has no text to review, or returns None if it has some."""
+    same_kind = same_extension(file.path, file.base_path)
+    if file.content == "submodule":
+        return "submodule pointer"
+    # The attribute `binary` is short for `-diff` and others.
+    if file.content == "binary" or (file.content == "looks-binary" and same_kind and attributes.get("diff") == "unset"):
+        return "binary"
+    if file.content == "lfs":
+        is_expected = same_kind and (file.status != "added" or attributes.get("filter") == "lfs")
+        return "Git LFS pointer" if is_expected or has_binary_name(file.path) else None
+    edited = file.status == "modified" and file.content == "text" and not file.mode_change
+    return "only outputs or metadata changed" if edited and is_notebook(file.path) and not file.hunks else None
+
+
+def _was_and_is_stamped(file: FileChange, change: Change, repo: Repository, trusted: str) -> bool:
+    """Tells whether a file has a stamp before and after. A file that is new, or moved and edited, never does."""
+    if file.status == "added" or (file.status == "renamed" and file.hunks):
+        return False
+    sides = {(commit, file.base_path) for commit in (change.base, trusted)}
+    sides |= set() if file.status == "deleted" else {(change.head, file.path)}
+    return all(has_stamp(path, read_or_empty(repo, commit, path)) for commit, path in sides)
+
+
+def _is_lock_file(path: str) -> bool:
+    return basename(path) in _LOCK_NAMES or bool(_NAMED_PYLOCK.fullmatch(basename(path)))
+
+
+def _is_vendored(repo: Repository, commit: str, path: str) -> bool:
+    """Tells whether a folder above the path holds a package manager's marker file."""
+    files = repo.files(commit)
+    for folder in ancestors(path)[:-1]:
+        if any(name in (None, basename(folder)) and join(folder, marker) in files for name, marker in _VENDOR_MARKERS):
+            return True
+        # Anyone might name a file modules.txt, so Go's is known by its content.
+        modules = join(folder, "modules.txt")
+        if basename(folder) == "vendor" and _GO_MODULES.match(read_or_empty(repo, commit, modules)):
+            return True
+    return False
+
+
+def has_stamp(path: str, text: str) -> bool:
+    """Tells whether the comments at the top of a file hold the stamp of a known generator."""
+    if _TEMPLATE.search(path):  # A template is written by hand, and holds the stamp only for its output.
+        return False
+    comments = _OPENING_COMMENTS.match(text[:_HEADER_CHARACTERS])
+    return bool(comments and _STAMP.search(comments[0]))

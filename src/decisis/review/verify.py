@@ -1,4 +1,4 @@
-"""Puts concerns before the verifier, with what they might repeat, and takes its verdicts."""
+"""Runs the verifier: shows it the concerns and all that they might duplicate, and applies its verdicts."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,11 +8,11 @@ from pydantic import ValidationError
 from decisis.context import Context
 from decisis.llm.budget import Budget
 from decisis.llm.question import Result, explain, json_block
-from decisis.models import DISPROVED, Comment, Concern, Finding
+from decisis.models import DISPROVED, Comment, Concern, Evidence, Finding
 from decisis.review import briefing
 from decisis.review.answers import SUBMIT_VERDICTS, Ruling
 from decisis.review.chunks import Chunk
-from decisis.review.duplicates import candidates
+from decisis.review.duplicates import possible_duplicates
 from decisis.review.locate import Locator
 from decisis.text.words import cut
 
@@ -20,25 +20,25 @@ _COMMENTS = 30
 _FINDINGS = 30
 _EXCERPT_CHARACTERS = 600
 _AT_HEAD = "The proof of a fix must be code at the head."
-_STATES = {"raised": "open", "reopened": "open"}  # To the verifier these make no difference.
+_STATES = {"raised": "open", "reopened": "open"}  # The verifier is shown these states as `open`.
 
 
 async def run_verifier(
     answer: "VerifierAnswer", chunk: Chunk, budget: Budget, deadline: float, context: Context
 ) -> tuple[Result, list[Concern]]:
-    """The concerns of `answer`, with their verdicts."""
+    """Returns how the verifier ended, and the concerns of `answer` with their verdicts."""
     known = chunk.knowledge.skills
     cited = dict.fromkeys(name for concern in answer.concerns for name in concern.skills if name in known)
     skills = briefing.skills_text([known[name] for name in cited])
     result = await context.ask(
         chunk.question("verifier", "verifier", answer, budget, deadline, skills, answer.listing())
     )
-    # A verifier that broke off might have taken a verdict back, so it closes no earlier concern.
+    # A verifier that did not finish might still have changed its mind, so it closes no earlier concern.
     return result, [c for c in answer.concerns if result.answered or not (c.earlier and c.verdict in DISPROVED)]
 
 
 class VerifierAnswer:
-    """Lists the concerns to verify and all that they might repeat, each under a short id, and takes the verdicts."""
+    """Lists the concerns to verify and all that they might duplicate, under short ids, and takes the verdicts."""
 
     tool = SUBMIT_VERDICTS
 
@@ -53,13 +53,13 @@ class VerifierAnswer:
         paths = {concern.path for concern in to_verify}
         near = [comment for comment in comments if not comment.anchor or comment.anchor.path in paths]
         self._to_verify = {f"c{number}": concern for number, concern in enumerate(to_verify, 1)}
-        self._known = {f"e{number}": concern for number, concern in enumerate(candidates(to_verify, known), 1)}
+        self._known = {f"e{number}": concern for number, concern in enumerate(possible_duplicates(to_verify, known), 1)}
         self._comments = {f"p{number}": comment for number, comment in enumerate(near[-_COMMENTS:], 1)}
         self._findings = {f"f{n}": f for n, f in enumerate([f for f in findings if f.path in paths][:_FINDINGS], 1)}
         self._locator = locator
-        self._ruled: dict[str, Concern] = {}
+        self._judged: dict[str, Concern] = {}
         self._asked_for_proof = False
-        self.duplicates: dict[str, str] = {}  # By a concern's id, that of the one it duplicates.
+        self.duplicates: dict[str, str] = {}  # Maps a duplicate's id to the original's id.
 
     def listing(self) -> str:
         said = [
@@ -94,27 +94,24 @@ class VerifierAnswer:
             problems.append(
                 f"To dismiss {', '.join(unproved)}, give a note, and quote the deciding code exactly. {_AT_HEAD}"
             )
-        if waiting := [key for key in self._to_verify if key not in self._ruled]:
+        if waiting := [key for key in self._to_verify if key not in self._judged]:
             problems.append(f"There is no verdict yet for {', '.join(waiting)}.")
         return "\n".join([*problems, "Any others are recorded. Submit just these."]) if problems else None
 
     @property
     def concerns(self) -> list[Concern]:
-        """With their verdicts. Those that got none are `unverified`."""
-        return [self._ruled.get(key) or concern.but(verdict="unverified") for key, concern in self._to_verify.items()]
+        """The concerns with their verdicts. Those that got none are `unverified`."""
+        return [self._judged.get(key) or concern.but(verdict="unverified") for key, concern in self._to_verify.items()]
 
     @property
     def summary(self) -> str:
         return f"{sum(concern.verdict == 'confirmed' for concern in self.concerns)} confirmed"
 
     def _apply(self, ruling: Ruling) -> bool:
-        """False for a dismissal without grounds. It stands as `unsure`."""
+        """Records a verdict. One that disproves a concern without proof is recorded as `unsure`, and returns False."""
         concern = self._to_verify[ruling.id]
         evidence = self._locator.evidence(ruling.evidence)
-        grounds: dict[str, object] = {"refuted": evidence, "pre-existing": evidence, "unfounded": ruling.note.strip()}
-        if concern.verdict == "confirmed":  # To take that back needs a quote of the code as it now is.
-            grounds["refuted"] = grounds["unfounded"] = any(item.side == "head" for item in evidence)
-        proved = bool(grounds.get(ruling.verdict, True))
+        proved = _is_proved(ruling, evidence, concern)
         concern = concern.but(
             verdict=ruling.verdict if proved else "unsure",
             verdict_note=ruling.note.strip(),
@@ -123,10 +120,11 @@ class VerifierAnswer:
         )
         if not ruling.suggestion_holds:
             concern = concern.but(suggestion=None, committable=False)
-        self._ruled[ruling.id] = self._linked(concern, ruling.duplicate_of or "")
+        self._judged[ruling.id] = self._link_duplicate(concern, ruling.duplicate_of or "")
         return proved
 
-    def _linked(self, concern: Concern, key: str) -> Concern:
+    def _link_duplicate(self, concern: Concern, key: str) -> Concern:
+        """Records that a concern repeats the concern, comment or finding with the short id `key`."""
         self.duplicates.pop(concern.id, None)
         if original := self._to_verify.get(key) or self._known.get(key):
             self.duplicates[concern.id] = original.id
@@ -135,6 +133,17 @@ class VerifierAnswer:
         if key in self._comments:
             return concern.but(said_at=self._comments[key].url)
         return concern.but(omitted="repeated") if key in self._findings else concern
+
+
+def _is_proved(ruling: Ruling, evidence: Sequence[Evidence], concern: Concern) -> bool:
+    # Overturning an earlier confirmation takes a quote of the code as it is now.
+    if concern.verdict == "confirmed" and ruling.verdict in ("refuted", "unfounded"):
+        return any(item.side == "head" for item in evidence)
+    if ruling.verdict in ("refuted", "pre-existing"):
+        return bool(evidence)
+    if ruling.verdict == "unfounded":
+        return bool(ruling.note.strip())
+    return True
 
 
 def _entry(key: str, concern: Concern) -> dict[str, object]:
