@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from decisis.action_output import write_handled, write_learning, write_review
+from decisis.action_output import write_comment_result, write_learning, write_review
 from decisis.config import Config, read_overrides
 from decisis.context import Context
 from decisis.environment import Environment
@@ -15,7 +15,7 @@ from decisis.errors import INTERRUPTED, DecisisError, UsageError
 from decisis.git.remote import BOT_BRANCHES, Remote
 from decisis.github.address import connect, open_remote, parse_address, repository_slug
 from decisis.github.api import GitHub
-from decisis.github.comments import CommandAnswer, CommentHandler, Handled
+from decisis.github.comments import CommandAnswer, CommentHandler, CommentResult
 from decisis.github.events import Activity, read_activity
 from decisis.github.models import PullRequest
 from decisis.github.review import ReviewOptions, review_pull
@@ -29,7 +29,7 @@ _DEPENDABOT = "dependabot[bot]"
 
 
 def run_action(folder: Path) -> int:
-    """Returns the exit code. Every failure is written to the job's summary and outputs too."""
+    """Handles the event and returns the exit code. A failure is written to the job's summary and outputs too."""
     env = Environment.read(in_action=True)
     try:
         context = Context.create(env, read_overrides(env, env.inputs), is_log=True)
@@ -37,46 +37,55 @@ def run_action(folder: Path) -> int:
         context = Context.create(env, Config(), is_log=True)
         return write_review(context.failure(error), Links(), context)
 
-    result: Report | Handled | Learning
-    learns, links = False, Links()
-    try:
-        activity = read_activity(env)
-        learns = activity.task == "learn"
-        if activity.task != "nothing" and not env.github_token:
-            raise UsageError("There is no GitHub token. Leave `github-token` at its default, or pass one.")
-        if activity.pull:
-            address = parse_address(activity.pull, folder, env)
-            github = connect(env, address.slug)
-            pull = github.get(address.number)
-            links = Links(pull.repo_url)
-            learns |= activity.task == "either" and bool(pull.merged_at)
-            result = (_learn_from_pull if learns else _on_pull)(activity, pull, github, folder, context)
-        elif learns:
-            result = _learn_from_branch(activity, folder, context)
-        else:
-            result = context.report("skipped", f"This `{activity.event}` event asks nothing of decisis.")
-    except DecisisError as error:
-        result = Learning.failed(error) if learns else context.failure(error)
-    except KeyboardInterrupt:
-        result = Learning("partial", [INTERRUPTED]) if learns else context.report("partial", INTERRUPTED)
-
+    result, links = _handle_event(folder, context)
     if isinstance(result, Learning):
         return write_learning(result, context)
-    return write_handled(result, context) if isinstance(result, Handled) else write_review(result, links, context)
+    if isinstance(result, CommentResult):
+        return write_comment_result(result, context)
+    return write_review(result, links, context)
 
 
-def _on_pull(activity: Activity, pull: PullRequest, github: GitHub, folder: Path, context: Context) -> Report | Handled:
+def _handle_event(folder: Path, context: Context) -> tuple[Report | CommentResult | Learning, Links]:
+    """Runs the job that the event asks for. A failure comes back as that kind of job's result."""
+    env, is_learning, links = context.env, False, Links()
+    try:
+        activity = read_activity(env)
+        if activity.task == "nothing":
+            return context.report("skipped", f"This `{activity.event}` event asks nothing of decisis."), links
+        is_learning = activity.task == "learn"
+        if not env.github_token:
+            raise UsageError("There is no GitHub token. Leave `github-token` at its default, or pass one.")
+        if not activity.pull:
+            return _learn_from_branch(activity, folder, context), links
+
+        address = parse_address(activity.pull, folder, env)
+        github = connect(env, address.slug)
+        pull = github.get(address.number)
+        links = Links(pull.repo_url)
+        is_learning |= activity.task == "either" and bool(pull.merged_at)
+        if is_learning:
+            return _learn_from_pull(pull, github, folder, context), links
+        return _review_or_answer(activity, pull, github, folder, context), links
+    except DecisisError as error:
+        return Learning.failed(error) if is_learning else context.failure(error), links
+    except KeyboardInterrupt:
+        return Learning("partial", [INTERRUPTED]) if is_learning else context.report("partial", INTERRUPTED), links
+
+
+def _review_or_answer(
+    activity: Activity, pull: PullRequest, github: GitHub, folder: Path, context: Context
+) -> Report | CommentResult:
     automatic = activity.event in ("pull_request", "pull_request_target")
     if automatic and pull.head_branch.startswith(BOT_BRANCHES) and not pull.from_fork and pull.author == github.login:
         return context.report("skipped", "This is one of decisis's own pull requests.")
-    names = filter(None, map(str.strip, context.env.inputs.get("findings", "").splitlines()))
-    findings = read_findings(folder / name for name in names)
+    lines = context.env.inputs.get("findings", "").splitlines()
+    findings = read_findings(folder / line.strip() for line in lines if line.strip())
     withheld = _why_secrets_are_withheld(activity.event, pull, context.env)
     context = replace(context, env=replace(context.env, secrets_withheld=withheld))
     # Where secrets are withheld the token is read-only too, so the review goes only to the job's summary and log.
     options = ReviewOptions(post=not withheld or context.env.has_model, automatic=automatic, findings=findings)
     if activity.comment and not options.post:
-        return Handled(f"{withheld} Give commands in its conversation, not in a review thread.")
+        return CommentResult(f"{withheld} Give commands in its conversation, not in a review thread.")
     remote = open_remote(context.env, folder, github.slug, pull.clone_url)
     with closing(remote.git):
         if activity.comment:
@@ -100,7 +109,7 @@ def _comment_handler(
     return CommentHandler(comment, pull, github, remote, context, fix, remember)
 
 
-def _learn_from_pull(_: Activity, pull: PullRequest, github: GitHub, folder: Path, context: Context) -> Learning:
+def _learn_from_pull(pull: PullRequest, github: GitHub, folder: Path, context: Context) -> Learning:
     from decisis.learn.command import learn_from_pull
 
     return learn_from_pull(pull, github, folder, context)
@@ -118,7 +127,7 @@ def _learn_from_branch(activity: Activity, folder: Path, context: Context) -> Le
 
 
 def _why_secrets_are_withheld(event: str, pull: PullRequest, env: Environment) -> str:
-    """Empty if they are not."""
+    """Says why GitHub gave this run no secrets, or returns an empty string if it did."""
     if event in ("pull_request", "pull_request_review_comment") and pull.from_fork:
         return "GitHub gives no secrets to a pull request from a fork."
     if event == "pull_request" and _DEPENDABOT in (env.variables.get("GITHUB_ACTOR"), pull.author):

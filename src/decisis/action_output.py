@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from decisis.context import Context
-from decisis.github.comments import Handled
+from decisis.github.comments import CommentResult
 from decisis.learn.result import Learning, as_json, as_text, headline
 from decisis.models import Concern, Report
 from decisis.render import formats, markdown, phrases, sanitise
@@ -32,14 +32,15 @@ def write_review(report: Report, links: markdown.Links, context: Context) -> int
     return report.exit_code(forgive_budget=True)
 
 
-def write_handled(handled: Handled, context: Context) -> int:
-    said = [context.redact(text) for text in (handled.message, handled.failure) if text]
-    context.console.show(styled("\n".join(said)))
-    if handled.failure:
-        context.console.write(formats.command("error", said[-1], title="decisis"))
-    _append("GITHUB_STEP_SUMMARY", "\n\n".join(["### decisis", *map(sanitise.inline, said)]), context)
+def write_comment_result(result: CommentResult, context: Context) -> int:
+    """Reports on a comment that led to no review."""
+    messages = [context.redact(text) for text in (result.message, result.failure) if text]
+    context.console.show(styled("\n".join(messages)))
+    if result.failure:
+        context.console.write(formats.command("error", messages[-1], title="decisis"))
+    _append("GITHUB_STEP_SUMMARY", "\n\n".join(["### decisis", *map(sanitise.inline, messages)]), context)
     # The outputs always describe a review. None was made, and `complete` could be taken for an all-clear.
-    no_review = context.report("failed" if handled.failure else "skipped", *said).but(usage=handled.usage)
+    no_review = context.report("failed" if result.failure else "skipped", *messages).but(usage=result.usage)
     context.log.record_report(no_review)
     _write_outputs(no_review, no_review.model_dump(mode="json"), (), context)
     return no_review.exit_code()
@@ -86,7 +87,7 @@ def _write_outputs(result: Report | Learning, data: object, concerns: Sequence[C
 
 
 def _append(variable: str, text: str, context: Context) -> None:
-    """To the file that the runner names in this variable."""
+    """Appends a line to the file that the runner names in an environment variable."""
     if path := context.env.variables.get(variable):
         with Path(path).open("a", encoding="utf-8") as file:
             file.write(f"{text}\n")

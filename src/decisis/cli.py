@@ -164,9 +164,9 @@ def action(folder: Folder = Path()) -> None:
 @app.command()
 def doctor(folder: Folder = Path()) -> None:
     """Say what is missing or wrong: repository, config, skills, workflow, key and token."""
-    from decisis.onboard.doctor import examine
+    from decisis.onboard.doctor import doctor_command
 
-    raise typer.Exit(examine(folder))
+    raise typer.Exit(doctor_command(folder))
 
 
 @skills.command("list")
@@ -290,8 +290,7 @@ def main() -> None:
         from decisis.environment import Environment
         from decisis.render.console import Console
 
-        own_fault = (
-            "" if isinstance(error, DecisisError | OSError) else f"please report this bug: {type(error).__name__}: "
-        )
-        Console(Environment.read(in_action=True).redactor()).say(f"decisis: {own_fault}{error}", "red")
+        is_expected = isinstance(error, DecisisError | OSError)
+        prefix = "" if is_expected else f"please report this bug: {type(error).__name__}: "
+        Console(Environment.read(in_action=True).redactor()).say(f"decisis: {prefix}{error}", "red")
         sys.exit(2 if isinstance(error, UsageError) else 3)

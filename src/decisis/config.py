@@ -1,4 +1,4 @@
-"""The settings: flags and Action inputs, over DECISIS_* variables, over .decisis/config.yml."""
+"""The settings. Flags and Action inputs override DECISIS_* variables, which override .decisis/config.yml."""
 
 import difflib
 import re
@@ -13,7 +13,7 @@ from decisis.environment import Environment
 from decisis.errors import UnreadableError, UsageError
 from decisis.git.repository import Repository
 from decisis.git.tree import Tree
-from decisis.models import AnyCase, FailOn, Frozen, Severity, Usage, reaches
+from decisis.models import AnyCase, FailOn, Frozen, Severity, Usage, is_at_least
 from decisis.text.documents import parse_mapping
 from decisis.text.globs import path_matcher, split_patterns
 
@@ -37,7 +37,7 @@ class Price(Frozen):
     output: Dollars
     cache_write: Dollars
     cache_read: Dollars
-    over_100k: "Price | None" = None  # For a prompt of more tokens than that.
+    over_100k: "Price | None" = None  # The price for a prompt of over 100,000 tokens, if it differs.
 
     def cost(self, usage: Usage) -> float:
         price = self._for(usage.prompt_tokens)
@@ -98,7 +98,7 @@ class Config(Frozen):
 
     @field_validator("ignore", mode="before")
     @classmethod
-    def _one_string(cls, value: Any) -> Any:
+    def _split_string(cls, value: Any) -> Any:
         return split_patterns(value) if isinstance(value, str) else value
 
     @field_validator("ignore")
@@ -121,14 +121,14 @@ class Config(Frozen):
 
     @property
     def shown_from(self) -> Severity:
-        """Whatever can fail the run is also shown."""
-        if self.fail_on == "never" or reaches(self.fail_on, self.min_severity):
+        """The lowest severity that is shown: `min_severity`, or `fail_on` if that is lower."""
+        if self.fail_on == "never" or is_at_least(self.fail_on, self.min_severity):
             return self.min_severity
         return self.fail_on
 
     @property
     def digest(self) -> str:
-        """Of the settings that decide what is reported. A review under others does not stand in for this one."""
+        """A digest of the settings that decide what is reported. If it changes, a review starts afresh."""
         return f"{zlib.crc32(repr((self.shown_from, self.ignore, self.verify)).encode()):08x}"
 
     def is_ignored(self, path: str) -> bool:
@@ -144,8 +144,41 @@ class Config(Frozen):
 _TABLES: dict[str, type[BaseModel]] = {"roles": RoleSettings, "prices": Price}
 
 
+def read_overrides(env: Environment, flags: Mapping[str, Any]) -> Config:
+    """Reads the flags or Action inputs, and the DECISIS_* variables. All other keys stay unset."""
+    env.check()
+    values, origins = {}, {}
+    for key in Config.model_fields:
+        name = f"DECISIS_{key.upper()}"
+        if flags.get(key) is not None:
+            values[key], origins[key] = flags[key], f"The option {key.replace('_', '-')}"
+        elif name in env.variables:
+            values[key], origins[key] = env.variables[name], name
+    return _validated(values, origins)
+
+
+def load_config(repo: Repository, commit: str, overrides: Config) -> Config:
+    """Reads a commit's config file, and applies the overrides to it."""
+    path = config_file(repo, commit)
+    if path is None:
+        return overrides
+    try:
+        written = parse_mapping(repo.read(commit, path))
+    except (ValueError, UnreadableError) as error:
+        raise UsageError(f"{path} cannot be read: {str(error).rstrip('.')}.") from error
+    if repo.decoded(commit, path).is_guess and not str(written).isascii():  # A pattern may be misread.
+        raise UsageError(f"{path} is not UTF-8. Save it as UTF-8.")
+    values = _normalised(written) | {key: getattr(overrides, key) for key in overrides.model_fields_set}
+    return _validated(values, dict.fromkeys(values, path))
+
+
+def skills_dir_of(tree: Tree, env: Environment) -> str:
+    """Reads `skills_dir`, for the commands that need no other setting."""
+    return load_config(tree.repo, tree.commit, read_overrides(env, {})).skills_dir
+
+
 def config_file(repo: Repository, commit: str) -> str | None:
-    """Its real path, which is another where a link leads to it."""
+    """Returns the path of a commit's config file, with links resolved, or None if there is none."""
     folders = [name for name in repo.top_names(commit) if name.lower() == HOME]
     listing = repo.git.run("ls-tree", "-r", "--full-tree", commit, "--", *folders) if folders else b""
     # Following links takes a listing of the whole commit, which is slow in a large one.
@@ -162,45 +195,12 @@ def config_file(repo: Repository, commit: str) -> str | None:
     return found[0] if found else None
 
 
-def read_overrides(env: Environment, flags: Mapping[str, Any]) -> Config:
-    """What flags or Action inputs, and else DECISIS_* variables, say. All other keys are unset."""
-    env.check()
-    values, origins = {}, {}
-    for key in Config.model_fields:
-        name = f"DECISIS_{key.upper()}"
-        if flags.get(key) is not None:
-            values[key], origins[key] = flags[key], f"The option {key.replace('_', '-')}"
-        elif name in env.variables:
-            values[key], origins[key] = env.variables[name], name
-    return _validated(values, origins)
-
-
-def load_config(repo: Repository, commit: str, overrides: Config) -> Config:
-    """The commit's config file, with the overrides laid over it."""
-    path = config_file(repo, commit)
-    if path is None:
-        return overrides
-    try:
-        written = parse_mapping(repo.read(commit, path))
-    except (ValueError, UnreadableError) as error:
-        raise UsageError(f"{path} cannot be read: {str(error).rstrip('.')}.") from error
-    if repo.decoded(commit, path).is_guess and not str(written).isascii():  # A pattern may be misread.
-        raise UsageError(f"{path} is not UTF-8. Save it as UTF-8.")
-    values = _tidied(written) | {key: getattr(overrides, key) for key in overrides.model_fields_set}
-    return _validated(values, dict.fromkeys(values, path))
-
-
-def skills_dir_of(tree: Tree, env: Environment) -> str:
-    """For the commands that only look at skills, and so need no other setting."""
-    return load_config(tree.repo, tree.commit, read_overrides(env, {})).skills_dir
-
-
 def _validated(values: dict[str, Any], origins: Mapping[str, str]) -> Config:
     """`origins` says for each key where its value was given, for the error message."""
     for key in _TABLES:
         if isinstance(values.get(key), str):
             try:
-                values |= _tidied({key: parse_mapping(values[key])})
+                values |= _normalised({key: parse_mapping(values[key])})
             except ValueError as error:
                 raise UsageError(f"{origins[key]}: `{key}` cannot be read: {error}.") from error
     try:
@@ -210,15 +210,15 @@ def _validated(values: dict[str, Any], origins: Mapping[str, str]) -> Config:
         raise UsageError(" ".join(dict.fromkeys(problems))) from error
 
 
-def _tidied(value: Any, *, names_are_keys: bool = True) -> Any:
-    """Keys in lower case with underscores, and without what was left empty. Model names stay."""
+def _normalised(value: Any, *, names_are_keys: bool = True) -> Any:
+    """Puts keys in lower case with underscores, and drops empty values. Model names are left as they are."""
     if isinstance(value, list):
         return [item for item in value if item != ""]
     if not isinstance(value, dict):
         return value
     items = ((key.lower().replace("-", "_") if names_are_keys else key, item) for key, item in value.items())
     return {
-        key: _tidied(item, names_are_keys=key != "prices")
+        key: _normalised(item, names_are_keys=key != "prices")
         for key, item in items
         if item not in _NULLS or key not in (*Config.model_fields, *ROLES)
     }

@@ -29,7 +29,7 @@ T = TypeVar("T")
 class Context:
     env: Environment
     overrides: Config  # What flags, Action inputs and DECISIS_* variables say.
-    config: Config  # The same, until `configured` has laid them over a repository's config file.
+    config: Config  # Equal to `overrides` until `configured` adds a repository's config file.
     client: Client
     redact: Redactor
     console: Console
@@ -38,20 +38,20 @@ class Context:
 
     @classmethod
     def create(cls, env: Environment, overrides: Config, *, is_log: bool = False, saves_log: bool = True) -> Self:
-        """With `is_log`, the output is read later or by a program, so it has no live display."""
+        """Set `is_log` if the output is read later or by a program. It then has no live display."""
         redact = env.redactor()
         redact.keep_whole([env.variables.get("GITHUB_REPOSITORY", "")])  # It is part of every link.
         console, log = Console(redact, is_log=is_log), RunLog(redact, env.runs if saves_log else None)
         return cls(env, overrides, overrides, Client(env, overrides, redact), redact, console, log)
 
     def configured(self, repo: Repository, commit: str) -> Self:
-        """With the config file of a trusted commit in force."""
+        """Returns a context in which the config file of a trusted commit applies."""
         config = load_config(repo, commit, self.overrides)
         self.keep_paths(repo, commit)
         return replace(self, config=config, client=Client(self.env, config, self.redact))
 
     def keep_paths(self, repo: Repository, *commits: str) -> None:
-        """From now on, masking leaves these commits' ids and paths whole, even if one looks like a secret."""
+        """Exempts these commits' ids and paths from masking, even if one looks like a secret."""
         self.redact.keep_whole(commits, *map(repo.files, commits))
 
     @property
@@ -64,15 +64,15 @@ class Context:
             raise DecisisError(self.env.key_advice)
 
     async def ask(self, question: Question) -> Result:
-        """The one way to ask a role a question."""
+        """Asks a role a question. All model calls of a run go through here."""
         return await Conversation(question, self.client, self.config, self.redact, self.log).run(self.stop)
 
     def price_for(self, role: Role) -> Price:
-        """The price that the budget counts with."""
+        """Returns the price that the budget uses for a role. An unknown model counts as the most expensive."""
         return self.client.price(self.config.model_for(role)) or DEAREST
 
     def report(self, outcome: Outcome, *reasons: str, head: str = "") -> Report:
-        """A report without files or concerns."""
+        """Returns a report without files or concerns."""
         return Report(outcome=outcome, reasons=reasons, mode=self.mode, head=head, fail_on=self.config.fail_on)
 
     def failure(self, error: DecisisError, head: str = "") -> Report:
@@ -81,16 +81,17 @@ class Context:
 
     def run(self, work: Coroutine[Any, Any, T], folder: Path) -> T:
         """Runs work on the repository in `folder`, with a progress display, a saved log, and Ctrl-C as `stop`."""
-        has_asked = False
+        has_called_model = False
 
         def on_step(step: Step) -> None:
-            nonlocal has_asked
-            has_asked |= step.role != "checks"
+            nonlocal has_called_model
+            has_called_model |= step.role != "checks"
             show(step)
 
         def on_interrupt() -> None:
             self.stop.set()
-            if not has_asked:  # Nothing has been paid for yet, and a long check would not look at `stop`.
+            # Nothing is lost by exiting at once, and a long static check would not notice `stop`.
+            if not has_called_model:
                 raise KeyboardInterrupt
 
         self.log.record("", "place", folder=str(folder.resolve()))
@@ -105,7 +106,7 @@ class Context:
 
 @contextmanager
 def _handling_signals(on_interrupt: Callable[[], object]) -> Iterator[None]:
-    """The first Ctrl-C or SIGTERM winds the run down. A second one ends it at once."""
+    """Calls `on_interrupt` at the first Ctrl-C or SIGTERM. A second one ends the process as usual."""
 
     def handle(*_: object) -> None:
         restore()

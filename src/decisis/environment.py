@@ -17,7 +17,7 @@ _CREDENTIALS = (
     *("GITHUB_TOKEN", "GH_TOKEN", "DECISIS_STATE_KEY"),
 )
 _SECRET_HEADER = re.compile(r"(?im)^[^:\n]*(?:auth|key|token|secret|cookie)[^:\n]*: *(?:(?:bearer|basic) +)?(.*\S)")
-# What a step of the job leaves when it signs in, as opposed to an identity that the machine has.
+# An earlier step of the job sets these when it signs in. They show that the credentials are not the machine's own.
 _SIGNED_IN = {
     "anthropic": ("ACTIONS_ID_TOKEN_REQUEST_URL",),
     "bedrock": ("AWS_ACCESS_KEY_ID", "AWS_BEARER_TOKEN_BEDROCK"),
@@ -45,7 +45,7 @@ class TokenIssuer:
 
 @dataclass(frozen=True, slots=True)
 class Federation:
-    """No stored secret: an OIDC token is exchanged for a short-lived one of Anthropic's."""
+    """Workload identity, which needs no stored secret: an OIDC token is exchanged for a short-lived API token."""
 
     url: str
     identity: TokenIssuer | Path | str = field(repr=False)  # Who issues the OIDC token, its file, or the token.
@@ -81,7 +81,7 @@ class Environment:
     variables: Mapping[str, str]
     inputs: Mapping[str, str]  # The Action's, with lower-case names and underscores.
     in_action: bool = False
-    # Why GitHub gave this run no secrets. A self-hosted runner's own identity must then not pay for it either.
+    # Why GitHub gave this run no secrets, if so. The run must then not use a self-hosted runner's credentials either.
     secrets_withheld: str = ""
 
     @classmethod
@@ -100,6 +100,7 @@ class Environment:
 
     @property
     def has_model(self) -> bool:
+        """Whether there are credentials for a model that this run may use."""
         if self.provider == "anthropic" and (self._key or "ANTHROPIC_FEDERATION_RULE_ID" not in self.variables):
             return bool(self._key)
         return not self.secrets_withheld or any(name in self.variables for name in _SIGNED_IN.get(self.provider, ()))
@@ -123,7 +124,7 @@ class Environment:
 
     @property
     def access(self) -> Access:
-        """Of an environment that `has_model`. A key comes before workload identity, as in the SDK."""
+        """How to reach the model, given `has_model`. As in the SDK, a key comes before workload identity."""
         if self.provider == "bedrock":
             return Bedrock()
         if self.provider == "vertex":
@@ -185,7 +186,7 @@ class Environment:
 
     @property
     def _key(self) -> tuple[str, str] | None:
-        """The variable's name, and its value."""
+        """The name of the variable that holds the API key or bearer token, and its value."""
         if given := self.inputs.get("anthropic_api_key"):
             return "ANTHROPIC_API_KEY", given
         names = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")

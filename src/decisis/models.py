@@ -1,4 +1,4 @@
-"""The values that every part of decisis shares: a concern, a report, a skill, a comment."""
+"""The values that all packages share, such as a concern, a report, a skill and a comment."""
 
 import uuid
 from collections.abc import Iterable
@@ -23,12 +23,12 @@ Lens = Literal["correctness", "performance", "contract"]
 Severity = Literal["blocker", "important", "nit"]
 Verdict = Literal["confirmed", "unverified", "unsure", "refuted", "unfounded", "pre-existing"]
 State = Literal["raised", "open", "fixed", "dismissed", "withdrawn", "reopened"]  # See review/lifecycle.py.
-# Why a concern needs no comment, whatever its verdict. Only stored reports have `unlocated`.
+# Why a concern gets no comment, whatever its verdict. Only old stored reports have `unlocated`.
 Omission = Literal["duplicate", "repeated", "late", "unlocated"]
 
 LENSES: tuple[Lens, ...] = get_args(Lens)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
-RULES = "rule/"  # The name of a check starts with this if it is a rule of a skill.
+RULES = "rule/"  # The prefix of a check's name if the check is a skill's rule.
 DISPROVED: tuple[Verdict, ...] = ("refuted", "pre-existing", "unfounded")
 
 FailOn = Literal[Severity, "never"]
@@ -37,7 +37,7 @@ AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(valu
 Outcome = Literal["complete", "partial", "skipped", "failed"]
 StepState = Literal["working", "done", "failed"]
 Mode = Literal["model", "static"]
-WHOLE: tuple[Outcome, ...] = ("complete", "skipped")  # Nothing was left undone.
+WHOLE: tuple[Outcome, ...] = ("complete", "skipped")  # The outcomes in which nothing was left undone.
 NOT_COVERED = "no static check covers this kind of file"
 
 
@@ -46,7 +46,7 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     def but(self, **changes: object) -> Self:
-        """A copy with these fields changed."""
+        """Returns a copy with these fields changed."""
         return self.model_copy(update=changes)
 
 
@@ -70,7 +70,7 @@ class StopReason(Enum):
         return self in (StopReason.BUDGET, StopReason.TURNS)
 
 
-def reaches(severity: Severity, threshold: Severity) -> bool:
+def is_at_least(severity: Severity, threshold: Severity) -> bool:
     return SEVERITIES.index(severity) <= SEVERITIES.index(threshold)
 
 
@@ -90,12 +90,12 @@ class Evidence(Frozen):
 
 
 class Concern(Frozen):
-    id: str = ""  # A new concern has a provisional one until it is ranked.
+    id: str = ""  # A new concern has a provisional id until the report is built.
     lenses: tuple[Lens, ...] = Field(min_length=1)
     severity: Severity
     source: Literal["model", "check"]
     path: str
-    start_line: PositiveInt  # At the head; in a deleted file, at the base.
+    start_line: PositiveInt  # The line at the head or, in a deleted file, at the base.
     end_line: PositiveInt
     title: str
     body: str
@@ -103,14 +103,15 @@ class Concern(Frozen):
     suggestion: str | None = None  # Replaces the lines. The empty string deletes them.
     skills: tuple[str, ...] = ()
     decisions: tuple[str, ...] = ()
-    code: str = ""  # The lines meant, as they stand in the file.
+    code: str = ""  # The quoted lines, as they are in the file.
     commit: str = ""  # The head that its lines refer to.
-    base_lines: tuple[PositiveInt, PositiveInt] | None = None  # Set when those lines were removed.
+    base_lines: tuple[PositiveInt, PositiveInt] | None = None  # The lines at the base, if the change removed them.
     ambiguous: bool = False  # The code occurs more than once, and nothing says which is meant.
-    located: bool = True  # False if its quote is not in the file. It then stands on the file, at line 1.
+    located: bool = True  # False if its quote was not found. It is then attached to line 1 of its file.
     committable: bool = False  # The suggestion can be applied as it stands.
     check: str = ""  # The static check that reports it, such as `python/imports` or `rule/SKILL/ID`.
-    subjects: tuple[tuple[str, str], ...] = ()  # What that check reports: a path or "", and a digest of a name or code.
+    # What the check's report is about. Each subject is a path (or "") and a digest of a name or of code.
+    subjects: tuple[tuple[str, str], ...] = ()
     verdict: Verdict = "unverified"
     verdict_note: str = ""
     state: State = "raised"
@@ -123,7 +124,7 @@ class Concern(Frozen):
     @model_validator(mode="before")
     @classmethod
     def _split_stored_verdict(cls, value: Any) -> Any:
-        """The JSON report and version 1 of the markers give `why_dropped` under the name `verdict`."""
+        """Reads the JSON report and version 1 of the markers, which store `why_dropped` as `verdict`."""
         stored = value.get("verdict") if isinstance(value, dict) else None
         if stored in ("fixed", "dismissed"):
             return {**value, "state": stored, "verdict": "refuted" if stored == "fixed" else "confirmed"}
@@ -137,7 +138,7 @@ class Concern(Frozen):
 
     @property
     def is_closed(self) -> bool:
-        """By evidence. A dismissed concern is neither open nor closed: its defect may still be there."""
+        """A dismissed concern is neither open nor closed, because its defect may still be there."""
         return self.state in ("fixed", "withdrawn")
 
     @property
@@ -146,7 +147,7 @@ class Concern(Frozen):
 
     @property
     def why_dropped(self) -> str:
-        """Of a concern that is not reported. A verdict that does not disprove it means that it is too minor."""
+        """Why a dropped concern is not reported. A verdict such as `confirmed` means that it is too minor."""
         return self.state if self.state in ("fixed", "dismissed") else self.omitted or self.verdict
 
     @property
@@ -188,7 +189,7 @@ class FileStatus(Frozen):
 
 
 class Finding(Frozen):
-    """What another tool has said."""
+    """A problem that another tool, such as a linter, has reported."""
 
     tool: str
     rule: str
@@ -199,12 +200,12 @@ class Finding(Frozen):
 
 
 class LastReviewed(Frozen):
-    """The patch that the reviewers have read, from which the next review of a pull request goes on."""
+    """The patch that the reviewers have read, on which the next review of a pull request builds."""
 
     base: str
     head: str
     settings: str  # Config.digest
-    unread: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()  # The paths that they should have read, and did not.
     left_out: str = ""  # A digest of the paths that were left out.
 
 
@@ -223,10 +224,10 @@ class Report(Frozen):
     usage: Usage = Usage()
     questions: tuple[Concern, ...] = ()  # The verifier could neither confirm nor refute these.
     dropped: tuple[Concern, ...] = ()
-    findings: tuple[Finding, ...] = ()  # On the change. Their tools report them, so decisis does not.
+    findings: tuple[Finding, ...] = ()  # Other tools' findings on the change. They are not posted again.
     notices: tuple[str, ...] = ()
     settings: str = ""  # Config.digest
-    reading: LastReviewed | None = None
+    reading: LastReviewed | None = None  # None makes the next review read the whole change.
     over_budget: bool = False  # Partial for no other reason than `budget_usd` or `max_turns`.
 
     # These are for decisis itself, and are not in the JSON.
@@ -244,13 +245,13 @@ class Report(Frozen):
 
     @property
     def unread_files(self) -> list[FileStatus]:
-        """Those that should have been read come before the ignored ones."""
+        """The files that should have been read and were not, followed by the ignored ones."""
         return [file for status in ("unreviewed", "ignored") for file in self.files if file.status == status]
 
     @property
     def fails(self) -> bool:
         """Whether a concern is severe enough to fail the run."""
-        return self.fail_on != "never" and any(reaches(concern.severity, self.fail_on) for concern in self.concerns)
+        return self.fail_on != "never" and any(is_at_least(concern.severity, self.fail_on) for concern in self.concerns)
 
     def exit_code(self, *, forgive_budget: bool = False) -> int:
         if self.is_usage_error:
@@ -269,8 +270,7 @@ class Report(Frozen):
         return self.but(outcome="skipped", reasons=(reason,), over_budget=False)
 
     def failing(self, reason: str) -> Self:
-        update = {"outcome": "failed", "reasons": (*self.reasons, reason), "over_budget": False}
-        return self.but(**update)
+        return self.but(outcome="failed", reasons=(*self.reasons, reason), over_budget=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -297,7 +297,7 @@ class Skill:
     lenses: tuple[Lens, ...]
     paths: tuple[str, ...] = ()  # gitignore patterns; none means every path.
     source: str | None = None  # Where the lesson came from.
-    file: str | None = None  # As reached through the skills folder; None for a built-in skill.
+    file: str | None = None  # Its path through the skills folder, with links unresolved. None for a built-in skill.
     rules: str = ""  # The text of its check.yml.
 
     @property
@@ -315,6 +315,8 @@ class Note:
 
 @dataclass(frozen=True, slots=True)
 class Anchor:
+    """The lines of a diff that an inline comment is attached to."""
+
     path: str
     side: Side
     start: int
@@ -332,7 +334,7 @@ class Comment:
     body: str
     url: str
     at: datetime
-    commit: str | None = None  # The head that its writer saw, where the host knows it.
+    commit: str | None = None  # The head that its author saw, if GitHub records it.
     reply_to: int | None = None
     anchor: Anchor | None = None
     has_thumbs: bool = False

@@ -1,4 +1,4 @@
-"""The command-line options that several commands share."""
+"""The command-line options that several commands share, and the context that is built from them."""
 
 import re
 import zlib
@@ -33,6 +33,8 @@ Listing = Annotated[ListFormat, typer.Option("--format", case_sensitive=False)]
 
 @dataclass(frozen=True, slots=True)
 class Shard:
+    """One of several parallel runs that divide a job, as given by `--shard NUMBER/OF`."""
+
     number: int = 1
     of: int = 1
 
@@ -46,11 +48,11 @@ class Shard:
         return cls(int(found[1]), int(found[2]))
 
     def part(self, items: Sequence[T]) -> list[T]:
-        """Dealt out in turn, so every shard must be given the same list."""
+        """Takes every nth item, so every shard must be given the same list."""
         return list(items[self.number - 1 :: self.of])
 
     def owns(self, key: str) -> bool:
-        """Less even than `part`, but it holds when the list changes between one shard's start and another's."""
+        """Divides by hash. That is less even than `part`, but works if the shards see different lists."""
         return zlib.crc32(key.encode()) % self.of == self.number - 1
 
 

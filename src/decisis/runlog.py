@@ -20,15 +20,14 @@ from decisis.text.masking import Redactor
 
 VERSION = 1
 KEPT_RUNS = 50
-
-Event = dict[str, Any]
-
 _DIFF_ROWS = 5_000
 _ROW_CHARACTERS = 400
 
+Event = dict[str, Any]
+
 
 class RunLog:
-    """Safe to call from threads. A log that cannot be written fails no run."""
+    """Records a run's events. Threads may share it, and a failure to write it never fails the run."""
 
     def __init__(self, redact: Redactor, folder: Path | None) -> None:
         self.folder = folder  # Where it is saved, if anywhere.
@@ -42,7 +41,7 @@ class RunLog:
         self.record("", "start", version=VERSION, at=datetime.now(UTC).isoformat(timespec="seconds"))
 
     def save(self) -> None:
-        """Writes what has happened so far to a file, and from now on all that happens. The oldest logs make room."""
+        """Starts writing the log to a file, beginning with the events so far. Deletes the oldest logs."""
         with self._changed, contextlib.suppress(OSError):
             if self.folder and self._file is None:
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -80,11 +79,13 @@ class RunLog:
             self._changed.notify_all()
 
     def after(self, seen: int, wait_s: float) -> list[Event]:
+        """Returns the events after the first `seen`, and waits up to `wait_s` seconds if there are none."""
         with self._changed:
             self._changed.wait_for(lambda: len(self.events) > seen, wait_s)
             return self.events[seen:]
 
     def leave_note(self, role: str, text: str) -> None:
+        """Queues a note from the live page, which the role receives before its next turn."""
         with self._changed:
             self._inbox[role].append(text)
             self.record(role, "note", text=text)
@@ -102,12 +103,12 @@ class RunLog:
 
 
 def past_runs(folder: Path) -> list[Path]:
-    """The newest first."""
+    """Returns the saved logs, the newest first."""
     return sorted(folder.glob("*.jsonl"), reverse=True)
 
 
 def read_run(file: os.PathLike[str]) -> list[Event]:
-    """A last line that a killed run left unfinished is no error."""
+    """Reads a saved log. A last line that a killed run left unfinished is skipped."""
     try:
         *lines, last = Path(file).read_text("utf-8-sig").split("\n")
         events = [json.loads(line) for line in lines if line.strip()]
@@ -123,7 +124,7 @@ def read_run(file: os.PathLike[str]) -> list[Event]:
 
 
 def _diff_facts(change: Change, report: Report, redact: Redactor) -> list[dict[str, object]]:
-    """The files that were read, those with a concern first. Past a limit, a file comes without its rows."""
+    """Describes the reviewed files, those with a concern first. Past a limit, a file comes without its rows."""
     noted = {concern.path for concern in (*report.concerns, *report.questions)}
     read = {file.path for file in report.files if file.status == "reviewed"}
     facts: list[dict[str, object]] = []
@@ -137,6 +138,6 @@ def _diff_facts(change: Change, report: Report, redact: Redactor) -> list[dict[s
 
 
 def _rows(hunk: Hunk, redact: Redactor) -> list[tuple[int | None, int | None, str]]:
-    """Masked as one text and before any cut, since part of a secret is not recognised."""
+    """Masks a hunk as one text, and before cutting its rows, because part of a secret would not be recognised."""
     texts = redact("\n".join(row.text for row in hunk.lines)).split("\n")
     return [(row.base, row.head, text[:_ROW_CHARACTERS]) for row, text in zip(hunk.lines, texts, strict=False)]

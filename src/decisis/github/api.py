@@ -31,7 +31,7 @@ from decisis.github.client import (
 )
 from decisis.github.models import (
     DELETED_USER,
-    MARKED,
+    MARKER_START,
     InlineComment,
     PullRequest,
     RepositoryInfo,
@@ -285,7 +285,7 @@ class GitHub:
             )
         )
 
-    # PyGithub reaches a comment only through its pull request, whose number a `Comment` does not carry.
+    # PyGithub is_at_least a comment only through its pull request, whose number a `Comment` does not carry.
 
     def _conversation_comment(self, comment: Comment) -> IssueComment:
         return IssueComment(self._client, url=f"{self._repo.url}/issues/comments/{comment.id}")
@@ -311,12 +311,12 @@ class GitHub:
 
     def _is_own(self, post: Mapping[str, Any]) -> bool:
         """Anyone can type the marker, so the author is checked too."""
-        is_marked = (post.get("body") or "").startswith(MARKED)
+        is_marked = (post.get("body") or "").startswith(MARKER_START)
         return is_marked and (post.get("user") or {}).get("login") == self.login
 
     def _is_by_reviewer(self, post: Mapping[str, Any]) -> bool:
         """Tells whether decisis wrote a post, as this account or as the Action. Another App's review is an error."""
-        if not post["body"].startswith(MARKED):
+        if not post["body"].startswith(MARKER_START):
             return False
         user = post.get("user") or {}
         is_known = user.get("login") in (ACTIONS_BOT, self.login)

@@ -27,18 +27,19 @@ class BotPull:
     title: str
     body: str
     commit: str | None  # None leaves the branch as it is.
-    replaces: str | None = None  # Where the branch is now. None if it does not exist yet.
+    replaces: str | None = None  # The branch's current tip, or None if it does not exist yet.
 
 
 @dataclass(frozen=True, slots=True)
 class Opened:
-    # `local`: there is no GitHub, only the branch. `overtaken`: another run pushed first, and will open its own.
+    # `local`: the repository is not on GitHub, so only the branch was made.
+    # `overtaken`: another run pushed the branch first, and will open the pull request.
     state: Literal["new", "existing", "local", "overtaken"]
-    url: str = ""  # Of the pull request or, if overtaken, of the branch's comparison.
+    url: str = ""  # The pull request's URL or, if overtaken, that of the branch's comparison page.
 
 
 def open_bot_pull(wanted: BotPull, remote: Remote, github: GitHub | None, repo_url: str) -> Opened:
-    """Safe to repeat: only what does not exist yet is made. Raises RefusedPushError and PullsNotAllowedError."""
+    """Creates whatever does not exist yet, so a repeat is safe. Raises RefusedPushError or PullsNotAllowedError."""
     is_ours = wanted.commit is None or remote.push(wanted.commit, wanted.branch, wanted.replaces)
     if github is None:
         return Opened("local")

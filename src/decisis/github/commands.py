@@ -1,10 +1,10 @@
-"""The commands that people give in comments."""
+"""Parses the `/decisis` commands that people give in comments."""
 
 import re
 from dataclasses import dataclass
 
-# Only at the very start, so that one which is quoted or explained starts nothing. Only with one space,
-# as the workflow knows it: any other spelling reaches the job that does not wait for a running review.
+# A command counts only at the start of a comment, so that quoting one does nothing. It needs exactly one space after
+# `/decisis`, because the workflow matches that spelling to queue a review behind one that is running.
 _COMMAND = re.compile(
     r"\s*/decisis(?: (full\s+review|[a-z]+)\b[:,.!]?|(?=\s|\Z))(.*)", re.IGNORECASE | re.DOTALL | re.ASCII
 )

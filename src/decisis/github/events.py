@@ -1,4 +1,4 @@
-"""What a GitHub event asks for. Only numbers, commit ids and the comment are taken from its payload."""
+"""Decides what a GitHub event asks for. Only numbers, commit ids and the comment are taken from its payload."""
 
 import json
 import re
@@ -10,19 +10,19 @@ from typing import Any, Literal
 from decisis.environment import Environment
 from decisis.errors import UsageError
 from decisis.github.commands import is_command
-from decisis.github.models import MARKED, as_comment
+from decisis.github.models import MARKER_START, as_comment
 from decisis.models import Comment
 
 
 @dataclass(frozen=True, slots=True)
 class Activity:
-    """`either` is for a pull request that was named by hand: learn from it if it is merged, else review it."""
+    """What an event asks for. The task `either` learns from a merged pull request, and reviews any other."""
 
     task: Literal["review", "learn", "either", "nothing"]
     event: str
-    pull: str | None = None
+    pull: str | None = None  # A number or a URL.
     pushed: tuple[str | None, str] | None = None  # The branch's tip before and after.
-    comment: Comment | None = None  # The comment that asks.
+    comment: Comment | None = None  # The comment that started the run.
 
 
 def read_activity(env: Environment) -> Activity:
@@ -32,38 +32,40 @@ def read_activity(env: Environment) -> Activity:
         raise UsageError(
             "GITHUB_EVENT_PATH names no readable event. Outside GitHub Actions, use `decisis review --pr N --post`."
         ) from error
-    return choose(env.variables.get("GITHUB_EVENT_NAME", ""), payload if isinstance(payload, dict) else {}, env.inputs)
+    return _choose_activity(
+        env.variables.get("GITHUB_EVENT_NAME", ""), payload if isinstance(payload, dict) else {}, env.inputs
+    )
 
 
-def choose(event: str, payload: Mapping[str, Any], inputs: Mapping[str, str]) -> Activity:
+def _choose_activity(event: str, payload: Mapping[str, Any], inputs: Mapping[str, str]) -> Activity:
     if event in ("pull_request", "pull_request_target") and payload.get("action") != "closed":
         return Activity("review", event, str((payload.get("pull_request") or payload).get("number")))
     if event in ("issue_comment", "pull_request_review_comment") and payload.get("action") == "created":
-        return _commented(event, payload)
+        return _from_comment(event, payload)
     if event == "push" and (after := _commit(payload.get("after"))):
         default = (payload.get("repository") or {}).get("default_branch")
         if payload.get("ref") == f"refs/heads/{default}":
             return Activity("learn", event, pushed=(_commit(payload.get("before")), after))
     if event == "workflow_dispatch":
         typed = {name: str(value).strip() for name, value in (payload.get("inputs") or {}).items() if value}
-        return _dispatched({**typed, **inputs})
+        return _from_dispatch({**typed, **inputs})
     return Activity("learn" if event == "schedule" else "nothing", event)
 
 
-def _commented(event: str, payload: Mapping[str, Any]) -> Activity:
+def _from_comment(event: str, payload: Mapping[str, Any]) -> Activity:
     issue, comment = payload.get("issue") or {}, payload.get("comment") or {}
     number = (issue if "pull_request" in issue else payload.get("pull_request") or {}).get("number")
     if not number or not comment.get("body"):
         return Activity("nothing", event)
     comment = as_comment(comment, is_own=False)
-    # With a person's token, the bot's own comments bear that person's name.
-    by_person = not comment.by_bot and not comment.body.startswith(MARKED)
+    # If decisis posts with a person's token, only the marker tells its comments from that person's.
+    by_person = not comment.by_bot and not comment.body.startswith(MARKER_START)
     if by_person and (comment.reply_to or is_command(comment.body)):
         return Activity("review", event, str(number), comment=comment)
     return Activity("nothing", event)
 
 
-def _dispatched(inputs: Mapping[str, str]) -> Activity:
+def _from_dispatch(inputs: Mapping[str, str]) -> Activity:
     task, pull = inputs.get("task", "").lower(), inputs.get("pr")
     if task == "learn":
         return Activity("learn", "workflow_dispatch", pull)
@@ -75,5 +77,5 @@ def _dispatched(inputs: Mapping[str, str]) -> Activity:
 
 
 def _commit(value: object) -> str | None:
-    """All zeros stand for a branch that did not exist."""
+    """Returns a valid commit id or None. GitHub sends all zeros for a branch that did not exist."""
     return value if isinstance(value, str) and re.fullmatch(r"(?!0+$)[0-9a-f]{40,64}", value) else None

@@ -1,11 +1,14 @@
-"""The hidden, versioned markers in which the bot's own posts keep a pull request's review state."""
+"""The hidden, versioned markers in which the bot's own comments store a pull request's review state.
+
+A marker is an HTML comment on the first line. Those of summaries and concerns hold compressed JSON.
+"""
 
 import base64
 import hashlib
 import hmac
 import re
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -14,15 +17,15 @@ from pydantic import BaseModel, ValidationError
 
 from decisis.models import DISPROVED, RULES, Concern, FailOn, Frozen, Report
 
-CLOSED = "> **Closed.** "  # Begins the first line of a comment whose concern is fixed or withdrawn.
+CLOSED = "> **Closed.** "  # This is put before the text of a comment whose concern is closed.
 KEPT_ELSEWHERE = "Its full text is in an earlier version of the summary comment."
-_SUMMARY_CHARACTERS = 16_000
-_MOST_SUMMARY_CHARACTERS = 45_000  # Rather than forget a concern, the marker takes room from the visible text.
+_SUMMARY_CHARACTERS = 16_000  # The size that a summary's marker normally stays within.
+_MOST_SUMMARY_CHARACTERS = 45_000  # A marker grows to this size, at the cost of visible text, before it drops concerns.
 _SHORT_CODE_CHARACTERS = 100
 BODY_CHARACTERS = 2_000
 _EVIDENCE_ITEMS = 5
 _UNPACKED_BYTES = 4_000_000
-_STRETCHING_ROUNDS = 50_000  # A signature is public, and must not help to guess a gateway's short key.
+_STRETCHING_ROUNDS = 50_000  # Signatures are public, so guessing a short key from one must be slow.
 _MARKER = re.compile(r"<!-- decisis:(summary|concern) v([12]) ([A-Za-z0-9+/=]+)(?: ([0-9a-f]+))? -->")
 
 M = TypeVar("M", bound=BaseModel)
@@ -33,7 +36,7 @@ class Job(Frozen):
 
     id: str = ""
     label: str = ""
-    ignore: tuple[str, ...] = ()  # What the workflow tells this job to leave out, as opposed to the config.
+    ignore: tuple[str, ...] = ()  # The patterns that the workflow gives this job, without those of the config file.
     in_matrix: bool = False
 
     @property
@@ -45,7 +48,7 @@ class StoredSummary(Frozen):
     job: Job = Job()
     fail_on: FailOn = "never"
     report: Report  # Without its dropped concerns.
-    unlisted: tuple[Concern, ...] = ()  # Those that were once open, and are now closed or too minor to show.
+    unlisted: tuple[Concern, ...] = ()  # Concerns that were once open, and are now closed or too minor to show.
 
 
 class StoredConcern(Frozen):
@@ -55,7 +58,7 @@ class StoredConcern(Frozen):
 
 @dataclass(frozen=True)
 class Signer:
-    """All of a repository's workflows post under one name, and some post a stranger's text. Only we have the secret."""
+    """Signs summaries. All workflows of a repository post under one name, and some post a stranger's text."""
 
     secret: str | None
     pull_url: str
@@ -73,38 +76,39 @@ class Signer:
 
 
 def summary_marker(stored: StoredSummary, signer: Signer, inline: Collection[str] = ()) -> str:
-    """Holds as much as fits, for the next review. Concerns that are `inline` have their words in their threads."""
+    """Stores as much as fits, for the next review. `inline` holds the ids of the concerns that have a thread."""
     report = stored.report.but(dropped=(), findings=(), notices=())
-    unlisted = tuple(c if c.is_open else _outline(c) for c in stored.unlisted)
+    unlisted = tuple(c if c.is_open else _without_text(c) for c in stored.unlisted)
+    stored = stored.but(unlisted=unlisted)
 
-    def marker() -> str:
-        data = _pack(stored.but(report=report, unlisted=unlisted))
-        return f"<!-- decisis:summary v2 {f'{data} {signer.sign(data)}'.rstrip()} -->"
+    for shorter in _shorter_reports(report, inline):
+        marker = _signed_marker(stored.but(report=shorter), signer)
+        if len(marker) <= _SUMMARY_CHARACTERS:
+            return marker
+    return _last_resort_marker(stored.but(report=shorter, unlisted=()), signer)
 
-    cuts: tuple[dict[str, object], ...] = (
-        {},
-        {"concerns": tuple(_outline(c) if c.id in inline else c for c in report.concerns)},
-        {"files": ()},
-        {"concerns": tuple(map(_outline, report.concerns)), "questions": tuple(map(_outline, report.questions))},
-    )
-    for cut in cuts:
-        report = report.but(**cut)
-        if len(marker()) <= _SUMMARY_CHARACTERS:
-            return marker()
-    unlisted = ()
-    brief = {name: tuple(map(_with_short_code, getattr(report, name))) for name in ("concerns", "questions")}
-    report = report.but(**brief)
-    if len(marker()) > _MOST_SUMMARY_CHARACTERS:
-        # Without its reading, the next review starts afresh. The most severe concerns come first and stay longest.
-        report = report.but(reading=None, questions=())
-    while len(marker()) > _MOST_SUMMARY_CHARACTERS and report.concerns:
-        report = report.but(concerns=report.concerns[: len(report.concerns) * 9 // 10])
-    return marker()
+
+def is_summary(body: str) -> bool:
+    return body.startswith("<!-- decisis:summary v")
+
+
+def read_summary(body: str) -> StoredSummary | None:
+    if report := _unpack(body, "summary", "1", Report):
+        unlisted = tuple(map(_from_version_1, report.dropped))
+        return StoredSummary(report=_map_listed(_from_version_1, report).but(dropped=()), unlisted=unlisted)
+    stored = _unpack(body, "summary", "2", StoredSummary)
+    return stored and stored.but(report=stored.report.but(fail_on=stored.fail_on))
 
 
 def concern_marker(concern: Concern, job: str) -> str:
-    kept = _outline(concern).but(body=concern.body[:BODY_CHARACTERS], evidence=concern.evidence[:_EVIDENCE_ITEMS])
+    kept = _without_text(concern).but(body=concern.body[:BODY_CHARACTERS], evidence=concern.evidence[:_EVIDENCE_ITEMS])
     return f"<!-- decisis:concern v2 {_pack(StoredConcern(job=job, concern=kept))} -->"
+
+
+def read_concern(body: str) -> StoredConcern | None:
+    if concern := _unpack(body, "concern", "1", Concern):
+        return StoredConcern(concern=_from_version_1(concern))
+    return _unpack(body, "concern", "2", StoredConcern)
 
 
 def answer_marker(comment: int, verb: str) -> str:
@@ -112,7 +116,7 @@ def answer_marker(comment: int, verb: str) -> str:
 
 
 def read_answer(body: str) -> tuple[int, str] | None:
-    """The id of the comment that was answered, and what it asked for."""
+    """Returns the id of the comment that a bot's comment answers, and the command's verb."""
     found = re.match(r"<!-- decisis:answer v1 (\d+) (\w+) -->", body)
     return (int(found[1]), found[2]) if found else None
 
@@ -126,49 +130,65 @@ def is_review(body: str) -> bool:
 
 
 def visible_text(body: str) -> str:
-    """What a comment says, without its marker and its evidence."""
+    """Returns a bot's comment without its marker, its evidence and its footer."""
     return as_first_posted(body).partition("\n\n<details>")[0].partition("\n\n<sub>")[0]
 
 
 def as_first_posted(body: str) -> str:
-    """A concern's comment without its marker, and without the line that says it is closed."""
+    """Returns a concern's comment without its marker, and without the line that says it is closed."""
     text = body.partition("\n")[2]
     return text.partition("\n\n")[2] if text.startswith(CLOSED) else text
 
 
-def is_summary(body: str) -> bool:
-    return body.startswith("<!-- decisis:summary v")
+def _shorter_reports(report: Report, inline: Collection[str]) -> Iterator[Report]:
+    """Yields the report, and then ever shorter forms of it that still list every concern."""
+    yield report
+    report = report.but(concerns=tuple(_without_text(c) if c.id in inline else c for c in report.concerns))
+    yield report
+    report = report.but(files=())
+    yield report
+    yield _map_listed(_without_text, report)
 
 
-def read_summary(body: str) -> StoredSummary | None:
-    if report := _unpack(body, "summary", "1", Report):
-        listed = {name: tuple(map(_from_version_1, getattr(report, name))) for name in ("concerns", "questions")}
-        unlisted = tuple(map(_from_version_1, report.dropped))
-        return StoredSummary(report=report.model_copy(update={**listed, "dropped": ()}), unlisted=unlisted)
-    stored = _unpack(body, "summary", "2", StoredSummary)
-    return stored and stored.but(report=stored.report.but(fail_on=stored.fail_on))
+def _last_resort_marker(stored: StoredSummary, signer: Signer) -> str:
+    """Shortens the quoted code and, if that is not enough, drops the least severe concerns."""
+    report = _map_listed(_with_short_code, stored.report)
+
+    def marker() -> str:
+        return _signed_marker(stored.but(report=report), signer)
+
+    if len(marker()) > _MOST_SUMMARY_CHARACTERS:
+        # Without `reading`, the next review reads the whole change and can find the dropped concerns again.
+        report = report.but(reading=None, questions=())
+    while len(marker()) > _MOST_SUMMARY_CHARACTERS and report.concerns:
+        report = report.but(concerns=report.concerns[: len(report.concerns) * 9 // 10])
+    return marker()
 
 
-def read_concern(body: str) -> StoredConcern | None:
-    if concern := _unpack(body, "concern", "1", Concern):
-        return StoredConcern(concern=_from_version_1(concern))
-    return _unpack(body, "concern", "2", StoredConcern)
+def _signed_marker(stored: StoredSummary, signer: Signer) -> str:
+    data = _pack(stored)
+    payload = f"{data} {signer.sign(data)}".rstrip()
+    return f"<!-- decisis:summary v2 {payload} -->"
 
 
 def _from_version_1(concern: Concern) -> Concern:
-    """It kept a concern's state in the verdict, and did not name the check."""
+    """Version 1 stored a concern's state in its verdict, and did not name its check."""
     if concern.state == "raised":
         concern = concern.but(state="withdrawn" if concern.verdict in DISPROVED else "open")
     is_rule = concern.source == "check" and concern.skills
     return concern.but(check=f"{RULES}{concern.skills[0]}/") if is_rule else concern
 
 
-def _outline(concern: Concern) -> Concern:
+def _map_listed(change: Callable[[Concern], Concern], report: Report) -> Report:
+    return report.but(concerns=tuple(map(change, report.concerns)), questions=tuple(map(change, report.questions)))
+
+
+def _without_text(concern: Concern) -> Concern:
     return concern.but(body=KEPT_ELSEWHERE, evidence=(), verdict_note="", suggestion=None, committable=False)
 
 
 def _with_short_code(concern: Concern) -> Concern:
-    """Its start is enough to find it again."""
+    """The start of the code is enough to find it again."""
     return concern.but(code=concern.code[:_SHORT_CODE_CHARACTERS])
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from decisis.models import Anchor, Comment
 
-MARKED = "<!-- decisis:"  # Everything that decisis posts starts with this.
+MARKER_START = "<!-- decisis:"  # Everything that decisis posts starts with this.
 DELETED_USER = "ghost"  # GitHub shows this name in place of a deleted account.
 
 

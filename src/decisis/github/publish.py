@@ -1,4 +1,4 @@
-"""Delivers a report to its pull request: one review, and one summary that is edited in place."""
+"""Posts a report on its pull request: one review, one summary comment that is edited in place, and a check run."""
 
 import uuid
 from collections.abc import Collection, Mapping, Sequence
@@ -10,7 +10,7 @@ from decisis.git.repository import Repository
 from decisis.github import markers
 from decisis.github.api import GitHub
 from decisis.github.models import InlineComment
-from decisis.github.state import Posted, PullState, reread_summaries
+from decisis.github.state import BotThread, PullState, reread_summaries
 from decisis.models import Anchor, Concern, Report, Side
 from decisis.render import phrases
 from decisis.render.markdown import Links, concern_comment, review_body, summary
@@ -23,19 +23,22 @@ _CONCLUSIONS = ("failure", "neutral", "success", "skipped")  # The worst first.
 
 
 def publish(report: Report, state: PullState, github: GitHub, repo: Repository, config: Config) -> Report:
-    """The summary goes last, because it marks the head as reviewed. Whatever is not inline is in it."""
-    inline = {c.id for c in report.concerns if any(_is_up_to_date(posted, c) for posted in _open_threads(c, state))}
+    """Posts the review, closes threads and writes the summary. Returns the report with any failures added.
+
+    The summary is written last, because it marks the head as reviewed. It holds every concern that is not inline.
+    """
+    inline = {c.id for c in report.concerns if any(_is_up_to_date(thread, c) for thread in _open_threads(c, state))}
     try:
-        if report.base and (fresh := _unposted(report, state, config)):
+        if report.base and (unposted := _unposted(report, state, config)):
             limit = min(config.max_comments, MAX_INLINE)
-            inline |= _post_review(fresh, report, state, github, repo, limit)
+            inline |= _post_review(unposted, report, state, github, repo, limit)
     except RejectedReviewError as error:
         report = report.with_notices(f"{error} The concerns are in the summary instead.")
     except DecisisError as error:
         report = report.failing(str(error))
     try:
-        for posted, concern in _threads_to_close(report, state):
-            close_thread(posted, concern, github)
+        for thread, concern in _threads_to_close(report, state):
+            close_thread(thread, concern, github)
     except DecisisError as error:
         report = report.with_notices(f"A concern's thread could not be marked as closed. {error}")
     try:
@@ -51,7 +54,9 @@ def publish(report: Report, state: PullState, github: GitHub, repo: Repository, 
     return report
 
 
-def says_nothing_new(report: Report, state: PullState) -> bool:
+def is_already_published(report: Report, state: PullState) -> bool:
+    """Tells whether posting this report would change nothing on the pull request."""
+
     def gist(each: Report) -> tuple[object, ...]:
         concerns = {(c.id, c.severity, c.verdict, c.may_be_fixed) for c in (*each.concerns, *each.questions)}
         return each.outcome, each.base, each.head, each.settings, concerns
@@ -60,18 +65,18 @@ def says_nothing_new(report: Report, state: PullState) -> bool:
     return bool(state.report and report.outcome != "failed" and not has_work and gist(report) == gist(state.report))
 
 
-def close_thread(posted: Posted, closed: Concern, github: GitHub) -> None:
-    """An edit, which notifies nobody and does no harm when it happens twice."""
-    concern = posted.concern.but(state=closed.state, closed_at=closed.closed_at, omitted=closed.omitted)
+def close_thread(thread: BotThread, closed: Concern, github: GitHub) -> None:
+    """Marks a thread as closed by editing its first comment, which notifies nobody and is safe to repeat."""
+    concern = thread.concern.but(state=closed.state, closed_at=closed.closed_at, omitted=closed.omitted)
     line = f"{markers.CLOSED}{phrases.how_closed(closed)}"
-    text = markers.as_first_posted(posted.comment.body)
-    github.edit_inline(posted.comment, f"{markers.concern_marker(concern, posted.job)}\n{line}\n\n{text}")
-    if posted.thread and not posted.thread.resolved_by:
-        github.resolve(posted.thread)
+    text = markers.as_first_posted(thread.comment.body)
+    github.edit_inline(thread.comment, f"{markers.concern_marker(concern, thread.job)}\n{line}\n\n{text}")
+    if thread.thread and not thread.thread.resolved_by:
+        github.resolve(thread.thread)
 
 
 def report_check(report: Report, state: PullState, github: GitHub) -> Report:
-    """GitHub counts only the latest check of one name, so it tells the worst result of any job."""
+    """Creates the check run. GitHub counts only the latest of a name, so it gives the worst result of all jobs."""
     try:
         results = [report, *reread_summaries(state, github).results_of_other_jobs(report)]
         worst = min(results, key=lambda result: _CONCLUSIONS.index(_conclusion(result)))
@@ -91,30 +96,30 @@ def _conclusion(report: Report) -> str:
     return {"complete": "success", "skipped": "skipped"}.get(report.outcome, "failure")
 
 
-def _open_threads(concern: Concern, state: PullState) -> list[Posted]:
-    return [posted for posted in state.threads_of(concern) if posted.concern.is_open]
+def _open_threads(concern: Concern, state: PullState) -> list[BotThread]:
+    return [thread for thread in state.threads_of(concern) if thread.concern.is_open]
 
 
-def _is_up_to_date(posted: Posted, concern: Concern) -> bool:
-    """A check may have more to say than when its comment was posted. The summary then shows the new text."""
+def _is_up_to_date(thread: BotThread, concern: Concern) -> bool:
+    """A check may have reworded a concern since its comment was posted. The summary then shows the new text."""
     words = (concern.title, concern.body[: markers.BODY_CHARACTERS])
-    return concern.source == "model" or words == (posted.concern.title, posted.concern.body)
+    return concern.source == "model" or words == (thread.concern.title, thread.concern.body)
 
 
-def _threads_to_close(report: Report, state: PullState) -> list[tuple[Posted, Concern]]:
-    """Those of closed concerns, and all but the first of a concern that two runs at once have both posted."""
+def _threads_to_close(report: Report, state: PullState) -> list[tuple[BotThread, Concern]]:
+    """Returns the threads of closed concerns, and the surplus threads of a concern that was posted twice."""
     closing = []
     for concern in (concern for concern in report.all_concerns if concern.earlier):
         if concern.is_open:
-            twin = lifecycle.after(concern, "withdraw", report.head).but(omitted="duplicate")
-            closing += [(posted, twin) for posted in _open_threads(concern, state)[1:]]
+            duplicate = lifecycle.after(concern, "withdraw", report.head).but(omitted="duplicate")
+            closing += [(thread, duplicate) for thread in _open_threads(concern, state)[1:]]
         elif concern.is_closed:
-            closing += [(posted, concern) for posted in state.threads_of(concern) if not posted.concern.is_closed]
+            closing += [(thread, concern) for thread in state.threads_of(concern) if not thread.concern.is_closed]
     return closing
 
 
 def _with_concurrent_concerns(report: Report, state: PullState, github: GitHub) -> Report:
-    """Another run of this job may have written to the summary meanwhile. What it found must not be overwritten."""
+    """Adds what another run of this job has written to the summary meanwhile, so that it is not overwritten."""
     if not state.own_summaries:
         return report
     seen = {(c.id, c.title) for summary in state.own_summaries for c in summary.concerns}
@@ -145,19 +150,19 @@ def _put_summary(report: Report, inline: Collection[str], state: PullState, gith
 
 
 def _unposted(report: Report, state: PullState, config: Config) -> list[Concern]:
-    def is_fit(concern: Concern) -> bool:
-        """One that the verifier should have seen and did not is not posted as though it had."""
+    def is_postable(concern: Concern) -> bool:
+        """A concern that still awaits its verdict, or that a person has already raised, stays in the summary."""
         is_judged = concern.verdict == "confirmed" or not config.verify
         return is_judged and not concern.may_be_fixed and not concern.said_at
 
     def is_delivered(concern: Concern) -> bool:
-        """If its threads are all closed, it has come back since, and needs a new one."""
+        """A concern whose threads are all closed has come back, and needs a new thread."""
         threads = state.threads_of(concern)
         return bool(_open_threads(concern, state)) if threads else concern.id in listed
 
     last = state.report
-    listed = {c.id for c in last.concerns if is_fit(c)} if last and last.outcome != "failed" else set()
-    return [c for c in report.concerns if is_fit(c) and not (c.earlier and is_delivered(c))]
+    listed = {c.id for c in last.concerns if is_postable(c)} if last and last.outcome != "failed" else set()
+    return [c for c in report.concerns if is_postable(c) and not (c.earlier and is_delivered(c))]
 
 
 def _post_review(
@@ -168,7 +173,10 @@ def _post_review(
     repo: Repository,
     limit: int,
 ) -> set[str]:
-    """The ids of those that went inline. GitHub's own hunks are asked for only if it refuses git's."""
+    """Posts one review, and returns the ids of the concerns in it.
+
+    GitHub's diff can differ from git's. If it rejects the lines, the comments are placed again on its own hunks.
+    """
 
     def post(comments: Mapping[str, InlineComment]) -> set[str]:
         if comments:
@@ -179,17 +187,17 @@ def _post_review(
     pull, job = state.pull, state.job
     links = Links(pull.repo_url)
     hunks = {file.path: file.git_hunks for file in repo.change(report.base, report.head).files}
-    first = _comments(concerns, hunks, report, job, links, limit)
+    first = _inline_comments(concerns, hunks, report, job, links, limit)
     try:
         return post(first)
     except RejectedReviewError:
-        second = _comments(concerns, github.hunks(pull), report, job, links, limit)
+        second = _inline_comments(concerns, github.hunks(pull), report, job, links, limit)
         if not second or second == first:
             raise
     return post(second)
 
 
-def _comments(
+def _inline_comments(
     concerns: Sequence[Concern],
     hunks: Mapping[str, Sequence[Hunk]],
     report: Report,
@@ -209,7 +217,7 @@ def _comments(
 
 
 def find_anchor(concern: Concern, hunks: Sequence[Hunk]) -> Anchor | None:
-    """The concern's lines, narrowed to the one hunk that holds most of them."""
+    """Returns where a comment can go: the concern's lines, narrowed to the hunk that holds most of them."""
     if concern.ambiguous or is_escaped(concern.path):  # JSON cannot name a path that is not UTF-8.
         return None
     side: Side = "base" if concern.base_lines else "head"
@@ -220,7 +228,7 @@ def find_anchor(concern: Concern, hunks: Sequence[Hunk]) -> Anchor | None:
 
 
 def _commentable(hunk: Hunk, side: Side) -> Sequence[int]:
-    """On the left, only removed lines take a comment."""
+    """On the base side, GitHub takes comments only on removed lines."""
     if side == "head":
         return hunk.span("head")
     return [line.base for line in hunk.lines if line.base and line.head is None]

@@ -1,9 +1,8 @@
-"""Reviews a pull request on GitHub, for the command line and the Action alike."""
+"""Reviews a pull request on GitHub, for the CLI and the Action: reads its state, fetches, reviews and publishes."""
 
 import hashlib
 import json
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from decisis.context import Context
@@ -14,7 +13,7 @@ from decisis.git.remote import Remote
 from decisis.github.api import GitHub
 from decisis.github.markers import Job, Signer
 from decisis.github.models import PullRequest
-from decisis.github.publish import publish, report_check, says_nothing_new
+from decisis.github.publish import is_already_published, publish, report_check
 from decisis.github.state import PullState, read_state
 from decisis.knowledge.ledger import remote_entries
 from decisis.knowledge.stats import success_by_skill
@@ -32,28 +31,29 @@ _NO_STATE_KEY = (
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ReviewOptions:
     post: bool
-    automatic: bool = False  # A push started it, not a person.
+    automatic: bool = False  # A push started the review, so drafts, the skip label and a pause apply.
     by_comment: bool = False
-    full: bool = False
+    full: bool = False  # Reads the whole change, even what was reviewed before.
     focus: str = ""
     findings: tuple[Finding, ...] = ()
 
 
 def review_pull(pull: PullRequest, github: GitHub, remote: Remote, context: Context, options: ReviewOptions) -> Report:
-    """A review that is only printed starts afresh. Any other goes on from what is on the pull request."""
-    goes_on = options.post or options.automatic
-    state = read_pull_state(pull, github, context) if goes_on else _blank_state(pull, context)
-    state = state.of_the_usual_job() if options.by_comment else state
+    """Continues from the state on the pull request, unless a person asked for a review that is only printed."""
+    continues = options.post or options.automatic
+    state = read_pull_state(pull, github, context) if continues else _blank_state(pull, context)
+    if options.by_comment:
+        state = state.of_the_reviewing_job()
     try:
         request, context = fetch_request(pull, github, remote, context)
-        if options.automatic and (reason := _why_not_now(state, context)):
+        if options.automatic and (reason := _why_skipped(state, context)):
             report = state.with_open_concerns(context.report("skipped", reason, head=pull.head))
             return _with_check_run(report, state, github, context) if options.post else report
-        request, notices = _completed(request, options, state, github, remote, context)
+        request, notices = _complete_request(request, options, state, github, remote, context)
         report = run_review(request, context).with_notices(*state.notices, *notices)
     except DecisisError as error:
         report = state.with_open_concerns(context.failure(error, pull.head))
-    return deliver(report, state, github, remote, context) if options.post else report
+    return publish_if_current(report, state, github, remote, context) if options.post else report
 
 
 def read_pull_state(pull: PullRequest, github: GitHub, context: Context) -> PullState:
@@ -61,39 +61,43 @@ def read_pull_state(pull: PullRequest, github: GitHub, context: Context) -> Pull
 
 
 def fetch_request(pull: PullRequest, github: GitHub, remote: Remote, context: Context) -> tuple[ReviewRequest, Context]:
-    """Fetches the pull request's commits. The context that comes back has the base branch's config."""
-    base, trusted = _fetch(remote, pull, github.merge_base)
+    """Fetches the pull request's commits. Returns the request, and a context with the base branch's config."""
+    base, trusted = _fetch_commits(remote, pull, github)
     context = context.configured(remote.repo, trusted)
     context.keep_paths(remote.repo, base, pull.head)
     return ReviewRequest(remote.repo, base, pull.head, trusted), context
 
 
-def deliver(report: Report, state: PullState, github: GitHub, remote: Remote, context: Context) -> Report:
-    """Publishes the report, unless it is out of date or says nothing new. What comes back says which."""
+def publish_if_current(report: Report, state: PullState, github: GitHub, remote: Remote, context: Context) -> Report:
+    """Publishes a report unless it is out of date or already there. The returned report says what happened."""
     head = state.pull.head
-    if context.stop.is_set():  # Most often by a newer push, whose own run is about to report.
+    if context.stop.is_set():  # Usually a newer push cancelled this run, and its own run will report.
         return report.with_notices("Nothing was posted, because the run was interrupted.")
     try:
         if newer := _newer_head(state.pull, github, remote):
             return report.skipped(f"Nothing was posted, because the head moved from {head[:7]} to {newer[:7]}.")
-        if not says_nothing_new(report, state):
-            return _with_check_run(publish(report, state, github, remote.repo, context.config), state, github, context)
+        is_repeat = is_already_published(report, state)
+        if not is_repeat:
+            report = publish(report, state, github, remote.repo, context.config)
         report = _with_check_run(report, state, github, context)
     except KeyboardInterrupt:
         reasons = (*report.reasons, "The run was interrupted while it posted. Run it again.")
         return report.but(outcome="partial", reasons=reasons, over_budget=False)
     except DecisisError as error:
         return report.failing(str(error))
-    again = f"Commit {head[:7]} was already reviewed, and that review stands. `/decisis full review` reads it again."
-    return report.skipped(again) if report.outcome == "complete" else report
+    if is_repeat and report.outcome == "complete":
+        return report.skipped(
+            f"Commit {head[:7]} was already reviewed, and that review stands. `/decisis full review` reads it again."
+        )
+    return report
 
 
 def _blank_state(pull: PullRequest, context: Context) -> PullState:
-    return PullState(pull, _this_job(context), Signer(context.env.state_key, pull.url))
+    return PullState(pull, _identify_job(context), Signer(context.env.state_key, pull.url))
 
 
-def _this_job(context: Context) -> Job:
-    """Two steps of one job, or two calls from another CI, differ only in what they are told to leave out."""
+def _identify_job(context: Context) -> Job:
+    """Identifies the CI job. `ignore` is part of that, since nothing else tells two steps of one job apart."""
     variables, ignore = context.env.variables, context.overrides.ignore
     name, matrix = variables.get("GITHUB_JOB", ""), variables.get("DECISIS_MATRIX", "null")
     key = json.dumps([variables.get("GITHUB_WORKFLOW", ""), name, "".join(matrix.split()), sorted(ignore)])
@@ -103,7 +107,7 @@ def _this_job(context: Context) -> Job:
     return Job(id=digest, label=context.redact(label.strip())[:80], ignore=ignore, in_matrix=bool(values))
 
 
-def _why_not_now(state: PullState, context: Context) -> str | None:
+def _why_skipped(state: PullState, context: Context) -> str | None:
     pull, config = state.pull, context.config
     if pull.draft and not config.review_drafts:
         return "This is a draft. Mark it ready, or comment `/decisis review`."
@@ -112,10 +116,10 @@ def _why_not_now(state: PullState, context: Context) -> str | None:
     return "Reviews of this pull request are paused. Comment `/decisis resume`." if state.is_paused else None
 
 
-def _completed(
+def _complete_request(
     request: ReviewRequest, options: ReviewOptions, state: PullState, github: GitHub, remote: Remote, context: Context
 ) -> tuple[ReviewRequest, list[str]]:
-    """The request with all that GitHub and the ledger add to it, and notices on what could not be used."""
+    """Adds what GitHub and the ledger know to a request. Also returns notices on what could not be used."""
     last, notices = (None, []) if options.full or options.focus else _last_reviewed(state, remote, context)
     request = replace(state.added_to(request), last_reviewed=last, focus=options.focus, findings=options.findings)
     for commit in {c.commit for c in request.earlier_concerns if c.commit and (c.is_open or c.state == "dismissed")}:
@@ -130,11 +134,12 @@ def _completed(
 
 
 def _last_reviewed(state: PullState, remote: Remote, context: Context) -> tuple[LastReviewed | None, list[str]]:
-    """The patch that the last review read, if this one can go on from it. Otherwise a notice says why not."""
+    """Returns what the last review read if this one can build on it, or else a notice that says why it cannot."""
     last = state.report.reading if state.report else None
     if last is None:
-        is_unsigned = context.mode == "model" and any(not summary.is_signed for summary in state.own_summaries)
-        return None, [_UNSIGNED if state.signer.secret else _NO_STATE_KEY] if is_unsigned else []
+        if context.mode == "model" and any(not summary.is_signed for summary in state.own_summaries):
+            return None, [_UNSIGNED if state.signer.secret else _NO_STATE_KEY]
+        return None, []
     if len(state.own_summaries) > 1:
         return None, ["The whole change was read again, because two reviews had run at once."]
     if last.settings != context.config.digest:
@@ -149,7 +154,7 @@ def _with_check_run(report: Report, state: PullState, github: GitHub, context: C
 
 
 def _newer_head(pull: PullRequest, github: GitHub, remote: Remote) -> str | None:
-    """Git is asked first, because that costs nothing of the API's rate limit. But its ref can lag."""
+    """Returns the new head if there was a push. Git is asked first to spare the rate limit, but its ref can lag."""
     if _pull_tip(remote, pull.number) == pull.head:
         return None
     head = github.get(pull.number).head
@@ -163,8 +168,8 @@ def _pull_tip(remote: Remote, number: int) -> str | None:
         return None
 
 
-def _fetch(remote: Remote, pull: PullRequest, ask_merge_base: Callable[[str, str], str]) -> tuple[str, str]:
-    """The merge base, and the tip of the base branch."""
+def _fetch_commits(remote: Remote, pull: PullRequest, github: GitHub) -> tuple[str, str]:
+    """Fetches what a review needs. Returns the merge base, and the tip of the base branch."""
     git = remote.git
     try:
         tip = (remote.tip(pull.base_branch) if pull.is_open else None) or pull.base
@@ -176,19 +181,24 @@ def _fetch(remote: Remote, pull: PullRequest, ask_merge_base: Callable[[str, str
             remote.fetch(head or f"refs/pull/{pull.number}/head", tip)
         if not commit_of(git, pull.head):  # Its ref has moved on since the pull request was read.
             remote.fetch(pull.head)
-        if not git.is_shallow:
-            return merge_base(git, tip, pull.head), tip
-        # A cut history can hide the true merge base, or show an older one.
-        try:
-            base = ask_merge_base(tip, pull.head)
-        except DecisisError:
-            remote.fetch(pull.head, tip, depth="--unshallow")
-            return merge_base(git, tip, pull.head), tip
-        if not commit_of(git, base):
-            remote.fetch(base)
-        return base, tip
+        return _fetch_merge_base(remote, tip, pull.head, github), tip
     except GitError as error:
         raise DecisisError(
             f"The commits of pull request {pull.number} could not be fetched. "
             f"Check the network, and that the token has `contents: read`. {error}"
         ) from error
+
+
+def _fetch_merge_base(remote: Remote, tip: str, head: str, github: GitHub) -> str:
+    git = remote.git
+    if not git.is_shallow:
+        return merge_base(git, tip, head)
+    # A shallow clone can lack the true merge base, or suggest an older one, so GitHub is asked.
+    try:
+        base = github.merge_base(tip, head)
+    except DecisisError:
+        remote.fetch(head, tip, depth="--unshallow")
+        return merge_base(git, tip, head)
+    if not commit_of(git, base):
+        remote.fetch(base)
+    return base

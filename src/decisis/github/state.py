@@ -1,6 +1,8 @@
-"""Reads a pull request's review state from the bot's own posts, and from what people did with them.
+"""Reads a pull request's review state from the bot's own comments, and from what people did with them.
 
-Each job has a summary of its own. The threads are shared, so that no two jobs comment on one defect.
+Several CI jobs may review one pull request. Each job has a summary comment of its own, but the inline threads are
+shared, so that no two jobs comment on one defect. A concern can thus be stored in a thread and in several summaries,
+and `PullState` reconciles those copies.
 """
 
 import zlib
@@ -21,44 +23,46 @@ from decisis.text.globs import path_matcher
 
 
 @dataclass(frozen=True, slots=True)
-class Posted:
-    """One of the bot's threads."""
+class BotThread:
+    """A review thread that the bot opened about a concern."""
 
-    comment: Comment
-    job: str  # The one that opened it.
-    concern: Concern  # As its marker has it, but dismissed if a maintainer has resolved the thread.
-    thread: Thread | None
+    comment: Comment  # The first comment, which holds the marker.
+    job: str  # The id of the job that opened it.
+    concern: Concern  # As the marker stores it, but dismissed if a maintainer has resolved the thread.
+    thread: Thread | None  # None if GitHub's threads could not be read.
 
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """One of the bot's summary comments."""
+
     comment: Comment
     stored: StoredSummary
     is_signed: bool
 
     @property
     def concerns(self) -> list[Concern]:
-        """Without a signature it may be a stranger's text, which can keep a concern open but not close one."""
+        """The stored concerns. An unsigned summary may be forged, so it can keep one open but not close it."""
         every = (*self.stored.report.all_concerns, *self.stored.unlisted)
         return [concern for concern in every if self.is_signed or concern.is_open]
 
 
 @dataclass(frozen=True)
 class PullState:
-    """The state as one job sees it."""
+    """What earlier runs have left on a pull request, as one job sees it."""
 
     pull: PullRequest
     job: Job
     signer: Signer
     comments: Sequence[Comment] = ()  # Everyone's, oldest first.
     summaries: Sequence[Summary] = ()  # Every job's.
-    posted: Sequence[Posted] = ()
+    threads: Sequence[BotThread] = ()
     is_paused: bool = False
     notices: Sequence[str] = ()
 
     @cached_property
     def own_summaries(self) -> list[Summary]:
-        """The first is the one to edit. There are more after two runs at once."""
+        """This job's summaries. The first is the one to edit; there are more only after two runs at once."""
         own = [summary for summary in self.summaries if self._is_own(summary.stored)]
         return [summary for summary in own if summary.is_signed] or own
 
@@ -68,7 +72,7 @@ class PullState:
 
     @property
     def report(self) -> Report | None:
-        """The last run's. What it says was read counts only with a signature."""
+        """This job's last report. Unless it is signed, its record of what was reviewed is removed."""
         if not self.own_summaries:
             return None
         first = self.own_summaries[0]
@@ -76,137 +80,150 @@ class PullState:
 
     @property
     def concerns(self) -> tuple[Concern, ...]:
-        """The job's own, in any state. A thread counts even if its summary was never written."""
-        return tuple(concern for concern, is_own in self._known if is_own)
+        """This job's concerns, in any state. One in a thread counts even if its summary was never written."""
+        return tuple(concern for concern, is_own in self._known_concerns if is_own)
 
     def added_to(self, request: ReviewRequest) -> ReviewRequest:
-        """The request, with the earlier concerns and what people have said."""
-        threads = {comment.id for comment in self.comments if comment.is_own and comment.anchor}
-        people = tuple(
+        """Adds the earlier concerns to a request, and what people have said outside the bot's threads."""
+        own_inline = {comment.id for comment in self.comments if comment.is_own and comment.anchor}
+        by_people = tuple(
             comment
             for comment in self.comments
-            if not (comment.is_own or comment.by_bot or comment.reply_to in threads or is_command(comment.body))
+            if not (comment.is_own or comment.by_bot or comment.reply_to in own_inline or is_command(comment.body))
         )
-        others = frozenset(concern.id for concern, is_own in self._known if not is_own)
-        earlier = tuple(concern for concern, _ in self._known)
-        return replace(request, earlier_concerns=earlier, other_jobs_ids=others, comments=people)
+        earlier = tuple(concern for concern, _ in self._known_concerns)
+        others = frozenset(concern.id for concern, is_own in self._known_concerns if not is_own)
+        return replace(request, earlier_concerns=earlier, other_jobs_ids=others, comments=by_people)
 
-    def threads_of(self, concern: Concern) -> list[Posted]:
-        return [each for each in self.posted if self._id(each.concern) == concern.id]
+    def threads_of(self, concern: Concern) -> list[BotThread]:
+        return [each for each in self.threads if self._unique_id(each.concern) == concern.id]
 
-    def concern_of(self, posted: Posted) -> Concern:
-        return next(concern for concern, _ in self._known if concern.id == self._id(posted.concern))
+    def concern_of(self, thread: BotThread) -> Concern:
+        return next(concern for concern, _ in self._known_concerns if concern.id == self._unique_id(thread.concern))
 
     def has_answered(self, comment: Comment) -> bool:
-        return comment.id in _answered(self.comments)
+        return comment.id in _answered_ids(self.comments)
 
     def of_each_job(self) -> list["PullState"]:
+        """Returns the state as each job that has a summary sees it."""
         jobs = {summary.stored.job.id: summary.stored.job for summary in self.summaries}
         return [replace(self, job=job) for job in jobs.values()]
 
-    def of_the_usual_job(self) -> "PullState":
-        """A comment may start another job than a push does. It goes on from that job's state, if that is clear."""
+    def of_the_reviewing_job(self) -> "PullState":
+        """Returns the state of the job that reviews pushes, if that job can be identified.
+
+        A comment may start a different job than a push does, and should continue the same review.
+        """
         alike = [each for each in self.of_each_job() if each.job.ignore == self.job.ignore]
         return alike[0] if len(alike) == 1 and not self.own_summaries else self
 
     def results_of_other_jobs(self, own: Report) -> list[Report]:
-        """Each without the concerns that this job knows better. Of an older commit, only what is still open counts."""
-        known_here = {concern.id for concern in (*own.all_concerns, *self.concerns)}
-        now = {concern.id: concern for concern, _ in self._known}
-        results = []
-        for stored in (summary.stored for summary in self.other_summaries):
-            is_current = stored.report.head == self.pull.head
-            theirs = ((c, now[self._id(c)]) for c in stored.report.concerns if self._id(c) not in known_here)
-            still_open = tuple(c for c, today in theirs if today.is_open or (is_current and today.is_closed))
-            report = stored.report.but(concerns=still_open)
-            if is_current or report.fails:
-                results.append(report)
-        return results
+        """Returns the other jobs' reports, without the concerns that this job also has or that were dismissed since.
+
+        A report on an older commit is included only if its concerns that are still open fail the run.
+        """
+        own_ids = {concern.id for concern in (*own.all_concerns, *self.concerns)}
+        latest = {concern.id: concern for concern, _ in self._known_concerns}
+
+        def still_counts(concern: Concern, report: Report) -> bool:
+            key = self._unique_id(concern)
+            if key in own_ids:
+                return False
+            return latest[key].is_open or (report.head == self.pull.head and latest[key].is_closed)
+
+        stored = (summary.stored.report for summary in self.other_summaries)
+        reports = (each.but(concerns=tuple(c for c in each.concerns if still_counts(c, each))) for each in stored)
+        return [report for report in reports if report.head == self.pull.head or report.fails]
 
     def with_open_concerns(self, report: Report) -> Report:
-        """For a run that reviewed nothing: what was open stays open, and what was read stays read."""
-        too_minor = {self._id(c) for summary in self.own_summaries for c in summary.stored.unlisted if c.is_open}
+        """Carries the earlier concerns, and what was reviewed, into the report of a run that reviewed nothing."""
+        too_minor = {self._unique_id(c) for summary in self.own_summaries for c in summary.stored.unlisted if c.is_open}
         earlier = sorted(self.concerns, key=lambda concern: SEVERITIES.index(concern.severity))
         shown = [concern for concern in earlier if concern.is_open and concern.id not in too_minor]
-        kept = {
-            "concerns": tuple(c for c in shown if c.verdict != "unsure"),
-            "questions": tuple(c for c in shown if c.verdict == "unsure"),
-            "dropped": tuple(c for c in earlier if c not in shown and c.closed_at in ("", self.pull.head)),
-            "reading": self.report and self.report.reading,
-        }
-        return report.but(**kept)
+        return report.but(
+            concerns=tuple(c for c in shown if c.verdict != "unsure"),
+            questions=tuple(c for c in shown if c.verdict == "unsure"),
+            dropped=tuple(c for c in earlier if c not in shown and c.closed_at in ("", self.pull.head)),
+            reading=self.report and self.report.reading,
+        )
 
     def _is_own(self, stored: StoredSummary) -> bool:
-        """A summary of version 1 names no job. It goes to the first that reads the files which it says were read."""
+        """A summary of version 1 names no job. It belongs to any job that ignores none of its reviewed files."""
         if stored.job.id:
             return stored.job.id == self.job.id
         is_ignored = path_matcher(self.job.ignore)
         return not any(is_ignored(file.path) for file in stored.report.files if file.status == "reviewed")
 
     @cached_property
-    def _ids(self) -> Mapping[tuple[str, str], str]:
-        """Two runs at once can give two defects on one line the same id. The one that was posted first keeps it."""
-        stored = (concern for summary in self.summaries for concern in summary.concerns)
+    def _unique_ids(self) -> Mapping[tuple[str, str], str]:
+        """Maps each stored concern's `_identity` to an id that no other concern has.
+
+        Two runs at once can give the same id to two defects on one line. The one that was posted first keeps it.
+        """
+        in_threads = (thread.concern for thread in self.threads)
+        in_summaries = (concern for summary in self.summaries for concern in summary.concerns)
         ids: dict[tuple[str, str], str] = {}
         taken = set()
-        for key in dict.fromkeys(map(_identity, (*(each.concern for each in self.posted), *stored))):
-            ids[key] = f"{key[0]}-{zlib.crc32(key[1].encode()):08x}" if key[0] in taken else key[0]
-            taken.add(key[0])
+        for stored_id, title in dict.fromkeys(map(_identity, (*in_threads, *in_summaries))):
+            suffix = f"-{zlib.crc32(title.encode()):08x}" if stored_id in taken else ""
+            ids[stored_id, title] = stored_id + suffix
+            taken.add(stored_id)
         return ids
 
-    def _id(self, concern: Concern) -> str:
-        return self._ids.get(_identity(concern), concern.id)
+    def _unique_id(self, concern: Concern) -> str:
+        return self._unique_ids.get(_identity(concern), concern.id)
 
     @cached_property
-    def _known(self) -> list[tuple[Concern, bool]]:
-        """Each concern once, the oldest first, and whether it is this job's own."""
+    def _known_concerns(self) -> list[tuple[Concern, bool]]:
+        """Lists each concern once, the oldest first, with whether it belongs to this job."""
         own, others = self._by_id(self.own_summaries), self._by_id(self.other_summaries)
         is_signed = any(summary.is_signed for summary in self.own_summaries)
         known = []
-        for key in dict.fromkeys(self._ids.values()):
-            threads = [each for each in self.posted if self._id(each.concern) == key]
-            in_thread = _prevailing(each.concern for each in threads)
-            concern = _merged(own.get(key), in_thread, is_signed, self.pull.head) or others.get(key)
+        for key in dict.fromkeys(self._unique_ids.values()):
+            threads = [each for each in self.threads if self._unique_id(each.concern) == key]
+            in_thread = _prevailing_copy(each.concern for each in threads)
+            concern = _reconcile(own.get(key), in_thread, is_signed, self.pull.head) or others.get(key)
             if concern:
                 is_own = key in own or any(map(self._has_opened, threads))
                 is_in_scope = not (concern.located and path_matcher(self.job.ignore)(concern.path))
                 known.append((concern.but(id=key, earlier=True), is_own and is_in_scope))
         return known
 
-    def _has_opened(self, posted: Posted) -> bool:
-        """A thread of version 1 names no job. It is this one's for as long as no other job has a summary."""
-        return posted.job == self.job.id if posted.job else not self.other_summaries
+    def _has_opened(self, thread: BotThread) -> bool:
+        """A thread of version 1 names no job. It counts as this job's until another job has a summary."""
+        return thread.job == self.job.id if thread.job else not self.other_summaries
 
     def _by_id(self, summaries: Iterable[Summary]) -> dict[str, Concern | None]:
         found: dict[str, list[Concern]] = {}
         for concern in (concern for summary in summaries for concern in summary.concerns):
-            found.setdefault(self._id(concern), []).append(concern)
-        return {key: _prevailing(concerns) for key, concerns in found.items()}
+            found.setdefault(self._unique_id(concern), []).append(concern)
+        return {key: _prevailing_copy(concerns) for key, concerns in found.items()}
 
 
 def read_state(blank: PullState, github: GitHub) -> PullState:
-    pull = blank.pull
-    comments = sorted(github.discussion(pull.number), key=lambda comment: comment.at)
-    state = replace(blank, comments=comments, summaries=_summaries(comments, blank.signer))
-    firsts = (comment for comment in comments if comment.is_own and comment.anchor and not comment.reply_to)
+    """Fills in a state that so far names only the pull request, the job and the signer."""
+    comments = sorted(github.discussion(blank.pull.number), key=lambda comment: comment.at)
+    state = replace(blank, comments=comments, summaries=_find_summaries(comments, blank.signer))
+    first_comments = (comment for comment in comments if comment.is_own and comment.anchor and not comment.reply_to)
     marked = [
-        Posted(comment, stored.job, stored.concern, None)
-        for comment in firsts
+        BotThread(comment, stored.job, stored.concern, thread=None)
+        for comment in first_comments
         if (stored := markers.read_concern(comment.body))
     ]
     try:
-        return replace(state, posted=_with_threads(marked, github, pull), is_paused=_is_paused(comments, github))
+        threads = _with_resolutions(marked, github, blank.pull)
+        return replace(state, threads=threads, is_paused=_is_paused(comments, github))
     except DecisisError as error:
         notice = f"Resolved threads could not be told from open ones, so all count as open. {error}"
-        return replace(state, posted=[each for each in marked if each.concern.is_open], notices=[notice])
+        return replace(state, threads=[each for each in marked if each.concern.is_open], notices=[notice])
 
 
 def reread_summaries(state: PullState, github: GitHub) -> PullState:
-    return replace(state, summaries=_summaries(github.conversation(state.pull.number), state.signer))
+    return replace(state, summaries=_find_summaries(github.conversation(state.pull.number), state.signer))
 
 
-def _summaries(comments: Iterable[Comment], signer: Signer) -> list[Summary]:
-    """One that is damaged, or from a later release, proves nothing, but is still there to be replaced."""
+def _find_summaries(comments: Iterable[Comment], signer: Signer) -> list[Summary]:
+    """A summary that is damaged, or from a later release, is read as empty, so that it can still be replaced."""
     blank = StoredSummary(report=Report(outcome="failed", mode="static"))
     return [
         Summary(comment, markers.read_summary(comment.body) or blank, signer.has_signed(comment.body))
@@ -215,9 +232,10 @@ def _summaries(comments: Iterable[Comment], signer: Signer) -> list[Summary]:
     ]
 
 
-def _with_threads(marked: Sequence[Posted], github: GitHub, pull: PullRequest) -> list[Posted]:
+def _with_resolutions(marked: Sequence[BotThread], github: GitHub, pull: PullRequest) -> list[BotThread]:
+    """Keeps the threads that belong to the bot's reviews, and dismisses those that a maintainer has resolved."""
     threads = github.threads(pull.number) if marked else {}
-    posted = []
+    genuine = []
     for each in marked:
         thread = threads.get(each.comment.id)
         # Another workflow may post a stranger's text as a comment, but not as part of one of our reviews.
@@ -225,13 +243,13 @@ def _with_threads(marked: Sequence[Posted], github: GitHub, pull: PullRequest) -
             # A pull request's author can resolve threads too, and must not be able to clear the check that way.
             is_dismissed = each.concern.is_open and thread.resolved_by and github.can_write(thread.resolved_by)
             concern = lifecycle.after(each.concern, "dismiss") if is_dismissed else each.concern
-            posted.append(replace(each, concern=concern, thread=thread))
-    return posted
+            genuine.append(replace(each, concern=concern, thread=thread))
+    return genuine
 
 
 def _is_paused(comments: Sequence[Comment], github: GitHub) -> bool:
-    """The maintainer's own comment decides, since an answer alone could be a stranger's text."""
-    answered = _answered(comments)
+    """Finds the last `pause` or `resume` that the bot answered. The answer alone could be forged, so is not enough."""
+    answered = _answered_ids(comments)
     for comment in reversed(comments):
         command = parse_command(comment.body) if comment.id in answered and not comment.by_bot else None
         if command and command.verb in ("pause", "resume") and github.can_write(comment.author):
@@ -239,27 +257,27 @@ def _is_paused(comments: Sequence[Comment], github: GitHub) -> bool:
     return False
 
 
-def _answered(comments: Iterable[Comment]) -> set[int]:
+def _answered_ids(comments: Iterable[Comment]) -> set[int]:
     return {found[0] for comment in comments if comment.is_own and (found := markers.read_answer(comment.body))}
 
 
 def _identity(concern: Concern) -> tuple[str, str]:
-    """A check rewords its reports. A reviewer's concern keeps its title for life."""
+    """Tells apart concerns that share an id. Only a reviewer's title is used, because a check may reword its own."""
     return concern.id, concern.title if concern.source == "model" else ""
 
 
-def _prevailing(accounts: Iterable[Concern]) -> Concern | None:
-    """Of several accounts of one concern: an open one, the most severe first; else a dismissed one; else the latest."""
+def _prevailing_copy(copies: Iterable[Concern]) -> Concern | None:
+    """Picks among stored copies of a concern: the most severe open one, else a dismissed one, else the latest."""
 
     def weight(concern: Concern) -> tuple[bool, bool, bool, int]:
         severity = SEVERITIES.index(concern.severity) if concern.is_open else 0
         return concern.is_open, concern.state == "dismissed", concern.verdict == "confirmed", -severity
 
-    return max(reversed(list(accounts)), key=weight, default=None)
+    return max(reversed(list(copies)), key=weight, default=None)
 
 
-def _merged(in_summary: Concern | None, in_thread: Concern | None, is_signed: bool, head: str) -> Concern | None:
-    """A signed summary knows best where a concern now is. Its words may be in the thread alone."""
+def _reconcile(in_summary: Concern | None, in_thread: Concern | None, is_signed: bool, head: str) -> Concern | None:
+    """Combines a concern's copies. A signed summary has its latest place, but its text may be only in the thread."""
     if not in_summary or not in_thread:
         return in_summary or in_thread
     if not is_signed and in_thread.is_open:

@@ -1,7 +1,7 @@
-"""The one budget, for reviews, learning, fixes and evals.
+"""Limits what reviews, learning, fixes and evals spend on the model.
 
-A request first reserves the most that it can cost, and then settles for what it did cost. So the limit holds
-however many requests run at once.
+A request first reserves the most that it can cost, and then settles for what it did cost. So the limit holds however
+many requests run at once.
 """
 
 import asyncio
@@ -18,13 +18,13 @@ SMALLEST_TURN_TOKENS = 1_000
 
 
 def estimate_tokens(text: str) -> int:
-    """On the high side for code, and for scripts that take several bytes a character."""
+    """Estimates on the high side, both for code and for scripts that take several bytes a character."""
     return len(text.encode(errors="replace")) // 3 + 1
 
 
 @dataclass(frozen=True, slots=True)
 class Forecast:
-    """The dollars that let a role look around for a few turns and answer."""
+    """The dollars that a role needs for a few turns of tool calls and an answer."""
 
     prompts: float  # As though the cache missed every time.
     output: float
@@ -44,7 +44,8 @@ class Forecast:
 class Budget:
     """A sum of dollars, which can be divided into parts. What a part reserves or spends counts for the whole too.
 
-    A learning run has a part for each replayed review, and a review has a part for each role.
+    A learning run has a part for each replayed review, and a review has a part for each role. Each part may have only
+    one request under way at a time.
     """
 
     def __init__(self, dollars: float, name: str = "", whole: "Budget | None" = None) -> None:
@@ -53,11 +54,11 @@ class Budget:
         self.spent = 0.0
         self.usage = Usage()
         self.parts: list[Budget] = []
-        self._whole = whole or self
-        self._chain: list[Budget] = [self, *(whole._chain if whole else ())]  # Itself, and each that it is part of.
+        self._parent = whole or self
+        self._self_and_ancestors: list[Budget] = [self, *(whole._self_and_ancestors if whole else ())]
         self._changed: asyncio.Event = whole._changed if whole else asyncio.Event()
-        self._reserved: dict[Budget, float] = {}  # By the part whose request is under way.
-        self._forecasts: dict[Budget, Forecast] = {}  # Of the admitted parts that have not finished.
+        self._reserved: dict[Budget, float] = {}  # The dollars held by each part that has a request under way.
+        self._forecasts: dict[Budget, Forecast] = {}  # One for each admitted part that has not finished.
         self._prompts_paid = self._prompts_uncached = 0.0
 
     def part(self, dollars: float, name: str = "") -> "Budget":
@@ -66,17 +67,19 @@ class Budget:
 
     @property
     def left(self) -> float:
-        return min(budget.dollars - budget.spent for budget in self._chain)
+        return min(budget.dollars - budget.spent for budget in self._self_and_ancestors)
 
     @contextlib.asynccontextmanager
     async def reserve(self, price: Price, prompt_tokens: int, output_tokens: int) -> AsyncIterator[int]:
         """Reserves what a request would cost if the cache missed and the reply ran to its limit. Yields that limit.
 
-        It waits while other requests hold the money, and settles for a lower limit only when none does.
+        It waits while other requests hold the money. If none does and the money is short, it lowers the limit.
         """
         prompt, token = price.uncached(prompt_tokens), price.per_output_token(prompt_tokens)
         wanted = prompt + output_tokens * token
-        while any(each._reserved and sum(each._reserved.values()) + wanted > each.left for each in self._chain):
+        while any(
+            each._reserved and sum(each._reserved.values()) + wanted > each.left for each in self._self_and_ancestors
+        ):
             await self._wait()
         granted = min(wanted, self.left)
         self._set_reserved(granted)
@@ -87,37 +90,37 @@ class Budget:
 
     def correct(self, price: Price, prompt: Usage, output_tokens: int) -> None:
         """Once a reply has begun, the prompt's true cost replaces the worst case in the reservation."""
-        paid = self._note_cache_rate(price, prompt)
+        paid = self._record_prompt_cost(price, prompt)
         self._set_reserved(paid + output_tokens * price.per_output_token(prompt.prompt_tokens))
 
     def settle(self, price: Price | None, usage: Usage) -> None:
-        """Without a price, the cost is reported as unknown, and counted at the dearest price."""
-        self._note_cache_rate(price or DEAREST, usage)
+        """Books a request's cost. Without a price, it is reported as unknown and counted at the highest price."""
+        self._record_prompt_cost(price or DEAREST, usage)
         cost = (price or DEAREST).cost(usage)
-        for budget in self._chain:
+        for budget in self._self_and_ancestors:
             budget.spent += cost
             budget.usage += usage.but(cost_usd=cost if price or not cost else None)
 
     async def admit(self, forecasts: Mapping["Budget", Forecast]) -> None:
-        """Waits until there is enough for these parts and those at work, or until none is at work."""
+        """Waits until the budget covers these parts as well as the running ones, or until none is running."""
         while self._forecasts and self._expected((*self._forecasts.values(), *forecasts.values())) > self.left:
             await self._wait()
         self._forecasts |= forecasts
 
     def finish(self) -> None:
         """Leaves what this part did not spend to the others."""
-        self._whole._forecasts.pop(self, None)
+        self._parent._forecasts.pop(self, None)
         self._changed.set()
 
     def affordable_output(self, price: Price, prompt_tokens: int, *, is_last: bool, weight: int = 1) -> int:
-        """How many tokens of output a turn may use. Any turn but the last leaves enough for one more, to answer in.
+        """Returns how many tokens of output a turn may use. Any turn but the last leaves enough for an answer.
 
-        Parts that are at work share the whole in proportion to their forecasts, this one's counted `weight` times.
+        The running parts share the whole in proportion to their forecasts. This part's counts `weight` times.
         """
         turns, answer = (1, 0) if is_last else (2, ANSWER_TOKENS)
-        whole, uncached = self._whole, turns * price.uncached(prompt_tokens)
+        whole, uncached = self._parent, turns * price.uncached(prompt_tokens)
         expected = uncached * whole._cache_rate
-        # The roles count on the cache, and the whole keeps enough back for one of them to miss it.
+        # Prompts are expected to hit the cache as often as so far, with enough kept back for one to miss it.
         shared = (whole.left - (uncached - expected)) * whole._share_of(self, weight) - expected
         return int(min(self.left - uncached, shared) / price.per_output_token(prompt_tokens)) - answer
 
@@ -126,13 +129,13 @@ class Budget:
         """The fraction of their full price that prompts have cost so far."""
         return self._prompts_paid / self._prompts_uncached if self._prompts_uncached else 1
 
-    def _note_cache_rate(self, price: Price, usage: Usage) -> float:
-        """Returns what the prompt cost."""
+    def _record_prompt_cost(self, price: Price, usage: Usage) -> float:
+        """Returns what a prompt cost, and adds it to `_cache_rate` unless it is the one that fills the cache."""
         paid = price.cost(usage.but(output_tokens=0))
         writes_the_cache = not self.usage.requests and usage.cache_read_tokens < usage.prompt_tokens / 2
         if not writes_the_cache:
-            self._whole._prompts_paid += paid
-            self._whole._prompts_uncached += price.uncached(usage.prompt_tokens)
+            self._parent._prompts_paid += paid
+            self._parent._prompts_uncached += price.uncached(usage.prompt_tokens)
             self._changed.set()
         return paid
 
@@ -147,7 +150,7 @@ class Budget:
         return sum(forecast.prompts * self._cache_rate + forecast.output for forecast in forecasts)
 
     def _set_reserved(self, dollars: float | None) -> None:
-        for budget in self._chain:
+        for budget in self._self_and_ancestors:
             if dollars is None:
                 del budget._reserved[self]
             else:

@@ -9,7 +9,7 @@ from decisis.config import Effort, Price
 
 _EFFORTS: tuple[Effort, ...] = get_args(Effort)
 _NO_XHIGH: tuple[Effort, ...] = ("low", "medium", "high", "max")
-_REGIONAL = 1.1  # What Bedrock and Vertex charge outside their global endpoints.
+_REGIONAL_FACTOR = 1.1  # Bedrock and Vertex charge this much more outside their global endpoints.
 # A cloud or a gateway may put a prefix before the name, and a date or a version after it.
 _NAME = re.compile(r"(?P<name>claude-[a-z]+-\d(?:-\d{1,2})?)(?:[-@]\d{8}|-v\d(?::\d)?)*(?![\d.])")
 
@@ -50,7 +50,7 @@ _MODELS = {
     "claude-haiku-4-5": _Model(_price(1, 5, 0.1), "claude-haiku-5-5", ()),
 }
 
-# A model without a price is held to the budget as though it were the dearest.
+# The budget counts a model of unknown price as the most expensive one.
 DEAREST = _MODELS["claude-fable-5"].price
 
 
@@ -58,18 +58,18 @@ def price_of(model: str, overrides: Mapping[str, Price], *, is_regional: bool = 
     if model in overrides:
         return overrides[model]
     known = _find(model)
-    return known.price.times(_REGIONAL if is_regional else 1) if known else None
+    return known.price.times(_REGIONAL_FACTOR if is_regional else 1) if known else None
 
 
 def nearest_effort(model: str, wanted: Effort) -> Effort | None:
-    """The highest effort up to `wanted` that the model takes, or None if it takes none."""
+    """Returns the highest effort up to `wanted` that the model takes, or None if it takes none."""
     known = _find(model)
     taken = known.efforts if known else _EFFORTS
     return next((effort for effort in reversed(_EFFORTS[: _EFFORTS.index(wanted) + 1]) if effort in taken), None)
 
 
 def fallback_for(model: str) -> str | None:
-    """The prefix stays, so that on Bedrock the request stays in the same region."""
+    """Names the model to ask if this one declines. A prefix is kept, so a Bedrock request stays in its region."""
     known = _find(model)
     return _NAME.sub(known.fallback, model) if known else None
 

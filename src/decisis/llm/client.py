@@ -17,7 +17,7 @@ from decisis.text.masking import Redactor
 if TYPE_CHECKING:
     from decisis.llm.sdk import Claude
 
-_LONGEST_SHARED_PAUSE = 60  # After a longer one, each role finds out for itself whether it has the time.
+_LONGEST_SHARED_PAUSE = 60  # In seconds. A longer pause is not shared, since each role has its own deadline.
 
 
 class Client:
@@ -28,7 +28,7 @@ class Client:
         self._claude: Claude | None = None
         self._throttle = Throttle(config.concurrency)
         self._without_effort: set[str] = set()  # Models that the catalog lacks, and that refused the setting.
-        # By a prompt's shared start, an event that is set once the API has cached it.
+        # Maps the hash of a prompt's shared start to an event that is set once the API has cached it.
         self.cached: dict[int, asyncio.Event] = {}
 
     def price(self, model: str) -> Price | None:
@@ -53,7 +53,7 @@ class Client:
                 raise
 
     async def close(self) -> None:
-        """What belongs to the running event loop is let go. A later request connects again."""
+        """Releases all that is bound to the running event loop. A later request connects again."""
         if self._claude:
             await self._claude.close()
         self._claude, self._throttle, self.cached = None, Throttle(self._config.concurrency), {}

@@ -40,9 +40,9 @@ _TURN_TOKENS = 32_000
 _CONTEXT_TOKENS = 400_000
 _TOOL_SPEC_TOKENS = 2_500
 _TURN_RESULT_CHARACTERS = 120_000
-_ATTEMPTS = 6  # Of one request. While the API is busy, only the time limit ends them.
-_MISSTEPS = 2  # Turns in which a role should have answered, and did not or was refused.
-_CUT_OFF_WEIGHT = 4  # A turn that was cut off may draw on the shares of other roles.
+_ATTEMPTS = 6  # The attempts at one request. Those that find the API busy do not count, and go on until the deadline.
+_MOST_FAILED_ANSWERS = 2  # Turns in which a role should have answered, but did not or had its answer rejected.
+_CUT_OFF_WEIGHT = 4  # The retry of a reply that was cut off gets this many times the role's share of the budget.
 _CACHE_WAIT_SECONDS = 10
 _STOP_POLL_SECONDS = 0.05
 _WITHHELD = "No room for this result."
@@ -61,7 +61,7 @@ class _GaveUpError(Exception):
 
 
 class Conversation:
-    """Use it through `Context.ask`."""
+    """One role's tool loop for one question. Use it through `Context.ask`."""
 
     def __init__(self, question: Question, client: Client, config: Config, redact: Redactor, log: RunLog) -> None:
         self._question = question
@@ -70,26 +70,26 @@ class Conversation:
         self._redact = redact
         self._log = log
         self._name = f"{question.name} {question.label}".strip()
-        self._opening = opening = _opening_request(question, config, redact)
+        self._first_request = opening = _build_first_request(question, config, redact)
         self._model = opening.model  # It changes if that model declines to answer.
         self._notice = ""
         self._turns: list[Reply | Feedback] = []
         self._tokens = estimate_tokens("".join((*opening.system, opening.material, opening.task))) + _TOOL_SPEC_TOKENS
-        self._billed_tokens = 0
+        self._billed_tokens = 0  # The conversation's true size, as the API counted it at the last request.
         self._deadline = question.deadline or time.monotonic() + config.timeout_s
         self._conclude_at = self._deadline - (self._deadline - time.monotonic()) / 4
         self._limit: StopReason | None = None  # Set once the role was told to answer now.
-        self._missteps = 0
-        self._failures = 0  # Of the request that is being tried.
+        self._failed_answers = 0
+        self._failures = 0  # The failed attempts at the current request.
         self._short_of_money = False
-        self._cut_off_at = 0  # A turn that is tried again needs at least the room it had.
+        self._cut_off_at = 0  # The token limit that cut off the last reply. Its retry needs at least as many.
         shared_start = hash(replace(opening, task=""))
         self._writes_cache = shared_start not in client.cached
-        self._cached = client.cached.setdefault(shared_start, asyncio.Event())
+        self._is_cached = client.cached.setdefault(shared_start, asyncio.Event())
 
     async def run(self, stop: threading.Event) -> Result:
-        """A model's failure is a result, not an error. What the role had submitted stays with the receiver."""
-        self._report("reading")
+        """Returns a model's failure as a result. What the role had submitted stays with the receiver."""
+        self._show_progress("reading")
         work = asyncio.create_task(self._run_until_deadline())
         while not (work.done() or stop.is_set()):
             await asyncio.wait([work], timeout=_STOP_POLL_SECONDS)
@@ -110,7 +110,7 @@ class Conversation:
                 # Requests that start together all miss the cache, so the first one goes ahead to write it.
                 if not self._writes_cache:
                     with contextlib.suppress(TimeoutError):
-                        await asyncio.wait_for(self._cached.wait(), _CACHE_WAIT_SECONDS)
+                        await asyncio.wait_for(self._is_cached.wait(), _CACHE_WAIT_SECONDS)
                 return await self._loop()
         except TimeoutError:
             return Result(StopReason.TIME, "The time limit was reached. Raise `timeout_s`.")
@@ -119,11 +119,11 @@ class Conversation:
         except ModelError as error:
             return Result(StopReason.NO_ACCESS if isinstance(error, AccessError) else StopReason.API_ERROR, str(error))
         finally:
-            self._cached.set()
+            self._is_cached.set()
 
     async def _loop(self) -> Result:
         turn = 0
-        while self._missteps <= _MISSTEPS:
+        while self._failed_answers <= _MOST_FAILED_ANSWERS:
             turn += 1
             for note in self._log.take_notes(self._name):
                 self._append(Feedback(note=self._redact(f"A note from the person who runs this review: {note}")))
@@ -161,10 +161,10 @@ class Conversation:
         self._turns.append(feedback)
         self._tokens += estimate_tokens("".join((*(result.text for result in feedback.results), feedback.note)))
 
-    # Getting one reply.
+    # Getting one reply
 
     async def _usable_reply(self) -> Reply:
-        """A reply that ended properly. One that did not is discarded and asked for once more, with more room."""
+        """Returns a reply that ended properly. One that did not is requested once more, with more tokens."""
         for max_tokens, weight in ((_TURN_TOKENS, 1), (2 * _TURN_TOKENS, _CUT_OFF_WEIGHT)):
             reply = await self._request(max_tokens, weight)
             if reply.stop_reason == "refusal":
@@ -181,14 +181,14 @@ class Conversation:
         )
 
     async def _reply_of_fallback(self, declined: Reply, max_tokens: int, weight: int) -> Reply:
-        """Another model gets one try, and then has the rest of the conversation."""
-        category, first = declined.refusal or "no category", self._opening.model
+        """Repeats a declined request once on another model, which then keeps the rest of the conversation."""
+        category, first = declined.refusal or "no category", self._first_request.model
         fallback = fallback_for(first)
-        # Every model declines a request for its reasoning.
+        # No fallback helps with this category, because every model declines to reveal its reasoning.
         if fallback and self._model == first and category != "reasoning_extraction":
             self._model = fallback
             self._notice = f"{first} declined a request ({category}), so {fallback} answered it."
-            self._report(f"declined, so asking {fallback}")
+            self._show_progress(f"declined, so asking {fallback}")
             with contextlib.suppress(AccessError):  # The account may not have that model.
                 if (reply := await self._request(max_tokens, weight)).stop_reason != "refusal":
                     return reply
@@ -207,22 +207,25 @@ class Conversation:
             try:
                 return await retrying(self._request_once, max_tokens, weight)
             except PromptTooLongError:
-                if not self._make_room():
+                if not self._shrink_history():
                     raise
 
     def _pause(self, state: RetryCallState) -> float:
+        """Counts a failed attempt, and returns the seconds to wait before the next."""
         error = state.outcome.exception() if state.outcome else None
         asked = error.retry_after if isinstance(error, TransientModelError) else None
         self._failures += not isinstance(error, BusyError)
-        self._report("waiting to retry")
-        # An API that keeps saying "at once" is given more time all the same.
-        return asked if asked is not None and (asked or state.attempt_number < _ATTEMPTS) else _BACKOFF(state)
+        self._show_progress("waiting to retry")
+        # If the API keeps asking for an immediate retry, the usual backoff takes over.
+        if asked is None or (asked == 0 and state.attempt_number >= _ATTEMPTS):
+            return _BACKOFF(state)
+        return asked
 
     def _stops_trying(self, state: RetryCallState) -> bool:
         return self._failures >= _ATTEMPTS or time.monotonic() + state.upcoming_sleep > self._deadline
 
-    def _make_room(self) -> bool:
-        """Withholds the latest tool results and drops all after them. The history before them stays valid."""
+    def _shrink_history(self) -> bool:
+        """Replaces the latest tool results by a placeholder and drops all later turns. False if none are left."""
         for index, turn in reversed(list(enumerate(self._turns))):
             if isinstance(turn, Feedback) and any(result.text != _WITHHELD for result in turn.results):
                 self._turns[index:] = [Feedback(tuple(ToolResult(r.call_id, _WITHHELD, True) for r in turn.results))]
@@ -238,13 +241,13 @@ class Conversation:
             if granted < SMALLEST_TURN_TOKENS:
                 raise _GaveUpError(StopReason.BUDGET, _LIMITS[StopReason.BUDGET])
             self._short_of_money = granted < min(max_tokens, _TURN_TOKENS)
-            request = replace(self._opening, model=self._model, turns=tuple(self._turns), max_tokens=granted)
+            request = replace(self._first_request, model=self._model, turns=tuple(self._turns), max_tokens=granted)
             reply = await self._client.reply(request, lambda usage: self._on_start(usage, granted), self._on_end)
         self._cut_off_at = granted if reply.stop_reason == "max_tokens" else 0
         return reply
 
     def _on_start(self, prompt: Usage, max_tokens: int) -> None:
-        self._cached.set()
+        self._is_cached.set()
         if prompt.prompt_tokens > self._tokens / 2:  # Some gateways give a true count only at the end.
             self._question.budget.correct(self._price, prompt, max_tokens)
 
@@ -262,23 +265,23 @@ class Conversation:
         is_last = self._limit is not None
         return self._question.budget.affordable_output(self._price, self._tokens, is_last=is_last, weight=weight)
 
-    # Acting on a reply.
+    # Acting on a reply
 
     async def _respond(self, reply: Reply) -> Feedback | None:
-        """What to send back, or None when the answer was accepted."""
+        """Runs a reply's tool calls. Returns what to send back, or None if the answer was accepted."""
         receiver = self._question.receiver
         if not reply.calls:
             problem = await asyncio.to_thread(self._receive_text, reply.text)
-            self._missteps += 1
+            self._failed_answers += 1
             return Feedback(note=problem) if problem else None
         answers = [call for call in reply.calls if call.name == receiver.tool.name]
         problems = {call.id: await asyncio.to_thread(receiver.receive, call.input) for call in answers}
         if answers and not any(problems.values()):
             return None
         if answers or self._limit:
-            self._missteps += 1
+            self._failed_answers += 1
         others = [call for call in reply.calls if call.id not in problems]
-        self._report(", ".join(map(_described, others)) or "mending its answer")
+        self._show_progress(", ".join(map(_describe, others)) or "mending its answer")
         results = await asyncio.gather(*(asyncio.to_thread(self._run_tool, call) for call in others))
         results += [ToolResult(key, problem or "Recorded.", bool(problem)) for key, problem in problems.items()]
         return Feedback(tuple(replace(r, text=self._redact(r.text)) for r in _within_turn_limit(results)))
@@ -309,7 +312,7 @@ class Conversation:
         except (DecisisError, ValueError) as error:  # ValueError: a NUL in an argument meant for git.
             return ToolResult(call.id, str(error), True)
 
-    # The run's log.
+    # The run's log
 
     def _record_reply(self, reply: Reply) -> None:
         if reply.text:
@@ -321,11 +324,11 @@ class Conversation:
         for result in feedback.results if feedback else (ToolResult(call.id, "Accepted.") for call in reply.calls):
             self._log.record(self._name, "result", id=result.call_id, text=result.text, is_error=result.is_error)
 
-    def _report(self, detail: str) -> None:
+    def _show_progress(self, detail: str) -> None:
         self._log.step(self._name, "working", detail)
 
 
-def _opening_request(question: Question, config: Config, redact: Redactor) -> Request:
+def _build_first_request(question: Question, config: Config, redact: Redactor) -> Request:
     first, *others = question.system
     first += (
         f"\n\nToday is {datetime.now(UTC).date().isoformat()}. Write all prose for people in this language: "
@@ -342,7 +345,7 @@ def _opening_request(question: Question, config: Config, redact: Redactor) -> Re
     )
 
 
-def _described(call: ToolCall) -> str:
+def _describe(call: ToolCall) -> str:
     subject = call.input.get("path") or call.input.get("pattern") or call.input.get("name") or ""
     return f"{call.name} {subject}".strip()
 

@@ -1,6 +1,6 @@
-"""The SDK's client for each way to reach a model, and the advice that fits it."""
+"""Builds the SDK's client for each provider and kind of credential, with the advice to give when it fails."""
 
-from __future__ import annotations  # Or naming the clouds' clients would import them.
+from __future__ import annotations  # Otherwise the annotations would import the Bedrock and Vertex clients.
 
 import os
 from collections.abc import Callable, Mapping
@@ -27,7 +27,7 @@ class Endpoint:
     url_variable: str
     credential: str
     remedies: Mapping[int, str]  # For the statuses 400, 401, 403 and 404.
-    faults: tuple[type[Exception], ...] = ()  # What its cloud's libraries raise.
+    faults: tuple[type[Exception], ...] = ()  # The exceptions that the provider's own libraries raise.
     model_id: Callable[[str], str] = str
     renews: bool = False  # After a 401 the SDK fetches a new token.
     takes_strict_tools: bool = True
@@ -41,7 +41,7 @@ def open_endpoint(access: Access, redact: Redactor) -> Endpoint:
         case Key():
             return _with_key(access)
         case Federation():
-            return _keyless(access, redact)
+            return _with_federation(access, redact)
         case Bedrock():
             return _bedrock()
         case Vertex():
@@ -66,9 +66,9 @@ def _with_key(key: Key) -> Endpoint:
     return _anthropic(client, "the API key", "Check ANTHROPIC_API_KEY, or the Action's `anthropic-api-key`.")
 
 
-def _keyless(federation: Federation, redact: Redactor) -> Endpoint:
+def _with_federation(federation: Federation, redact: Redactor) -> Endpoint:
     credentials = anthropic.WorkloadIdentityCredentials(
-        identity_token_provider=lambda: redact.remember(identity_token(federation.identity)),
+        identity_token_provider=lambda: redact.remember(_identity_token(federation.identity)),
         federation_rule_id=federation.rule,
         organization_id=federation.organization,
         service_account_id=federation.service_account,
@@ -138,7 +138,7 @@ def _not_installed(extra: str) -> UsageError:
     return UsageError(f"The provider {extra} needs its SDK. Install decisis with the extra: `decisis[{extra}]`.")
 
 
-def identity_token(source: TokenIssuer | Path | str) -> str:
+def _identity_token(source: TokenIssuer | Path | str) -> str:
     """Anthropic accepts a token only once, so its source is asked anew for every exchange."""
     if isinstance(source, Path):
         return anthropic.IdentityTokenFile(source)()

@@ -1,4 +1,4 @@
-"""What is sent to a model and what comes back, in terms that do not depend on the SDK."""
+"""The requests, replies and errors of a model, as types that do not depend on the SDK."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

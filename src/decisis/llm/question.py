@@ -1,4 +1,4 @@
-"""A question for one role, the means by which its answer is taken, and how asking can end."""
+"""A question for one role, the receiver that takes its answer, and the tagged blocks that prompts are built from."""
 
 import hashlib
 import json
@@ -36,12 +36,15 @@ class Receiver(Protocol):
         """A few words on what was submitted, for the progress display."""
 
     def receive(self, answer: Mapping[str, Any]) -> str | None:
-        """What the role must mend, or None when the answer is accepted."""
+        """Returns what the role must correct, or None if the answer is accepted."""
 
 
 @dataclass
 class WholeAnswer(Generic[A]):
-    """A Receiver that takes a whole answer or none. `check` says what is wrong with a well-formed one."""
+    """A Receiver that accepts or rejects an answer as a whole. `check` says what is wrong with a well-formed one.
+
+    `value` is the last well-formed answer, even if `check` rejected it.
+    """
 
     tool: ToolSpec
     schema: type[A]
@@ -67,7 +70,7 @@ class Question:
     receiver: Receiver
     budget: Budget
     details: tuple[str, ...] = ()  # Material for this role alone, which follows its prompt.
-    tools: tuple[Tool, ...] = ()  # Those that it may use.
+    tools: tuple[Tool, ...] = ()  # The tools that the role may use.
     shown_tools: tuple[ToolSpec, ...] = ()  # Roles that share the cache must all be shown the same tools.
     label: str = ""  # Tells questions of one name apart in the log, such as `2/3` for the second chunk.
     deadline: float | None = None  # On the monotonic clock. By default, `timeout_s` after it is asked.
@@ -75,7 +78,7 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """How asking ended. The answer itself is with the question's receiver."""
+    """How a conversation ended. The answer itself is in the question's receiver."""
 
     stop: StopReason
     message: str = ""  # The cause and the remedy, unless it finished.
@@ -88,6 +91,7 @@ class Result:
 
 
 def explain(error: ValidationError) -> str:
+    """Summarises a validation error in one line."""
     return "; ".join(f"{'.'.join(map(str, e['loc'])) or 'input'}: {e['msg']}" for e in error.errors()[:5])
 
 

@@ -18,7 +18,7 @@ from decisis.text.notebooks import is_notebook
 from decisis.text.paths import meant_path, path_label
 from decisis.text.words import counted, cut
 
-RESULT_CHARACTERS = 48_000
+_RESULT_CHARACTERS = 48_000
 _LINE_CHARACTERS = 1_000
 _MATCH_CHARACTERS = 240
 _MATCHES = 100
@@ -87,7 +87,7 @@ TOOL_SPECS = (
 
 
 class Toolbox:
-    """Paths are looked up in a commit's tree, never on disk, so none can lead out of the repository."""
+    """Runs the tools. Paths are looked up in a commit's tree, never on disk, so none can leave the repository."""
 
     def __init__(
         self,
@@ -113,7 +113,7 @@ class Toolbox:
 
     @property
     def code_tools(self) -> tuple[Tool, ...]:
-        """For a role that judges from the code, and does not go looking for skills."""
+        """The tools without `load_skill`, for a role that judges from the code alone."""
         return tuple(tool for tool in self.tools if tool.spec.name != "load_skill")
 
     def lines(self, path: str, side: Side) -> list[str]:
@@ -137,7 +137,7 @@ class Toolbox:
             return f"Nothing in that range: {path} has {counted(len(lines), 'line')}."
         # In a notebook, the lines of outputs and metadata are empty.
         numbers = [n for n in wanted if lines[n - 1] or not is_notebook(path)]
-        width = _LINE_CHARACTERS if len(numbers) > 1 else RESULT_CHARACTERS - 100
+        width = _LINE_CHARACTERS if len(numbers) > 1 else _RESULT_CHARACTERS - 100
         rows = _fitting(f"{n}\t{cut(lines[n - 1], width)}" for n in numbers)
         last = numbers[len(rows) - 1] if len(rows) < len(numbers) else wanted[-1]
         more = [f"[Cut for length. Continue with start_line {last + 1}.]"] if last < wanted[-1] else []
@@ -159,7 +159,7 @@ class Toolbox:
         return "\n".join(filter(None, shown)).strip()
 
     def _excerpts(self, matches: Iterable[Match], call: Grep) -> Iterator[str]:
-        """One for each match. Context that an earlier one showed is not repeated."""
+        """Yields an excerpt for each match, without the context that an earlier one has shown."""
         shown_to: dict[str, int] = {}
         for match in matches:
             if not call.context:
@@ -189,13 +189,13 @@ class Toolbox:
             raise ToolError(f"Nothing in that range: {path} has {counted(length, 'line')}.")
         commit = self._change.commit(call.side)
         log = self._repo.history(commit, path, call.start_line, min(call.end_line, length))
-        return cut(log, RESULT_CHARACTERS // 4) or "No history."
+        return cut(log, _RESULT_CHARACTERS // 4) or "No history."
 
     def _load_skill(self, call: LoadSkill) -> str:
         if call.name not in self._skills:
             raise ToolError(f"There is no skill named {call.name}. Use a name from your task.")
         self.loaded_skills.add(call.name)
-        return cut(self._skills[call.name].body, RESULT_CHARACTERS)
+        return cut(self._skills[call.name].body, _RESULT_CHARACTERS)
 
     def _visible(self, pattern: str) -> Callable[[str], bool]:
         try:
@@ -206,10 +206,11 @@ class Toolbox:
 
 
 def _fitting(rows: Iterable[str]) -> list[str]:
+    """Returns as many of the first rows as fit into one tool result."""
     kept, size = [], 0
     for row in rows:
         size += len(row) + 1
-        if size > RESULT_CHARACTERS:
+        if size > _RESULT_CHARACTERS:
             break
         kept.append(row)
     return kept

@@ -37,7 +37,8 @@ _COLOURS = {"ok": "green", "missing": "yellow", "wrong": "red"}
 _MODEL_ACCESS = re.compile(r"anthropic-api-key|ANTHROPIC_(API_KEY|AUTH_TOKEN|FEDERATION_RULE_ID)|(?i:provider:)")
 
 
-def examine(folder: Path) -> int:
+def doctor_command(folder: Path) -> int:
+    """Prints a line for each diagnosis, and returns the exit code."""
     env = Environment.read()
     redact, wrong = env.redactor(), False
     for state, message in _diagnoses(folder, env, redact):
@@ -52,25 +53,25 @@ def _diagnoses(folder: Path, env: Environment, redact: Redactor) -> Iterator[Dia
         overrides = config = read_overrides(env, {})
         with work_tree(folder) as tree:
             yield "ok", "git repository"
-            yield from _workflows(tree.repo, tree.commit)
+            yield from _check_workflows(tree.repo, tree.commit)
             try:
                 config = load_config(tree.repo, tree.commit, overrides)
             except UsageError:
                 config = None
                 raise
             yield "ok", f"config: {config_file(tree.repo, tree.commit) or 'the defaults'}"
-            yield from _knowledge(tree, config.skills_dir)
-            yield from _stamps(load_prompts(tree), config)
+            yield from _check_knowledge(tree, config.skills_dir)
+            yield from _check_prompt_models(load_prompts(tree), config)
     except DecisisError as error:
         yield "wrong", str(error)
-    for service in (_models(env, config, redact) if config else (), _github(folder, env)):
+    for service in (_check_models(env, config, redact) if config else (), _check_github(folder, env)):
         try:
             yield from service
         except DecisisError as error:
             yield "wrong", str(error)
 
 
-def _knowledge(tree: Tree, folder: str) -> Iterator[Diagnosis]:
+def _check_knowledge(tree: Tree, folder: str) -> Iterator[Diagnosis]:
     skills, problems = load_skills(tree, folder)
     yield "ok", f"{counted(len(skills), 'skill')}, {sum(bool(s.file) for s in skills.values())} of them yours"
     problems += skills_out_of_reach(tree, folder)
@@ -79,24 +80,25 @@ def _knowledge(tree: Tree, folder: str) -> Iterator[Diagnosis]:
         if skill.file and skill.rules:
             problems += (f"A rule of the skill {skill.name} is invalid: {why}." for why in parse(skill.rules, Rule)[1])
     yield from (("wrong", problem) for problem in problems)
-    # These may have been written for other tools. Of instruction files, only those for the root are tried.
+    # These files may be meant for other tools, so a problem is not `wrong`. Only the root's instructions are tried.
     notices = (*load_instructions(tree.repo, tree.commit, [HOME])[1], *load_decisions(tree)[1])
     yield from (("missing", notice) for notice in notices)
 
 
-def _stamps(prompts: Prompts, config: Config) -> Iterator[Diagnosis]:
-    stamps = {name: prompts.validated_model(name) for name in prompts}
+def _check_prompt_models(prompts: Prompts, config: Config) -> Iterator[Diagnosis]:
+    """Finds the prompts that run on another model than the one that they were validated on."""
+    validated = {name: prompts.validated_model(name) for name in prompts}
     if not config.wants_model:
         return
-    for name, stamp in stamps.items():
-        if stamp and stamp != (model := model_of(name, config)):
+    for name, validated_on in validated.items():
+        if validated_on and validated_on != (model := model_of(name, config)):
             advice = f"Measure it with `decisis eval`, then set `validated_model` in {OVERRIDES}/{name}.md."
-            yield "wrong", f"The {name} prompt was validated on {stamp}, but runs on {model}. {advice}"
-    never = sum(not stamp for stamp in stamps.values())
-    yield "ok", f"{counted(len(stamps), 'prompt')}, {never} of them never validated on a model"
+            yield "wrong", f"The {name} prompt was validated on {validated_on}, but runs on {model}. {advice}"
+    never = sum(not validated_on for validated_on in validated.values())
+    yield "ok", f"{counted(len(validated), 'prompt')}, {never} of them never validated on a model"
 
 
-def _workflows(repo: Repository, commit: str) -> Iterator[Diagnosis]:
+def _check_workflows(repo: Repository, commit: str) -> Iterator[Diagnosis]:
     found = False
     for path in repo.files(commit):
         if not (path.startswith(".github/workflows/") and path.endswith((".yml", ".yaml"))):
@@ -107,26 +109,26 @@ def _workflows(repo: Repository, commit: str) -> Iterator[Diagnosis]:
         except ValueError as error:
             yield "wrong", f"{path} cannot be read: {error}."
             continue
-        jobs = filter(_runs_decisis, _table(workflow.get("jobs")).values())
-        diagnoses = [_job(path, job, job.get("permissions", workflow.get("permissions")), text) for job in jobs]
+        jobs = filter(_runs_decisis, _as_dict(workflow.get("jobs")).values())
+        diagnoses = [_check_job(path, job, job.get("permissions", workflow.get("permissions")), text) for job in jobs]
         found |= bool(diagnoses)
         yield from dict.fromkeys(diagnoses)
     if not found:
         yield "missing", "No workflow runs decisis. `decisis init OWNER/REPO@REF` writes one."
 
 
-def _table(value: Any) -> dict[str, Any]:
+def _as_dict(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
 def _runs_decisis(job: Any) -> bool:
-    steps = map(_table, _table(job).get("steps", ()))
-    return any("decisis" in str(s.get("uses")).lower() or "anthropic-api-key" in _table(s.get("with")) for s in steps)
+    steps = map(_as_dict, _as_dict(job).get("steps", ()))
+    return any("decisis" in str(s.get("uses")).lower() or "anthropic-api-key" in _as_dict(s.get("with")) for s in steps)
 
 
-def _job(path: str, job: dict[str, Any], permissions: Any, text: str) -> Diagnosis:
+def _check_job(path: str, job: dict[str, Any], permissions: Any, text: str) -> Diagnosis:
     def may_write(scope: str) -> bool:
-        return permissions == "write-all" or _table(permissions).get(scope) == "write"
+        return permissions == "write-all" or _as_dict(permissions).get(scope) == "write"
 
     if has_placeholder(text):
         return "wrong", f"{path} does not say where the action lives. Run `decisis init --force OWNER/REPO@REF`."
@@ -141,7 +143,7 @@ def _job(path: str, job: dict[str, Any], permissions: Any, text: str) -> Diagnos
     return "ok", f"workflow: {path} (the repository's secrets cannot be checked from here)"
 
 
-def _models(env: Environment, config: Config, redact: Redactor) -> Iterator[Diagnosis]:
+def _check_models(env: Environment, config: Config, redact: Redactor) -> Iterator[Diagnosis]:
     if not config.wants_model:
         yield "ok", "`model: none`, so reviews are static"
     elif not env.has_model:
@@ -165,7 +167,7 @@ def _credential(access: Access, provider: str) -> str:
 
 
 async def _try_model(client: Client, model: str, efforts: Iterable[Effort]) -> None:
-    """One token of output, with a review's own parameters and tools. Only that shows missing credit or features."""
+    """Asks for one token with a review's own parameters and tools, which reveals missing credit or features."""
     try:
         for effort in efforts:
             request = Request(model, effort, REVIEW_TOOLS, ("This tests the connection.",), "Hello.", "Say hello.")
@@ -180,7 +182,7 @@ async def _try_model(client: Client, model: str, efforts: Iterable[Effort]) -> N
         await client.close()
 
 
-def _github(folder: Path, env: Environment) -> Iterator[Diagnosis]:
+def _check_github(folder: Path, env: Environment) -> Iterator[Diagnosis]:
     if not env.github_token:
         yield "missing", "GITHUB_TOKEN is not set. `review --pr` needs it to post, and for a private repository."
         return

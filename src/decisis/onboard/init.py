@@ -1,4 +1,4 @@
-"""The `init` command."""
+"""The `init` command: writes the workflow, and adds the MCP server and the hooks that the user chooses."""
 
 import json
 import os
@@ -23,24 +23,26 @@ _REFERENCE = re.compile(r"[\w.-]+(/[\w.-]+)+@[\w./+-]+", re.ASCII)
 def init_command(folder: Path, reference: str | None, chosen: Mapping[str, bool], *, force: bool) -> str:
     """Returns what was written, and what is left for the user to do."""
     root = find_clone(folder).folder
-    asks = not any(chosen.values()) and sys.stdin.isatty() and sys.stdout.isatty()
-    wanted = [name for name, each in INTEGRATIONS.items() if chosen[name] or (asks and _is_wanted(each, root))]
+    is_interactive = not any(chosen.values()) and sys.stdin.isatty() and sys.stdout.isatty()
+    wanted = [
+        name for name, each in INTEGRATIONS.items() if chosen[name] or (is_interactive and _is_wanted(each, root))
+    ]
     edits = {name: text for name in wanted if (text := INTEGRATIONS[name].edited(root))}
-    targets = {name: _real(root, INTEGRATIONS[name].path) for name in edits}
+    targets = {name: _write_target(root, INTEGRATIONS[name].path) for name in edits}
     # Someone who comes back for a hook may have edited the workflow since.
     keeps_workflow = wanted and (root / WORKFLOW).exists() and not (force or reference)
-    said = [] if keeps_workflow else [_write_workflow(folder, reference, force=force)]
-    if not (wanted or asks):
-        said.append("For an MCP server and hooks, run `decisis init` with --mcp, --pre-commit or --claude-hook.")
+    messages = [] if keeps_workflow else [_write_workflow(folder, reference, force=force)]
+    if not (wanted or is_interactive):
+        messages.append("For an MCP server and hooks, run `decisis init` with --mcp, --pre-commit or --claude-hook.")
     for name, text in edits.items():
         targets[name].parent.mkdir(parents=True, exist_ok=True)
         targets[name].write_text(text, "utf-8", newline="")
-        said.append(f"Added decisis to {INTEGRATIONS[name].path}. {INTEGRATIONS[name].next_step}".strip())
-    return "\n".join(said) or "That is set up already."
+        messages.append(f"Added decisis to {INTEGRATIONS[name].path}. {INTEGRATIONS[name].next_step}".strip())
+    return "\n".join(messages) or "That is set up already."
 
 
-def _real(root: Path, path: str) -> Path:
-    """Where a write to `path` goes, with its links followed."""
+def _write_target(root: Path, path: str) -> Path:
+    """Resolves the links in `path`, and refuses a target outside the work tree."""
     real = Path(os.path.realpath(root / path))
     if not real.is_relative_to(root.resolve()) or real.is_relative_to(root.resolve() / ".git"):
         raise UsageError(f"{path} leads through a link out of the repository, so nothing was written. Edit it by hand.")
@@ -58,7 +60,7 @@ def _write_workflow(folder: Path, reference: str | None, *, force: bool) -> str:
     if reference is not None and not _REFERENCE.fullmatch(reference):
         raise UsageError(f"`{reference}` does not name an action. Give it as owner/repo@ref.")
     git = find_clone(folder)
-    target = _real(git.folder, WORKFLOW)
+    target = _write_target(git.folder, WORKFLOW)
     text = Path(__file__).with_name("workflow.yml").read_text("utf-8").replace(_PLACEHOLDER, reference or _PLACEHOLDER)
     if (branch := _default_branch(git)) != "main":
         text = text.replace("branches: [main]", f"branches: [{json.dumps(branch)}]")

@@ -72,7 +72,8 @@ def _with_last_repo(text: str) -> str:
         end = repos.value[-1].end_mark.index
         return f"{text[:end]}, {json.dumps(yaml.safe_load(_PRE_COMMIT)[0])}{text[end:]}"
     lines, last = text.split("\n"), repos.end_mark.line
-    while lines[last - 1].startswith("#") or not lines[last - 1].strip():  # These belong to what follows.
+    # Comments and blank lines belong to the next key.
+    while lines[last - 1].startswith("#") or not lines[last - 1].strip():
         last -= 1
     dash = re.compile(r"(?m)^ *(?=-)").search(text, text.rfind("\n", 0, repos.start_mark.index) + 1)
     return "\n".join([*lines[:last], indent(_PRE_COMMIT.rstrip(), dash[0] if dash else ""), *lines[last:]])
@@ -82,11 +83,11 @@ def _with_last_repo(text: str) -> str:
 class Integration:
     question: str
     path: str
-    add: Callable[[str], str | None]
+    add: Callable[[str], str | None]  # Returns the file's text with decisis added, or None if it is there already.
     next_step: str = ""
 
     def edited(self, root: Path) -> str | None:
-        """The file's new text, with the line ends that it has, or None if there is nothing to add."""
+        """Returns the file's new text, with the line ends that it had, or None if there is nothing to add."""
         file = root / self.path
         try:
             saved = file.read_bytes().decode() if file.exists() else ""

@@ -1,1 +1,1 @@
-"""A report as text, Markdown, SARIF and rdjson."""
+"""Shows a report: in a terminal, as Markdown, and in the formats that other programs read."""

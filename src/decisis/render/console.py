@@ -65,11 +65,11 @@ class Console:
 
     @contextmanager
     def progress(self) -> Iterator[Callable[[Step], None]]:
-        """A lane for each role on a terminal, a line for each step elsewhere."""
+        """Yields a function that shows a step: as a live row for each role on a terminal, else as a line."""
         if not self._live:
             yield lambda step: self.say(f"{step.role}: {self._brief(step.detail)}", "dim")
             return
-        with _lanes(self._err) as show:
+        with _live_table(self._err) as show:
             yield lambda step: show(replace(step, detail=self._brief(step.detail)))
 
     def _brief(self, text: str) -> str:
@@ -77,7 +77,7 @@ class Console:
 
 
 @contextmanager
-def _lanes(console: rich.console.Console) -> Iterator[Callable[[Step], None]]:
+def _live_table(console: rich.console.Console) -> Iterator[Callable[[Step], None]]:
     latest: dict[str, Step] = {}
     spinner = Spinner("dots", style="cyan")
     marks: dict[str, RenderableType] = {"done": Text("✓", "green"), "failed": Text("✗", "red")}

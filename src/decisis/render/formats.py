@@ -9,14 +9,14 @@ from decisis.render.sanitise import printable
 
 Json = dict[str, Any]
 
-LEVELS = {"blocker": "error", "important": "warning", "nit": "note"}
+_SARIF_LEVELS = {"blocker": "error", "important": "warning", "nit": "note"}
+_RDJSON_LEVELS = {"blocker": "ERROR", "important": "WARNING", "nit": "INFO"}
+_ANNOTATION_LEVELS = {"blocker": "error", "important": "warning", "nit": "notice"}
 _RULES = {
     "correctness": "The change gives a wrong result for some input.",
     "performance": "The change makes something run more often, or grow.",
     "contract": "The change breaks a caller, a convention or a written promise.",
 }
-
-_LEVELS = {"blocker": "error", "important": "warning", "nit": "notice"}
 
 
 def sarif(report: Report) -> Json:
@@ -37,20 +37,20 @@ def sarif(report: Report) -> Json:
     run = {
         "tool": {"driver": {"name": "decisis", "rules": rules}},
         "invocations": [invocation],
-        "results": [_result(concern) for concern in report.concerns],
+        "results": [_sarif_result(concern) for concern in report.concerns],
         "properties": {"outcome": report.outcome, "mode": report.mode},
     }
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
-def _result(concern: Concern) -> Json:
+def _sarif_result(concern: Concern) -> Json:
     location = {
         "artifactLocation": {"uri": quote(concern.path)},
         "region": {"startLine": concern.start_line, "endLine": concern.end_line},
     }
     return {
         "ruleId": concern.lenses[0],
-        "level": LEVELS[concern.severity],
+        "level": _SARIF_LEVELS[concern.severity],
         "message": {"text": phrases.plain_message(concern)},
         "locations": [{"physicalLocation": location}],
         "partialFingerprints": {"decisis/v1": concern.id},
@@ -68,25 +68,28 @@ def _diagnostic(concern: Concern) -> Json:
     return {
         "message": sanitise.prose(phrases.plain_message(concern)),  # reviewdog posts it as a comment.
         "location": {"path": concern.path, "range": lines},
-        "severity": {"blocker": "ERROR", "important": "WARNING", "nit": "INFO"}[concern.severity],
+        "severity": _RDJSON_LEVELS[concern.severity],
         "code": {"value": concern.lenses[0]},
         "suggestions": [{"range": lines, "text": concern.suggestion}] if concern.committable else [],
     }
 
 
 def command(name: str, message: str, **properties: object) -> str:
-    listed = ",".join(f"{key}={_property(str(value))}" for key, value in properties.items())
-    return f"::{name}{' ' if listed else ''}{listed}::{_data(message)}"
+    """Formats a workflow command for the Actions runner, such as `::error title=x::message`."""
+    listed = ",".join(f"{key}={_escape_property(str(value))}" for key, value in properties.items())
+    return f"::{name}{' ' if listed else ''}{listed}::{_escape_message(message)}"
 
 
 def annotation(concern: Concern) -> str:
     where = {"file": concern.path, "line": concern.start_line, "endLine": concern.end_line}
-    return command(_LEVELS[concern.severity], phrases.plain_message(concern)[:4000], **where, title="decisis")
+    return command(
+        _ANNOTATION_LEVELS[concern.severity], phrases.plain_message(concern)[:4000], **where, title="decisis"
+    )
 
 
-def _data(text: str) -> str:
+def _escape_message(text: str) -> str:
     return printable(text).replace("##[", "## [").replace("%", "%25").replace("\n", "%0A")
 
 
-def _property(text: str) -> str:
-    return _data(text).replace(":", "%3A").replace(",", "%2C")
+def _escape_property(text: str) -> str:
+    return _escape_message(text).replace(":", "%3A").replace(",", "%2C")

@@ -1,6 +1,6 @@
-"""A report as GitHub shows it. All text that decisis did not write itself passes through `inert`."""
+"""A report as Markdown for GitHub. All text that decisis did not write itself passes through `sanitise`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -12,10 +12,13 @@ _PROSE_CHARACTERS = 6_000
 _LISTED_FILES = 100
 _LISTED_NOTES = 20
 _NOTE_CHARACTERS = 500
+_CUT_NOTE_CHARACTERS = 200  # Kept free for the sentence that says how much was cut.
 
 
 @dataclass(frozen=True, slots=True)
 class Links:
+    """Makes links to lines of code. Without the repository's URL, they are plain code spans."""
+
     repo_url: str | None = None
 
     def to(self, label: str, commit: str, path: str, line: int) -> str:
@@ -42,43 +45,56 @@ def review_body(report: Report, inline: int) -> str:
 def summary(
     report: Report, links: Links, *, job: str = "", inline: Collection[str] = (), limit: int = 1_000_000
 ) -> str:
-    """Within `limit` characters. The least severe entries shrink to one line first, and then go."""
+    """Writes the summary within `limit` characters. `inline` holds the ids of the concerns that have a thread."""
     name = f"decisis {sanitise.code_span(job)}" if job else "decisis"
     head = [f"### {name} · {phrases.headline(report)}", *_quoted(report.reasons)]
     fixed = [f"Fixed: {concern.title}" for concern in report.dropped_as("fixed")]
     left_out = sanitise.inline(phrases.files_left_out(report))
     foot = [left_out, *_quoted(fixed), *_quoted(report.notices), f"<sub>{sanitise.inline(_footer(report))}</sub>"]
-    entries = [*report.concerns, *report.questions, *report.dropped_as("pre-existing")]
-    room = limit - sum(len(part) + 2 for part in (*head, *foot)) - 200
-    shown: list[str] = []
-    for concern in entries:
-        line = _line(concern, report, links)
-        if len(line) + 2 > room:
-            break
-        shown.append(line)
-        room -= len(line) + 2
+    concerns = [*report.concerns, *report.questions, *report.dropped_as("pre-existing")]
+
+    # The room goes first to one line for each concern, then to the list of unread files, then to the full texts.
+    room = limit - _length((*head, *foot)) - _CUT_NOTE_CHARACTERS
+    entries = _first_that_fit((_line(concern, report, links) for concern in concerns), room)
+    room -= _length(entries)
     files = _files(report)
-    if len(files) <= room // 2 or (not entries and len(files) <= room):
+    if len(files) <= room // 2 or (not concerns and len(files) <= room):
         foot.insert(1, files)
         room -= len(files)
-    cut = len(entries) - len(shown)
-    for index, concern in enumerate(entries[: len(shown)]):
-        if concern.id not in inline and not concern.said_at:
-            text = _in_full(concern, report, links)
-            if cut or len(text) + 2 > room:
-                cut += 1
-                continue
-            shown[index] += f"\n\n{text}"
-            room -= len(text) + 2
+    cut = len(concerns) - len(entries)
+    for index, concern in enumerate(concerns[: len(entries)]):
+        if concern.id in inline or concern.said_at:
+            continue
+        text = _in_full(concern, report, links)
+        if cut or _length([text]) > room:
+            cut += 1
+        else:
+            entries[index] += f"\n\n{text}"
+            room -= _length([text])
     if cut:
-        shown.append(
+        entries.append(
             f"_{counted(cut, 'concern')} had to be cut for length. The job summary and the JSON report have all._"
         )
-    return "\n\n".join(filter(None, (*head, *shown, *foot)))
+    return "\n\n".join(filter(None, (*head, *entries, *foot)))
+
+
+def _length(paragraphs: Iterable[str]) -> int:
+    """Counts the characters of paragraphs, with the blank line after each."""
+    return sum(len(paragraph) + 2 for paragraph in paragraphs)
+
+
+def _first_that_fit(paragraphs: Iterable[str], room: int) -> list[str]:
+    kept = []
+    for paragraph in paragraphs:
+        room -= _length([paragraph])
+        if room < 0:
+            break
+        kept.append(paragraph)
+    return kept
 
 
 def _footer(report: Report) -> str:
-    return " · ".join(filter(None, (*phrases.footer(report), phrases.left_out(report))))
+    return " · ".join(filter(None, (*phrases.footer(report), phrases.concerns_left_out(report))))
 
 
 def _quoted(notes: Sequence[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The sentences that every format shares, so that none can read cleaner than another."""
+"""The sentences that all formats share, so that no format makes a review sound better than another does."""
 
 from collections import Counter
 
@@ -16,7 +16,7 @@ _WHY_DROPPED: dict[str, str] = {
     "unlocated": "discarded as malformed or misquoted",
 }
 _BY_ATTRIBUTE = "mark it `-linguist-generated -linguist-vendored` in the base branch's `.gitattributes`"
-_TO_HAVE_READ = {  # By words in the reason why a file is left out.
+_TO_HAVE_READ = {  # Maps a word in the reason why a file is left out to the way to have it read.
     "`ignore`": "take it out of `ignore`",
     **dict.fromkeys(("lock", "generated", "vendored"), _BY_ATTRIBUTE),
     NOT_COVERED: "review with a model",
@@ -61,7 +61,7 @@ def _files_were(number: int) -> str:
 
 
 def files_left_out(report: Report) -> str:
-    """How many and why, and how to have them read."""
+    """Says how many files were ignored and why, and how to have them read."""
     tally = Counter(file.reason or "" for file in report.files if file.status == "ignored")
     if not tally:
         return ""
@@ -97,7 +97,7 @@ def cost(usage: Usage) -> str:
     return f"{dollars}, {counted(usage.requests, 'request')}, {cached:.0%} of input from cache"
 
 
-def left_out(report: Report) -> str:
+def concerns_left_out(report: Report) -> str:
     def why(concern: Concern) -> str:
         return _WHY_DROPPED.get(concern.why_dropped, "withdrawn" if concern.closed_at else "below `min_severity`")
 
@@ -119,7 +119,7 @@ def place(concern: Concern) -> str:
 
 
 def origin(concern: Concern) -> list[str]:
-    """Who raised a concern, on what grounds, and how far it was checked."""
+    """Returns labels that say who raised a concern, on what grounds, and how far it was checked."""
     labels = [", ".join(concern.lenses)]
     if concern.source == "check":
         labels.append("static check")

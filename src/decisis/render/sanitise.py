@@ -1,4 +1,4 @@
-"""Makes untrusted text safe to show. It cannot mention, link, embed, command or hide anything."""
+"""Makes untrusted text safe to show, so that it cannot mention, link, embed, command or hide anything."""
 
 import json
 import re
@@ -19,17 +19,17 @@ _LANGUAGES = {"python", "py", "go", "js", "javascript", "ts", "typescript", "jso
 
 
 def printable(text: str) -> str:
-    """Without the characters that steer a terminal or reorder what a reader sees."""
+    """Replaces the characters that control a terminal or reorder what a reader sees."""
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def log_safe(text: str) -> str:
-    """For the log of a CI job, where a line can be a command to the runner."""
+    """Defuses what the Actions runner would take for a command in a job's log."""
     return re.sub(r"(?m)^(\s*:)(?=:)", r"\1 ", printable(text)).replace("##[", "## [")
 
 
 def log_safe_json(value: object, indent: int | None = None) -> str:
-    """JSON that reads back the same, but holds no command to the runner."""
+    """Returns JSON that parses to the same value, but holds no command to the runner."""
     return json.dumps(value, indent=indent).replace("##[", r"#\u0023[")
 
 
@@ -46,17 +46,18 @@ def code_block(code: str, info: str = "") -> str:
 
 
 def survives_fencing(code: str) -> bool:
+    """Tells whether `code_block` would show the code unchanged."""
     return _unmarked(printable(code)) == code
 
 
 def inline(text: str) -> str:
-    """One line of Markdown, of which only code spans and emphasis stay live."""
+    """Reduces text to one line of Markdown, in which only code spans and emphasis still work."""
     [paragraph] = _parser().parseInline(" ".join(printable(text).split()))
     return _line(paragraph.children or ())
 
 
 def prose(text: str) -> str:
-    """Markdown, reduced to paragraphs, flat lists and code."""
+    """Reduces Markdown to paragraphs, flat lists and code."""
     blocks, bullet = [], ""
     for token in _parser().parse(printable(text)):
         if token.type == "list_item_open":
@@ -91,7 +92,7 @@ def _line(tokens: Iterable[Token]) -> str:
         else:
             parts.append(token.markup)
     line = ""
-    for part in parts:  # Two code spans that touch would merge their backticks and open both up.
+    for part in parts:  # Adjacent code spans would merge their backticks, and their content would become Markdown.
         line += f" {part}" if line.endswith("`") and part.startswith("`") else part
     return _BLOCK_START.sub(_BREAK, line.strip())
 
@@ -103,6 +104,7 @@ def _escaped(text: str) -> str:
 
 
 def _unmarked(code: str) -> str:
+    """Breaks anything that looks like one of the bot's hidden markers."""
     return code.replace("<!-- decisis:", f"<!--{_BREAK} decisis:")
 
 

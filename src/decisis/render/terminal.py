@@ -29,15 +29,19 @@ def terminal_report(report: Report) -> Group:
     parts += [indented(styled(f"{f.status}: {f.path} ({f.reason})", "dim")) for f in unread[:_LISTED_FILES]]
     if len(unread) > _LISTED_FILES:
         parts.append(indented(styled(f"and {len(unread) - _LISTED_FILES} more; see `--format json`", "dim")))
-    lines = (" · ".join(phrases.footer(report)), phrases.left_out(report))
+    lines = (" · ".join(phrases.footer(report)), phrases.concerns_left_out(report))
     return Group(*parts, *(styled(line, "dim") for line in lines if line))
 
 
 def styled(text: str, style: str = "") -> Text:
-    """Text that is never read as markup, with its code spans coloured."""
+    """Returns text that is never read as rich's markup, with its code spans coloured."""
     result = Text(log_safe(text), style)
     result.highlight_regex(re.compile(r"`[^`\n]+`"), "cyan")
     return result
+
+
+def indented(text: Text, depth: int = 1) -> RenderableType:
+    return Padding(text, (0, 0, 0, 2 * depth), expand=False)
 
 
 def _concern(concern: Concern) -> Iterator[RenderableType]:
@@ -65,7 +69,3 @@ def _origin(concern: Concern) -> Text:
 
 def _code(gutter: str, line: str, style: str = "") -> RenderableType:
     return indented(Text.assemble((gutter, "dim"), (log_safe(line), style)))
-
-
-def indented(text: Text, depth: int = 1) -> RenderableType:
-    return Padding(text, (0, 0, 0, 2 * depth), expand=False)

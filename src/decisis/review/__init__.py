@@ -1,1 +1,1 @@
-"""The review pipeline."""
+"""Reviews a change, wherever it comes from. Start reading at pipeline.py."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Literal
 
 from decisis.analysis.result import CheckResult
-from decisis.models import DISPROVED, Concern, FileStatus, Severity, State, most_severe, provisional_id, reaches
+from decisis.models import DISPROVED, Concern, FileStatus, Severity, State, is_at_least, most_severe, provisional_id
 from decisis.review.carry import EarlierConcern
 from decisis.review.duplicates import ReportMatches, limit_rule_matches, match_reports, merge_duplicate
 
@@ -92,7 +92,7 @@ def to_judge_again(concerns: Sequence[Concern], shown_from: Severity, is_full_re
             return is_full_review or concern.may_be_fixed or concern.verdict == "unverified"
         return concern.state == "dismissed" and concern.may_be_fixed
 
-    return [c for c in concerns if c.source == "model" and reaches(c.severity, shown_from) and is_due(c)]
+    return [c for c in concerns if c.source == "model" and is_at_least(c.severity, shown_from) and is_due(c)]
 
 
 def after_verdicts(concerns: Sequence[Concern], judged: Sequence[Concern], head: str) -> list[Concern]:
@@ -158,7 +158,7 @@ def after_deduplication(
 
 def after_reporting(concern: Concern, shown_from: Severity) -> Concern:
     """Opens a new concern if it is valid and severe enough to be shown."""
-    return after(concern, "report") if _is_valid(concern) and reaches(concern.severity, shown_from) else concern
+    return after(concern, "report") if _is_valid(concern) and is_at_least(concern.severity, shown_from) else concern
 
 
 def merge_stored(in_summary: Concern, in_thread: Concern, head: str) -> Concern:

@@ -19,7 +19,7 @@ from decisis.models import (
     Severity,
     StopReason,
     Usage,
-    reaches,
+    is_at_least,
 )
 from decisis.review.chunks import ChunkResult
 from decisis.review.delta import left_out_digest
@@ -206,7 +206,7 @@ def _with_ranked_concerns(
     """Sorts concerns into reported ones, questions and dropped ones. Those closed at an earlier commit are left out."""
     groups: dict[str, list[Concern]] = {"concerns": [], "questions": [], "dropped": []}
     for concern in sorted((after_reporting(concern, shown_from) for concern in concerns), key=_order):
-        if concern.is_open and reaches(concern.severity, shown_from):
+        if concern.is_open and is_at_least(concern.severity, shown_from):
             groups["questions" if concern.verdict == "unsure" else "concerns"].append(concern)
         elif concern.closed_at == report.head or not concern.is_closed:
             groups["dropped"].append(concern)

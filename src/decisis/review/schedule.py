@@ -15,7 +15,7 @@ from decisis.git.change import FileChange
 from decisis.knowledge.load import Knowledge
 from decisis.llm.budget import SMALLEST_TURN_TOKENS, Budget, Forecast
 from decisis.llm.question import Result
-from decisis.models import LENSES, Concern, StopReason, Usage, reaches
+from decisis.models import LENSES, Concern, StopReason, Usage, is_at_least
 from decisis.review import lifecycle
 from decisis.review.chunks import Chunk, ChunkResult, prepare_chunk, split_into_chunks, system_texts
 from decisis.review.duplicates import without_copies
@@ -130,7 +130,9 @@ class _Scheduler:
         skills = {name for reviewer in reviewers for name in reviewer.skills} | chunk.toolbox.loaded_skills
 
         raised = without_copies([concern for reviewer in reviewers for concern in reviewer.concerns])
-        to_verify = [concern for concern in raised if config.verify and reaches(concern.severity, config.shown_from)]
+        to_verify = [
+            concern for concern in raised if config.verify and is_at_least(concern.severity, config.shown_from)
+        ]
         if not (to_verify or to_rejudge):
             return ChunkResult(chunk.paths, raised, results=results, skills=skills)
 
