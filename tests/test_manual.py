@@ -31,12 +31,12 @@ def test_every_setting_is_listed_with_its_default():
 def test_every_input_and_output_of_the_action_is_listed():
     action = yaml.safe_load((ROOT / "action.yml").read_text())
 
-    assert table("action.md", "Input").keys() == action["inputs"].keys()
-    assert table("action.md", "Output").keys() == action["outputs"].keys()
+    assert table("reference.md", "Input").keys() == action["inputs"].keys()
+    assert table("reference.md", "Output").keys() == action["outputs"].keys()
 
 
 def test_every_command_is_listed_with_its_flags():
-    rows = table("cli.md", "Command")
+    rows = table("reference.md", "Command")
     listed = {re.sub(r" [\[A-Z].*", "", name): set(re.findall(r"`(--[\w-]+)", row[-1])) for name, row in rows.items()}
 
     assert listed == {name.removesuffix(" run"): flags for name, flags in commands().items()}
@@ -49,6 +49,13 @@ def test_the_schema_is_current_and_judges_as_decisis_does():
     assert SCHEMA.read_text() == config_schema()
     assert validator.is_valid(yaml.safe_load(example)) and validator.is_valid({"ignore": "docs/"})
     assert not any(map(validator.is_valid, ({"ignroe": []}, {"effort": "huge"}, {"roles": {"critic": {}}})))
+
+
+def test_every_page_that_a_message_names_exists():
+    sources = [ROOT / "action.yml", *(ROOT / "src").rglob("*.py")]
+    named = {page for source in sources for page in re.findall(r"[Ss]ee [^\n]*?(docs/[\w-]+\.md)", source.read_text())}
+
+    assert named and all((ROOT / page).exists() for page in named), named
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
