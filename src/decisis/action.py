@@ -82,8 +82,10 @@ def _review_or_answer(
     findings = read_findings(folder / line.strip() for line in lines if line.strip())
     withheld = _why_secrets_are_withheld(activity.event, pull, context.env)
     context = replace(context, env=replace(context.env, secrets_withheld=withheld))
-    # Where secrets are withheld the token is read-only too, so the review goes only to the job's summary and log.
-    options = ReviewOptions(post=not withheld or context.env.has_model, automatic=automatic, findings=findings)
+    # Where secrets are withheld the token is read-only too, so the review goes only to the job's summary and log. If a
+    # key has arrived all the same, the repository has chosen to trust such runs.
+    can_post = not withheld or context.env.has_model
+    options = ReviewOptions(post=can_post, automatic=automatic, findings=findings)
     if activity.comment and not options.post:
         return CommentResult(f"{withheld} Give commands in its conversation, not in a review thread.")
     remote = open_remote(context.env, folder, github.slug, pull.clone_url)
@@ -119,11 +121,11 @@ def _learn_from_branch(activity: Activity, folder: Path, context: Context) -> Le
     from decisis.learn.command import learn_from_branch
 
     env = context.env
-    by_dependabot = activity.pushed and env.variables.get("GITHUB_ACTOR") == _DEPENDABOT
+    by_dependabot = activity.push_range and env.variables.get("GITHUB_ACTOR") == _DEPENDABOT
     withheld = "Dependabot's runs get no secrets."
     if by_dependabot and not replace(env, secrets_withheld=withheld).has_model:
         return Learning("skipped", [f"{withheld} The schedule will catch up."])
-    return learn_from_branch(activity.pushed, connect(env, repository_slug(folder, env)), folder, context)
+    return learn_from_branch(activity.push_range, connect(env, repository_slug(folder, env)), folder, context)
 
 
 def _why_secrets_are_withheld(event: str, pull: PullRequest, env: Environment) -> str:

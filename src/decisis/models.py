@@ -227,7 +227,7 @@ class Report(Frozen):
     findings: tuple[Finding, ...] = ()  # Other tools' findings on the change. They are not posted again.
     notices: tuple[str, ...] = ()
     settings: str = ""  # Config.digest
-    reading: LastReviewed | None = None  # None makes the next review read the whole change.
+    reading: LastReviewed | None = None  # What was last reviewed. If None, the next review reads everything.
     over_budget: bool = False  # Partial for no other reason than `budget_usd` or `max_turns`.
 
     # These are for decisis itself, and are not in the JSON.

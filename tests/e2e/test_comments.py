@@ -133,6 +133,13 @@ def test_pausing_does_not_clear_an_open_concern(action, say, pull, thread):
     assert action(pull, fail_on="blocker").code == 1
 
 
+def test_a_pause_holds_when_the_threads_cannot_be_read(action, say, hub, pull, thread):
+    say("/decisis pause")
+    hub.fail("POST", "/graphql", times=99)
+
+    assert "paused" in action(pull).summary
+
+
 def test_a_reply_is_answered_from_the_code(action, say, model, pull, thread):
     pull.reply("mallory", thread, "STRANGER")
     answer = call("submit_reply", text="It is, @bob.", evidence=[CALLER], withdraw=False)

@@ -110,6 +110,19 @@ def test_an_edit_beside_a_withdrawn_concern_is_no_fix(team, action, model):
     assert kinds(team.learn(withdrawn)) == ["ignored"]
 
 
+def test_the_judge_sees_the_fix_behind_a_withdrawn_concern_and_every_comment(team, action, model, monkeypatch):
+    pull, comment = flagged(team, action, model)
+    model.script("responder", call("submit_reply", text="You are right.", evidence=[], withdraw=True))
+    action.on(*pull.comment_event(pull.reply("maria", comment, "It is local time on purpose.")))
+    for text in ("Import UTC.", "And use it."):
+        team.comment(pull, "maria", "billing/a.py", text)
+    team.push(pull, {"billing/a.py": module(AWARE)})
+    monkeypatch.setattr("decisis.learn.judge._MAX_DISCUSSIONS", 2)
+
+    assert kinds(team.learn(pull)) == ["rejected", "miss", "miss"]
+    assert [AWARE in request.text for request in model.of("judge")] == [True, True]
+
+
 def test_only_a_maintainers_thumb_counts(team, action, model):
     for login, thumb, expected in (
         ("stranger", "+1", ("ignored", False)),

@@ -18,10 +18,10 @@ from decisis.models import Comment
 class Activity:
     """What an event asks for. The task `either` learns from a merged pull request, and reviews any other."""
 
-    task: Literal["review", "learn", "either", "nothing"]
+    task: Literal["review", "comment", "learn", "either", "nothing"]
     event: str
     pull: str | None = None  # A number or a URL.
-    pushed: tuple[str | None, str] | None = None  # The branch's tip before and after.
+    push_range: tuple[str | None, str] | None = None  # The branch's tip before and after.
     comment: Comment | None = None  # The comment that started the run.
 
 
@@ -45,7 +45,7 @@ def _choose_activity(event: str, payload: Mapping[str, Any], inputs: Mapping[str
     if event == "push" and (after := _commit(payload.get("after"))):
         default = (payload.get("repository") or {}).get("default_branch")
         if payload.get("ref") == f"refs/heads/{default}":
-            return Activity("learn", event, pushed=(_commit(payload.get("before")), after))
+            return Activity("learn", event, push_range=(_commit(payload.get("before")), after))
     if event == "workflow_dispatch":
         typed = {name: str(value).strip() for name, value in (payload.get("inputs") or {}).items() if value}
         return _from_dispatch({**typed, **inputs})
@@ -61,7 +61,7 @@ def _from_comment(event: str, payload: Mapping[str, Any]) -> Activity:
     # If decisis posts with a person's token, only the marker tells its comments from that person's.
     by_person = not comment.by_bot and not comment.body.startswith(MARKER_START)
     if by_person and (comment.reply_to or is_command(comment.body)):
-        return Activity("review", event, str(number), comment=comment)
+        return Activity("comment", event, str(number), comment=comment)
     return Activity("nothing", event)
 
 

@@ -31,7 +31,7 @@ _NO_STATE_KEY = (
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ReviewOptions:
     post: bool
-    automatic: bool = False  # A push started the review, so drafts, the skip label and a pause apply.
+    automatic: bool = False  # A `pull_request` event started it, so drafts, the skip label and a pause apply.
     by_comment: bool = False
     full: bool = False  # Reads the whole change, even what was reviewed before.
     focus: str = ""
@@ -39,9 +39,9 @@ class ReviewOptions:
 
 
 def review_pull(pull: PullRequest, github: GitHub, remote: Remote, context: Context, options: ReviewOptions) -> Report:
-    """Continues from the state on the pull request, unless a person asked for a review that is only printed."""
-    continues = options.post or options.automatic
-    state = read_pull_state(pull, github, context) if continues else _blank_state(pull, context)
+    """Builds on the earlier runs, except in a review that a person asked for and that is only printed."""
+    uses_stored_state = options.post or options.automatic
+    state = read_pull_state(pull, github, context) if uses_stored_state else _blank_state(pull, context)
     if options.by_comment:
         state = state.of_the_reviewing_job()
     try:

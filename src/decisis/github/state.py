@@ -203,7 +203,8 @@ class PullState:
 def read_state(blank: PullState, github: GitHub) -> PullState:
     """Fills in a state that so far names only the pull request, the job and the signer."""
     comments = sorted(github.discussion(blank.pull.number), key=lambda comment: comment.at)
-    state = replace(blank, comments=comments, summaries=_find_summaries(comments, blank.signer))
+    summaries = _find_summaries(comments, blank.signer)
+    state = replace(blank, comments=comments, summaries=summaries, is_paused=_is_paused(comments, github))
     first_comments = (comment for comment in comments if comment.is_own and comment.anchor and not comment.reply_to)
     marked = [
         BotThread(comment, stored.job, stored.concern, thread=None)
@@ -211,8 +212,7 @@ def read_state(blank: PullState, github: GitHub) -> PullState:
         if (stored := markers.read_concern(comment.body))
     ]
     try:
-        threads = _with_resolutions(marked, github, blank.pull)
-        return replace(state, threads=threads, is_paused=_is_paused(comments, github))
+        return replace(state, threads=_with_resolutions(marked, github, blank.pull))
     except DecisisError as error:
         notice = f"Resolved threads could not be told from open ones, so all count as open. {error}"
         return replace(state, threads=[each for each in marked if each.concern.is_open], notices=[notice])

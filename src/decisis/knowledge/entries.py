@@ -7,7 +7,8 @@ from decisis.models import Frozen, Lens
 Action = Literal["add", "amend", "merge", "retire", "exception", "decision"]
 # `unconfirmed` is a maintainer's instruction that failed its replay.
 Status = Literal["unproven", "passed", "failed", "unconfirmed", "not-replayed", "duplicate", "stale"]
-# The first three states are the stages of learning from a merge. The others track the delivery of its lessons.
+# The first three states are the stages of learning from a merge. `proposed` means that the learner is done, perhaps
+# with no lesson, and that nothing is on GitHub yet. The other states track the delivery of the lessons.
 State = Literal["collected", "judged", "proposed", "held", "waiting", "open", "merged", "declined"]
 Event = Literal["judge", "propose", "hold", "queue", "offer", "drop", "merge", "decline"]
 
@@ -83,7 +84,7 @@ class Edit(Frozen):
     examples: str = ""  # The text for examples.yml.
 
 
-class Check(Frozen):
+class ProofRow(Frozen):
     """One row of a proof."""
 
     question: str
@@ -96,7 +97,7 @@ class Proposal(Frozen):
     signal: int | None = None  # An index into the entry's signals.
     pattern: str = ""  # A regex that finds other changes which may hold the same mistake.
     status: Status = "unproven"
-    proof: tuple[Check, ...] = ()
+    proof: tuple[ProofRow, ...] = ()
 
     @property
     def is_offered(self) -> bool:

@@ -44,7 +44,7 @@ def learn_command(
 def learn_from_pull(
     pull: PullRequest, github: GitHub, folder: Path, context: Context, *, dry_run: bool = False
 ) -> Learning:
-    """Learns from one pull request: the one whose merge started the Action, or the one named by `--pr`."""
+    """Learns from the pull request that `--pr` or `workflow_dispatch` names. A merge goes to `learn_from_branch`."""
     if not pull.merged_at:
         return Learning("skipped", [f"Pull request {pull.number} is not merged, so it teaches nothing."])
     if not is_by_a_person(pull):

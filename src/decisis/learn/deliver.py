@@ -126,14 +126,14 @@ class Delivery:
 
     def _open_or_update(self, branch: str, entries: Sequence[Entry]) -> None:
         project, tip = self.project, self._tip()
-        pushed = project.remote.fetch_branch(branch)
-        if pushed is None and entries[0].pushed:  # Someone has deleted the branch.
+        branch_tip = project.remote.fetch_branch(branch)
+        if branch_tip is None and entries[0].pushed:  # Someone has deleted the branch.
             return self._record(branch, "decline" if self._build_commit(tip, entries) else "merge")
-        commit = self._build_commit(tip, entries) if pushed is None or self._is_outdated(pushed, tip) else None
-        if pushed is None and commit is None:  # The default branch has the lessons already.
+        commit = self._build_commit(tip, entries) if branch_tip is None or self._is_outdated(branch_tip, tip) else None
+        if branch_tip is None and commit is None:  # The default branch has the lessons already.
             return self._record(branch, "merge")
         title, body = pull_text.title(entries), pull_text.body(entries)
-        wanted = BotPull(branch=branch, base=project.branch, title=title, body=body, commit=commit, replaces=pushed)
+        wanted = BotPull(branch=branch, base=project.branch, title=title, body=body, commit=commit, replaces=branch_tip)
         try:
             opened = open_bot_pull(wanted, project.remote, project.github, project.url)
         except PullsNotAllowedError as error:

@@ -1,6 +1,6 @@
 """Decides what became of each review comment: fixed, rejected, ignored, or a defect that decisis missed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -16,18 +16,18 @@ _MAX_DISCUSSIONS = 60
 _MAX_DIFFS = 6
 
 
-class Finding(Answer):
+class CommentOutcome(Answer):
     id: str
     reason: str = ""
     path: str | None = Field(default=None, description="For a miss whose comment has no path: the file at fault.")
     result: Annotated[Literal["fixed", "rejected", "ignored", "miss", "nothing"], AnyCase]
 
 
-class Findings(Answer):
-    findings: list[Finding]
+class CommentOutcomes(Answer):
+    findings: list[CommentOutcome]
 
 
-SUBMIT_FINDINGS = ToolSpec("submit_findings", "Submit what became of every comment.", Findings, True)
+SUBMIT_FINDINGS = ToolSpec("submit_findings", "Submit what became of every comment.", CommentOutcomes, True)
 
 
 async def judge(
@@ -35,23 +35,40 @@ async def judge(
 ) -> list[Signal]:
     """Asks a model about the comments that were followed by a change or a reply. The others need no judging."""
     discussions = [discussion for discussion in discussions if not is_ignored(discussion.signal.path)]
-    unclear = [discussion for discussion in discussions if discussion.later or discussion.replies][:_MAX_DISCUSSIONS]
-    asked = {f"t{number}": discussion for number, discussion in enumerate(unclear, 1)}
+    unclear = [discussion for discussion in discussions if discussion.later or discussion.replies]
     settled = [discussion.signal for discussion in discussions if discussion.is_own and discussion not in unclear]
-    if not asked:
-        return settled
+    judged = [signal for batch in _batches(unclear) for signal in await _judge_batch(batch, calls, is_ignored)]
+    return [*judged, *settled]
 
-    def check(answer: Findings) -> str | None:
+
+def _batches(discussions: Sequence[Discussion]) -> Iterator[list[Discussion]]:
+    """Divides the discussions, so that one request holds the diffs for all of its comments."""
+    batch: list[Discussion] = []
+    for discussion in discussions:
+        if len(batch) == _MAX_DISCUSSIONS or len({*map(_commit, batch), _commit(discussion)}) > _MAX_DIFFS:
+            yield batch
+            batch = []
+        batch.append(discussion)
+    if batch:
+        yield batch
+
+
+async def _judge_batch(
+    discussions: Sequence[Discussion], calls: ModelCalls, is_ignored: Callable[[str], bool]
+) -> list[Signal]:
+    asked = {f"t{number}": discussion for number, discussion in enumerate(discussions, 1)}
+
+    def check(answer: CommentOutcomes) -> str | None:
         missing = asked.keys() - {finding.id for finding in answer.findings}
         return f"{', '.join(sorted(missing))} lack a finding. Submit all of them again." if missing else None
 
     material = _material(asked, is_ignored)
-    answer = await calls.ask("judge", "judge", material, WholeAnswer(SUBMIT_FINDINGS, Findings, check))
+    answer = await calls.ask("judge", "judge", material, WholeAnswer(SUBMIT_FINDINGS, CommentOutcomes, check))
     found = {finding.id: finding for finding in answer.findings}
-    return [*filter(None, (_supported_signal(discussion, found[key]) for key, discussion in asked.items())), *settled]
+    return [signal for key, discussion in asked.items() if (signal := _supported_signal(discussion, found[key]))]
 
 
-def _supported_signal(discussion: Discussion, finding: Finding) -> Signal | None:
+def _supported_signal(discussion: Discussion, finding: CommentOutcome) -> Signal | None:
     """The model's word counts only with evidence: `fixed` needs a later change, and `rejected` needs a reply."""
     signal, reason = discussion.signal, finding.reason.strip()[:1000]
     if not discussion.is_own:
@@ -66,17 +83,23 @@ def _supported_signal(discussion: Discussion, finding: Finding) -> Signal | None
 
 def _material(discussions: dict[str, Discussion], is_ignored: Callable[[str], bool]) -> str:
     comments = []
-    diffs: dict[str, str] = {}
+    by_commit: dict[str, list[Discussion]] = {}
     for key, discussion in discussions.items():
         signal = discussion.signal
-        commit = signal.seen.head[:7] if signal.seen else "unknown"
+        commit = _commit(discussion)
         where = {"path": signal.path, "line": signal.line} if signal.path else {}
         who = "decisis" if discussion.is_own else "a maintainer"
         comments.append(
             {"id": key, "by": who, "at": commit, **where, "text": signal.text, "replies": discussion.replies}
         )
-        if commit not in diffs and len(diffs) < _MAX_DIFFS:
-            diffs[commit] = diff_around((file for file in discussion.later if not is_ignored(file.path)), signal.path)
+        by_commit.setdefault(commit, []).append(discussion)
     parts = [json_block(comments, kind="comments")]
-    parts += [block("data", text, kind=f"what changed from {commit} to the merge") for commit, text in diffs.items()]
+    for commit, at_commit in by_commit.items():
+        files = {file.path: file for each in at_commit for file in each.later if not is_ignored(file.path)}
+        diff = diff_around(files.values(), *(each.signal.path for each in at_commit))
+        parts.append(block("data", diff, kind=f"what changed from {commit} to the merge"))
     return "\n\n".join(parts)
+
+
+def _commit(discussion: Discussion) -> str:
+    return discussion.signal.seen.head[:7] if discussion.signal.seen else "unknown"

@@ -94,11 +94,15 @@ class ModelCalls:
         raise kind(f"A replay of {change.head[:7]} did not finish. {' '.join(report.reasons)}")
 
 
-def diff_around(files: Iterable[FileChange], path: str) -> str:
-    """As much of the diff as fits in a prompt: first the file at `path`, then source files, then tests and docs."""
+def diff_around(files: Iterable[FileChange], *paths: str) -> str:
+    """As much of the diff as fits in a prompt: first the files at `paths`, then source files, then tests and docs."""
+
+    def order(file: FileChange) -> tuple[bool, bool]:
+        return {file.path, file.base_path}.isdisjoint(paths), is_test_or_docs(file.path)
+
     parts: list[str] = []
     room = _MAX_DIFF_CHARACTERS
-    for file in sorted(files, key=lambda file: (path not in (file.path, file.base_path), is_test_or_docs(file.path))):
+    for file in sorted(files, key=order):
         text = diff_text(file)
         if len(text) > room:
             text = f"{text[:room]}\n[cut]" if not parts else f"=== {heading(file)}, not shown"

@@ -1,4 +1,4 @@
-"""The learning pipeline: collect signals -> record outcomes -> propose edits -> prove by replay -> bot pull request.
+"""The learning pipeline: collect signals -> judge comments -> propose edits -> prove by replay -> bot pull request.
 
 `learn` runs it over a list of merged changes, and `_ChangeLearner` takes each one through the three middle steps.
 """
@@ -159,7 +159,7 @@ class _ChangeLearner:
         """Raises UnfinishedError after saving the progress so far."""
         try:
             if self._entry.state == "collected":
-                await self._record_outcomes()
+                await self._judge_comments()
             knowledge = self._knowledge()
             if self._entry.state == "judged":
                 await self._propose_edits(knowledge)
@@ -169,7 +169,7 @@ class _ChangeLearner:
             raise
         return self._entry
 
-    async def _record_outcomes(self) -> None:
+    async def _judge_comments(self) -> None:
         judged = await judge(self._collected.discussions, self._calls, self._project.config.is_ignored)
         known_fixes = {signal.fix for entry in self._other_entries() for signal in entry.signals}
         escaped = (signal for signal in self._collected.entry.signals if signal.fix not in known_fixes)

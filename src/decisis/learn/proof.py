@@ -11,7 +11,7 @@ from pydantic import Field
 
 from decisis.git.change import changed_paths
 from decisis.git.history import Commit
-from decisis.knowledge.entries import Check, Edit, Entry, Proposal, Range, Signal
+from decisis.knowledge.entries import Edit, Entry, ProofRow, Proposal, Range, Signal
 from decisis.learn.edits import apply_edit
 from decisis.learn.files import KnowledgeFiles
 from decisis.learn.model_calls import ModelCalls
@@ -92,12 +92,12 @@ class Proof:
         self._in_scope = path_matcher(skill.paths if skill and skill.paths else ["*"])
 
     async def run(self, entry: Entry, others: Iterable[Entry]) -> AsyncIterator[Proposal]:
-        """Yields the updated proposal after each step, so that the caller can save what has been paid for."""
+        """Yields the updated proposal after each step, so that the caller can keep the paid steps if one is cut off."""
         proposal = self._proposal
         for question, step in self._steps(entry, others):
             if question not in (row.question for row in proposal.proof):
                 result, passed = await step()
-                row = Check(question=question, result=result, passed=passed)
+                row = ProofRow(question=question, result=result, passed=passed)
                 proposal = proposal.but(proof=(*proposal.proof, row))
                 if passed is False and not self._is_instruction:
                     yield proposal.but(status="failed")

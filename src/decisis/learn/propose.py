@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from decisis.git.change import Change
-from decisis.knowledge.entries import Action, Check, Edit, Entry, Proposal, Signal
+from decisis.knowledge.entries import Action, Edit, Entry, ProofRow, Proposal, Signal
 from decisis.knowledge.instructions import load_instructions
 from decisis.knowledge.stats import SkillStats, skill_stats
 from decisis.learn.edits import apply_edit, as_amendment, is_repeat
@@ -70,7 +70,7 @@ async def propose(
         """The learner gets one retry. After that an invalid edit is recorded as failed, and an invalid rule dropped."""
         nonlocal may_retry
         proposals[:] = _to_proposals(answer.lessons[:_MAX_LESSONS], signals, entry, earlier, knowledge, project)
-        invalid_proposals = (p for p in proposals if p.status == "failed" or (p.proof and not p.edit.rule))
+        invalid_proposals = (p for p in proposals if p.status == "failed" or _rule_was_rejected(p))
         problems = [f"{proposal.edit.name}: {proposal.proof[0].result}" for proposal in invalid_proposals]
         if not (problems and may_retry):
             return None
@@ -79,10 +79,16 @@ async def propose(
 
     first = entry.signals[teaching[0]].seen
     assert first
+    # There is no diff here. The tools' base is the code as it was reviewed, and their head is today's tip.
     toolbox = Toolbox(project.repo, Change(first.head, project.tip, ()), is_ignored, knowledge.skills)
     material = _material({key: entry.signals[index] for key, index in signals.items()}, earlier, knowledge, project)
     await calls.ask("learner", "learner", material, WholeAnswer(SUBMIT_LESSONS, Lessons, check), toolbox.tools)
-    return proposals
+    return proposals  # `check` has filled the list.
+
+
+def _rule_was_rejected(proposal: Proposal) -> bool:
+    """Before the replay, a proposal has a proof but no rule only if `_with_rule` refused the rule."""
+    return bool(proposal.proof) and not proposal.edit.rule
 
 
 def _to_proposals(
@@ -104,7 +110,7 @@ def _to_proposals(
             edited = apply_edit(knowledge, edit)
             _check_against_signal(edit, signal, edited)
         except InvalidLessonError as error:
-            row = Check(question="Is it a valid edit?", result=str(error), passed=False)
+            row = ProofRow(question="Is it a valid edit?", result=str(error), passed=False)
             # The refused text may be unsafe, so it is kept out of the ledger.
             without_text = Edit(action=edit.action, name=edit.name[:64], lesson="")
             proposals.append(Proposal(edit=without_text, signal=index, status="failed", proof=(row,)))
@@ -132,7 +138,7 @@ def _with_rule(
         apply_edit(edited, edit)
         return proposal.but(edit=edit, proof=tuple(prove_rule(rule, skill, signal, project)))
     except InvalidLessonError as error:
-        row = Check(question="As a rule", result=f"{error} Unless it is mended, the lesson stays prose.")
+        row = ProofRow(question="As a rule", result=f"{error} Unless it is mended, the lesson stays prose.")
         return proposal.but(proof=(row,))
 
 
@@ -214,7 +220,7 @@ def propose_retirements(knowledge: KnowledgeFiles, entries: Mapping[str, Entry])
             continue
         if why := _reason_to_retire(skill, stats.get(skill.name, SkillStats()), knowledge):
             edit = Edit(action="retire", name=skill.name, lesson=f"`{skill.name}` no longer helps: {why}.")
-            proposal = Proposal(edit=edit, status="not-replayed", proof=(Check(question="Its record", result=why),))
+            proposal = Proposal(edit=edit, status="not-replayed", proof=(ProofRow(question="Its record", result=why),))
             yield Entry(key=key, title=skill.name, proposals=(proposal,), stage="proposed").after("queue")
 
 

@@ -14,7 +14,7 @@ from decisis.errors import INTERRUPTED, DecisisError
 from decisis.github.api import GitHub
 from decisis.github.comments import CommandAnswer
 from decisis.github.models import PullRequest
-from decisis.knowledge.entries import Check, Edit, Entry, Proposal, Signal
+from decisis.knowledge.entries import Edit, Entry, ProofRow, Proposal, Signal
 from decisis.knowledge.ledger import Ledger
 from decisis.learn.deliver import MAX_OPEN, Delivery
 from decisis.learn.edits import TEXT_CHARACTERS, already_says, apply_edit, as_amendment
@@ -154,7 +154,7 @@ class _EntryBuilder:
                 proposal = updated
         except DecisisError as error:
             self.notices.append(f"It is offered without a full replay. {error}")
-            row = Check(question="The replay", result="did not finish")
+            row = ProofRow(question="The replay", result="did not finish")
             proposal = proposal.but(proof=(*proposal.proof, row))
         return signal, proposal
 

@@ -7,7 +7,7 @@ from decisis.analysis.rules.examples import try_examples
 from decisis.analysis.rules.format import Examples, Rule, parse
 from decisis.analysis.rules.introduced import introduced
 from decisis.errors import UnreadableError
-from decisis.knowledge.entries import Check, Range, Signal
+from decisis.knowledge.entries import ProofRow, Range, Signal
 from decisis.learn.edits import dump_yaml
 from decisis.learn.files import InvalidLessonError
 from decisis.learn.project import Project
@@ -46,7 +46,7 @@ def compile_rule(draft: str, valid: Sequence[str], invalid: Sequence[str], skill
     return rules, examples
 
 
-def prove_rule(text: str, skill: Skill, signal: Signal, project: Project) -> list[Check]:
+def prove_rule(text: str, skill: Skill, signal: Signal, project: Project) -> list[ProofRow]:
     """The rows of the proof. If one fails, raises InvalidLessonError with what the learner needs to fix the rule."""
     [rule], _ = parse(text, Rule)
     matches, is_ignored = path_matcher(skill.paths or ("*",)), project.config.is_ignored
@@ -73,7 +73,7 @@ class _RuleProof:
         self._project = project
         self._engine = engine
 
-    def rows(self, signal: Signal) -> Iterator[Check]:
+    def rows(self, signal: Signal) -> Iterator[ProofRow]:
         seen, fixed = signal.seen, signal.mended
         assert seen and fixed
         yield self._fires_on_defect(seen, signal.path)
@@ -81,18 +81,18 @@ class _RuleProof:
         yield self._is_rare_in_history(seen.head)
         yield self._is_rare_today()
 
-    def _fires_on_defect(self, change: Range, path: str) -> Check:
+    def _fires_on_defect(self, change: Range, path: str) -> ProofRow:
         hits = [place for place in self._introduced(change.base, change.head) if place[0] == path]
         result = f"fires at {_places(hits)}" if hits else f"does not fire in {path}"
-        return Check(question=f"The rule, on the defect at {change.head[:7]}", result=result, passed=bool(hits))
+        return ProofRow(question=f"The rule, on the defect at {change.head[:7]}", result=result, passed=bool(hits))
 
-    def _is_silent_after_fix(self, before: str, after: str) -> Check:
+    def _is_silent_after_fix(self, before: str, after: str) -> ProofRow:
         """Undoing the fix must introduce a match. That ties the rule to this defect, and not to code near it."""
         passed = bool(self._introduced(after, before) and not self._introduced(before, after))
         result = "no longer fires" if passed else "still fires"
-        return Check(question="The rule, on the fixed code", result=result, passed=passed)
+        return ProofRow(question="The rule, on the fixed code", result=result, passed=passed)
 
-    def _is_rare_in_history(self, defect_commit: str) -> Check:
+    def _is_rare_in_history(self, defect_commit: str) -> ProofRow:
         log = self._project.history.log(self._project.tip, _COMMITS_SEARCHED)
         commits = [commit for commit in log if commit.parents]
         hits = [
@@ -100,16 +100,16 @@ class _RuleProof:
             for commit in commits
             if commit.sha != defect_commit and (found := self._introduced(commit.parents[0], commit.sha))
         ]
-        return Check(
+        return ProofRow(
             question=f"The rule, over the last {counted(len(commits), 'commit')}",
             result=f"fires on {len(hits)} more{_in_brackets(hits)}",
             passed=len(hits) <= _MAX_OTHER_COMMITS_HIT,
         )
 
-    def _is_rare_today(self) -> Check:
+    def _is_rare_today(self) -> ProofRow:
         hits = [_places([place]) for place in self._hits_in_tree()]
         result = f"{counted(len(hits), 'hit')}{_in_brackets(hits)}"
-        return Check(question="The rule, in today's tree", result=result, passed=len(hits) <= _MAX_HITS_IN_TREE)
+        return ProofRow(question="The rule, in today's tree", result=result, passed=len(hits) <= _MAX_HITS_IN_TREE)
 
     def _introduced(self, base: str, head: str) -> list[tuple[str, int]]:
         repo = self._project.repo
