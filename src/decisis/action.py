@@ -12,11 +12,12 @@ from decisis.config import Config, read_overrides
 from decisis.context import Context
 from decisis.environment import Environment
 from decisis.errors import INTERRUPTED, DecisisError, UsageError
-from decisis.git.remote import BOT_BRANCHES, Remote
+from decisis.git.remote import Remote
 from decisis.github.address import connect, open_remote, parse_address, repository_slug
 from decisis.github.api import GitHub
 from decisis.github.comments import CommandAnswer, CommentHandler, CommentResult
 from decisis.github.events import Activity, read_activity
+from decisis.github.merge_queue import check_queue_entry
 from decisis.github.models import PullRequest
 from decisis.github.review import ReviewOptions, review_pull
 from decisis.github.state import PullState
@@ -55,6 +56,10 @@ def _handle_event(folder: Path, context: Context) -> tuple[Report | CommentResul
         is_learning = activity.task == "learn"
         if not env.github_token:
             raise UsageError("There is no GitHub token. Leave `github-token` at its default, or pass one.")
+        if activity.queued:
+            return check_queue_entry(
+                activity.queued, connect(env, repository_slug(folder, env)), folder, context
+            ), links
         if not activity.pull:
             return _learn_from_branch(activity, folder, context), links
 
@@ -75,17 +80,18 @@ def _handle_event(folder: Path, context: Context) -> tuple[Report | CommentResul
 def _review_or_answer(
     activity: Activity, pull: PullRequest, github: GitHub, folder: Path, context: Context
 ) -> Report | CommentResult:
-    automatic = activity.event in ("pull_request", "pull_request_target")
-    if automatic and pull.head_branch.startswith(BOT_BRANCHES) and not pull.from_fork and pull.author == github.login:
-        return context.report("skipped", "This is one of decisis's own pull requests.")
     lines = context.env.inputs.get("findings", "").splitlines()
     findings = read_findings(folder / line.strip() for line in lines if line.strip())
     withheld = _why_secrets_are_withheld(activity.event, pull, context.env)
     context = replace(context, env=replace(context.env, secrets_withheld=withheld))
-    # Where secrets are withheld the token is read-only too, so the review goes only to the job's summary and log. If a
-    # key has arrived all the same, the repository has chosen to trust such runs.
-    can_post = not withheld or context.env.has_model
-    options = ReviewOptions(post=can_post, automatic=automatic, findings=findings)
+    # A fork's run has a read-only token, so its review goes only to the job's summary and log. If a key has arrived all
+    # the same, the repository has chosen to trust such runs. Dependabot's token may have been granted more.
+    options = ReviewOptions(
+        post=not (withheld and pull.from_fork) or context.env.has_model,
+        automatic=activity.event in ("pull_request", "pull_request_target"),
+        voids_check=activity.voids_check,
+        findings=findings,
+    )
     if activity.comment and not options.post:
         return CommentResult(f"{withheld} Give commands in its conversation, not in a review thread.")
     remote = open_remote(context.env, folder, github.slug, pull.clone_url)

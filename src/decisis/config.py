@@ -86,6 +86,7 @@ class Config(Frozen):
     verify: bool = True
     review_drafts: bool = False
     skip_label: str = "decisis-skip"
+    skip_authors: tuple[str, ...] = ()
     check_run: bool = False
     skills_dir: str = ".claude/skills"
     learn: Annotated[Literal["pr", "commit", "off"], AnyCase] = "pr"
@@ -100,6 +101,11 @@ class Config(Frozen):
     @classmethod
     def _split_string(cls, value: Any) -> Any:
         return split_patterns(value) if isinstance(value, str) else value
+
+    @field_validator("skip_authors", mode="before")
+    @classmethod
+    def _split_names(cls, value: Any) -> Any:
+        return value.replace(",", " ").split() if isinstance(value, str) else value
 
     @field_validator("ignore")
     @classmethod
@@ -133,6 +139,11 @@ class Config(Frozen):
 
     def is_ignored(self, path: str) -> bool:
         return path_matcher(self.ignore)(path)
+
+    def skips_author(self, login: str) -> bool:
+        """An App's `[bot]` can be left off its name, as it is on GitHub's pages."""
+        names = {name.strip().removeprefix("@").casefold() for name in self.skip_authors}
+        return not names.isdisjoint((login.casefold(), login.casefold().removesuffix("[bot]")))
 
     def model_for(self, role: Role) -> str:
         return self.roles.get(role, RoleSettings()).model or self.model
@@ -231,7 +242,7 @@ def _explain(error: ErrorDetails) -> str:
         return "no file may choose the provider. Use the Action's input `provider`, or DECISIS_PROVIDER."
     if error["type"] == "extra_forbidden" or error["loc"][-1] == "[key]":
         known = ROLES if len(where) == 2 else list(_TABLES.get(where[0], Config).model_fields)
-        nearest = difflib.get_close_matches(where[-1], known, n=1, cutoff=0)[0]
-        return f"unknown key `{key}`. Did you mean `{nearest}`?"
+        nearest = difflib.get_close_matches(where[-1], known, n=1) or [name for name in known if where[-1] in name]
+        return f"unknown key `{key}`." + (f" Did you mean `{nearest[0]}`?" if nearest else "")
     problem = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     return f"`{key}` is wrong: {problem.replace('valid tuple', 'list')}."

@@ -34,6 +34,7 @@ DISPROVED: tuple[Verdict, ...] = ("refuted", "pre-existing", "unfounded")
 FailOn = Literal[Severity, "never"]
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
+Met = Literal["yes", "partly", "no", "unknown"]
 Outcome = Literal["complete", "partial", "skipped", "failed"]
 StepState = Literal["working", "done", "failed"]
 Mode = Literal["model", "static"]
@@ -209,6 +210,21 @@ class LastReviewed(Frozen):
     left_out: str = ""  # A digest of the paths that were left out.
 
 
+class IssueFit(Frozen):
+    """Whether a change does what a linked issue asks for."""
+
+    issue: str = Field(pattern=r"^([\w.-]+/[\w.-]+)?#\d+$")
+    met: Met
+    lacking: str = ""
+
+
+class Overview(Frozen):
+    """What the change does, in the contract reviewer's words."""
+
+    summary: str
+    issues: tuple[IssueFit, ...] = ()
+
+
 class Report(Frozen):
     model_config = ConfigDict(serialize_by_alias=True)
 
@@ -218,6 +234,7 @@ class Report(Frozen):
     mode: Mode
     base: str = ""
     head: str = ""
+    overview: Overview | None = None
     files: tuple[FileStatus, ...] = ()
     concerns: tuple[Concern, ...] = ()
     skills: tuple[str, ...] = ()
@@ -233,6 +250,7 @@ class Report(Frozen):
     # These are for decisis itself, and are not in the JSON.
     fail_on: FailOn = Field(default="never", exclude=True)
     is_usage_error: bool = Field(default=False, exclude=True)  # It failed because the call or the config is wrong.
+    awaits_review: bool = Field(default=False, exclude=True)  # It was skipped for now, so the check must not pass.
     unfinished: frozenset[StopReason] = Field(default=frozenset(), exclude=True)  # Why roles stopped short.
 
     @field_serializer("dropped", when_used="json")
@@ -311,6 +329,7 @@ class Note:
 
     kind: str
     text: str
+    issue: str = ""  # For a linked issue, its reference: `#12` or `owner/name#12`.
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,3 +25,23 @@ def reviewed(action, model, pull):
     action(pull)
     model.requests.clear()
     return pull
+
+
+@pytest.fixture
+def say(action, hub, pull):
+    """A maintainer comments, and the Action runs."""
+    hub.people["bob"] = "write"
+
+    def say(body, to=None, login="bob", on=pull, **inputs):
+        comment = on.reply(login, to, body) if to else on.comment(login, body)
+        say.last = comment
+        return action.on(*on.comment_event(comment), **inputs)
+
+    return say
+
+
+@pytest.fixture
+def thread(action, model, pull):
+    model.script("correctness", raises(concern()))
+    action(pull)
+    return pull.review_comments[0]

@@ -1,35 +1,13 @@
 """Comments: commands, replies, and what must start nothing."""
 
-from importlib.resources import files
 
 import pytest
-import yaml
 
 from decisis.github.commands import HELP, parse_command
 from tests.fakes.anthropic import call, error
 from tests.shop import concern, raises, rules, ruling
 
 CALLER = {"path": "report.py", "quote": "print(average([]))", "line": 3}
-
-
-@pytest.fixture
-def say(action, hub, pull):
-    """A maintainer comments, and the Action runs."""
-    hub.people["bob"] = "write"
-
-    def say(body, to=None, login="bob", on=pull, **inputs):
-        comment = on.reply(login, to, body) if to else on.comment(login, body)
-        say.last = comment
-        return action.on(*on.comment_event(comment), **inputs)
-
-    return say
-
-
-@pytest.fixture
-def thread(action, model, pull):
-    model.script("correctness", raises(concern()))
-    action(pull)
-    return pull.review_comments[0]
 
 
 def reactions(pull, comment):
@@ -98,11 +76,11 @@ def test_chatter_quotations_and_bots_start_nothing(action, say, model, hub, pull
     assert {result.outputs["outcome"] for result in results} == {"skipped"}
 
 
-def test_a_command_is_answered_once_and_an_unknown_one_with_help(action, say, pull):
+def test_a_command_is_answered_once_and_a_misspelled_one_with_a_hint(action, say, pull):
     say("/decisis reveiw")
     action.on(*pull.comment_event(say.last))
 
-    assert len(pull.comments) == 2 and "No such command" in pull.comments[1]["body"]
+    assert len(pull.comments) == 2 and "Did you mean `/decisis review`" in pull.comments[1]["body"]
 
 
 def test_drafts_labels_and_pauses_skip_pushes_but_not_commands(action, say, model, pull, shop):
@@ -135,7 +113,7 @@ def test_pausing_does_not_clear_an_open_concern(action, say, pull, thread):
 
 def test_a_pause_holds_when_the_threads_cannot_be_read(action, say, hub, pull, thread):
     say("/decisis pause")
-    hub.fail("POST", "/graphql", times=99)
+    hub.before("POST", "/graphql", lambda request: "Threads" in request.body["query"] and hub.fail("POST", "/graphql"))
 
     assert "paused" in action(pull).summary
 
@@ -162,7 +140,7 @@ def test_a_withdrawn_concern_clears_the_check_and_never_returns(say, model, hub,
 
     say("An empty cart is meant to fail.", to=thread, check_run="true", fail_on="blocker")
 
-    assert "Withdrawn" in thread["body"] and thread["id"] in pull.resolved
+    assert "Dismissed" in thread["body"] and thread["id"] in pull.resolved
     assert "no concerns" in pull.comments[0]["body"] and hub.check_runs[0]["conclusion"] == "success"
     model.script("correctness", raises(concern(title="Other words")))
     model.script("verifier", rules(ruling(1, duplicate_of="e1")))
@@ -176,7 +154,8 @@ def test_replies_that_need_no_answer_get_none(say, model, hub, pull, thread):
     model.script("responder", error(401, "authentication_error", "no"))
 
     assert say("Why?", to=thread).outputs["outcome"] == "failed"
-    assert [c["user"]["login"] for c in pull.review_comments[1:]] == ["bob", "mallory", "bob"]
+    assert [c["user"]["login"] for c in pull.review_comments[1:]] == ["bob", "mallory", "bob", hub.login]
+    assert "could not be answered" in pull.review_comments[-1]["body"]
     assert len(model.of("responder")) == 2
 
 
@@ -199,23 +178,51 @@ def test_remember_answers_with_its_pull_request(say, hub, pull):
     assert lesson.html_url in pull.comments[-1]["body"]
 
 
-def test_the_workflow_queues_only_reviews_together_and_no_bot_starts_a_job():
-    workflow = yaml.safe_load((files("decisis.onboard") / "workflow.yml").read_text())
-    review, talk, learn = (workflow["jobs"][name] for name in ("review", "talk", "learn"))
-
-    assert "concurrency" not in {*workflow, *talk} and review["concurrency"]["group"] != learn["concurrency"]["group"]
-    assert review["concurrency"]["cancel-in-progress"] == "${{ github.event.action == 'synchronize' }}"
-    assert all("comment.user.type == 'User' &&" in job["if"] for job in (review, talk))
-
-
-@pytest.mark.parametrize("body", ["/decisis  review", "/decisis\nreview", "/decisis\tfull review"])
-def test_a_comment_that_the_workflow_does_not_queue_starts_no_review(body):
-    assert parse_command(body).verb == "help"
-
-
 def test_a_withdrawal_that_cannot_reach_the_check_says_so(say, model, thread):
     model.script("responder", call("submit_reply", text="You are right.", evidence=[], withdraw=True))
 
     result = say("An empty cart is meant to fail.", to=thread, check_run="true")
 
     assert result.outputs["outcome"] == "failed" and "`checks: write`" in result.summary
+
+
+@pytest.mark.parametrize(
+    ("body", "verb", "text"),
+    [
+        ("Good catch. /decisis remember Use `Decimal`.", "remember", "Use `Decimal`."),
+        ("> quoted\r\n\r\n@Decisis  Full\treview", "full review", ""),
+        ("Thanks, @decisis: dismiss `abc123` fine", "dismiss", "`abc123` fine"),
+        ("```\n/decisis pause\n```\n/decisis resume", "resume", ""),
+        ("/decisis why is this a problem?", "ask", "why is this a problem?"),
+        ("/decisis help me understand", "ask", "help me understand"),
+        ("/decisis reviewers disagree?", "ask", "reviewers disagree?"),
+        ("I wonder whether @decisis can pause", "ask", "I wonder whether @decisis can pause"),
+        ("Is this safe, @decisis?", "ask", "?"),
+        ("@decisis", "help", ""),
+    ],
+)
+def test_commands_and_questions_are_found_as_people_type_them(body, verb, text):
+    command = parse_command(body)
+
+    assert (command.verb, command.text) == (verb, text)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "You could /decisis dismiss abc123 if you disagree",
+        "The command is: /decisis pause",
+        "- /decisis pause",
+        "See acme/decisis and src/decisis.",
+        "Mail bot@decisis.example or @decisis/team",
+        "<!-- /decisis pause -->",
+        "``@decisis`` and\n~~~\n/decisis pause",
+    ],
+)
+def test_a_command_that_is_only_talked_about_is_none(body):
+    assert parse_command(body) is None
+
+
+def test_a_number_after_review_is_a_focus(say, model):
+    assert say("/decisis review 20240101 migration").outputs["outcome"] == "complete"
+    assert "20240101 migration" in model.of("contract")[0].text

@@ -15,19 +15,28 @@ def graph(hub):
             raise FieldError("NOT_FOUND", f"Could not resolve to a PullRequest with the number of {number}.")
         return _pull(hub, hub.pulls[number])
 
-    def resolve(input):
+    def writable_thread(id):
         if not (hub.allows("pull-requests", "write") and hub.allows("contents", "write")):
             raise FieldError("FORBIDDEN", "Resource not accessible by integration")
         for pull in hub.pulls.values():
             for first in pull.threads():
-                if f"T_{first['id']}" == input["threadId"]:
-                    pull.resolved[first["id"]] = hub.login
-                    return _node("ResolveReviewThreadPayload", thread=_thread(pull, first))
+                if f"T_{first['id']}" == id:
+                    return pull, first
         raise FieldError("NOT_FOUND", "Could not resolve to a node with that id.")
+
+    def resolve(input):
+        pull, first = writable_thread(input["threadId"])
+        pull.resolved[first["id"]] = hub.login
+        return _node("ResolveReviewThreadPayload", thread=_thread(pull, first))
+
+    def unresolve(input):
+        pull, first = writable_thread(input["threadId"])
+        pull.resolved.pop(first["id"], None)
+        return _node("UnresolveReviewThreadPayload", thread=_thread(pull, first))
 
     return {
         "query": _node("Query", viewer=_node("User", login=hub.login), repository=repository),
-        "mutation": _node("Mutation", resolveReviewThread=resolve),
+        "mutation": _node("Mutation", resolveReviewThread=resolve, unresolveReviewThread=unresolve),
     }
 
 

@@ -107,7 +107,7 @@ class Pull:
         self.landed, self.merge_commit = landed, landed[0]
 
     def as_listed(self):
-        detail = ("merged", "additions", "deletions", "changed_files")
+        detail = ("merged", "additions", "deletions", "changed_files", "comments", "review_comments")
         return {key: value for key, value in self.as_json().items() if key not in detail}
 
     def as_json(self):
@@ -135,6 +135,8 @@ class Pull:
             "additions": sum(file["additions"] for file in files),
             "deletions": sum(file["deletions"] for file in files),
             "changed_files": len(files),
+            "comments": len(self.comments),
+            "review_comments": len(self.review_comments),
         }
 
     def event(self, action="opened"):
@@ -146,6 +148,18 @@ class Pull:
             "repository": self.hub.repository(),
             "sender": account(self.author),
         } | ({"before": self.heads[-2], "after": self.head_sha} if pushed else {})
+
+    def retarget(self, base):
+        """Returns the event."""
+        changes = {"base": {"ref": {"from": self.base}, "sha": {"from": self.base_sha}}}
+        self.base, self.base_sha = base, self.hub.origin.resolve(f"refs/heads/{base}")
+        return self.event("edited") | {"changes": changes}
+
+    def queue_event(self, sha):
+        """The `merge_group` event for the queue's commit `sha`."""
+        ref = f"refs/heads/gh-readonly-queue/{self.base}/pr-{self.number}-{self.base_sha}"
+        group = {"head_sha": sha, "head_ref": ref, "base_sha": self.base_sha, "base_ref": f"refs/heads/{self.base}"}
+        return {"action": "checks_requested", "merge_group": group, "repository": self.hub.repository()}
 
     def comment_event(self, comment):
         """Its name and its payload."""

@@ -98,11 +98,24 @@ def post_reaction(hub, request, kind, id):
 
 
 def create_check_run(hub, request):
-    run = request.body
-    require(hub.origin.resolve(run["head_sha"]), "No commit found for SHA")
-    require(len(run["output"]["summary"]) < MAX_BODY and len(run["output"]["title"]) <= 255, TOO_LONG)
+    require(hub.origin.resolve(request.body["head_sha"]), "No commit found for SHA")
+    run = _checked_run({"id": next(hub.serial), "conclusion": None, "output": {}}, request.body)
     hub.check_runs.append(run)
-    return {"id": next(hub.serial), "name": run["name"], "head_sha": run["head_sha"]}
+    return {key: run[key] for key in ("id", "name", "head_sha")}
+
+
+def update_check_run(hub, request, id):
+    run = found(next((run for run in hub.check_runs if run["id"] == int(id)), None))
+    run |= _checked_run(run, request.body)
+    return {key: run[key] for key in ("id", "name", "head_sha")}
+
+
+def _checked_run(before, changes):
+    run = before | changes
+    output = run["output"]
+    require(len(output.get("summary", "").encode()) < MAX_BODY and len(output.get("title", "")) <= 255, TOO_LONG)
+    require((run.get("status") == "completed") == bool(run["conclusion"]), "Only a completed run has a conclusion")
+    return run
 
 
 def list_pulls(hub, request):
@@ -198,6 +211,7 @@ ROUTES = [
     ("POST", f"{COMMENT}/reactions", WRITE, 201, post_reaction),
     ("POST", rf"{PULL}/comments/(?P<id>\d+)/replies", WRITE, 201, post_reply),
     ("POST", f"{REPO}/check-runs", ("checks", "write"), 201, create_check_run),
+    ("PATCH", rf"{REPO}/check-runs/(?P<id>\d+)", ("checks", "write"), 200, update_check_run),
 ]
 
 

@@ -5,12 +5,12 @@ makes it fetch itself. To avoid those hidden requests, items of a list are read 
 """
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, cast
 
 from github.AuthenticatedUser import AuthenticatedUser
+from github.CheckRun import CheckRun
 from github.GithubObject import GithubObject
 from github.IssueComment import IssueComment
 from github.PullRequest import ReviewComment
@@ -68,6 +68,7 @@ query Threads($owner: String!, $name: String!, $number: Int!, $after: String) {
 }
 """
 _RESOLVE = "mutation Resolve($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { isResolved } } }"
+_UNRESOLVE = "mutation Reopen($id: ID!) { unresolveReviewThread(input: {threadId: $id}) { thread { isResolved } } }"
 _VIEWER = "query Viewer { viewer { login } }"
 
 
@@ -80,6 +81,8 @@ class GitHub:
         self._owner, _, self._name = slug.partition("/")
         self._repo = Repository(client, url=f"/repos/{slug}")
         self._writers: dict[str, bool] = {}
+        self._login: str | None = None
+        self._started_check: CheckRun | None = None
 
     # The repository and its people
 
@@ -88,9 +91,13 @@ class GitHub:
         repo = Repository(self._client, url=self._repo.url).complete()
         return RepositoryInfo(repo.html_url or "", repo.clone_url or "", repo.default_branch)
 
-    @cached_property
+    @property
     def login(self) -> str:
-        """The account that the token writes as."""
+        """The account that the token writes as. GitHub is asked only if no post has shown it yet."""
+        self._login = self._login or self._ask_for_login()
+        return self._login
+
+    def _ask_for_login(self) -> str:
         # The REST API answers only for a person's token. An App's token has to ask GraphQL.
         with _ignoring_refusal():
             return AuthenticatedUser(self._client, url="/user").login
@@ -178,7 +185,10 @@ class GitHub:
 
     def discussion(self, number: int) -> list[Comment]:
         """Returns the conversation, followed by the inline comments."""
-        return [*self.conversation(number), *self._comments(self._repo.get_pull(number).get_review_comments())]
+        return [*self.conversation(number), *self.inline_comments(number)]
+
+    def inline_comments(self, number: int) -> list[Comment]:
+        return self._comments(self._repo.get_pull(number).get_review_comments())
 
     def comments(self, number: int) -> list[Comment]:
         """Returns the inline comments, submitted reviews and conversation, for learning.
@@ -225,7 +235,7 @@ class GitHub:
         target, commit = self._repo.get_pull(pull.number), self._repo.get_commit(pull.head)
         inline = [_as_review_comment(comment) for comment in comments]
         try:
-            self._client.create_once(
+            self._post_once(
                 post=lambda: target.create_review(commit, body, event="COMMENT", comments=inline),
                 find=lambda: self._find_own(target.get_reviews(), body),
             )
@@ -241,7 +251,7 @@ class GitHub:
                 self._conversation_comment(replacing).edit(body)
                 return
         issue = self._repo.get_issue(number)
-        self._client.create_once(
+        self._post_once(
             post=lambda: issue.create_comment(body),
             find=lambda: self._find_own(issue.get_comments(), body),
         )
@@ -260,7 +270,7 @@ class GitHub:
             self.put_comment(number, body, None)
             return
         pull = self._repo.get_pull(number)
-        self._client.create_once(
+        self._post_once(
             post=lambda: pull.create_review_comment_reply(comment.reply_to or comment.id, body),
             find=lambda: self._find_own(pull.get_review_comments(), body),
         )
@@ -272,26 +282,43 @@ class GitHub:
             self._client.retry(lambda: target.create_reaction("eyes"))
 
     def resolve(self, thread: Thread) -> None:
-        """Resolves a thread. A failure is ignored, since this needs `contents: write`, which few jobs grant."""
+        """Resolves a thread. A failure is ignored, since this needs `contents: write`, which a job may lack."""
         with contextlib.suppress(GitHubError):
             self._client.query(_RESOLVE, id=thread.id)
 
-    def report_check(self, commit: str, conclusion: str, title: str, summary: str) -> None:
-        """Creates a completed check run. A repeat is harmless, because GitHub counts only the latest of a name."""
-        output: dict[str, Any] = {"title": title, "summary": summary}
-        self._client.retry(
-            lambda: self._repo.create_check_run(
-                CHECK_NAME, commit, status="completed", conclusion=conclusion, output=output
-            )
+    def unresolve(self, thread: Thread) -> None:
+        _, errors = self._client.query(_UNRESOLVE, id=thread.id)
+        if errors:
+            causes = _causes(errors, permissions="`contents: write`")
+            raise GitHubError(f"The thread could not be unresolved. Unresolve it, and say so again. {causes}", 200)
+
+    # The check. Creating one twice is harmless, because GitHub counts only the latest of a name.
+
+    def start_check(self, commit: str) -> None:
+        """Puts a check that is in progress in the place of any earlier result, unless this run has done so."""
+        self._started_check = self._started_check or self._client.retry(
+            lambda: self._repo.create_check_run(CHECK_NAME, commit, status="in_progress")
         )
 
-    # PyGithub is_at_least a comment only through its pull request, whose number a `Comment` does not carry.
+    def finish_check(self, commit: str, conclusion: str, title: str, summary: str) -> None:
+        output = {"title": title, "summary": summary}
+        result: dict[str, Any] = {"status": "completed", "conclusion": conclusion, "output": output}
+        if self._started_check:
+            CheckRun(self._client, url=f"{self._repo.url}/check-runs/{self._started_check.id}").edit(**result)
+        else:
+            self._client.retry(lambda: self._repo.create_check_run(CHECK_NAME, commit, **result))
+
+    # PyGithub reaches a comment only through its pull request, whose number a `Comment` does not carry.
 
     def _conversation_comment(self, comment: Comment) -> IssueComment:
         return IssueComment(self._client, url=f"{self._repo.url}/issues/comments/{comment.id}")
 
     def _inline_comment(self, comment: Comment) -> PullRequestComment:
         return PullRequestComment(self._client, url=f"{self._repo.url}/pulls/comments/{comment.id}")
+
+    def _post_once(self, post: Callable[[], GithubObject], find: Callable[[], GithubObject | None]) -> None:
+        author = _json(self._client.create_once(post, find)).get("user") or {}
+        self._login = self._login or author.get("login")
 
     def _query_pull(self, query: str, number: int, **variables: object) -> tuple[dict[str, Any], list[GitHubError]]:
         data, errors = self._client.query(query, owner=self._owner, name=self._name, number=number, **variables)
@@ -371,8 +398,10 @@ def _linked_issues(pull: Mapping[str, Any], slug: str) -> Iterator[Note]:
     for issue in _nodes(pull.get("closingIssuesReferences")):
         home = issue["repository"]
         # The review could quote an issue, so a private issue of another repository is left out.
-        if not home["isPrivate"] or home["nameWithOwner"].lower() == slug.lower():
-            yield Note("linked issue", f"#{issue['number']} {issue['title']}\n\n{issue['body']}")
+        is_here = home["nameWithOwner"].lower() == slug.lower()
+        if is_here or not home["isPrivate"]:
+            reference = f"{'' if is_here else home['nameWithOwner']}#{issue['number']}"
+            yield Note("linked issue", f"{reference} {issue['title']}\n\n{issue['body']}", reference)
 
 
 def _failing_checks(pull: Mapping[str, Any], head: str) -> Iterator[Note]:

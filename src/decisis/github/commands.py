@@ -1,38 +1,66 @@
-"""Parses the `/decisis` commands that people give in comments."""
+"""Finds the command or the question that a comment addresses to the bot."""
 
+import difflib
 import re
 from dataclasses import dataclass
 
-# A command counts only at the start of a comment, so that quoting one does nothing. It needs exactly one space after
-# `/decisis`, because the workflow matches that spelling to queue a review behind one that is running.
-_COMMAND = re.compile(
-    r"\s*/decisis(?: (full\s+review|[a-z]+)\b[:,.!]?|(?=\s|\Z))(.*)", re.IGNORECASE | re.DOTALL | re.ASCII
+VERBS = ("review", "full review", "dismiss", "reopen", "remember", "fix", "pause", "resume", "help")
+
+# Code, quotations and hidden comments only cite a command.
+_CITED = re.compile(
+    r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|(?<!`)(`+)(?!`)[^\n]*?\2|^[ \t]*>[^\n]*|<!--.*?(?:-->|\Z)",
+    re.DOTALL | re.MULTILINE,
 )
+_NAME = r"decisis(?![\w/-]|\.\w)(?:\[bot\])?"
+# A command starts a line or a clause, so "you could /decisis pause it" does nothing. A list item does not count.
+_ADDRESS = re.compile(rf"""(?:^|[^\w\s:"'*|\0-][ \t])[ \t]*([/@]{_NAME}[:,]?)""", re.IGNORECASE | re.MULTILINE)
+_MENTION = re.compile(rf"(?<![\w/])@{_NAME}", re.IGNORECASE)
+_VERB = re.compile(r"\s*({})(?![\w'-])[:,.!]?".format("|".join(VERBS).replace(" ", r"[\s-]+")), re.IGNORECASE)
 
 HELP = """\
-Start a comment with one of these. They need write access.
+These need write access. `@decisis` works like `/decisis`.
 
-| Command | What it does |
+| Comment | What it does |
 | --- | --- |
+| `/decisis <question>` | Answers from the code. Name a concern's id to ask about it or to dispute it. |
+| `/decisis dismiss <id> [reason]`, `/decisis reopen <id>` | Closes or reopens a concern. Its thread needs no id. |
 | `/decisis review [focus]` | Reviews what is new. With a focus, reads the whole change with that in mind. |
 | `/decisis full review` | Reads the whole change again. |
 | `/decisis remember <text>` | Proposes your words as a skill or a decision. |
-| `/decisis fix` | Tries to fix the concern of its thread, or else the most_severe one, in a pull request. |
+| `/decisis fix [id]` | Tries to fix a concern, by default the most severe one, in a pull request. |
 | `/decisis pause`, `/decisis resume` | Stops and restarts the reviews of pushes to this pull request. |
-| `/decisis help` | Shows this. |
 
-Reply in one of my threads to ask about a concern or to dispute it. Resolve the thread to dismiss it."""
+You can also reply in any of my threads, open or closed. Resolving a thread dismisses its concern."""
 
 
 @dataclass(frozen=True, slots=True)
 class Command:
-    verb: str  # In lower case, with single spaces.
-    text: str
+    verb: str  # One of VERBS, or `ask` for any other words.
+    text: str  # What follows the verb.
+    before: str = ""  # What the comment says before the command.
+
+    @property
+    def first_word(self) -> str:
+        """The first word of the text as an id, without the backticks or punctuation that people put around it."""
+        return next(iter(self.text.lower().split()), "").strip("`'\"<>#.,:;")
+
+    @property
+    def misspelled_verb(self) -> str | None:
+        """The verb that was probably meant, if the whole question is a near miss of one."""
+        return next(iter(difflib.get_close_matches(self.text.lower(), VERBS, cutoff=0.8)), None)
 
 
 def parse_command(body: str) -> Command | None:
-    found = _COMMAND.match(body)
-    return Command(" ".join((found[1] or "help").lower().split()), found[2].strip()) if found else None
+    own_words = _CITED.sub(lambda cited: "\0" * len(cited[0]), body)  # This keeps every position as it is in `body`.
+    address = _ADDRESS.search(own_words)
+    if not address:
+        return Command("ask", body.strip()) if _MENTION.search(own_words) else None
+    before, text = body[: address.start(1)].strip(), body[address.end() :].strip()
+    if found := _VERB.match(text):
+        verb, rest = re.sub(r"[\s-]+", " ", found[1].lower()), text[found.end() :].strip()
+        if not (verb == "help" and rest):  # "help me to understand this" is a question.
+            return Command(verb, rest, before)
+    return Command("ask" if re.search(r"\w", before + text) else "help", text, before)
 
 
 def is_command(body: str) -> bool:

@@ -1,10 +1,8 @@
-"""Acts on a person's comment: carries out a command, or has the model answer a reply in one of the bot's threads."""
+"""Acts on a person's comment: carries out a command, or has the model answer a question or a reply."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-
-from pydantic import Field
 
 from decisis.context import Context
 from decisis.errors import DecisisError
@@ -13,32 +11,22 @@ from decisis.github import markers
 from decisis.github.api import GitHub
 from decisis.github.commands import HELP, Command, parse_command
 from decisis.github.models import PullRequest
-from decisis.github.publish import close_thread
-from decisis.github.review import ReviewOptions, fetch_request, publish_if_current, read_pull_state, review_pull
-from decisis.github.state import BotThread, PullState
-from decisis.llm.budget import Budget
-from decisis.llm.messages import ToolSpec
-from decisis.llm.question import Answer, Question, WholeAnswer, json_block
-from decisis.llm.tools import Toolbox
-from decisis.models import Comment, Concern, Evidence, Report, Usage
+from decisis.github.responder import Exchange, respond
+from decisis.github.review import ReviewOptions, fetch_request, read_pull_state, review_pull
+from decisis.github.rulings import apply_ruling, at_the_head
+from decisis.github.state import PullState
+from decisis.models import Comment, Concern, Report, Usage
 from decisis.render import sanitise
 from decisis.render.markdown import Links, reply_comment
 from decisis.review import lifecycle
-from decisis.review.answers import Quote
-from decisis.review.gather import gather_for_concern
-from decisis.review.locate import Locator
-from decisis.review.request import ReviewRequest
 
 _FIXED_ANSWERS = {
     "help": HELP,
     "pause": "Paused: pushes to this pull request are not reviewed until `/decisis resume`.",
     "resume": "Resumed: the next push is reviewed. For a review now, comment `/decisis review`.",
 }
-_COMMIT = re.compile(r"(?=[a-f]*\d)[0-9a-f]{7,64}\b")
-
-_MESSAGE_CHARACTERS = 4_000
-_MESSAGES = 20
-_BUDGET_SHARE = 0.25  # A reply may cost as much as one reviewer.
+_COMMIT = re.compile(r"(?=[a-f]*\d)[0-9a-f]{7,64}\b", re.IGNORECASE)
+_LISTED_CONCERNS = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +36,7 @@ class CommandAnswer:
     text: str  # Markdown.
     usage: Usage = field(default_factory=Usage)
     failure: str = ""  # Plain text. If it is set, a rerun of the job tries the command again.
+    ruling: markers.Ruling | None = None  # What it did to a concern.
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,20 +46,6 @@ class CommentResult:
     message: str  # For the job's log and summary.
     usage: Usage = field(default_factory=Usage)
     failure: str = ""
-
-
-class ThreadReply(Answer):
-    text: str = Field(description="Your answer to the last message. Empty if it needs none.")
-    evidence: list[Quote] = Field(default=[], description="The lines that the answer rests on.")
-    withdraw: bool = Field(description="True if the concern should no longer stand.")
-
-
-@dataclass(frozen=True, slots=True)
-class _ModelReply:
-    text: str
-    evidence: tuple[Evidence, ...]
-    withdraws: bool
-    usage: Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,15 +65,11 @@ class CommentHandler:
         if command and command.verb in ("review", "full review"):
             return self._check_access() or self._review(command, options)
         state = self._read_state()
-        not_closed = (each for each in state.threads if not each.concern.is_closed)
-        thread = next((each for each in not_closed if each.comment.id == self.comment.reply_to), None)
         if state.has_answered(self.comment):
             return CommentResult("This comment has been answered already.")
-        if command:
-            return self._check_access() or self._answer_command(command, state, thread)
-        if thread:
-            return self._check_access() or self._reply(thread, state)
-        return CommentResult("This reply is not in an open thread of decisis.")
+        if not (command or state.concern_in_thread_of(self.comment)):
+            return CommentResult("This reply is not in a thread of decisis.")
+        return self._check_access() or self._answer_comment(command, state)
 
     def _check_access(self) -> CommentResult | None:
         """Returns a refusal if the author has no write access. Otherwise acknowledges the comment."""
@@ -111,12 +82,12 @@ class CommentHandler:
         return None
 
     def _review(self, command: Command, options: ReviewOptions) -> Report:
-        pull, named_commit = self.pull, _COMMIT.match(command.text)
+        pull, commit = self.pull, self._named_commit(command.text)
         # A fork's owner could otherwise slip in a commit between the maintainer's look and this run.
         maybe_unseen = pull.from_fork and pull.pushed_at is not None and pull.pushed_at > self.comment.at
-        is_seen = pull.head.startswith(named_commit[0]) if named_commit else not maybe_unseen
+        is_seen = pull.head.startswith(commit.lower()) if commit else not maybe_unseen
         if is_seen:
-            focus = command.text.removeprefix(named_commit[0] if named_commit else "").strip()
+            focus = command.text.removeprefix(commit).strip()
             options = replace(options, by_comment=True, full=command.verb == "full review", focus=focus)
             report = review_pull(pull, self.github, self.remote, self.context, options)
         else:
@@ -126,114 +97,106 @@ class CommentHandler:
                 f"Look at it, then comment `/decisis {command.verb} {pull.head[:12]}`.",
             )
         if report.outcome == "skipped" and not self._read_state().has_answered(self.comment):
-            self._answer("review", sanitise.inline(" ".join(report.reasons)))
+            self._post("review", CommandAnswer(sanitise.inline(" ".join(report.reasons))))
         return report
 
-    def _answer_command(self, command: Command, state: PullState, thread: BotThread | None) -> CommentResult:
-        verb = command.verb if command.verb in (*_FIXED_ANSWERS, "fix", "remember") else "help"
+    def _named_commit(self, text: str) -> str:
+        """Returns the commit id that `text` starts with, if any. A number, such as a date, is usually a focus."""
+        word = found[0] if (found := _COMMIT.match(text)) else ""
+        may_be_commit = self.pull.head.startswith(word) or (self.pull.from_fork and word == text)
+        return "" if word.isdecimal() and not may_be_commit else word
+
+    def _answer_comment(self, command: Command | None, state: PullState) -> CommentResult:
+        """Answers a command or, if there is none, a reply in one of the bot's threads."""
+        verb = command.verb if command else "reply"
         try:
-            answer = self._run_command(command, state, thread)
+            answer = self._run_command(command, state) if command else self._respond(state, is_addressed=False)
         except DecisisError as error:
-            self._answer(verb, sanitise.inline(str(error)), is_final=False)
+            self._post(verb, CommandAnswer(sanitise.inline(str(error)), failure=str(error)))
             raise
-        self._answer(verb, answer.text, is_final=not answer.failure)
-        return CommentResult(f"Answered `/decisis {verb}`.", answer.usage, answer.failure)
+        if not answer.text:
+            return CommentResult("The comment got no answer: it needs none, or there is no model.", answer.usage)
+        self._post(verb, answer)
+        what = "the comment" if verb in ("ask", "reply") else f"`/decisis {verb}`"
+        return CommentResult(f"Answered {what}.", answer.usage, answer.failure)
 
-    def _run_command(self, command: Command, state: PullState, thread: BotThread | None) -> CommandAnswer:
-        if command.verb == "fix":
-            if words := command.text.split():
-                return self.fix(state, words[0])
-            return self.fix(state, state.concern_of(thread).id if thread else None)
-        if command.verb == "remember" and command.text:
-            return self.remember(command.text)
-        if command.verb == "remember":
-            return CommandAnswer("Say what to remember: `/decisis remember <text>`.")
-        return CommandAnswer(_FIXED_ANSWERS.get(command.verb, f"No such command. {HELP}"))
+    def _run_command(self, command: Command, state: PullState) -> CommandAnswer:
+        match command.verb:
+            case "ask" if command.misspelled_verb:
+                return CommandAnswer(f"No such command. Did you mean `/decisis {command.misspelled_verb}`?")
+            case "ask":
+                return self._respond(state, is_addressed=True)
+            case "dismiss" | "reopen":
+                concern = self._concern_meant(command, state)
+                return self._rule(command.verb, concern, state) if concern else self._which_concern(command, state)
+            case "fix":
+                concern = self._concern_meant(command, state)
+                return self.fix(state, concern.id if concern else command.first_word or None)
+            case "remember" if command.text:
+                return self.remember(command.text)
+            case "remember":
+                return CommandAnswer("Say what to remember: `/decisis remember <text>`.")
+        return CommandAnswer(_FIXED_ANSWERS[command.verb])
 
-    def _reply(self, thread: BotThread, state: PullState) -> CommentResult:
+    def _concern_meant(self, command: Command, state: PullState) -> Concern | None:
+        """Returns the concern that a command names, or else that of its thread. A mistyped id means none."""
+        if named := state.concern_named(command.first_word):
+            return named
+        return None if _COMMIT.match(command.first_word) else state.concern_in_thread_of(self.comment)
+
+    def _which_concern(self, command: Command, state: PullState) -> CommandAnswer:
+        wants_open = command.verb == "dismiss"
+        candidates = [concern for concern in state.all_concerns if concern.is_open == wants_open][:_LISTED_CONCERNS]
+        if not candidates:
+            return CommandAnswer(f"There is no {'open' if wants_open else 'closed'} concern to {command.verb}.")
+        rows = (f"- {sanitise.code_span(concern.id)} {sanitise.inline(concern.title)}" for concern in candidates)
+        return CommandAnswer(f"Name the concern, as in `/decisis {command.verb} <id>`:\n\n" + "\n".join(rows))
+
+    def _rule(self, verb: str, concern: Concern, state: PullState) -> CommandAnswer:
+        """Dismisses or reopens a concern on the maintainer's word alone."""
+        name = f"{sanitise.code_span(concern.id)} ({sanitise.inline(concern.title)})"
+        if verb == "dismiss" and concern.is_closed:
+            return CommandAnswer(f"{name} is closed already.")
+        request, context = fetch_request(self.pull, self.github, self.remote, self.context)
+        if verb == "dismiss":
+            ruled, text = lifecycle.after(concern, "dismiss"), f"Dismissed {name}. It will not be raised again here."
+        else:
+            ruled, text = lifecycle.reopened(at_the_head(concern, request, self.remote, context)), f"{name} is open."
+        remark = apply_ruling(ruled, state, request, self.github, self.remote, context)
+        return CommandAnswer(f"{text} {remark}".strip(), ruling=markers.Ruling(verb, concern.id))
+
+    def _respond(self, state: PullState, *, is_addressed: bool) -> CommandAnswer:
+        """Has the model answer. It may withdraw or confirm the concern that the comment is about."""
         request, context = fetch_request(self.pull, self.github, self.remote, self.context)
         if context.mode == "static":
-            return CommentResult("A reply needs a model to answer it.")
-        earlier = (c for c in state.comments if c.reply_to == thread.comment.id and c.id < self.comment.id)
-        trusted = [c for c in earlier if c.is_own or (not c.by_bot and self.github.can_write(c.author))]
-        response = context.run(
-            _ask_model(thread.concern, [*trusted, self.comment], request, context), request.repo.folder
-        )
-        failures = self._dismiss(thread, state, context) if response.withdraws else ()
-        if response.text:
-            links = Links(self.pull.repo_url)
-            self._answer("reply", reply_comment(response.text, response.evidence, request.base, request.head, links))
-        message = "The concern was withdrawn." if response.withdraws else "Nothing was withdrawn."
-        return CommentResult(message, response.usage, " ".join(failures))
+            return CommandAnswer(f"There is no model here to answer a question. {HELP}" if is_addressed else "")
+        concern = state.concern_in_thread_of(self.comment) or state.concern_mentioned_in(self.comment)
+        concern = concern and at_the_head(concern, request, self.remote, context)
+        messages = [*state.said_before(self.comment, concern), self.comment]
+        exchange = Exchange(self.pull, messages, self.github.can_write, concern, state.all_concerns)
+        response = context.run(respond(exchange, request, context), request.repo.folder)
+        if response.failure:
+            return CommandAnswer(sanitise.inline(response.failure), response.usage, response.failure)
+        if not response.text:
+            return CommandAnswer("", response.usage)
 
-    def _dismiss(self, thread: BotThread, before: PullState, context: Context) -> list[str]:
-        """Closes a concern's threads, and updates each summary that lists it. Returns what failed to update."""
-        concern = before.concern_of(thread)
-        for each in before.threads_of(concern):
-            if each.concern.is_open:
-                close_thread(each, lifecycle.after(each.concern, "dismiss"), self.github)
-        failures = []
-        # The state is read again, because a review may have ended meanwhile and written a newer summary.
-        for state in self._read_state().of_each_job():
-            last = state.report
-            if last and last.head == self.pull.head and any(c.id == concern.id for c in state.concerns):
-                last = last if state.job.id else last.but(fail_on=context.config.fail_on)  # Not in version 1.
-                updated = state.with_open_concerns(last)
-                report = publish_if_current(updated, state, self.github, self.remote, context)
-                failures += [why for why in report.reasons if report.outcome == "failed" and why not in last.reasons]
-        return failures
+        text = reply_comment(response.text, response.evidence, request.base, request.head, Links(self.pull.repo_url))
+        if concern and response.withdraws and concern.is_open:
+            ruled, verb = lifecycle.after(concern, "dismiss"), "withdraw"
+        elif concern and response.confirms and (not concern.is_open or concern.verdict == "unsure"):
+            ruled, verb = lifecycle.reopened(concern), "reopen"
+        else:
+            return CommandAnswer(text, response.usage)
+        try:
+            remark = apply_ruling(ruled, state, request, self.github, self.remote, context)
+        except DecisisError as error:
+            return CommandAnswer(f"{text}\n\n{sanitise.inline(str(error))}", response.usage, str(error))
+        return CommandAnswer(f"{text}\n\n{remark}".strip(), response.usage, ruling=markers.Ruling(verb, ruled.id))
 
     def _read_state(self) -> PullState:
         return read_pull_state(self.pull, self.github, self.context)
 
-    def _answer(self, verb: str, text: str, *, is_final: bool = True) -> None:
-        """Posts an answer. Only a final one marks the comment as answered, so a rerun retries after a failure."""
-        marker = markers.answer_marker(self.comment.id if is_final else 0, verb)
-        self.github.answer(self.pull.number, self.comment, f"{marker}\n{self.context.redact(text)}")
-
-
-async def _ask_model(
-    concern: Concern, thread: Sequence[Comment], request: ReviewRequest, context: Context
-) -> _ModelReply:
-    """Answers the last comment of `thread`, which holds only replies by the bot and by people with write access."""
-    is_ignored = context.config.is_ignored
-    change = request.repo.change(request.base, request.head, lambda path: not is_ignored(path))
-    knowledge, about_the_concern = gather_for_concern(concern, change, request)
-    toolbox = Toolbox(request.repo, change, is_ignored, {})
-    locator = Locator(toolbox, change, context.redact)
-    is_first_attempt = True
-
-    def check(answer: ThreadReply) -> str | None:
-        nonlocal is_first_attempt
-        if answer.withdraw and not answer.text.strip():
-            return "Say why you withdraw it."
-        misquotes = is_first_attempt and any(not locator.evidence([quote]) for quote in answer.evidence)
-        is_first_attempt = False
-        return "A quote is not in its file. Read the code, and submit again." if misquotes else None
-
-    messages = [
-        {"from": "you" if comment.is_own else "a maintainer", "text": _text_of(comment)}
-        for comment in thread[-_MESSAGES:]
-    ]
-    submit = ToolSpec("submit_reply", "Submit your answer and finish.", ThreadReply, strict=True)
-    answer, budget = WholeAnswer(submit, ThreadReply, check), Budget(context.config.budget_usd * _BUDGET_SHARE)
-    question = Question(
-        role="verifier",
-        name="responder",
-        system=(knowledge.prompts["shared"],),
-        material="\n\n".join((about_the_concern, json_block(messages, kind="the thread"))),
-        prompt=knowledge.prompts["responder"],
-        receiver=answer,
-        tools=toolbox.code_tools,
-        budget=budget,
-    )
-    result = await context.ask(question)
-    if not result.answered or not (reply := answer.value):
-        raise DecisisError(f"The reply could not be answered. {result.message}")
-    return _ModelReply(
-        context.redact(reply.text.strip()), locator.evidence(reply.evidence), reply.withdraw, budget.usage
-    )
-
-
-def _text_of(comment: Comment) -> str:
-    return (markers.visible_text(comment.body) if comment.is_own else comment.body)[:_MESSAGE_CHARACTERS]
+    def _post(self, verb: str, answer: CommandAnswer) -> None:
+        """Posts an answer. After a failure the comment is not marked as answered, so that a rerun tries it again."""
+        marker = markers.answer_marker(0 if answer.failure else self.comment.id, verb, answer.ruling)
+        self.github.answer(self.pull.number, self.comment, f"{marker}\n{self.context.redact(answer.text)}")

@@ -1,4 +1,4 @@
-"""Decides what a GitHub event asks for. Only numbers, commit ids and the comment are taken from its payload."""
+"""Decides what a GitHub event asks for. All but numbers, refs and the comment is read from the API instead."""
 
 import json
 import re
@@ -15,14 +15,27 @@ from decisis.models import Comment
 
 
 @dataclass(frozen=True, slots=True)
+class QueueEntry:
+    """A pull request's turn in a merge queue."""
+
+    commit: str
+    base_branch: str
+    pull: int | None
+
+
+@dataclass(frozen=True, slots=True)
 class Activity:
     """What an event asks for. The task `either` learns from a merged pull request, and reviews any other."""
 
-    task: Literal["review", "comment", "learn", "either", "nothing"]
+    task: Literal["review", "comment", "queue", "learn", "either", "nothing"]
     event: str
     pull: str | None = None  # A number or a URL.
     push_range: tuple[str | None, str] | None = None  # The branch's tip before and after.
     comment: Comment | None = None  # The comment that started the run.
+    queued: QueueEntry | None = None
+    voids_check: bool = (
+        False  # The pull request has changed in a way that leaves its head, and so its check, as it was.
+    )
 
 
 def read_activity(env: Environment) -> Activity:
@@ -39,7 +52,13 @@ def read_activity(env: Environment) -> Activity:
 
 def _choose_activity(event: str, payload: Mapping[str, Any], inputs: Mapping[str, str]) -> Activity:
     if event in ("pull_request", "pull_request_target") and payload.get("action") != "closed":
-        return Activity("review", event, str((payload.get("pull_request") or payload).get("number")))
+        number = (payload.get("pull_request") or payload).get("number")
+        voids_check = payload.get("action") in ("ready_for_review", "reopened") or "base" in (
+            payload.get("changes") or {}
+        )
+        return Activity("review", event, str(number), voids_check=voids_check)
+    if event == "merge_group":
+        return _from_merge_group(payload.get("merge_group") or {})
     if event in ("issue_comment", "pull_request_review_comment") and payload.get("action") == "created":
         return _from_comment(event, payload)
     if event == "push" and (after := _commit(payload.get("after"))):
@@ -63,6 +82,15 @@ def _from_comment(event: str, payload: Mapping[str, Any]) -> Activity:
     if by_person and (comment.reply_to or is_command(comment.body)):
         return Activity("comment", event, str(number), comment=comment)
     return Activity("nothing", event)
+
+
+def _from_merge_group(group: Mapping[str, Any]) -> Activity:
+    if not (commit := _commit(group.get("head_sha"))):
+        return Activity("nothing", "merge_group")
+    # The payload names no pull request, but the queue's branch ends in `pr-<number>-<commit>`.
+    named = re.search(r"/pr-(\d{1,9})-[0-9a-f]+$", str(group.get("head_ref")))
+    branch = str(group.get("base_ref")).removeprefix("refs/heads/")
+    return Activity("queue", "merge_group", queued=QueueEntry(commit, branch, int(named[1]) if named else None))
 
 
 def _from_dispatch(inputs: Mapping[str, str]) -> Activity:

@@ -56,6 +56,12 @@ class StoredConcern(Frozen):
     concern: Concern
 
 
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    verb: str  # `dismiss` on a maintainer's command, `withdraw` on their argument, or `reopen` on either.
+    concern: str  # Its id.
+
+
 @dataclass(frozen=True)
 class Signer:
     """Signs summaries. All workflows of a repository post under one name, and some post a stranger's text."""
@@ -78,6 +84,9 @@ class Signer:
 def summary_marker(stored: StoredSummary, signer: Signer, inline: Collection[str] = ()) -> str:
     """Stores as much as fits, for the next review. `inline` holds the ids of the concerns that have a thread."""
     report = stored.report.but(dropped=(), findings=(), notices=())
+    # A closed concern keeps its text while there is room, since it can be reopened.
+    if len(marker := _signed_marker(stored.but(report=report), signer)) <= _SUMMARY_CHARACTERS:
+        return marker
     unlisted = tuple(c if c.is_open else _without_text(c) for c in stored.unlisted)
     stored = stored.but(unlisted=unlisted)
 
@@ -111,14 +120,15 @@ def read_concern(body: str) -> StoredConcern | None:
     return _unpack(body, "concern", "2", StoredConcern)
 
 
-def answer_marker(comment: int, verb: str) -> str:
-    return f"<!-- decisis:answer v1 {comment} {verb} -->"
+def answer_marker(comment: int, verb: str, ruling: Ruling | None = None) -> str:
+    ruled = f" {ruling.verb} {ruling.concern}" if ruling else ""
+    return f"<!-- decisis:answer v1 {comment} {verb}{ruled} -->"
 
 
-def read_answer(body: str) -> tuple[int, str] | None:
-    """Returns the id of the comment that a bot's comment answers, and the command's verb."""
-    found = re.match(r"<!-- decisis:answer v1 (\d+) (\w+) -->", body)
-    return (int(found[1]), found[2]) if found else None
+def read_answer(body: str) -> tuple[int, Ruling | None] | None:
+    """Returns the id of the comment that a bot's comment answers, and what the answer did to a concern."""
+    found = re.match(r"<!-- decisis:answer v1 (\d+) \w+(?: (\w+) ([\w-]+))? -->", body)
+    return (int(found[1]), Ruling(found[2], found[3]) if found[2] else None) if found else None
 
 
 def review_marker(token: str) -> str:

@@ -39,6 +39,7 @@ class PullRequest:
     draft: bool = False
     labels: tuple[str, ...] = ()
     pushed_at: datetime | None = None  # The last push to any branch of the head's repository.
+    has_comments: bool = True  # False if it is known to have had none, of either kind, when it was fetched.
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +78,7 @@ def as_pull(pull: Mapping[str, Any]) -> PullRequest:
         draft=bool(pull.get("draft")),
         labels=tuple(label["name"] for label in pull.get("labels") or ()),
         pushed_at=_time(head_repo.get("pushed_at")),
+        has_comments=(pull.get("comments"), pull.get("review_comments")) != (0, 0),
     )
 
 

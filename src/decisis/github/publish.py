@@ -1,14 +1,17 @@
-"""Posts a report on its pull request: one review, one summary comment that is edited in place, and a check run."""
+"""Posts a report on its pull request: one review, and one summary comment that is edited in place."""
 
+import contextlib
 import uuid
 from collections.abc import Collection, Mapping, Sequence
 
 from decisis.config import Config
+from decisis.context import Context
 from decisis.errors import DecisisError, RejectedReviewError
 from decisis.git.change import Hunk
 from decisis.git.repository import Repository
 from decisis.github import markers
 from decisis.github.api import GitHub
+from decisis.github.client import ForbiddenError
 from decisis.github.models import InlineComment
 from decisis.github.state import BotThread, PullState, reread_summaries
 from decisis.models import Anchor, Concern, Report, Side
@@ -19,23 +22,24 @@ from decisis.text.paths import is_escaped
 
 BODY_CHARACTERS = 60_000
 MAX_INLINE = 40  # GitHub cuts off a request that takes over ten seconds.
-_CONCLUSIONS = ("failure", "neutral", "success", "skipped")  # The worst first.
 
 
-def publish(report: Report, state: PullState, github: GitHub, repo: Repository, config: Config) -> Report:
+def publish(report: Report, state: PullState, github: GitHub, repo: Repository, context: Context) -> Report:
     """Posts the review, closes threads and writes the summary. Returns the report with any failures added.
 
     The summary is written last, because it marks the head as reviewed. It holds every concern that is not inline.
     """
-    inline = {c.id for c in report.concerns if any(_is_up_to_date(thread, c) for thread in _open_threads(c, state))}
+    config = context.config
+    threads = ((concern, thread) for concern in report.concerns for thread in _open_threads(concern, state)[:1])
+    inline = {concern.id: thread.comment.url for concern, thread in threads if _is_up_to_date(thread, concern)}
     try:
         if report.base and (unposted := _unposted(report, state, config)):
             limit = min(config.max_comments, MAX_INLINE)
-            inline |= _post_review(unposted, report, state, github, repo, limit)
+            inline |= _thread_urls(_post_review(unposted, report, state, github, repo, limit), state, github)
     except RejectedReviewError as error:
         report = report.with_notices(f"{error} The concerns are in the summary instead.")
     except DecisisError as error:
-        report = report.failing(str(error))
+        report = after_failed_write(report, error, str(error), context)
     try:
         for thread, concern in _threads_to_close(report, state):
             close_thread(thread, concern, github)
@@ -45,13 +49,22 @@ def publish(report: Report, state: PullState, github: GitHub, repo: Repository, 
         report = _with_concurrent_concerns(report, state, github)
         _put_summary(report, inline, state, github)
     except DecisisError as error:
-        return report if str(error) in report.reasons else report.failing(str(error))
+        return after_failed_write(report, error, str(error), context)
     try:
         for extra in state.own_summaries[1:]:
             github.delete_comment(extra.comment)
     except DecisisError as error:
         report = report.with_notices(f"An outdated summary could not be deleted. {error}")
     return report
+
+
+def after_failed_write(report: Report, error: DecisisError, message: str, context: Context) -> Report:
+    """Fails the report, unless this is a run such as Dependabot's, whose token is expected to lack permissions."""
+    if message in (*report.reasons, *report.notices):
+        return report
+    if isinstance(error, ForbiddenError) and context.env.secrets_withheld:
+        return report.with_notices(message)
+    return report.failing(message)
 
 
 def is_already_published(report: Report, state: PullState) -> bool:
@@ -75,25 +88,11 @@ def close_thread(thread: BotThread, closed: Concern, github: GitHub) -> None:
         github.resolve(thread.thread)
 
 
-def report_check(report: Report, state: PullState, github: GitHub) -> Report:
-    """Creates the check run. GitHub counts only the latest of a name, so it gives the worst result of all jobs."""
-    try:
-        results = [report, *reread_summaries(state, github).results_of_other_jobs(report)]
-        worst = min(results, key=lambda result: _CONCLUSIONS.index(_conclusion(result)))
-        text = summary(worst, Links(state.pull.repo_url), limit=BODY_CHARACTERS)
-        github.report_check(state.pull.head, _conclusion(worst), phrases.headline(worst), text)
-    except DecisisError as error:
-        return report.failing(f"The check run could not be created. {error}")
-    return report
-
-
-def _conclusion(report: Report) -> str:
-    """The check fails when the job would, and is a success only for a whole review."""
-    if report.fails:
-        return "failure"
-    if report.over_budget:
-        return "neutral"
-    return {"complete": "success", "skipped": "skipped"}.get(report.outcome, "failure")
+def reopen_thread(thread: BotThread, concern: Concern, github: GitHub) -> None:
+    if thread.thread and thread.thread.resolved_by:
+        github.unresolve(thread.thread)
+    marker = markers.concern_marker(thread.concern.but(state=concern.state, closed_at="", omitted=None), thread.job)
+    github.edit_inline(thread.comment, f"{marker}\n{markers.as_first_posted(thread.comment.body)}")
 
 
 def _open_threads(concern: Concern, state: PullState) -> list[BotThread]:
@@ -134,7 +133,7 @@ def _with_concurrent_concerns(report: Report, state: PullState, github: GitHub) 
     return report.but(concerns=report.concerns + concerns, questions=report.questions + questions)
 
 
-def _put_summary(report: Report, inline: Collection[str], state: PullState, github: GitHub) -> None:
+def _put_summary(report: Report, inline: Mapping[str, str], state: PullState, github: GitHub) -> None:
     listed = {concern.id for concern in report.all_concerns}
     closed_before = (concern for concern in state.concerns if not concern.is_open and concern.id not in listed)
     unlisted = (*(concern for concern in report.dropped if concern.state != "raised"), *closed_before)
@@ -144,7 +143,8 @@ def _put_summary(report: Report, inline: Collection[str], state: PullState, gith
         report = report.with_notices("There are too many concerns to store. The next review reads everything again.")
     label = state.job.label if state.job.is_one_of_several or state.other_summaries else ""
     room = BODY_CHARACTERS - len(marker) - 1
-    text = summary(report, Links(state.pull.repo_url), job=label, inline=inline, limit=room)
+    closed = [concern for concern in unlisted if not concern.is_open and not concern.omitted]
+    text = summary(report, Links(state.pull.repo_url), job=label, inline=inline, closed=closed, limit=room)
     replacing = state.own_summaries[0].comment if state.own_summaries else None
     github.put_comment(state.pull.number, f"{marker}\n{text}", replacing)
 
@@ -195,6 +195,16 @@ def _post_review(
         if not second or second == first:
             raise
     return post(second)
+
+
+def _thread_urls(posted: Collection[str], state: PullState, github: GitHub) -> dict[str, str]:
+    """Looks up the threads of the concerns that were just posted. If that fails, the summary goes without the links."""
+    urls = dict.fromkeys(posted, "")
+    with contextlib.suppress(DecisisError):
+        for comment in github.inline_comments(state.pull.number) if posted else ():
+            if comment.is_own and (stored := markers.read_concern(comment.body)) and stored.concern.id in urls:
+                urls[stored.concern.id] = comment.url
+    return urls
 
 
 def _inline_comments(

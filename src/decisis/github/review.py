@@ -1,19 +1,23 @@
 """Reviews a pull request on GitHub, for the CLI and the Action: reads its state, fetches, reviews and publishes."""
 
+import contextlib
 import hashlib
 import json
 import re
 from dataclasses import dataclass, replace
 
+from decisis.config import Config
 from decisis.context import Context
 from decisis.errors import DecisisError
 from decisis.git.clone import commit_of, merge_base
 from decisis.git.process import GitError
-from decisis.git.remote import Remote
+from decisis.git.remote import BOT_BRANCHES, Remote
 from decisis.github.api import GitHub
+from decisis.github.check import report_check
+from decisis.github.client import GitHubError
 from decisis.github.markers import Job, Signer
 from decisis.github.models import PullRequest
-from decisis.github.publish import is_already_published, publish, report_check
+from decisis.github.publish import is_already_published, publish
 from decisis.github.state import PullState, read_state
 from decisis.knowledge.ledger import remote_entries
 from decisis.knowledge.stats import success_by_skill
@@ -21,6 +25,7 @@ from decisis.models import Finding, LastReviewed, Note, Report
 from decisis.review.pipeline import run_review
 from decisis.review.request import ReviewRequest
 
+_PAUSED = "Reviews of this pull request are paused. Comment `/decisis review` for this commit, or `/decisis resume`."
 _UNSIGNED = "The whole change was read again, because the last summary is not signed with this run's key."
 _NO_STATE_KEY = (
     "The whole change was read again, because there is no API key to sign the summary with. "
@@ -32,6 +37,7 @@ _NO_STATE_KEY = (
 class ReviewOptions:
     post: bool
     automatic: bool = False  # A `pull_request` event started it, so drafts, the skip label and a pause apply.
+    voids_check: bool = False  # The commit may have a check that no longer holds, as after a retarget.
     by_comment: bool = False
     full: bool = False  # Reads the whole change, even what was reviewed before.
     focus: str = ""
@@ -40,15 +46,16 @@ class ReviewOptions:
 
 def review_pull(pull: PullRequest, github: GitHub, remote: Remote, context: Context, options: ReviewOptions) -> Report:
     """Builds on the earlier runs, except in a review that a person asked for and that is only printed."""
-    uses_stored_state = options.post or options.automatic
+    uses_stored_state = (options.post or options.automatic) and pull.has_comments
+    _void_check(pull, github, context, options)
     state = read_pull_state(pull, github, context) if uses_stored_state else _blank_state(pull, context)
     if options.by_comment:
         state = state.of_the_reviewing_job()
     try:
         request, context = fetch_request(pull, github, remote, context)
-        if options.automatic and (reason := _why_skipped(state, context)):
-            report = state.with_open_concerns(context.report("skipped", reason, head=pull.head))
-            return _with_check_run(report, state, github, context) if options.post else report
+        _void_check(pull, github, context, options)  # The config file may have turned the check on.
+        if options.automatic and (report := _skipped(state, github, context)):
+            return _report_skip(report, state, request, github, context) if options.post else report
         request, notices = _complete_request(request, options, state, github, remote, context)
         report = run_review(request, context).with_notices(*state.notices, *notices)
     except DecisisError as error:
@@ -68,17 +75,19 @@ def fetch_request(pull: PullRequest, github: GitHub, remote: Remote, context: Co
     return ReviewRequest(remote.repo, base, pull.head, trusted), context
 
 
-def publish_if_current(report: Report, state: PullState, github: GitHub, remote: Remote, context: Context) -> Report:
-    """Publishes a report unless it is out of date or already there. The returned report says what happened."""
+def publish_if_current(
+    report: Report, state: PullState, github: GitHub, remote: Remote, context: Context, *, force: bool = False
+) -> Report:
+    """Publishes a report unless it is out of date or, without `force`, already there. Returns what happened."""
     head = state.pull.head
     if context.stop.is_set():  # Usually a newer push cancelled this run, and its own run will report.
         return report.with_notices("Nothing was posted, because the run was interrupted.")
     try:
         if newer := _newer_head(state.pull, github, remote):
             return report.skipped(f"Nothing was posted, because the head moved from {head[:7]} to {newer[:7]}.")
-        is_repeat = is_already_published(report, state)
+        is_repeat = not force and is_already_published(report, state)
         if not is_repeat:
-            report = publish(report, state, github, remote.repo, context.config)
+            report = publish(report, state, github, remote.repo, context)
         report = _with_check_run(report, state, github, context)
     except KeyboardInterrupt:
         reasons = (*report.reasons, "The run was interrupted while it posted. Run it again.")
@@ -107,13 +116,41 @@ def _identify_job(context: Context) -> Job:
     return Job(id=digest, label=context.redact(label.strip())[:80], ignore=ignore, in_matrix=bool(values))
 
 
-def _why_skipped(state: PullState, context: Context) -> str | None:
-    pull, config = state.pull, context.config
+def _void_check(pull: PullRequest, github: GitHub, context: Context, options: ReviewOptions) -> None:
+    """Keeps an earlier result on this commit from passing the check while the review runs."""
+    if options.voids_check and options.post and context.config.check_run:
+        with contextlib.suppress(GitHubError):  # The failure is reported if it happens again for the result.
+            github.start_check(pull.head)
+
+
+def _skipped(state: PullState, github: GitHub, context: Context) -> Report | None:
+    """Returns the report of a run that is not to review anything, or None. Open concerns still count in it."""
+    reason = _why_left_out(state.pull, github, context.config)
+    if not (reason or state.is_paused):
+        return None
+    report = context.report("skipped", reason or _PAUSED, head=state.pull.head).but(awaits_review=not reason)
+    return state.with_open_concerns(report)
+
+
+def _why_left_out(pull: PullRequest, github: GitHub, config: Config) -> str | None:
+    if pull.head_branch.startswith(BOT_BRANCHES) and not pull.from_fork and pull.author == github.login:
+        return "This is one of decisis's own pull requests."
+    if config.skips_author(pull.author):
+        return f"Its author, {pull.author}, is in `skip_authors`. `/decisis review` reviews it all the same."
     if pull.draft and not config.review_drafts:
         return "This is a draft. Mark it ready, or comment `/decisis review`."
     if config.skip_label.casefold() in map(str.casefold, pull.labels):
         return f"This pull request has the label `{config.skip_label}`. `/decisis review` reviews it all the same."
-    return "Reviews of this pull request are paused. Comment `/decisis resume`." if state.is_paused else None
+    return None
+
+
+def _report_skip(report: Report, state: PullState, request: ReviewRequest, github: GitHub, context: Context) -> Report:
+    """Reports only the check. During a pause, a finished review of this very change still decides it."""
+    last = state.report
+    if report.awaits_review and last and (last.base, last.head) == (request.base, request.head):
+        checked = _with_check_run(state.with_open_concerns(last), state, github, context)
+        return checked if checked.outcome == "failed" else report
+    return _with_check_run(report, state, github, context)
 
 
 def _complete_request(
@@ -126,6 +163,8 @@ def _complete_request(
         remote.obtain(commit)  # The concern's lines are followed from there, and a force-push may have dropped it.
     if context.mode == "static":
         return request, notices
+    if last and state.report:
+        request = replace(request, earlier_overview=state.report.overview)
     notes, unread = github.background(state.pull)
     entries, damaged = remote_entries(remote)
     described = Note("pull request", f"{state.pull.title}\n\n{state.pull.body}")
@@ -150,7 +189,7 @@ def _last_reviewed(state: PullState, remote: Remote, context: Context) -> tuple[
 
 
 def _with_check_run(report: Report, state: PullState, github: GitHub, context: Context) -> Report:
-    return context.redact.model(report_check(report, state, github) if context.config.check_run else report)
+    return context.redact.model(report_check(report, state, github, context) if context.config.check_run else report)
 
 
 def _newer_head(pull: PullRequest, github: GitHub, remote: Remote) -> str | None:

@@ -5,9 +5,10 @@ shared, so that no two jobs comment on one defect. A concern can thus be stored 
 and `PullState` reconciles those copies.
 """
 
+import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from decisis.errors import DecisisError
@@ -20,6 +21,8 @@ from decisis.models import SEVERITIES, Comment, Concern, Report, most_severe
 from decisis.review import lifecycle
 from decisis.review.request import ReviewRequest
 from decisis.text.globs import path_matcher
+
+_SHORTEST_ID = 6  # An id can be shortened to this many characters, like that of a commit.
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +46,13 @@ class Summary:
     @property
     def concerns(self) -> list[Concern]:
         """The stored concerns. An unsigned summary may be forged, so it can keep one open but not close it."""
-        every = (*self.stored.report.all_concerns, *self.stored.unlisted)
-        return [concern for concern in every if self.is_signed or concern.is_open]
+        every = [*self.stored.report.all_concerns, *self.stored.unlisted]
+        if self.is_signed:
+            return every
+        # A true dismissal is also in the concern's thread or in a maintainer's command, and is applied from there.
+        return [
+            c.but(state="open") if c.state == "dismissed" else c for c in every if c.is_open or c.state == "dismissed"
+        ]
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,8 @@ class PullState:
     summaries: Sequence[Summary] = ()  # Every job's.
     threads: Sequence[BotThread] = ()
     is_paused: bool = False
+    commanded: Mapping[str, lifecycle.Event] = field(default_factory=dict)  # The last dismissal or reopening, by id.
+    ruled: Concern | None = None  # A concern whose new state is about to be stored. It replaces all stored copies.
     notices: Sequence[str] = ()
 
     @cached_property
@@ -83,6 +93,11 @@ class PullState:
         """This job's concerns, in any state. One in a thread counts even if its summary was never written."""
         return tuple(concern for concern, is_own in self._known_concerns if is_own)
 
+    @property
+    def all_concerns(self) -> tuple[Concern, ...]:
+        """The concerns of all jobs, in any state."""
+        return tuple(concern for concern, _ in self._known_concerns)
+
     def added_to(self, request: ReviewRequest) -> ReviewRequest:
         """Adds the earlier concerns to a request, and what people have said outside the bot's threads."""
         own_inline = {comment.id for comment in self.comments if comment.is_own and comment.anchor}
@@ -91,15 +106,37 @@ class PullState:
             for comment in self.comments
             if not (comment.is_own or comment.by_bot or comment.reply_to in own_inline or is_command(comment.body))
         )
-        earlier = tuple(concern for concern, _ in self._known_concerns)
         others = frozenset(concern.id for concern, is_own in self._known_concerns if not is_own)
-        return replace(request, earlier_concerns=earlier, other_jobs_ids=others, comments=by_people)
+        return replace(request, earlier_concerns=self.all_concerns, other_jobs_ids=others, comments=by_people)
 
     def threads_of(self, concern: Concern) -> list[BotThread]:
         return [each for each in self.threads if self._unique_id(each.concern) == concern.id]
 
-    def concern_of(self, thread: BotThread) -> Concern:
-        return next(concern for concern, _ in self._known_concerns if concern.id == self._unique_id(thread.concern))
+    def concern_in_thread_of(self, comment: Comment) -> Concern | None:
+        ids = {self._unique_id(thread.concern) for thread in self.threads if thread.comment.id == comment.reply_to}
+        return next((concern for concern in self.all_concerns if concern.id in ids), None)
+
+    def concern_named(self, word: str) -> Concern | None:
+        """Returns the concern with this id, or the only one whose id starts with it."""
+        exact = [concern for concern in self.all_concerns if concern.id == word]
+        found = exact or [concern for concern in self.all_concerns if _names(word, concern.id)]
+        return found[0] if len(found) == 1 else None
+
+    def concern_mentioned_in(self, comment: Comment) -> Concern | None:
+        """Returns the concern whose id is in a comment, unless it has the ids of several."""
+        named = {c.id: c for word in re.findall(r"[\w-]+", comment.body.lower()) if (c := self.concern_named(word))}
+        return named.popitem()[1] if len(named) == 1 else None
+
+    def said_before(self, comment: Comment, concern: Concern | None) -> list[Comment]:
+        """Returns the comments that lead up to one: its thread, or the conversation about the same concern, or all."""
+        earlier = [each for each in self.comments if each.at <= comment.at and each.id != comment.id]
+        if comment.anchor:
+            return [e for e in earlier if e.anchor and (e.reply_to or e.id) == (comment.reply_to or comment.id)]
+        conversation = [each for each in earlier if not each.anchor and not markers.is_summary(each.body)]
+        if concern is None:
+            return conversation
+        about = {e.id for e in conversation if (named := self.concern_mentioned_in(e)) and named.id == concern.id}
+        return [each for each in conversation if each.id in about or _answered_ids([each]) & about]
 
     def has_answered(self, comment: Comment) -> bool:
         return comment.id in _answered_ids(self.comments)
@@ -183,6 +220,10 @@ class PullState:
             threads = [each for each in self.threads if self._unique_id(each.concern) == key]
             in_thread = _prevailing_copy(each.concern for each in threads)
             concern = _reconcile(own.get(key), in_thread, is_signed, self.pull.head) or others.get(key)
+            if concern and not threads and key in self.commanded:
+                concern = lifecycle.after(concern, self.commanded[key])
+            if self.ruled and self.ruled.id == key:
+                concern = self.ruled
             if concern:
                 is_own = key in own or any(map(self._has_opened, threads))
                 is_in_scope = not (concern.located and path_matcher(self.job.ignore)(concern.path))
@@ -205,6 +246,7 @@ def read_state(blank: PullState, github: GitHub) -> PullState:
     comments = sorted(github.discussion(blank.pull.number), key=lambda comment: comment.at)
     summaries = _find_summaries(comments, blank.signer)
     state = replace(blank, comments=comments, summaries=summaries, is_paused=_is_paused(comments, github))
+    state = replace(state, commanded=_commanded(comments, github))
     first_comments = (comment for comment in comments if comment.is_own and comment.anchor and not comment.reply_to)
     marked = [
         BotThread(comment, stored.job, stored.concern, thread=None)
@@ -255,6 +297,31 @@ def _is_paused(comments: Sequence[Comment], github: GitHub) -> bool:
         if command and command.verb in ("pause", "resume") and github.can_write(comment.author):
             return command.verb == "pause"
     return False
+
+
+def _commanded(comments: Sequence[Comment], github: GitHub) -> dict[str, lifecycle.Event]:
+    """Finds what was last ruled on each concern. This outlasts a summary that a concurrent review has overwritten.
+
+    The bot's answer alone could be forged, so a dismissal counts only with the maintainer's command.
+    """
+    by_id = {comment.id: comment for comment in comments if not comment.by_bot}
+    events: dict[str, lifecycle.Event] = {}
+    for asked_id, ruling in filter(None, (markers.read_answer(each.body) for each in comments if each.is_own)):
+        if not ruling or not (asked := by_id.get(asked_id)):
+            continue
+        command = parse_command(asked.body)
+        is_dismissal = command and command.verb == "dismiss" and _names(command.first_word, ruling.concern)
+        if ruling.verb == "reopen":
+            events[ruling.concern] = "restore"
+        elif is_dismissal and github.can_write(asked.author):
+            events[ruling.concern] = "dismiss"
+        else:
+            events.pop(ruling.concern, None)  # The summary has the last word.
+    return events
+
+
+def _names(word: str, concern_id: str) -> bool:
+    return len(word) >= _SHORTEST_ID and concern_id.startswith(word)
 
 
 def _answered_ids(comments: Iterable[Comment]) -> set[int]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from decisis.models import DISPROVED, NOT_COVERED, SEVERITIES, Concern, Report, Usage
+from decisis.models import DISPROVED, NOT_COVERED, SEVERITIES, Concern, IssueFit, Report, Usage
 from decisis.text.words import counted
 
 _WHY_DROPPED: dict[str, str] = {
@@ -73,7 +73,7 @@ def files_left_out(report: Report) -> str:
 
 def how_closed(concern: Concern) -> str:
     if concern.state == "dismissed":
-        return "Withdrawn."
+        return "Dismissed."
     if concern.omitted == "duplicate":
         return "The same as another comment."
     if concern.state == "fixed":
@@ -81,6 +81,11 @@ def how_closed(concern: Concern) -> str:
     if concern.verdict in DISPROVED:
         return f"Withdrawn on a second look, as of {concern.closed_at[:7]}."
     return f"Withdrawn as of {concern.closed_at[:7]}: its file is now left out, or its rule no longer applies."
+
+
+def how_met(fit: IssueFit) -> str:
+    words = {"yes": "is met.", "partly": "is partly met.", "no": "is not met.", "unknown": "could not be judged."}
+    return f"{words[fit.met]} {fit.lacking}".strip()
 
 
 def coverage(report: Report) -> str:

@@ -11,7 +11,7 @@ from pydantic import Field
 from decisis.llm.messages import ToolSpec
 from decisis.llm.question import Answer, Text
 from decisis.llm.tools import TOOL_SPECS
-from decisis.models import AnyCase, Severity
+from decisis.models import AnyCase, Met, Severity
 
 
 class Quote(Answer):
@@ -34,8 +34,20 @@ class RaisedConcern(Answer):
     severity: Annotated[Severity, AnyCase]
 
 
+class LinkedIssue(Answer):
+    issue: str = Field(description="Its reference, such as #12.")
+    lacking: str = Field(default="", description="What it asks for that the change does not do, in one sentence.")
+    met: Annotated[Met, AnyCase]
+
+
 class Concerns(Answer):
     concerns: list[RaisedConcern]
+    summary: str = Field(
+        default="", description="From the contract reviewer only: what the change does, in two to four sentences."
+    )
+    issues: list[LinkedIssue] = Field(
+        default=[], description="From the contract reviewer only: whether the change meets each linked issue."
+    )
 
 
 SUBMIT_CONCERNS = ToolSpec("submit_concerns", "For reviewers: submit your concerns and finish.", Concerns, True)

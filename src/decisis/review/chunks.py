@@ -13,7 +13,7 @@ from decisis.knowledge.ranking import change_words, in_scope
 from decisis.llm.budget import Budget, estimate_tokens
 from decisis.llm.question import Question, Receiver, Result
 from decisis.llm.tools import Toolbox
-from decisis.models import Concern, Note, Skill, StopReason, Usage
+from decisis.models import Concern, Note, Overview, Skill, StopReason, Usage
 from decisis.review import briefing
 from decisis.review.answers import REVIEW_TOOLS
 from decisis.review.diff_text import diff_text, row_text
@@ -78,6 +78,7 @@ class ChunkResult:
     skills: Collection[str] = ()  # The names of the skills that its reviewers were given or loaded.
     usage: Usage = field(default_factory=Usage)
     not_started: StopReason | None = None  # Why no role was asked at all.
+    overview: Overview | None = None
 
     @property
     def is_complete(self) -> bool:

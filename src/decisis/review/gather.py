@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from posixpath import basename
 
 from decisis.analysis.result import CheckResult
 from decisis.context import Context
@@ -14,12 +15,13 @@ from decisis.knowledge.load import Knowledge
 from decisis.knowledge.prompts import load_prompts
 from decisis.knowledge.ranking import rank_skills
 from decisis.llm.question import block, json_block
-from decisis.models import Concern, Note
+from decisis.models import Comment, Concern, Note
 from decisis.review import briefing
-from decisis.review.diff_text import diff_text
+from decisis.review.diff_text import diff_text, heading
 from decisis.review.request import ReviewRequest
 from decisis.review.scope import Scope
-from decisis.text.words import words
+from decisis.text.paths import is_test_or_docs
+from decisis.text.words import cut, words
 
 _DIFF_CHARACTERS = 40_000
 _CONCERN_FIELDS = {"path", "start_line", "code", "title", "body", "evidence", "suggestion"}
@@ -47,7 +49,7 @@ def gather_notes(scope: Scope, checks: CheckResult, request: ReviewRequest) -> l
     # A concern whose code was edited is left out: if the edit did not help, a reviewer should say so.
     unedited = (each.concern for each in scope.earlier if each.code_remains and each.concern.source == "model")
     earlier = (f"{c.path}:{c.start_line}: {c.title}" for c in unedited if c.is_open or c.state == "dismissed")
-    undone = scope.delta.undone_text
+    undone, overview = scope.delta.undone_text, request.earlier_overview
     return [
         *request.notes,
         Note("commit messages", "\n\n".join(request.repo.messages(request.base, request.head))),
@@ -55,6 +57,7 @@ def gather_notes(scope: Scope, checks: CheckResult, request: ReviewRequest) -> l
         Note("unconfirmed hints from static checks, worth a look", "\n".join(checks.hints)),
         Note("already reported in earlier reviews; a different defect on the same lines is new", "\n".join(earlier)),
         Note("what the author took back since the last review; these `-` rows cannot be quoted", undone),
+        Note("the last review's summary, to bring up to date", overview.model_dump_json() if overview else ""),
     ]
 
 
@@ -66,6 +69,23 @@ def gather_for_concern(concern: Concern, change: Change, request: ReviewRequest)
         briefing.rules_text(knowledge.instructions, knowledge.decisions, words(f"{concern.title} {concern.body}")),
         block("data", "\n".join(map(diff_text, files))[:_DIFF_CHARACTERS], kind="the change to the concern's file"),
         json_block(concern.model_dump(include=_CONCERN_FIELDS), kind="the concern"),
+    )
+    return knowledge, "\n\n".join(blocks)
+
+
+def gather_for_question(question: Comment, change: Change, request: ReviewRequest) -> tuple[Knowledge, str]:
+    """The same for a question about the whole change. The file that it is asked on, or names, comes first."""
+
+    def order(file: FileChange) -> tuple[bool, bool]:
+        is_meant = basename(file.path) in question.body or bool(question.anchor and question.anchor.path == file.path)
+        return not is_meant, is_test_or_docs(file.path)
+
+    files = sorted(change.files, key=order)
+    knowledge = _knowledge_for(files, request)
+    blocks = (
+        briefing.rules_text(knowledge.instructions, knowledge.decisions, words(question.body)),
+        block("data", cut("\n".join(map(heading, files)), briefing.NOTE_CHARACTERS), kind="changed files"),
+        block("data", cut("\n\n".join(map(diff_text, files)), _DIFF_CHARACTERS), kind="diff"),
     )
     return knowledge, "\n\n".join(blocks)
 

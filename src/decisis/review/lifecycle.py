@@ -20,12 +20,12 @@ TRANSITIONS: dict[tuple[State, Event], State] = {
     ("raised", "report"): "open",  # It is not disproved, repeats nothing, and is severe enough to show.
     ("open", "fix"): "fixed",  # The verifier quotes the fix, its check ran and is silent, or its file was deleted.
     ("open", "withdraw"): "withdrawn",  # It is disproved or a duplicate, or its rule is gone or its file ignored.
-    ("open", "dismiss"): "dismissed",  # A maintainer resolves its thread, or disputes it there with success.
+    ("open", "dismiss"): "dismissed",  # A maintainer says so, resolves its thread, or disputes it with success.
     ("reopened", "fix"): "fixed",
     ("reopened", "withdraw"): "withdrawn",
     ("reopened", "dismiss"): "dismissed",
     ("dismissed", "fix"): "fixed",  # People also resolve threads that they have fixed.
-    ("dismissed", "restore"): "reopened",  # Its thread is no longer resolved.
+    ("dismissed", "restore"): "reopened",  # A maintainer says so, or its thread is no longer resolved.
     ("fixed", "find again"): "reopened",  # Its check reports it again, or the verifier matches a new concern to it.
     ("withdrawn", "find again"): "reopened",
 }
@@ -37,6 +37,12 @@ def after(concern: Concern, event: Event, head: str = "") -> Concern:
     if state is None:
         return concern
     return concern.but(state=state, closed_at=head if state in ("fixed", "withdrawn") else "")
+
+
+def reopened(concern: Concern) -> Concern:
+    """Opens a concern, or confirms a question, because a maintainer has said or shown that it stands."""
+    concern = after(after(concern, "restore"), "find again")
+    return concern.but(verdict="confirmed", verdict_note="", omitted=None, may_be_fixed=False)
 
 
 def after_push(earlier: Sequence[EarlierConcern], has_delta: bool, verifies: bool, head: str) -> list[EarlierConcern]:

@@ -15,6 +15,7 @@ from decisis.models import (
     Concern,
     FileStatus,
     LastReviewed,
+    Overview,
     Report,
     Severity,
     StopReason,
@@ -55,6 +56,7 @@ def build_report(
         report = skipped_report(scope, context)
     given = {name for result in results for name in result.skills}
     report = report.but(
+        overview=_overview(results) if scope.delta else request.earlier_overview,
         findings=tuple(scope.findings),
         skills=tuple(name for name in knowledge.skills if name in given),
         usage=sum((result.usage for result in results), Usage()),
@@ -68,6 +70,11 @@ def build_report(
         report = report.with_notices(*knowledge.notices, *dict.fromkeys(role_notices))
     concerns = [with_safe_suggestion(concern, request.repo, request.head) for concern in concerns]
     return _with_ranked_concerns(report, concerns, context.config.shown_from, (c.id for c in request.earlier_concerns))
+
+
+def _overview(results: Sequence[ChunkResult]) -> Overview | None:
+    """The first chunk holds the riskiest files, so its reviewer knows best what the change is about."""
+    return next((result.overview for result in results if result.overview), None)
 
 
 def skipped_report(scope: Scope, context: Context) -> Report:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from decisis.git.repository import Repository
 from decisis.knowledge.load import Knowledge
 from decisis.llm.budget import Budget
-from decisis.models import LENSES, Comment, Concern, Finding, LastReviewed, Lens, Note
+from decisis.models import LENSES, Comment, Concern, Finding, LastReviewed, Lens, Note, Overview
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +24,7 @@ class ReviewRequest:
     comments: tuple[Comment, ...] = ()  # What people have written on the pull request.
     last_reviewed: LastReviewed | None = None  # None asks for a review of the whole change.
     earlier_concerns: tuple[Concern, ...] = ()  # The concerns of earlier runs, in any state, the oldest first.
+    earlier_overview: Overview | None = None  # What the last review said that the change does.
     other_jobs_ids: frozenset[str] = frozenset()  # The ids of the earlier concerns that belong only to other CI jobs.
 
     # A replay or an eval adds these.

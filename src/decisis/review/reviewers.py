@@ -11,11 +11,12 @@ from decisis.context import Context
 from decisis.knowledge.ranking import select_skills
 from decisis.llm.budget import Budget
 from decisis.llm.question import Result, explain
-from decisis.models import LENSES, SEVERITIES, Concern, Lens, provisional_id
+from decisis.models import LENSES, SEVERITIES, Concern, Lens, Overview, provisional_id
 from decisis.review import briefing
 from decisis.review.answers import SUBMIT_CONCERNS, RaisedConcern
 from decisis.review.chunks import Chunk
 from decisis.review.locate import Locator, Place
+from decisis.review.overview import read_overview
 from decisis.review.request import ReviewRequest
 from decisis.review.suggest import prepare_suggestion
 from decisis.text.paths import meant_path
@@ -33,6 +34,7 @@ class ReviewerResult:
     result: Result
     concerns: Sequence[Concern]
     skills: Sequence[str]  # The names of the skills whose full text it was given.
+    overview: Overview | None
 
 
 async def run_reviewer(
@@ -45,7 +47,8 @@ async def run_reviewer(
     answer = ReviewerAnswer(lens, chunk.locator, knowledge.skills, {decision.id for decision in knowledge.decisions})
     result = await context.ask(chunk.question(lens, prompt_name(lens, request), answer, budget, deadline, skills))
     budget.finish()
-    return ReviewerResult(lens, result, answer.concerns, [skill.name for skill in given])
+    overview = read_overview(answer.with_summary, request.notes) if lens == "contract" else None
+    return ReviewerResult(lens, result, answer.concerns, [skill.name for skill in given], overview)
 
 
 def prompt_name(role: Role, request: ReviewRequest) -> str:
@@ -65,6 +68,7 @@ class ReviewerAnswer:
         self._concerns: list[Concern] = []
         self._to_repair: list[Concern] = []
         self._asked_for_repair = False
+        self.with_summary: Mapping[str, Any] = {}  # The first answer that has a summary. A repair need not repeat it.
 
     @property
     def concerns(self) -> list[Concern]:
@@ -76,6 +80,8 @@ class ReviewerAnswer:
         return counted(len(self._concerns), "concern")
 
     def receive(self, answer: Mapping[str, Any]) -> str | None:
+        if answer.get("summary") and not self.with_summary:
+            self.with_summary = answer
         items = answer.get("concerns")
         if not isinstance(items, list):
             return "`concerns` must be an array. Call submit_concerns again."

@@ -128,13 +128,14 @@ class _Scheduler:
         if {result.stop for result in results.values()} == {StopReason.NO_ACCESS}:
             self._has_no_access = True
         skills = {name for reviewer in reviewers for name in reviewer.skills} | chunk.toolbox.loaded_skills
+        overview = next((reviewer.overview for reviewer in reviewers if reviewer.overview), None)
 
         raised = without_copies([concern for reviewer in reviewers for concern in reviewer.concerns])
         to_verify = [
             concern for concern in raised if config.verify and is_at_least(concern.severity, config.shown_from)
         ]
         if not (to_verify or to_rejudge):
-            return ChunkResult(chunk.paths, raised, results=results, skills=skills)
+            return ChunkResult(chunk.paths, raised, results=results, skills=skills, overview=overview)
 
         findings = self._scope.findings
         answer = VerifierAnswer([*to_verify, *to_rejudge], self._known, request.comments, findings, chunk.locator)
@@ -142,7 +143,7 @@ class _Scheduler:
         deadline = self._scope.started + config.timeout_s
         results["verifier"], judged = await run_verifier(answer, chunk, _verifier_budget(budgets), deadline, context)
         unjudged = [concern for concern in raised if concern not in to_verify]
-        return ChunkResult(chunk.paths, [*unjudged, *judged], answer.duplicates, results, skills)
+        return ChunkResult(chunk.paths, [*unjudged, *judged], answer.duplicates, results, skills, overview=overview)
 
     def _reason_to_stop(self) -> StopReason | None:
         if self._context.stop.is_set():

@@ -34,12 +34,25 @@ _KEY_ROW = re.compile(r"[A-Za-z0-9+/=]{20,}")
 # A JSON field that is in neither set below counts as prose or code, so a new one is masked until it is listed.
 # These fields hold one of a few fixed words, and are never masked.
 _CHOICE_FIELDS = {
-    *("action", "delivery", "kind", "lens", "lenses", "matched_by", "mode", "outcome", "role", "severity", "side"),
+    *(
+        "met",
+        "action",
+        "delivery",
+        "kind",
+        "lens",
+        "lenses",
+        "matched_by",
+        "mode",
+        "outcome",
+        "role",
+        "severity",
+        "side",
+    ),
     *("omitted", "stage", "state", "status", "verdict"),
 }
 # These fields name a file, a commit, a skill, a concern or a page. Only credentials are masked in them.
 _NAME_FIELDS = {
-    *("file", "folder", "ignore", "path", "paths", "subjects", "unread"),
+    *("issue", "file", "folder", "ignore", "path", "paths", "subjects", "unread"),
     *("base", "branch", "closed_at", "commit", "fix", "head", "introduced_by", "landed_as", "repo", "settings"),
     *("absorbs", "decisions", "name", "skills", "skills_given"),
     *("check", "concern", "id", "job", "key", "tool"),
