@@ -72,7 +72,7 @@ def is_already_published(report: Report, state: PullState) -> bool:
 
     def gist(each: Report) -> tuple[object, ...]:
         concerns = {(c.id, c.severity, c.verdict, c.may_be_fixed) for c in (*each.concerns, *each.questions)}
-        return each.outcome, each.base, each.head, each.settings, concerns
+        return each.outcome, each.base, each.head, each.settings, each.fail_on, concerns
 
     has_work = report.usage.requests or _threads_to_close(report, state) or len(state.own_summaries) > 1
     return bool(state.report and report.outcome != "failed" and not has_work and gist(report) == gist(state.report))

@@ -34,21 +34,8 @@ _KEY_ROW = re.compile(r"[A-Za-z0-9+/=]{20,}")
 # A JSON field that is in neither set below counts as prose or code, so a new one is masked until it is listed.
 # These fields hold one of a few fixed words, and are never masked.
 _CHOICE_FIELDS = {
-    *(
-        "met",
-        "action",
-        "delivery",
-        "kind",
-        "lens",
-        "lenses",
-        "matched_by",
-        "mode",
-        "outcome",
-        "role",
-        "severity",
-        "side",
-    ),
-    *("omitted", "stage", "state", "status", "verdict"),
+    *("action", "delivery", "kind", "lens", "lenses", "matched_by", "mode", "outcome", "role", "severity", "side"),
+    *("met", "omitted", "stage", "state", "status", "verdict"),
 }
 # These fields name a file, a commit, a skill, a concern or a page. Only credentials are masked in them.
 _NAME_FIELDS = {
