@@ -52,7 +52,7 @@ def sealed_environment(monkeypatch, tmp_path):
 
 @pytest.fixture(autouse=True)
 def no_backoff(monkeypatch):
-    for module in ("llm.conversation", "github.client"):
+    for module in ("llm.conversation", "github.client", "git.remote"):
         monkeypatch.setattr(f"decisis.{module}._BACKOFF", lambda state: 0)
 
 

@@ -79,6 +79,7 @@ class Team:
         self.repo, self.hub, self.action = repo, hub, action
         self._numbers = itertools.count(1)
         hub.people |= {"maria": "write", "alice": "write"}
+        hub.permissions["contents"] = "write"
         repo.commit({"billing/rates.py": "RATE = 1\n", "README.md": "Shop\n"}, "Start")
         repo.git("checkout", "-q", "--detach")
 

@@ -60,7 +60,7 @@ def test_when_actions_may_not_open_pull_requests_the_branch_is_kept(team, hub):
 
     result = team.learn(team.corrected())
 
-    assert (result.code, result.outputs["outcome"]) == (3, "failed")
+    assert (result.code, result.outputs["outcome"]) == (0, "complete")
     assert "Allow GitHub Actions to create" in result.summary and "/compare/main...decisis/learn-pr-1" in result.summary
     pushed = team.repo.git("rev-parse", "decisis/learn-pr-1")
     hub.actions_may_open_pulls = True

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import os
+import re
 import subprocess
 
 from tests.fakes.github import FakeGitHub
@@ -12,6 +13,11 @@ class FakeEnterprise(FakeGitHub):
     def __init__(self, origin):
         super().__init__(origin)
         self.git_requests = []
+        self._git_faults = []
+
+    def fail_git(self, path_regex, status=None, times=1):
+        """A status of None drops the connection."""
+        self._git_faults += [(path_regex, status)] * times
 
     def repository(self, slug=None):
         web = f"{self.url}/{slug or self.slug}"
@@ -31,6 +37,11 @@ class FakeEnterprise(FakeGitHub):
         wanted = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
         if [value.split()[-1] for value in http.headers.get_all("authorization", ())] != [wanted]:
             http.answer(401, b"", {"www-authenticate": 'Basic realm="GitHub"'})
+            return
+        if fault := next((fault for fault in self._git_faults if re.search(fault[0], http.path)), None):
+            self._git_faults.remove(fault)
+            if fault[1]:
+                http.answer(fault[1], b"")
             return
         path, _, query = http.path.removeprefix(f"/{self.slug}.git").partition("?")
         self.git_requests.append(path)

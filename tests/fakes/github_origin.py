@@ -12,9 +12,9 @@ class Origin:
         self.path = path
         self._diffs = {}
 
-    def git(self, *args, check=True):
-        env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
-        done = subprocess.run(["git", "-C", str(self.path), *args], capture_output=True, env=env)
+    def git(self, *args, check=True, stdin=b"", env=None):
+        env = (env or {}) | {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
+        done = subprocess.run(["git", "-C", str(self.path), *args], input=stdin, capture_output=True, env=env)
         assert done.returncode == 0 or not check, done.stderr
         return done.stdout.decode("utf-8", "replace").removesuffix("\n")
 

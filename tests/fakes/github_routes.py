@@ -2,6 +2,7 @@
 
 import re
 
+from tests.fakes.github_git import create_blob, create_commit, create_tree
 from tests.fakes.github_http import MAX_BODY, TOO_LONG, HttpError, found, page_of, require
 from tests.fakes.github_pull import WEB, account
 from tests.fakes.github_reviews import create_review
@@ -195,6 +196,9 @@ ROUTES = [
     ("GET", rf"{REPO}/compare/(?P<base>.+?)\.\.\.(?P<head>.+)", ("contents", "read"), 200, compare),
     ("GET", rf"{REPO}/collaborators/(?P<login>[^/]+)/permission", None, 200, get_permission),
     ("GET", rf"{REPO}/commits/(?P<sha>\w+)/pulls", READ, 200, pulls_of_commit),
+    ("POST", f"{REPO}/git/blobs", ("contents", "write"), 201, create_blob),
+    ("POST", f"{REPO}/git/trees", ("contents", "write"), 201, create_tree),
+    ("POST", f"{REPO}/git/commits", ("contents", "write"), 201, create_commit),
     ("GET", f"{REPO}/pulls", READ, 200, list_pulls),
     ("POST", f"{REPO}/pulls", WRITE, 201, create_pull),
     ("GET", rf"{REPO}/pulls/comments/(?P<id>\d+)/reactions", READ, 200, list_reactions),

@@ -257,9 +257,32 @@ def test_on_github_a_failure_fails_the_job_and_a_rerun_goes_on_from_there(projec
     model.script("fixer 1", error(401, "authentication_error", "bad key"), patch(GUARD))
     event = pull.comment_event(pull.comment("bob", "/decisis fix"))
 
-    for cause in ("bad key", "Allow GitHub Actions"):
-        result = action.on(*event)
-        assert (result.code, result.outputs["outcome"]) == (3, "failed") and cause in pull.comments[-1]["body"]
+    failed = action.on(*event)
+    assert (failed.code, failed.outputs["outcome"]) == (3, "failed") and "bad key" in pull.comments[-1]["body"]
+    assert action.on(*event).code == 0 and "/compare/topic...decisis/fix-7-" in pull.comments[-1]["body"]
+    assert "the tests pass" in pull.comments[-1]["body"]
     hub.actions_may_open_pulls = True
 
-    assert (action.on(*event).code, len(hub.pulls), len(model.of("fixer 1"))) == (0, 2, 2)
+    again = action.on(*pull.comment_event(pull.comment("bob", "/decisis fix")))
+
+    assert (again.code, len(hub.pulls), len(model.of("fixer 1"))) == (0, 2, 2)
+
+
+@pytest.mark.thorough
+def test_a_patch_that_could_not_be_pushed_is_not_paid_for_or_shows_its_cost(project, action, model, hub, shop):
+    project("true")
+    hub.people["bob"], hub.permissions["contents"] = "write", "write"
+    pull = hub.open_pull(7, shop.head)
+    pull.branch = "topic"
+    action(pull)
+    model.script("fixer 1", patch(GUARD))
+    event = pull.comment_event(pull.comment("bob", "/decisis fix"))
+    shop.git("branch", "decisis")
+
+    assert (action.on(*event).code, model.of("fixer 1")) == (3, [])
+    assert "a branch named `decisis` exists" in pull.comments[-1]["body"]
+
+    shop.git("branch", "-D", "decisis")
+    hub.fail("POST", "/git/trees$", 502, times=9)
+    result = action.on(*event)
+    assert result.code == 3 and float(result.outputs["cost-usd"]) > 0 and "Cost: " in pull.comments[-1]["body"]

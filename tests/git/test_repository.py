@@ -57,3 +57,16 @@ def test_the_token_goes_once_and_only_to_githubs_own_server(repo):
                 Remote(Git(repo.path), f"{server.url}/a/b", "dummy-token", f"{github.url}/a/b.git").tip("main")
 
     assert (github.requests, mirror.requests) == ([[f"basic {basic_credential('dummy-token')}"]], [None])
+
+
+def test_a_partial_clone_sends_the_token_to_no_other_server(repo):
+    with GitServer() as github, GitServer() as mirror:
+        for name, server in (("mirror", mirror), ("origin", github)):
+            repo.git("config", f"remote.{name}.url", f"{server.url}/a/b")
+            repo.git("config", f"remote.{name}.promisor", "true")
+        git = Remote(repo.open().git, "origin", "dummy-token", f"{github.url}/a/b.git").git
+
+        assert git.blob("1" * 40) is None
+
+    assert [f"basic {basic_credential('dummy-token')}"] in github.requests
+    assert mirror.requests and not any(mirror.requests)

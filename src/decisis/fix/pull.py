@@ -1,12 +1,12 @@
 """`/decisis fix`: offers a patch as a new pull request against the branch of the reviewed one."""
 
 from decisis.context import Context
-from decisis.errors import UsageError
+from decisis.errors import DecisisError, UsageError
 from decisis.fix.pipeline import attempt_repair, choose_concern, details, headline, require_fixing
 from decisis.git.commits import Draft
 from decisis.git.remote import BOT_BRANCHES, Remote
 from decisis.github.api import GitHub
-from decisis.github.bot_pulls import BotPull, PullsNotAllowedError, open_bot_pull
+from decisis.github.bot_pulls import BotPull, open_bot_pull, ready_comment
 from decisis.github.comments import CommandAnswer
 from decisis.github.review import fetch_request
 from decisis.github.state import PullState
@@ -37,6 +37,7 @@ def fix_pull(
     title = f"Fix concern {concern.id} of pull request {pull.number}"
     commit, summary, usage = None, "An earlier run left this branch, but could not open a pull request for it.", Usage()
     if not remote.fetch_branch(branch):
+        remote.check_push(pull.head, branch)
         repair, _ = attempt_repair(concern, request, context)
         lines = [context.redact(line) for line in (headline(repair), *details(repair))]
         summary, usage = "\n\n".join(map(sanitise.inline, lines)), repair.usage
@@ -46,13 +47,15 @@ def fix_pull(
             draft.run("read-tree", repair.patch.commit)
             commit = draft.commit(title)
 
-    about = f"Fixes a concern in {pull.url}: {sanitise.inline(concern.title)}"
+    about = f"Fixes a concern in {pull.url}: {sanitise.inline(context.redact(concern.title))}"
     body = f"{about}\n\n{summary}\n\nRead it before you merge it."
     wanted = BotPull(branch=branch, base=pull.head_branch, title=title, body=body, commit=commit)
     try:
         opened = open_bot_pull(wanted, remote, github, pull.repo_url)
-    except PullsNotAllowedError as error:
-        return CommandAnswer(f"{summary}\n\n{error}", usage, str(error))
+    except DecisisError as error:
+        return CommandAnswer(f"{summary}\n\n{sanitise.inline(str(error))}", usage, str(error))
+    if opened.state == "ready":
+        return CommandAnswer(ready_comment(wanted, opened.url), usage)
     if opened.state == "new":
         return CommandAnswer(f"Proposed in {opened.url}", usage)
     return CommandAnswer(f"Another run has just pushed a patch for this concern: {opened.url}", usage)

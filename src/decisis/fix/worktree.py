@@ -148,6 +148,7 @@ class Worktrees:
         work = folder / "work"
         work.mkdir()
         git = Git(work, _NO_USER_CONFIG)
+        self._git.fetch_files(commit)
         ObjectStore.of(self._git).lend_to(git, bare=False)
         git.run("checkout", "--quiet", "--detach", commit)
         return work

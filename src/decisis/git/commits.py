@@ -1,18 +1,33 @@
 """Builds a commit in a temporary index, without touching a work tree or a branch."""
 
+import hashlib
 import tempfile
 from pathlib import Path
 from typing import Self
 
 from decisis.git.process import Git
 
-BOT_EMAIL = "decisis@decisis.invalid"  # Marks the commits that the bot may replace.
+BOT_EMAIL = "decisis@decisis.invalid"
+_SEAL = "\n\nDecisis-Seal: "
 
 BOT_IDENTITY = {
     f"GIT_{who}_{what}": value
     for who in ("AUTHOR", "COMMITTER")
     for what, value in (("NAME", "decisis"), ("EMAIL", BOT_EMAIL))
 }
+
+
+def sealed(message: str, tree: str) -> str:
+    """Adds a digest of the message and the files, which stops matching when someone amends the commit.
+
+    It marks a commit as the bot's where BOT_EMAIL cannot: GitHub is the committer of all that it signs.
+    """
+    digest = hashlib.sha256(f"{tree} {message}".encode()).hexdigest()
+    return f"{message}{_SEAL}{digest[:16]}"
+
+
+def is_sealed(message: str, tree: str) -> bool:
+    return message == sealed(message.rpartition(_SEAL)[0], tree)
 
 
 class Draft:
@@ -36,7 +51,11 @@ class Draft:
 
     def put(self, path: str, text: str | None) -> None:
         """Sets a file's text. None deletes the file."""
-        self.put_bytes(path, (text or "").encode(), "0" if text is None else "100644")  # Mode 0 removes the path.
+        if text is None:
+            self.put_bytes(path, b"", "0")  # Mode 0 removes the path.
+        else:
+            is_executable = self._parent and self.run("ls-tree", self._parent, "--", path).startswith("100755")
+            self.put_bytes(path, text.encode(), "100755" if is_executable else "100644")
 
     def put_bytes(self, path: str, content: bytes, mode: str) -> None:
         blob = self.run("hash-object", "-w", "--no-filters", "--stdin", stdin=content)

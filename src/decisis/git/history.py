@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from decisis.git.clone import commit_of
-from decisis.git.commits import Draft
+from decisis.git.commits import BOT_EMAIL, Draft, is_sealed
 from decisis.git.hunks import PLAIN_DIFF
 from decisis.git.process import Git, GitError
 
 _SEARCHED_COMMITS = 300
-_LOG_FORMAT = "--format=%H%n%P%n%an%n%ce%n%cI%n%B"
+_LOG_FORMAT = "--format=%H%n%T%n%P%n%an%n%ce%n%cI%n%B"
 
 # Each of these overrides a setting that would change the answer.
 _BLAME = (
@@ -28,6 +28,7 @@ _BLAME_SECONDS = 60
 @dataclass(frozen=True, slots=True)
 class Commit:
     sha: str
+    tree: str
     parents: tuple[str, ...]
     author: str
     committer_email: str
@@ -37,6 +38,11 @@ class Commit:
     @property
     def subject(self) -> str:
         return self.message.partition("\n")[0]
+
+    @property
+    def is_by_decisis(self) -> bool:
+        """Whether the bot made this commit, and nobody has amended it."""
+        return self.committer_email == BOT_EMAIL or is_sealed(self.message, self.tree)
 
 
 class History:
@@ -83,9 +89,10 @@ class History:
 
     def _log(self, *args: str) -> list[Commit]:
         records = self._git.run("log", "-z", _LOG_FORMAT, *args, "--").decode(errors="replace").split("\0")
+        rows = (record.split("\n", 6) for record in records if record)
         return [
-            Commit(sha, tuple(parents.split()), author, email, datetime.fromisoformat(date), message.strip())
-            for sha, parents, author, email, date, message in (record.split("\n", 5) for record in records if record)
+            Commit(sha, tree, tuple(parents.split()), author, email, datetime.fromisoformat(date), message.strip())
+            for sha, tree, parents, author, email, date, message in rows
         ]
 
 

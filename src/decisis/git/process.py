@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -34,7 +34,10 @@ _UNSET = (
 
 
 class GitError(DecisisError):
-    pass
+    def __init__(self, message: str, stdout: str = "", stderr: str = "") -> None:
+        super().__init__(message)
+        self.stdout = stdout
+        self.stderr = stderr
 
 
 class Git:
@@ -51,9 +54,11 @@ class Git:
             "LANGUAGE": "en",
             **(env or {}),
         }
+        self.credentials: Mapping[str, str] = {}  # Variables with which a partial clone fetches what it lacks.
         self._batch: subprocess.Popen[bytes] | None = None
         self.known_commits: set[str] = set()  # The cache of `clone.commit_of`.
         self._preloaded: dict[str, bytes] = {}
+        self._fetched: set[tuple[str, tuple[str, ...]]] = set()
         self._lock = threading.Lock()
 
     def run(
@@ -70,7 +75,7 @@ class Git:
                 self._command(*args),
                 input=stdin,
                 capture_output=True,
-                env={**self.env, **(env or {})},
+                env={**self.env, **self.credentials, **(env or {})},
                 timeout=timeout,
                 start_new_session=True,  # Ctrl-C must not kill git, since decisis still has a report to finish.
             )
@@ -79,7 +84,8 @@ class Git:
         except subprocess.TimeoutExpired as error:
             raise GitError(f"git {args[0]} did not finish in {timeout:g} s.") from error
         if done.returncode not in ok:
-            raise GitError(f"git {args[0]} failed: {done.stderr.decode(errors='replace').strip()[-600:]}")
+            stdout, stderr = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+            raise GitError(f"git {args[0]} failed: {stderr.strip()[-600:]}", stdout, stderr)
         return done.stdout
 
     def text(self, *args: str, ok: tuple[int, ...] = (0,), env: Mapping[str, str] | None = None) -> str:
@@ -93,10 +99,33 @@ class Git:
     def _shallow_file(self) -> Path:
         return self.folder / os.fsdecode(self.run("rev-parse", "--git-path", "shallow").removesuffix(b"\n"))
 
+    @cached_property
+    def is_partial(self) -> bool:
+        """Whether this clone fetches files only when they are read, as a sparse or blob-less checkout does."""
+        return bool(
+            self.text("config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$", ok=(0, 1))
+        )
+
+    def fetch_files(self, commit: str, *patterns: str) -> None:
+        """Fetches in one request the files of a commit that a partial clone lacks. Most commands take one each."""
+        if self.is_partial and (commit, patterns) not in self._fetched:
+            nothing = self.text("hash-object", "-t", "tree", "--stdin")
+            # A diff is the one reading command that asks for all its files at once.
+            diff = ("diff-tree", "-r", "--shortstat", nothing, commit, "--", *patterns)
+            self.run(*diff, env={"GIT_LITERAL_PATHSPECS": "0"})
+            self._fetched.add((commit, patterns))
+
     def blob(self, oid: str) -> bytes | None:
-        """An object's content, or None when this clone lacks it."""
-        if (content := self._preloaded.get(oid)) is not None:
-            return content
+        """An object's content, or None when this clone lacks it and cannot fetch it."""
+        if (content := self._preloaded.get(oid)) is None:
+            content = self._read_from_batch(oid)
+        if content is None and self.credentials:
+            with suppress(GitError):
+                return self.run("cat-file", "blob", oid)
+        return content
+
+    def _read_from_batch(self, oid: str) -> bytes | None:
+        """This process gets no credentials, because it is still alive when a fix runs the code under review."""
         with self._lock:
             if self._batch is None:
                 self._batch = subprocess.Popen(
@@ -104,7 +133,7 @@ class Git:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
-                    env=self.env,
+                    env=self.env | ({"GIT_NO_LAZY_FETCH": "1"} if self.credentials else {}),
                     start_new_session=True,
                 )
             assert self._batch.stdin and self._batch.stdout

@@ -2,23 +2,30 @@
 
 import base64
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
+
 from decisis.errors import DecisisError, RefusedPushError
 from decisis.git.clone import commit_of
 from decisis.git.commits import Draft
+from decisis.git.failures import is_broken_connection, push_error
 from decisis.git.process import Git, GitError
 from decisis.git.repository import Repository
+from decisis.text.paths import ancestors
 
 BOT_BRANCHES = "decisis/"
 
 _DEPTH = 50  # A shallow clone fetches this many commits, so that the history tool has something to show.
 
-_PLAIN_PUSH = ("--quiet", "--no-verify", "--no-signed", "--no-follow-tags")
+_ATTEMPTS = 3
+_BACKOFF = wait_exponential(multiplier=0.5)
+
+_PLAIN_PUSH = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags")
 
 
 @dataclass(frozen=True)
@@ -28,13 +35,19 @@ class Remote:
     token: str | None
     server: str  # The token is sent to this host only.
 
+    def __post_init__(self) -> None:
+        # In a partial clone, any command that reads a file may have to fetch it.
+        if (credentials := self.credentials()) and self.git.is_partial:
+            self.git.credentials = credentials
+
     @cached_property
     def repo(self) -> Repository:
         """The clone that is fetched into."""
         return Repository(self.git)
 
     def run(self, verb: str, *args: str, options: tuple[str, ...] = ()) -> str:
-        return self.git.text(verb, *options, "--", self.location, *args, env=self.credentials())
+        """Runs a command that only reads from the remote, and repeats it if the connection breaks."""
+        return _retrying(is_broken_connection)(self._run_once, verb, *args, options=options)
 
     def tip(self, branch: str) -> str | None:
         """The commit at which the remote's branch is now, without fetching it."""
@@ -79,19 +92,41 @@ class Remote:
 
     def push(self, commit: str, branch: str, expected: str | None) -> bool:
         """Pushes only if the branch is still at `expected`, and otherwise returns False. Raises RefusedPushError."""
+        return _retrying(_may_pass)(self._push_once, commit, branch, expected)
+
+    def check_push(self, commit: str, branch: str) -> None:
+        """Raises what a push to a new branch would, but pushes nothing. The server's rules are not consulted."""
+        self._require_free_name(branch)
+        _retrying(_may_pass)(self._push_once, commit, branch, None, "--dry-run")
+
+    def _push_once(self, commit: str, branch: str, expected: str | None, *options: str) -> bool:
         ref = f"refs/heads/{branch}"
         lease = f"--force-with-lease={ref}:{expected or ''}"
         try:
-            self.run("push", f"{commit}:{ref}", options=(*_PLAIN_PUSH, lease))
+            self._run_once("push", f"{commit}:{ref}", options=(*_PLAIN_PUSH, lease, *options))
         except GitError as error:
             # If the branch has moved, either the push arrived and only its reply was lost, or another writer won.
             if (now := self.fetch_branch(branch)) != expected:
                 return now == commit
-            raise RefusedPushError(
-                f"The push to {branch} was refused. Give the token `contents: write`, and let it write to "
-                f"that branch. {error}"
-            ) from error
+            if expected is None:
+                self._require_free_name(branch)
+            raise push_error(error, branch) from error
         return True
+
+    def _require_free_name(self, branch: str) -> None:
+        """Git keeps branches like files, so `a` and `a/b` cannot both exist."""
+        above = [f"refs/heads/{folder}" for folder in ancestors(branch) if folder]
+        listed = self.run("ls-remote", *above, f"refs/heads/{branch}/*", options=("--heads",))
+        for row in listed.splitlines():
+            other = row.partition("\trefs/heads/")[2]
+            if branch.startswith(f"{other}/") or other.startswith(f"{branch}/"):
+                raise RefusedPushError(
+                    f"The branch {branch} cannot be created, because a branch named `{other}` exists and git cannot "
+                    f"hold both. Rename or delete `{other}`."
+                )
+
+    def _run_once(self, verb: str, *args: str, options: tuple[str, ...]) -> str:
+        return self.git.text(verb, *options, "--", self.location, *args, env=self.credentials())
 
     def credentials(self) -> dict[str, str]:
         """The variables that give git the token. As an argument, it would show in the list of processes."""
@@ -106,6 +141,16 @@ class Remote:
         for index, value in enumerate(("", header), first):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         return env
+
+
+def _retrying(is_temporary: Callable[[BaseException], bool]) -> Retrying:
+    return Retrying(
+        retry=retry_if_exception(is_temporary), stop=stop_after_attempt(_ATTEMPTS), wait=_BACKOFF, reraise=True
+    )
+
+
+def _may_pass(error: BaseException) -> bool:
+    return isinstance(error, DecisisError) and not isinstance(error, RefusedPushError)
 
 
 def basic_credential(token: str) -> str:

@@ -99,6 +99,7 @@ class Repository:
     def grep(self, commit: str, pattern: str, *, ignore_case: bool = False, ending: str = "") -> list[Match]:
         """The lines of text files that match a Perl-style regular expression. `ending` is a suffix such as `.py`."""
         search = (*_GREP, "-n", "--ignore-case" if ignore_case else "--no-ignore-case", "-e", pattern)
+        self.git.fetch_files(commit, *_pathspec(ending))
         rows = self.git.run(*search, commit, "--", *_pathspec(ending), ok=(0, 1), env=_GLOBS, timeout=_SEARCH_SECONDS)
         found = {path_text(name.partition(b":")[2]): lines for name, lines in _lines_by_file(rows).items()}
         # Git searches bytes, so files that are not UTF-8 are searched again as UTF-8 copies.

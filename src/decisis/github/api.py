@@ -40,6 +40,7 @@ from decisis.github.models import (
     as_pull,
     is_bot,
 )
+from decisis.github.signing import CommitSigner
 from decisis.models import Comment, Note
 
 ACTIONS_BOT = "github-actions[bot]"
@@ -77,6 +78,7 @@ class GitHub:
 
     def __init__(self, client: GitHubClient, slug: str) -> None:
         self.slug = slug
+        self.commit_signer = CommitSigner(client, slug)
         self._client = client
         self._owner, _, self._name = slug.partition("/")
         self._repo = Repository(client, url=f"/repos/{slug}")

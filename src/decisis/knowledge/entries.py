@@ -1,6 +1,9 @@
 """What learning stores in the ledger. Later releases must be able to read all of it."""
 
+import re
 from typing import Literal
+
+from pydantic import Field
 
 from decisis.models import Frozen, Lens
 
@@ -122,6 +125,8 @@ class Entry(Frozen):
     delivery: Literal["none", "held", "waiting", "open", "merged", "declined"] = "none"
     order: int = 0  # Entries are applied in the order of their proofs, as one may build on another.
     pushed: bool = False  # Whether its branch was pushed without a pull request.
+    # Whether a comment links to that branch. It is stored only if true, as earlier releases skip an entry that has it.
+    linked: bool = Field(default=False, exclude_if=lambda linked: not linked)
     branch: str = ""  # Entries with the same branch share a pull request.
 
     @property
@@ -138,6 +143,12 @@ class Entry(Frozen):
     @property
     def finished(self) -> bool:
         return self.stage == "proposed" and all(proposal.status != "unproven" for proposal in self.proposals)
+
+    @property
+    def pull_number(self) -> int | None:
+        """The pull request that the entry comes from, if there is one."""
+        found = re.match(r"(?:pr|remember)-(\d+)", self.key)
+        return int(found[1]) if found else None
 
     @property
     def is_instruction(self) -> bool:

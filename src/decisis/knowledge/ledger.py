@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from decisis.errors import DecisisError, UnreadableError
 from decisis.git.clone import commit_of
+from decisis.git.failures import ProtectedBranchError
 from decisis.git.process import Git
 from decisis.git.remote import BOT_BRANCHES, Remote
 from decisis.git.repository import Repository
@@ -16,29 +17,37 @@ _PUSH_ATTEMPTS = 10
 
 
 class Ledger:
-    """The entries on the remote's ledger branch. With `dry_run`, updates stay in memory."""
+    """The entries on the remote's ledger branch. With `dry_run`, updates stay in memory.
 
-    def __init__(self, remote: Remote, *, dry_run: bool = False) -> None:
+    `sign` returns a signed copy of a commit. That costs API requests, so it is used only once a rule refuses a push.
+    """
+
+    def __init__(self, remote: Remote, sign: Callable[[str], str], *, dry_run: bool = False) -> None:
         self._remote = remote
+        self._sign = sign
         self._dry_run = dry_run
+        self._needs_signature = False
+        self._is_writable = False
         self._load()
 
-    def update(self, change: Callable[[Mapping[str, Entry]], Iterable[Entry]], message: str) -> None:
-        """Stores the entries that `change` returns. If another run pushed first, `change` is called again."""
+    def require_writable(self) -> None:
+        """Pushes an empty commit, so that a run which could not store its results fails before it pays for them."""
+        if not (self._dry_run or self._is_writable) and not self._push({}, "Check that the ledger can be written"):
+            self._load()  # Another run has just written to it.
+
+    def update(self, change: Callable[[Mapping[str, Entry]], Iterable[Entry]], message: str) -> bool:
+        """Stores the entries that `change` returns, and tells whether any differed from the stored ones.
+
+        If another run pushed first, `change` is called again.
+        """
         for _ in range(_PUSH_ATTEMPTS):
             wanted = (entry for entry in change(self.entries) if entry.key not in self.damaged)
             changed = {entry.key: entry for entry in wanted if entry != self.entries.get(entry.key)}
-            if changed and not self._dry_run:
-                files = {
-                    f"{_FOLDER}{key}.json": f"{entry.model_dump_json(indent=1)}\n" for key, entry in changed.items()
-                }
-                commit = self._remote.commit(self._tip, files, message)
-                if not self._remote.push(commit, LEDGER_BRANCH, self._tip):
-                    self._load()
-                    continue
-                self._tip: str | None = commit
-            self.entries |= changed
-            return
+            files = {f"{_FOLDER}{key}.json": f"{entry.model_dump_json(indent=1)}\n" for key, entry in changed.items()}
+            if not changed or self._dry_run or self._push(files, message):
+                self.entries |= changed
+                return bool(changed)
+            self._load()
         raise DecisisError(f"Other runs kept writing to {LEDGER_BRANCH}. Run again.")
 
     def put(self, entry: Entry) -> Entry:
@@ -49,6 +58,23 @@ class Ledger:
 
         self.update(unless_finished, f"Record {entry.key}")
         return self.entries.get(entry.key, entry)
+
+    def _push(self, files: Mapping[str, str], message: str) -> bool:
+        """Returns False if another run pushed first."""
+        commit = self._remote.commit(self._tip, files, f"[skip ci] {message}")
+        if not self._needs_signature:
+            try:
+                return self._move_to(commit)
+            except ProtectedBranchError:
+                self._needs_signature = True
+        return self._move_to(self._sign(commit))
+
+    def _move_to(self, commit: str) -> bool:
+        if not self._remote.push(commit, LEDGER_BRANCH, self._tip):
+            return False
+        self._tip: str | None = commit
+        self._is_writable = True
+        return True
 
     def _load(self) -> None:
         self._tip = self._remote.fetch_branch(LEDGER_BRANCH)

@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from decisis.errors import DecisisError, RefusedPushError
-from decisis.git.commits import BOT_EMAIL
+from decisis.errors import DecisisError
+from decisis.git.failures import ProtectedBranchError
 from decisis.git.remote import BOT_BRANCHES
-from decisis.github.bot_pulls import BotPull, PullsNotAllowedError, open_bot_pull
+from decisis.github.bot_pulls import BotPull, open_bot_pull, ready_comment, ready_notice
+from decisis.github.client import RateLimitError
 from decisis.knowledge.entries import Entry, Event, Proposal, State
 from decisis.knowledge.ledger import Ledger
 from decisis.learn import pull_text
@@ -27,6 +28,8 @@ _DECLINED_RECHECKED = 10  # This many declined pull requests are looked up again
 class Delivery:
     project: Project
     ledger: Ledger
+    answering: str = ""  # The key of an entry whose link the caller posts itself, in answer to a command.
+    invitation: str = ""  # The text for that answer, if Actions may not open the entry's pull request.
     opened: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -68,6 +71,8 @@ class Delivery:
         for branch, entries in _by_branch(self.ledger.entries, "open").items():
             try:
                 self._open_or_update(branch, entries)
+            except RateLimitError:
+                raise  # The other branches would hit the same limit.
             except DecisisError as error:
                 self.failures.append(str(error))
         if waiting := len(_by_branch(self.ledger.entries, "waiting")):
@@ -116,11 +121,11 @@ class Delivery:
             tip = self._tip()
             try:
                 commit = self._build_commit(tip, entries)
-                if commit is None or project.remote.push(commit, project.branch, tip):
+                if commit is None or project.remote.push(project.sign(commit), project.branch, tip):
                     self._record(branch, "merge")
                     self.notices.append(f"Committed to {project.branch}: {pull_text.title(entries)}.")
                     return
-            except RefusedPushError:
+            except ProtectedBranchError:
                 self.notices.append(f"{project.branch} is protected, so the lesson comes as a pull request.")
                 return
 
@@ -128,23 +133,46 @@ class Delivery:
         project, tip = self.project, self._tip()
         branch_tip = project.remote.fetch_branch(branch)
         if branch_tip is None and entries[0].pushed:  # Someone has deleted the branch.
-            return self._record(branch, "decline" if self._build_commit(tip, entries) else "merge")
+            self._record(branch, "decline" if self._build_commit(tip, entries) else "merge")
+            return
         commit = self._build_commit(tip, entries) if branch_tip is None or self._is_outdated(branch_tip, tip) else None
         if branch_tip is None and commit is None:  # The default branch has the lessons already.
-            return self._record(branch, "merge")
+            self._record(branch, "merge")
+            return
         title, body = pull_text.title(entries), pull_text.body(entries)
         wanted = BotPull(branch=branch, base=project.branch, title=title, body=body, commit=commit, replaces=branch_tip)
-        try:
-            opened = open_bot_pull(wanted, project.remote, project.github, project.url)
-        except PullsNotAllowedError as error:
-            self._record(branch, "offer", pushed=True)
-            raise DecisisError(f"To decline the lessons, delete their branch. {error}") from error
+        opened = open_bot_pull(wanted, project.remote, project.github, project.url)
         if opened.state == "local":
             self._record(branch, "offer", pushed=True)
             self.notices.append(f"The lessons are on the local branch {branch}. Push it and open a pull request.")
+        elif opened.state == "ready":
+            self._invite(wanted, opened.url, entries)
         elif opened.state == "new":
             self.opened.append(opened.url)
-        return None
+
+    def _invite(self, wanted: BotPull, form_url: str, entries: Sequence[Entry]) -> None:
+        """Asks people to open the pull request that Actions may not, once, where the lesson came from."""
+        branch, text = wanted.branch, ready_comment(wanted, form_url)
+        number = max((entry.pull_number or 0 for entry in entries if entry.offered), default=0)
+        # The ledger is written first, so that of two concurrent runs only one comments.
+        is_first = self._record(branch, "offer", pushed=True, linked=True)
+        if any(entry.key == self.answering for entry in entries):
+            self.invitation = text
+            return
+        self.notices.append(ready_notice(wanted, form_url))
+        if number and is_first:
+            try:
+                self._comment_once(number, f"<!-- decisis:ready v1 {branch} -->", text)
+            except DecisisError as error:
+                self._record(branch, "offer", linked=False)
+                self.notices.append(f"The link could not be posted on pull request {number}. {error}")
+
+    def _comment_once(self, number: int, marker: str, text: str) -> None:
+        """An earlier post that seemed to fail may have arrived after all."""
+        github = self.project.github
+        assert github
+        if not any(comment.is_own and comment.body.startswith(marker) for comment in github.conversation(number)):
+            github.put_comment(number, f"{marker}\n{text}", None)
 
     def _is_outdated(self, pushed: str, tip: str) -> bool:
         """Whether the branch holds only the bot's commit, and its files have since changed on the default branch.
@@ -153,7 +181,7 @@ class Delivery:
         """
         history, repo = self.project.history, self.project.repo
         commit = history.commit(pushed)
-        if not commit or commit.committer_email != BOT_EMAIL or len(commit.parents) != 1:
+        if not commit or not commit.is_by_decisis or len(commit.parents) != 1:
             return False
         [parent] = commit.parents
         if history.merge_base(parent, tip) != parent:
@@ -182,15 +210,15 @@ class Delivery:
         fetched = project.remote.fetch_branch(project.branch) if project.github else None
         return fetched or project.tip
 
-    def _record(self, branch: str, event: Event, **changes: object) -> None:
-        """Applies an event to all entries that share this branch."""
+    def _record(self, branch: str, event: Event, **changes: object) -> bool:
+        """Applies an event to all entries that share this branch, and tells whether that changed any."""
 
         def moved(entries: Mapping[str, Entry]) -> list[Entry]:
             states: tuple[State, ...] = ("waiting", "open", "declined")
             group = [entry for state in states for entry in _by_branch(entries, state).get(branch, ())]
             return [entry.after(event).but(**changes) for entry in group]
 
-        self.ledger.update(moved, f"{event.title()} {branch}")
+        return self.ledger.update(moved, f"{event.title()} {branch}")
 
 
 def _added_skills(entries: Iterable[Entry]) -> set[str]:

@@ -7,7 +7,7 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from decisis.errors import DecisisError
+from decisis.errors import DecisisError, UsageError
 from decisis.github.client import RateLimitError
 from decisis.knowledge.entries import Entry, Proposal
 from decisis.knowledge.ledger import Ledger
@@ -50,7 +50,21 @@ async def learn(changes: Sequence[MergedChange], project: Project, options: Lear
         result.signals = [signal for found in _collect_signals(changes, project, result) for signal in found.signals]
         return result
 
-    ledger = Ledger(project.remote, dry_run=options.dry_run)
+    calls = ModelCalls(project)
+    try:
+        await _learn_and_deliver(changes, project, calls, options, result)
+    except UsageError:
+        raise
+    except DecisisError as error:  # It is caught here, so that the result still shows what was found and paid.
+        result.mark_failed(str(error))
+    result.usage = calls.usage
+    return result
+
+
+async def _learn_and_deliver(
+    changes: Sequence[MergedChange], project: Project, calls: ModelCalls, options: LearnOptions, result: Learning
+) -> None:
+    ledger = Ledger(project.remote, project.sign, dry_run=options.dry_run)
     result.notices += (*ledger.damaged.values(), *project.knowledge().notices)
     delivery = Delivery(project, ledger)
     delivery.sync_with_github()
@@ -58,16 +72,15 @@ async def learn(changes: Sequence[MergedChange], project: Project, options: Lear
         changes = _with_unfinished(changes, ledger, project)
 
     collected = _collect_signals(_not_yet_learned(changes, ledger, options, result), project, result)
-    await _learn_from_each(collected, project, ledger, options, result)
+    await _learn_from_each(collected, project, ledger, calls, options, result)
     if options.is_shard:
         result.notices.append("A shard opens nothing. When all have ended, run the same command without --shard.")
-    if context.stop.is_set() or options.is_shard:
-        return result
+    if project.context.stop.is_set() or options.is_shard or result.is_rate_limited:
+        return
 
     _queue_retirements(project, ledger, result)
     if not options.dry_run:
         _deliver(changes, delivery, options, result)
-    return result
 
 
 def _with_unfinished(changes: Sequence[MergedChange], ledger: Ledger, project: Project) -> list[MergedChange]:
@@ -109,6 +122,7 @@ def _collect_signals(changes: Sequence[MergedChange], project: Project, result: 
             found = collect(change, project)
         except RateLimitError as error:  # The remaining changes would hit the same limit.
             result.mark_partial(f"Reading stopped at {key}. {error}")
+            result.is_rate_limited = True
             break
         except DecisisError as error:
             result.mark_partial(f"{key} could not be read. {error}")
@@ -120,12 +134,18 @@ def _collect_signals(changes: Sequence[MergedChange], project: Project, result: 
 
 
 async def _learn_from_each(
-    collected: Sequence[CollectedSignals], project: Project, ledger: Ledger, options: LearnOptions, result: Learning
+    collected: Sequence[CollectedSignals],
+    project: Project,
+    ledger: Ledger,
+    calls: ModelCalls,
+    options: LearnOptions,
+    result: Learning,
 ) -> None:
     context = project.context
     if options.one_pull_request:
         context.console.say(_cost_estimate(collected, project))
-    calls = ModelCalls(project)
+    if any(found.discussions or any(signal.teaches for signal in found.signals) for found in collected):
+        ledger.require_writable()
     for number, found in enumerate(collected, 1):
         key = found.entry.key
         context.console.say(f"studying {key} ({number} of {len(collected)})")
@@ -136,7 +156,6 @@ async def _learn_from_each(
             result.mark_partial(str(error), budget=isinstance(error, OutOfBudgetError))
             if context.stop.is_set() or isinstance(error, OutOfBudgetError | NoAccessError):
                 break
-    result.usage = calls.usage
 
 
 class _ChangeLearner:
@@ -263,8 +282,7 @@ def _deliver(changes: Sequence[MergedChange], delivery: Delivery, options: Learn
     result.pull_requests += delivery.opened
     result.notices += delivery.notices
     if delivery.failures:
-        result.outcome, result.over_budget = "failed", False
-        result.reasons += delivery.failures
+        result.mark_failed(*delivery.failures)
 
 
 def _cost_estimate(collected: Sequence[CollectedSignals], project: Project) -> str:

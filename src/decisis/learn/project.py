@@ -48,6 +48,10 @@ class Project:
     def knowledge(self, commit: str | None = None) -> KnowledgeFiles:
         return KnowledgeFiles(self.repo, commit or self.tip, self.config.skills_dir)
 
+    def sign(self, commit: str) -> str:
+        """A copy of the bot's commit that GitHub has signed or, where it signs none, the commit itself."""
+        return self.github.commit_signer.sign(commit, self.remote) if self.github else commit
+
     def commit_url(self, commit: str) -> str:
         return f"{self.url}/commit/{commit}" if self.url else commit
 

@@ -74,6 +74,7 @@ def answer_of(result: Learning) -> CommandAnswer:
     """The reply to the maintainer's comment."""
     said = [
         *(f"Proposed in {url}" for url in result.pull_requests),
+        *filter(None, [result.invitation]),
         *map(sanitise.inline, (*result.reasons, *result.notices)),
     ]
     return CommandAnswer("\n\n".join(said), result.usage, "" if result.outcome in WHOLE else " ".join(result.reasons))
@@ -81,15 +82,15 @@ def answer_of(result: Learning) -> CommandAnswer:
 
 async def _remember(text: str, comment: Comment, pull: PullRequest, project: Project) -> Learning:
     context = project.context
-    ledger = Ledger(project.remote)
+    ledger = Ledger(project.remote, project.sign)
     key = f"remember-{pull.number}-{comment.id}"
     if key in ledger.damaged:
         return Learning("failed", [ledger.damaged[key]])
-    result, delivery = Learning(), Delivery(project, ledger)
+    result, delivery = Learning(), Delivery(project, ledger, answering=key)
     delivery.sync_with_github()
     if key not in ledger.entries:
         calls = ModelCalls(project) if context.mode == "model" else None
-        builder = _EntryBuilder(pull, comment, project, list(ledger.entries.values()), calls)
+        builder = _EntryBuilder(pull, comment, project, ledger, calls)
         try:
             entry = await builder.build(key, context.redact(_SUGGESTION.sub("", own_words(text)).strip()))
         except _RefusedError as error:
@@ -98,9 +99,13 @@ async def _remember(text: str, comment: Comment, pull: PullRequest, project: Pro
         result.usage = calls.usage if calls else result.usage
         if context.stop.is_set():
             return Learning("partial", ["The run was interrupted, and nothing was stored."], usage=result.usage)
-        ledger.put(context.redact.model(entry.but(cost_usd=result.usage.cost_usd)))
-    delivery.deliver()
-    _report(ledger.entries[key], delivery, result)
+    try:
+        if key not in ledger.entries:
+            ledger.put(context.redact.model(entry.but(cost_usd=result.usage.cost_usd)))
+        delivery.deliver()
+        _report(ledger.entries[key], delivery, result)
+    except DecisisError as error:  # It is caught here, so that the result still shows the cost.
+        result.mark_failed(context.redact(str(error)))
     return result
 
 
@@ -111,9 +116,13 @@ class _EntryBuilder:
     pull: PullRequest
     comment: Comment
     project: Project
-    others: list[Entry]
+    ledger: Ledger
     calls: ModelCalls | None
     notices: list[str] = field(default_factory=list)
+
+    @property
+    def others(self) -> list[Entry]:
+        return list(self.ledger.entries.values())
 
     async def build(self, key: str, text: str) -> Entry:
         comment, knowledge = self.comment, self.project.knowledge()
@@ -133,6 +142,7 @@ class _EntryBuilder:
         if not self.calls:
             self.notices.append(f"There is no model to choose a form. {_FALLBACK_NOTICE}")
             return entry
+        self.ledger.require_writable()
         try:
             edit = await _choose_form(edit, signal.path, knowledge, self.calls)
         except DecisisError as error:
@@ -197,6 +207,8 @@ def _report(entry: Entry, delivery: Delivery, result: Learning) -> None:
     elif entry.state == "proposed":
         result.outcome = "skipped"
         result.reasons.append("By its turn it was known already, or no longer applied.")
+    elif delivery.invitation:
+        result.invitation = delivery.invitation
     elif not pull and delivery.failures:
         result.outcome = "failed"
         result.reasons += delivery.failures

@@ -19,8 +19,10 @@ class Learning:
     proposals: list[Proposal] = field(default_factory=list)
     pull_requests: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    invitation: str = ""  # Markdown that asks a person to open the pull request, where the bot may not.
     usage: Usage = field(default_factory=Usage)
     over_budget: bool = False
+    is_rate_limited: bool = False
     mode: Mode | None = None  # It is None if the run ended before the repository's config was read.
     is_usage_error: bool = False
 
@@ -36,6 +38,10 @@ class Learning:
     def add(self, entry: Entry) -> None:
         self.signals += entry.signals
         self.proposals += entry.proposals
+
+    def mark_failed(self, *reasons: str) -> None:
+        self.outcome, self.over_budget = "failed", False
+        self.reasons = list(dict.fromkeys((*self.reasons, *reasons)))
 
     def mark_partial(self, reason: str, *, budget: bool = False) -> None:
         """The run counts as `over_budget` only if the budget is the only reason why it is partial."""

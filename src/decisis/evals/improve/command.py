@@ -15,9 +15,11 @@ from decisis.evals.runner import RunnerSetup
 from decisis.evals.score import compare
 from decisis.evals.table import terminal_figures
 from decisis.evals.variants import Variant
+from decisis.git.remote import BOT_BRANCHES
 from decisis.git.tree import Tree
 from decisis.knowledge.prompts import load_prompts
 from decisis.learn.project import open_project
+from decisis.render import phrases
 from decisis.render.terminal import styled
 from decisis.text.words import counted
 
@@ -49,6 +51,8 @@ def improve_command(
             f"This takes up to {counted(reviews, 'review')}, at most ${context.config.budget_usd:.2f} each."
         )
         try:
+            if not dry_run:
+                project.remote.check_push(project.tip, f"{BOT_BRANCHES}improve")
             trial.verdict = setup.with_runner(
                 Judge(context.config, variant.prompts),
                 lambda runner: Improver(runner, variant, store, trial, context.console.say).run(count),
@@ -59,7 +63,8 @@ def improve_command(
             else:
                 trial.verdict += " Nothing was proposed."
         except DecisisError as error:
-            trial.verdict, code = f"{trial.verdict} {INTERRUPTED if context.stop.is_set() else error}".strip(), 3
+            cause = INTERRUPTED if context.stop.is_set() else error
+            trial.verdict, code = f"{trial.verdict} {cause} Cost: {phrases.cost(trial.usage)}.".strip(), 3
     if form == "json":
         context.console.json(context.redact.strings(_as_json(trial) | {"pull_request": url}))
         context.console.say(trial.verdict)

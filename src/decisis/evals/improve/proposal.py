@@ -10,7 +10,7 @@ from decisis.evals.score import Score, compare
 from decisis.evals.variants import digest
 from decisis.git.remote import BOT_BRANCHES
 from decisis.git.tree import Tree
-from decisis.github.bot_pulls import BotPull, open_bot_pull
+from decisis.github.bot_pulls import BotPull, open_bot_pull, ready_notice
 from decisis.knowledge.prompts import OVERRIDES, model_of, stamped
 from decisis.learn.project import Project
 from decisis.render import sanitise
@@ -33,6 +33,8 @@ def offer(trial: Trial, project: Project, config: Config, today: date) -> tuple[
     opened = open_bot_pull(wanted, project.remote, github, project.url)
     if opened.state == "local":
         return f"The prompt is on the local branch {branch}. Push it and open a pull request.", None
+    if opened.state == "ready":
+        return ready_notice(wanted, opened.url), None
     return f"Opened {opened.url}" if opened.state == "new" else f"Another run proposed it: {opened.url}", opened.url
 
 
