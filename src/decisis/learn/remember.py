@@ -99,10 +99,12 @@ async def _remember(text: str, comment: Comment, pull: PullRequest, project: Pro
         result.usage = calls.usage if calls else result.usage
         if context.stop.is_set():
             return Learning("partial", ["The run was interrupted, and nothing was stored."], usage=result.usage)
-    try:
-        if key not in ledger.entries:
+        try:
             ledger.put(context.redact.model(entry.but(cost_usd=result.usage.cost_usd)))
-        delivery.deliver()
+        except DecisisError as error:
+            return Learning("failed", [context.redact(str(error))], usage=result.usage)
+    delivery.deliver()
+    try:
         _report(ledger.entries[key], delivery, result)
     except DecisisError as error:  # It is caught here, so that the result still shows the cost.
         result.mark_failed(context.redact(str(error)))
