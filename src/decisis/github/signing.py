@@ -34,9 +34,8 @@ class CommitSigner:
             copy = self._copy(local, remote.git)
         except (ForbiddenError, NotFoundError):
             return commit
-        if copy and not remote.obtain(copy):
-            raise DecisisError(f"The commit that GitHub signed, {copy[:7]}, could not be fetched. Run again.")
-        return copy or commit
+        # A server may refuse to send a commit that is on no branch. Only a rule that demands signatures then objects.
+        return copy if copy and remote.obtain(copy) else commit
 
     def _copy(self, commit: Commit, git: Git) -> str | None:
         """Takes two requests, and one more for each changed file that is not UTF-8 text."""
