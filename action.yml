@@ -27,6 +27,8 @@ inputs:
     description: The longest that the models may take, in seconds.
   ignore:
     description: Paths to leave out, one gitignore pattern a line.
+  skip-authors:
+    description: Authors whose pull requests are reviewed only on request, separated by commas or lines.
   max-comments:
     description: The most inline comments in a review. The rest go into the summary.
   min-severity:
@@ -42,7 +44,7 @@ inputs:
   findings:
     description: Other tools' SARIF or rdjson files, one path a line. Reviewers will not repeat them.
   upload-page:
-    description: "`true` uploads the run, with every tool call, as one HTML file among the job's artifacts."
+    description: "`true` uploads the run, with every tool call, as one HTML file among the job's artifacts. Not on Enterprise Server."
   learn:
     description: How lessons arrive, pr, commit or off.
   learn-budget-usd:
@@ -76,7 +78,7 @@ runs:
   steps:
     - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
       with:
-        version: 0.13.15
+        version: 0.12.4 # The newest whose checksums this setup-uv holds. It would install a later one unverified.
         working-directory: ${{ github.action_path }}
         enable-cache: false
         # uv comes from github.com, where an Enterprise Server's token must not go.
@@ -112,6 +114,7 @@ runs:
         INPUT_BUDGET_USD: ${{ inputs.budget-usd }}
         INPUT_TIMEOUT_S: ${{ inputs.timeout-s }}
         INPUT_IGNORE: ${{ inputs.ignore }}
+        INPUT_SKIP_AUTHORS: ${{ inputs.skip-authors }}
         INPUT_MAX_COMMENTS: ${{ inputs.max-comments }}
         INPUT_MIN_SEVERITY: ${{ inputs.min-severity }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}

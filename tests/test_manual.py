@@ -35,6 +35,13 @@ def test_every_input_and_output_of_the_action_is_listed():
     assert table("reference.md", "Output").keys() == action["outputs"].keys()
 
 
+def test_every_input_and_secret_of_the_workflow_is_listed():
+    call = yaml.load((ROOT / ".github/workflows/decisis-jobs.yml").read_text(), yaml.BaseLoader)["on"]["workflow_call"]
+
+    assert table("github.md", "Under `with:`").keys() == call["inputs"].keys()
+    assert all(f"`{secret}`" in (ROOT / "docs/github.md").read_text() for secret in call["secrets"])
+
+
 def test_every_command_is_listed_with_its_flags():
     rows = table("reference.md", "Command")
     listed = {re.sub(r" [\[A-Z].*", "", name): set(re.findall(r"`(--[\w-]+)", row[-1])) for name, row in rows.items()}

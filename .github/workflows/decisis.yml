@@ -2,7 +2,8 @@ name: decisis
 
 on:
   pull_request:
-    types: [opened, synchronize, reopened, ready_for_review]
+    types: [opened, synchronize, reopened, ready_for_review, edited]
+  merge_group:
   issue_comment: # zizmor: ignore[dangerous-triggers] a command needs write access, and a fork's code is only read
     types: [created]
   pull_request_review_comment:
@@ -13,78 +14,19 @@ on:
     - cron: "17 4 * * *" # learns from the merges that a push missed
   workflow_dispatch:
     inputs:
-      task:
-        description: What to do
-        type: choice
-        options: [review, learn]
-        default: review
-      pr:
-        description: Number of the pull request
-
-permissions: {}
+      task: {description: What to do, type: choice, options: [review, learn], default: review}
+      pr: {description: Number of the pull request}
 
 jobs:
-  review:
-    if: >-
-      github.event_name == 'pull_request' || inputs.task == 'review' ||
-      ((github.event.issue.pull_request || github.event.pull_request) && github.event.comment.user.type == 'User' &&
-      (startsWith(github.event.comment.body, '/decisis review') || startsWith(github.event.comment.body, '/decisis full')))
-    runs-on: ubuntu-latest
-    timeout-minutes: 30
-    concurrency:
-      group: decisis-review-${{ github.event.pull_request.number || github.event.issue.number || inputs.pr }}
-      cancel-in-progress: ${{ github.event.action == 'synchronize' }} # only a push makes a running review stale
+  run:
+    uses: ./.github/workflows/decisis-jobs.yml # zizmor: ignore[self-repository] actionlint checks a call only in this form
     permissions:
-      contents: read # the code
-      pull-requests: write # the review and the summary
+      contents: write # branches for lessons and fixes; resolving fixed threads
+      pull-requests: write # reviews and answers
+      checks: write # the check `decisis`
       issues: read # linked issues
-      checks: read # failing checks
       statuses: read # failing commit statuses
-    steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          # The released decisis does the work. A pull request's own code never gets the key.
-          ref: ${{ github.event.repository.default_branch }}
-          persist-credentials: false
-      - uses: ./ # zizmor: ignore[self-repository] the checkout above decides which commit runs
-        with:
-          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
-
-  talk:
-    if: >-
-      (github.event.issue.pull_request || github.event.pull_request) && github.event.comment.user.type == 'User' &&
-      (startsWith(github.event.comment.body, '/decisis') || github.event.comment.in_reply_to_id) &&
-      !startsWith(github.event.comment.body, '/decisis review') && !startsWith(github.event.comment.body, '/decisis full')
-    runs-on: ubuntu-latest
-    timeout-minutes: 60
-    permissions:
-      contents: write # the branches of `/decisis remember` and `/decisis fix`
-      pull-requests: write # answers
-    steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          # The released decisis does the work. A pull request's own code never gets the key.
-          ref: ${{ github.event.repository.default_branch }}
-          persist-credentials: false
-      - uses: ./ # zizmor: ignore[self-repository] the checkout above decides which commit runs
-        with:
-          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
-
-  learn:
-    if: ${{ github.event_name == 'push' || github.event_name == 'schedule' || inputs.task == 'learn' }}
-    runs-on: ubuntu-latest
-    timeout-minutes: 120
-    concurrency:
-      group: decisis-learn
-    permissions:
-      contents: write # the ledger and the lessons' branches
-      pull-requests: write # the lessons' pull requests
-    steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          # The released decisis does the work. A pull request's own code never gets the key.
-          ref: ${{ github.event.repository.default_branch }}
-          persist-credentials: false
-      - uses: ./ # zizmor: ignore[self-repository] the checkout above decides which commit runs
-        with:
-          anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+    with:
+      fail-on: blocker # the least severity that fails the check `decisis`
+    secrets:
+      ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

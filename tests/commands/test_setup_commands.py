@@ -2,7 +2,10 @@ from pathlib import Path
 
 import pytest
 
+ROOT = Path(__file__).parents[2]
 WORKFLOW = ".github/workflows/decisis.yml"
+JOBS = ".github/workflows/decisis-jobs.yml"
+RELEASED = (ROOT / "tests/installs/workflow-0.1.0.yml").read_text().replace("OWNER/REPO@REF", "acme/decisis@v1")
 SKILL = """---
 name: cents
 description: Money is cents.
@@ -19,7 +22,8 @@ def test_init_writes_the_workflow_that_the_readme_shows(decisis, repo):
 
     written = (repo.path / WORKFLOW).read_text()
     assert result.code == 0 and "ANTHROPIC_API_KEY" in result.out
-    assert written.replace("acme/decisis@v1", "OWNER/REPO@REF") in (Path(__file__).parents[2] / "README.md").read_text()
+    assert f"uses: acme/decisis/{JOBS}@v1\n" in written and len(written.splitlines()) <= 35
+    assert written.replace("acme/decisis", "OWNER/REPO").replace("@v1", "@REF") in (ROOT / "README.md").read_text()
 
 
 def test_init_keeps_an_edited_workflow_and_refuses_a_bad_reference(decisis, repo):
@@ -27,8 +31,76 @@ def test_init_keeps_an_edited_workflow_and_refuses_a_bad_reference(decisis, repo
 
     assert decisis("init", "-C", repo.path, "acme/decisis@v1").code == 2
     assert decisis("init", "-C", repo.path, "--force", "acme/decisis@v1\nrun: x").code == 2
+    assert "without a folder" in decisis("init", "-C", repo.path, "--force", "acme/tools/decisis@v1").err
     assert (repo.path / WORKFLOW).read_text() == "mine"
     assert decisis("init", "-C", repo.path, "--force", "acme/decisis@v1").code == 0
+
+
+def test_init_keeps_a_copy_of_every_workflow_that_it_replaces(decisis, repo):
+    edited = RELEASED.replace("ubuntu-latest", "our-runner").replace("\n", "\r\n").encode()
+    for earlier in (edited, b"mine"):
+        repo.write({WORKFLOW: earlier})
+        result = decisis("init", "-C", repo.path, "--force", "acme/decisis@v1")
+    decisis("init", "-C", repo.path, "--force", "acme/decisis@v2")
+
+    copies = {file.name: file.read_bytes() for file in repo.path.glob(f"{WORKFLOW}.*")}
+    assert copies == {"decisis.yml.old": edited, "decisis.yml.old2": b"mine"} and "decisis.yml.old2" in result.out
+    assert "@v2\n" in (repo.path / WORKFLOW).read_text()
+
+
+@pytest.fixture
+def doctor(decisis, repo):
+    """Edits the workflow from `init`. Returns doctor's exit code, and its words on one line."""
+
+    def run(old="", new="", **env):
+        decisis("init", "-C", repo.path, "acme/reviewer@v1")
+        repo.write({WORKFLOW: (repo.path / WORKFLOW).read_text().replace(old, new)})
+        result = decisis("doctor", "-C", repo.path, **env)
+        return result.code, " ".join(result.out.split())
+
+    repo.commit({"README.md": "Shop\n"})
+    return run
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code", "words"),
+    [
+        (
+            "checks: write",
+            "checks: read",
+            2,
+            "GitHub will not start .github/workflows/decisis.yml. Add `checks: write`",
+        ),
+        ("acme/reviewer", "OWNER/REPO", 2, "does not say where decisis lives"),
+        ("fail-on:", "env: ANTHROPIC_FEDERATION_RULE_ID=1\n      fail-on:", 2, "cannot use workload identity"),
+        ("ANTHROPIC_API_KEY", "OTHER", 0, "no way to reach a model"),
+        ("  run:", "  decisis:", 0, "Rename the job"),
+        ("  issue_comment:", "  issues:", 0, "commands get no answer"),
+    ],
+)
+def test_doctor_says_what_an_edit_of_the_workflow_breaks(doctor, old, new, code, words):
+    result = doctor(old, new)
+
+    assert result[0] == code and words in result[1]
+
+
+def test_doctor_says_what_the_released_workflow_lacks(doctor, repo):
+    repo.write({WORKFLOW: RELEASED})
+
+    code, said = doctor()
+
+    assert code == 0 and said.count("a skipped job counts as passed") == 1
+    assert all(words in said for words in ("Add `merge_group`", "Add `edited`", "will not resolve the threads"))
+
+
+def test_doctor_leads_an_enterprise_server_to_its_own_copy_of_the_jobs(doctor, repo):
+    server = {"GITHUB_API_URL": "http://127.0.0.1:9/api/v3"}
+    _, before = doctor("fail-on:", "upload-page: true\n      fail-on:", **server)
+    repo.write({JOBS: (ROOT / JOBS).read_text().replace("uses: $/.", "uses: acme/reviewer@v1")})
+    code, after = doctor(f"acme/reviewer/{JOBS}@v1", f"./{JOBS}", **server)
+
+    assert "your own copy of the jobs" in before and "`upload-page` fails" in before
+    assert code == 0 and "your own copy" not in after and f"ok workflow: {JOBS}" in after
 
 
 def test_doctor_lists_what_is_missing(decisis, shop):

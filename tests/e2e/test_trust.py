@@ -62,7 +62,7 @@ def test_the_workspace_configures_neither_the_endpoint_nor_a_tool(review, model,
 
 def test_no_event_text_enters_a_shell_line_and_python_ignores_the_workspace():
     _, install, start, _ = steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
-    jobs = yaml.safe_load((ROOT / "src/decisis/onboard/workflow.yml").read_text())["jobs"].values()
+    jobs = yaml.safe_load((ROOT / ".github/workflows/decisis-jobs.yml").read_text())["jobs"].values()
 
     assert not any("${{" in step.get("run", "") for step in (*steps, *(s for job in jobs for s in job["steps"])))
     assert install["working-directory"] == "${{ github.action_path }}" and " -I -m decisis " in start["run"]

@@ -3,7 +3,7 @@ from datetime import date
 from decisis.knowledge.prompts import stamped
 
 
-def test_doctor_flags_a_stamp_from_another_model_and_only_notes_an_empty_one(decisis, repo):
+def test_doctor_flags_a_stamp_from_another_model_and_passes_over_an_empty_one(decisis, repo):
     prompts = {"verifier": stamped("Doubt it.", "claude-opus-5-6", date(2026, 12, 1)), "contract": "No stamp."}
     repo.commit({f".decisis/prompts/{name}.md": text for name, text in prompts.items()})
 
@@ -12,4 +12,4 @@ def test_doctor_flags_a_stamp_from_another_model_and_only_notes_an_empty_one(dec
 
     assert (other.code, same.code) == (2, 0)
     assert "The verifier prompt was validated on claude-opus-5-6, but runs on claude-sonnet-5-6." in other.out
-    assert "never validated" in same.out
+    assert "prompt" not in same.out

@@ -1,10 +1,8 @@
 """The `doctor` command: looks at the work tree and the credentials, and says what is missing."""
 
 import asyncio
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Literal
 
 from rich.text import Text
 
@@ -13,7 +11,6 @@ from decisis.config import HOME, ROLES, Config, Effort, config_file, load_config
 from decisis.environment import Access, Environment, Federation, Key
 from decisis.errors import DecisisError, UsageError
 from decisis.git.clone import work_tree
-from decisis.git.repository import Repository
 from decisis.git.tree import Tree
 from decisis.knowledge.decisions import load_decisions
 from decisis.knowledge.instructions import load_instructions
@@ -22,19 +19,14 @@ from decisis.knowledge.skills import load_skills, skills_out_of_reach
 from decisis.knowledge.unused import unused_files
 from decisis.llm.client import Client
 from decisis.llm.messages import EffortError, Request
-from decisis.onboard.init import has_placeholder
+from decisis.onboard.workflows import Diagnosis, check_workflows
 from decisis.render.console import Console
 from decisis.render.terminal import styled
 from decisis.review.answers import REVIEW_TOOLS
-from decisis.text.documents import parse_mapping
 from decisis.text.masking import Redactor
-from decisis.text.words import counted
 
-# `missing` is something that decisis can run without.
-Diagnosis = tuple[Literal["ok", "missing", "wrong"], str]
 _TRY_SECONDS = 60
 _COLOURS = {"ok": "green", "missing": "yellow", "wrong": "red"}
-_MODEL_ACCESS = re.compile(r"anthropic-api-key|ANTHROPIC_(API_KEY|AUTH_TOKEN|FEDERATION_RULE_ID)|(?i:provider:)")
 
 
 def doctor_command(folder: Path) -> int:
@@ -53,15 +45,17 @@ def _diagnoses(folder: Path, env: Environment, redact: Redactor) -> Iterator[Dia
         overrides = config = read_overrides(env, {})
         with work_tree(folder) as tree:
             yield "ok", "git repository"
-            yield from _check_workflows(tree.repo, tree.commit)
             try:
                 config = load_config(tree.repo, tree.commit, overrides)
-            except UsageError:
+            except UsageError as error:
                 config = None
-                raise
-            yield "ok", f"config: {config_file(tree.repo, tree.commit) or 'the defaults'}"
-            yield from _check_knowledge(tree, config.skills_dir)
-            yield from _check_prompt_models(load_prompts(tree), config)
+                yield "wrong", str(error)
+            is_enterprise = env.github_url.endswith("/api/v3")
+            yield from check_workflows(tree, config or overrides, on_enterprise_server=is_enterprise)
+            if config:
+                yield "ok", f"config: {config_file(tree.repo, tree.commit) or 'the defaults'}"
+                yield from _check_knowledge(tree, config.skills_dir)
+                yield from _check_prompt_models(load_prompts(tree), config)
     except DecisisError as error:
         yield "wrong", str(error)
     for service in (_check_models(env, config, redact) if config else (), _check_github(folder, env)):
@@ -73,7 +67,8 @@ def _diagnoses(folder: Path, env: Environment, redact: Redactor) -> Iterator[Dia
 
 def _check_knowledge(tree: Tree, folder: str) -> Iterator[Diagnosis]:
     skills, problems = load_skills(tree, folder)
-    yield "ok", f"{counted(len(skills), 'skill')}, {sum(bool(s.file) for s in skills.values())} of them yours"
+    own = sum(bool(skill.file) for skill in skills.values())
+    yield "ok", f"skills: {len(skills) - own} built in" + (f", {own} of your own" if own else "")
     problems += skills_out_of_reach(tree, folder)
     problems += unused_files(tree, folder)
     for skill in skills.values():
@@ -94,60 +89,13 @@ def _check_prompt_models(prompts: Prompts, config: Config) -> Iterator[Diagnosis
         if validated_on and validated_on != (model := model_of(name, config)):
             advice = f"Measure it with `decisis eval`, then set `validated_model` in {OVERRIDES}/{name}.md."
             yield "wrong", f"The {name} prompt was validated on {validated_on}, but runs on {model}. {advice}"
-    never = sum(not validated_on for validated_on in validated.values())
-    yield "ok", f"{counted(len(validated), 'prompt')}, {never} of them never validated on a model"
-
-
-def _check_workflows(repo: Repository, commit: str) -> Iterator[Diagnosis]:
-    found = False
-    for path in repo.files(commit):
-        if not (path.startswith(".github/workflows/") and path.endswith((".yml", ".yaml"))):
-            continue
-        text = repo.read(commit, path)
-        try:
-            workflow = parse_mapping(text)
-        except ValueError as error:
-            yield "wrong", f"{path} cannot be read: {error}."
-            continue
-        jobs = filter(_runs_decisis, _as_dict(workflow.get("jobs")).values())
-        diagnoses = [_check_job(path, job, job.get("permissions", workflow.get("permissions")), text) for job in jobs]
-        found |= bool(diagnoses)
-        yield from dict.fromkeys(diagnoses)
-    if not found:
-        yield "missing", "No workflow runs decisis. `decisis init OWNER/REPO@REF` writes one."
-
-
-def _as_dict(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _runs_decisis(job: Any) -> bool:
-    steps = map(_as_dict, _as_dict(job).get("steps", ()))
-    return any("decisis" in str(s.get("uses")).lower() or "anthropic-api-key" in _as_dict(s.get("with")) for s in steps)
-
-
-def _check_job(path: str, job: dict[str, Any], permissions: Any, text: str) -> Diagnosis:
-    def may_write(scope: str) -> bool:
-        return permissions == "write-all" or _as_dict(permissions).get(scope) == "write"
-
-    if has_placeholder(text):
-        return "wrong", f"{path} does not say where the action lives. Run `decisis init --force OWNER/REPO@REF`."
-    if not may_write("pull-requests"):
-        return "wrong", f"{path} cannot post. Add `pull-requests: write` to the job's `permissions:`."
-    if "'learn'" in str(job.get("if")) and not may_write("contents"):
-        return "wrong", f"{path} cannot store what it learns. Add `contents: write` to the job's `permissions:`."
-    if not _MODEL_ACCESS.search(text):
-        return "missing", f"{path} passes no `anthropic-api-key` and no `provider`, so it needs `model: none`."
-    if "ANTHROPIC_FEDERATION_RULE_ID" in text and not may_write("id-token"):
-        return "wrong", f"{path} cannot prove its identity. Add `id-token: write` to the job's `permissions:`."
-    return "ok", f"workflow: {path} (the repository's secrets cannot be checked from here)"
 
 
 def _check_models(env: Environment, config: Config, redact: Redactor) -> Iterator[Diagnosis]:
     if not config.wants_model:
         yield "ok", "`model: none`, so reviews are static"
     elif not env.has_model:
-        yield "missing", "ANTHROPIC_API_KEY is not set, so reviews from this shell are static."
+        yield "missing", "Reviews from this shell run only the static checks. Set ANTHROPIC_API_KEY for the rest."
     else:
         client = Client(env, config, redact)
         efforts: dict[str, dict[Effort, None]] = {}
@@ -184,7 +132,7 @@ async def _try_model(client: Client, model: str, efforts: Iterable[Effort]) -> N
 
 def _check_github(folder: Path, env: Environment) -> Iterator[Diagnosis]:
     if not env.github_token:
-        yield "missing", "GITHUB_TOKEN is not set. `review --pr` needs it to post, and for a private repository."
+        yield "missing", "From this shell, `review --pr` cannot post, or read a private repository. Set GITHUB_TOKEN."
         return
     from decisis.github.address import connect, repository_slug
 

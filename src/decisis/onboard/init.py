@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import typer
@@ -17,7 +18,8 @@ from decisis.onboard.integrations import INTEGRATIONS, Integration
 
 WORKFLOW = ".github/workflows/decisis.yml"
 _PLACEHOLDER = "OWNER/REPO@REF"
-_REFERENCE = re.compile(r"[\w.-]+(/[\w.-]+)+@[\w./+-]+", re.ASCII)
+_REFERENCE = re.compile(r"([\w.-]+/[\w.-]+)@([\w./+-]+)", re.ASCII)
+_USES = re.compile(r"\S+(/\.github/workflows/decisis-jobs\.yml)@\S+")
 
 
 def init_command(folder: Path, reference: str | None, chosen: Mapping[str, bool], *, force: bool) -> str:
@@ -57,26 +59,44 @@ def _is_wanted(integration: Integration, root: Path) -> bool:
 
 
 def _write_workflow(folder: Path, reference: str | None, *, force: bool) -> str:
-    if reference is not None and not _REFERENCE.fullmatch(reference):
-        raise UsageError(f"`{reference}` does not name an action. Give it as owner/repo@ref.")
     git = find_clone(folder)
+    branch = _default_branch(git)
+    text = _workflow_text(reference or _PLACEHOLDER, branch)
     target = _write_target(git.folder, WORKFLOW)
-    text = Path(__file__).with_name("workflow.yml").read_text("utf-8").replace(_PLACEHOLDER, reference or _PLACEHOLDER)
-    if (branch := _default_branch(git)) != "main":
-        text = text.replace("branches: [main]", f"branches: [{json.dumps(branch)}]")
-    if target.exists() and not force and target.read_text("utf-8-sig", errors="replace") != text:
-        raise UsageError(f"{WORKFLOW} exists and differs. Pass --force to replace it.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    target.write_text(text, "utf-8", newline="\n")
     steps = [
         "Add the repository secret ANTHROPIC_API_KEY (Settings, Secrets and variables, Actions).",
-        'For learning, turn on "Allow GitHub Actions to create and approve pull requests" (Settings, Actions).',
-        "Commit the workflow and open a pull request.",
+        f"Commit the workflow. Commands and learning start once it is on {branch}.",
+        "To block merges on a blocker, require the check `decisis`, and none of the jobs (Settings, Rules).",
     ]
     if not reference:
-        advice = "or run `decisis init --force` with that reference"
-        steps.insert(0, f"Replace {_PLACEHOLDER} in it with your copy of decisis, {advice}.")
+        advice = "or run `decisis init --force OWNER/REPO@REF`"
+        steps.insert(0, f"Replace OWNER/REPO and REF in it with your copy of decisis and its commit, {advice}.")
+    earlier = target.read_text("utf-8-sig", errors="replace") if target.exists() else text
+    if earlier != text and not force:
+        raise UsageError(f"{WORKFLOW} exists and differs. Pass --force to replace it; a copy of it will be kept.")
+    if _USES.sub("", earlier) != _USES.sub("", text):  # Moving to another ref loses nothing.
+        copy = _keep_copy(target)
+        steps.insert(0, f"The earlier workflow is now {copy.name}. Carry over your own edits, then delete it.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_text(text, "utf-8", newline="\n")
     return "\n".join([f"Wrote {WORKFLOW}. Next:", *(f"  {n}. {step}" for n, step in enumerate(steps, 1))])
+
+
+def _workflow_text(reference: str, branch: str) -> str:
+    if not (found := _REFERENCE.fullmatch(reference)):
+        raise UsageError(
+            f"`{reference}` does not name a copy of decisis. Give it as owner/repo@ref, without a folder: "
+            "GitHub calls workflows only from a repository's root."
+        )
+    text = Path(__file__).with_name("workflow.yml").read_text("utf-8")
+    text = _USES.sub(lambda uses: f"{found[1]}{uses[1]}@{found[2]}", text)
+    return text if branch == "main" else text.replace("branches: [main]", f"branches: [{json.dumps(branch)}]")
+
+
+def _keep_copy(workflow: Path) -> Path:
+    """Renames a workflow to a free name that GitHub does not run."""
+    names = (workflow.with_name(f"{workflow.name}.old{number if number > 1 else ''}") for number in count(1))
+    return workflow.rename(next(name for name in names if not os.path.lexists(name)))
 
 
 def _default_branch(git: Git) -> str:
@@ -84,7 +104,3 @@ def _default_branch(git: Git) -> str:
         return git.text("rev-parse", "--abbrev-ref", default_branch(git)).removeprefix("origin/")
     except UsageError:
         return git.text("branch", "--show-current") or "main"
-
-
-def has_placeholder(workflow: str) -> bool:
-    return _PLACEHOLDER in workflow
