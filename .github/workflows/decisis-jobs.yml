@@ -101,7 +101,7 @@ jobs:
         shell: bash
         env:
           VARIABLES: ${{ inputs.env }}
-        run: printf '%s\n' "$VARIABLES" >> "$GITHUB_ENV"
+        run: sed -E '/^[[:space:]]*(#|$)/d' <<< "$VARIABLES" >> "$GITHUB_ENV"
 
       - id: app
         if: env.HAS_APP_KEY == 'true'

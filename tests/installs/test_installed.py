@@ -229,7 +229,7 @@ def test_the_workflow_from_init_learns(event, act, team):
 
 
 def test_variables_and_an_apps_key_reach_the_jobs(act, model, hub, pull):
-    edit = with_inputs("app-client-id: Iv23shop", "env: |", "  DECISIS_MODEL=none", "  DECISIS_LANGUAGE=en")
+    edit = with_inputs("app-client-id: Iv23shop", "env: |", "  # No cost", "", "  DECISIS_MODEL=none")
 
     result = act("pull_request", pull.event(), edit=lambda text: edit(text) + "      DECISIS_APP_KEY: dummy-app-key\n")
 
