@@ -11,7 +11,7 @@ import typer
 
 from decisis.errors import INTERRUPTED, DecisisError, UsageError
 from decisis.evals.cli import evals, improve
-from decisis.options import Base, Folder, Head, ListFormat, Listing, NoModel, command_context
+from decisis.options import Base, Folder, Head, ListFormat, Listing, NoModel, Paths, Staged, command_context
 
 if TYPE_CHECKING:
     from decisis.context import Context
@@ -59,7 +59,9 @@ def _root(version: Annotated[bool, typer.Option("--version", callback=_print_ver
 
 @app.command()
 def review(
+    paths: Paths = None,
     folder: Folder = Path(),
+    staged: Staged = False,
     base: Base = None,
     head: Head = None,
     pr: Annotated[str | None, typer.Option(metavar="N|URL", help="Review a GitHub pull request.")] = None,
@@ -71,15 +73,18 @@ def review(
     ] = None,
     findings: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Another tool's SARIF or rdjson.")] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Follow the review on a local page.")] = False,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Review again, even if nothing has changed.")] = False,
     no_model: NoModel = False,
     model: Annotated[str | None, typer.Option(metavar="NAME")] = None,
     effort: Annotated[str | None, typer.Option(metavar="low|medium|high|xhigh|max")] = None,
     budget_usd: Annotated[str | None, typer.Option(metavar="DOLLARS", help="The most that the run may cost.")] = None,
     timeout_s: Annotated[str | None, typer.Option(metavar="SECONDS", help="The longest the models may take.")] = None,
 ) -> None:
-    """Review uncommitted work and commits since the default branch, a range, or a pull request."""
+    """Review uncommitted work and commits since the default branch, what is staged, a range, or a pull request."""
     if pr is not None and (base or head):
         raise UsageError("Give either --pr or --base and --head, not both.")
+    if pr is not None and (staged or paths or fresh):
+        raise UsageError("--staged, --fresh and paths are for a local change. Drop them, or drop --pr.")
     if post and pr is None:
         raise UsageError("--post needs a pull request. Add --pr N.")
     from decisis.review.findings import read_findings
@@ -97,7 +102,7 @@ def review(
     with _live_page(context) if watch else nullcontext():
         try:
             if pr is None:
-                report = review_local(folder, base, head, context, found)
+                report = review_local(folder, base, head, context, found, staged=staged, paths=paths or (), fresh=fresh)
             else:
                 report = _review_pull(pr, folder, context, post=post, findings=found)
         except UsageError:
@@ -213,8 +218,9 @@ def test(
 
 @app.command()
 def fix(
-    concern: Annotated[str | None, typer.Argument(metavar="[ID]", help="Default: the most_severe concern.")] = None,
+    concern: Annotated[str | None, typer.Argument(metavar="[ID]", help="Default: the most severe concern.")] = None,
     folder: Folder = Path(),
+    staged: Staged = False,
     base: Base = None,
     head: Head = None,
     apply: Annotated[bool, typer.Option("--apply", help="Apply the patch to the work tree.")] = False,
@@ -227,7 +233,7 @@ def fix(
     from decisis.fix.command import fix_command
 
     context = command_context(fix_attempts=attempts, budget_usd=budget_usd, timeout_s=timeout_s)
-    raise typer.Exit(fix_command(context, folder, concern, base=base, head=head, apply=apply, form=form))
+    raise typer.Exit(fix_command(context, folder, concern, base=base, head=head, staged=staged, apply=apply, form=form))
 
 
 @app.command()
@@ -256,11 +262,13 @@ def mcp(folder: Folder = Path()) -> None:
 
 
 @app.command()
-def hook(kind: Annotated[Hook, typer.Argument()] = Hook.claude, folder: Folder = Path()) -> None:
+def hook(kind: Annotated[Hook, typer.Argument()] = Hook.claude, paths: Paths = None, folder: Folder = Path()) -> None:
     """Run the static review for Claude Code's PostToolUse hook, or on what is staged."""
     from decisis.hooks import after_edit, before_commit
 
-    raise typer.Exit(after_edit() if kind is Hook.claude else before_commit(folder))
+    if paths and kind is Hook.claude:
+        raise UsageError("Only `decisis hook pre-commit` takes paths.")
+    raise typer.Exit(after_edit() if kind is Hook.claude else before_commit(folder, paths or ()))
 
 
 @app.command()

@@ -23,6 +23,11 @@ _SIGNED_IN = {
     "bedrock": ("AWS_ACCESS_KEY_ID", "AWS_BEARER_TOKEN_BEDROCK"),
     "vertex": ("GOOGLE_GHA_CREDS_PATH",),
 }
+_ENDPOINT = (
+    *("ANTHROPIC_BASE_URL", "ANTHROPIC_BEDROCK_BASE_URL", "ANTHROPIC_VERTEX_BASE_URL"),
+    *("AWS_REGION", "AWS_DEFAULT_REGION", "AWS_PROFILE"),
+    *("CLOUD_ML_REGION", "ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT"),
+)
 _CREDENTIAL_INPUTS = ("anthropic_api_key", "github_token")
 
 
@@ -146,6 +151,12 @@ class Environment:
         )
 
     @property
+    def endpoint(self) -> tuple[str, ...]:
+        """What decides who answers a request. A gateway may route by a header, so those without a secret count."""
+        headers = _SECRET_HEADER.sub("", self.variables.get("ANTHROPIC_CUSTOM_HEADERS", ""))
+        return self.provider, headers, *(self.variables.get(name, "") for name in _ENDPOINT)
+
+    @property
     def github_token(self) -> str | None:
         return self.inputs.get("github_token") or self.variables.get("GITHUB_TOKEN") or self.variables.get("GH_TOKEN")
 
@@ -166,6 +177,10 @@ class Environment:
     @property
     def runs(self) -> Path:
         return self.cache / "runs"
+
+    @property
+    def reviews(self) -> Path:
+        return self.cache / "reviews"
 
     def check(self) -> None:
         if self.provider not in _PROVIDERS:

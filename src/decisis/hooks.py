@@ -2,35 +2,39 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from decisis.config import Config, read_overrides
 from decisis.context import Context
 from decisis.environment import Environment
 from decisis.errors import DecisisError, UsageError
-from decisis.git.clone import commit_of, default_branch, find_clone, resolve, staged_commit, work_tree
-from decisis.git.process import Git
-from decisis.git.repository import Repository
+from decisis.git.clone import commit_of, find_clone, resolve, staged_change, trusted_commit, work_tree
 from decisis.models import Report
 from decisis.render import phrases
 from decisis.render.sanitise import printable
+from decisis.review.given_paths import resolve_paths
 from decisis.review.pipeline import run_review
 from decisis.review.request import ReviewRequest
 
 _CONTEXT_CHARACTERS = 9_000  # Claude Code accepts at most 10,000 from a hook.
 
 
-def before_commit(folder: Path) -> int:
+def before_commit(folder: Path, paths: Sequence[str]) -> int:
     """The pre-commit hook. Returns 1 for a concern in what is staged. An unreadable file does not stop the commit."""
     context = _static_context()
     with closing(find_clone(folder)) as clone:
         if not commit_of(clone, "HEAD") or commit_of(clone, "MERGE_HEAD"):
             context.console.say("Skipped: a first commit or a merge is not one person's change to existing code.")
             return 0
+    with staged_change(folder, None) as change:
+        request = ReviewRequest(*change)
+        if paths:
+            request = replace(request, paths=resolve_paths(paths, folder, request)[0])
         try:
-            with staged_commit(clone) as (git, commit):
-                report = _review(clone, Repository(git), commit, context)
+            report = _review(request, context)
         except UsageError as error:
             raise UsageError(f"On the default branch: {error} To commit the remedy, set SKIP=decisis.") from error
     context.console.report(report, "text")
@@ -45,11 +49,11 @@ def after_edit() -> int:
         edited = _edited_file()
         try:
             clone = find_clone(edited.parent)
-            resolve(clone, "HEAD")
+            head = resolve(clone, "HEAD")
         except UsageError:
             return 0  # The file is outside any repository, or there is no commit to compare with.
         with closing(clone), work_tree(clone.folder) as tree:
-            report = _review(clone, tree.repo, tree.commit, context)
+            report = _review(ReviewRequest(tree.repo, head, tree.commit, trusted_commit(clone) or head), context)
     except DecisisError as error:
         context.console.say(f"decisis: {error}")
         return 1
@@ -75,11 +79,5 @@ def _static_context() -> Context:
     return Context.create(env, read_overrides(env, {"model": "none"}), saves_log=False)
 
 
-def _review(clone: Git, repo: Repository, commit: str, context: Context) -> Report:
-    """Compares `commit` with HEAD. The rules come from the default branch, so a new skill applies once fetched."""
-    head = resolve(clone, "HEAD")
-    try:
-        trusted = resolve(clone, default_branch(clone))
-    except UsageError:
-        trusted = head
-    return run_review(ReviewRequest(repo, head, commit, trusted), context.configured(repo, trusted)).but(notices=())
+def _review(request: ReviewRequest, context: Context) -> Report:
+    return run_review(request, context.configured(request.repo, request.trusted)).but(notices=())

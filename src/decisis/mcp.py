@@ -46,16 +46,27 @@ def build_server(folder: Path) -> MCPServer:
             raise ToolError(redact(str(error))) from error
 
     @server.tool(annotations=_READ_ONLY)
-    def review_change(base: str | None = None, head: str | None = None, use_model: bool = False) -> dict[str, Any]:
+    def review_change(
+        base: str | None = None,
+        head: str | None = None,
+        use_model: bool = False,
+        staged: bool = False,
+        paths: list[str] | None = None,
+        fresh: bool = False,
+    ) -> dict[str, Any]:
         """Review uncommitted work and the commits since the default branch, or the range from `base` to `head`.
 
+        `staged` reviews only what `git commit` would commit. `paths` limits the review to these files and folders,
+        given from the repository's root or as absolute paths.
+
         By default only the free static checks and the team's rules run. `use_model` adds three reviewers and a
-        verifier, which takes minutes and costs money. Only the outcome `complete` means that everything was read.
+        verifier, which takes minutes and costs money. An unchanged change gets its earlier review at no cost, unless
+        `fresh` is set. Only the outcome `complete` means that everything that was asked for was read.
         """
         with repository() as root:
             overrides = read_overrides(env, {"model": None if use_model else "none"})
             context = Context.create(env, overrides, is_log=True)
-            report = review_local(root, base, head, context)
+            report = review_local(root, base, head, context, staged=staged, paths=paths or (), fresh=fresh)
             context.log.record_report(report)
             return report.model_dump(mode="json", exclude={"dropped", "reading", "settings"})
 

@@ -40,6 +40,7 @@ StepState = Literal["working", "done", "failed"]
 Mode = Literal["model", "static"]
 WHOLE: tuple[Outcome, ...] = ("complete", "skipped")  # The outcomes in which nothing was left undone.
 NOT_COVERED = "no static check covers this kind of file"
+NOT_ASKED = "outside the given paths"
 
 
 class Frozen(BaseModel):
@@ -246,6 +247,7 @@ class Report(Frozen):
     settings: str = ""  # Config.digest
     reading: LastReviewed | None = None  # What was last reviewed. If None, the next review reads everything.
     over_budget: bool = False  # Partial for no other reason than `budget_usd` or `max_turns`.
+    reused: bool = False  # It is an earlier local review of the same change.
 
     # These are for decisis itself, and are not in the JSON.
     fail_on: FailOn = Field(default="never", exclude=True)
@@ -265,6 +267,11 @@ class Report(Frozen):
     def unread_files(self) -> list[FileStatus]:
         """The files that should have been read and were not, followed by the ignored ones."""
         return [file for status in ("unreviewed", "ignored") for file in self.files if file.status == status]
+
+    @property
+    def not_asked(self) -> int:
+        """How many changed files lie outside the paths that were given."""
+        return sum(file.reason == NOT_ASKED for file in self.files)
 
     @property
     def fails(self) -> bool:

@@ -19,6 +19,8 @@ Folder = Annotated[Path, typer.Option("-C", metavar="DIR", help="The repository 
 NoModel = Annotated[bool, typer.Option("--no-model", help="Call no model.")]
 Base = Annotated[str | None, typer.Option(metavar="REF", help="Compare with this. Default: the default branch.")]
 Head = Annotated[str | None, typer.Option(metavar="REF", help="Review up to this. Default: the work tree.")]
+Staged = Annotated[bool, typer.Option("--staged", help="Only what `git commit` would commit.")]
+Paths = Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", help="Only these files and folders.")]
 
 T = TypeVar("T")
 

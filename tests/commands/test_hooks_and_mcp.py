@@ -77,6 +77,34 @@ def test_pre_commit_stops_a_learned_mistake_in_what_is_staged(taught, decisis, m
     assert commit({"tax.py": "RATE = 21\n", "untracked.py": MISTAKE["tax.py"]}).returncode == 0
 
 
+def test_the_commit_hook_can_be_limited_to_paths(taught, decisis):
+    taught.write(MISTAKE | {"notes/a.py": "A = 1\n"})
+    taught.git("add", ".")
+
+    elsewhere, there = (decisis("hook", "pre-commit", path, "-C", taught.path) for path in ("notes/", "tax.py"))
+
+    assert (elsewhere.code, there.code) == (0, 1) and "1 changed file outside the given paths" in elsewhere.out
+
+
+def test_an_agent_can_ask_for_staged_files_and_paths(taught):
+    from mcp import Client
+
+    from decisis.mcp import build_server
+
+    taught.write(MISTAKE | {"other.py": "A = 1\n"})
+    taught.git("add", ".")
+
+    async def ask(*calls):
+        async with Client(build_server(taught.path)) as client:
+            return [await client.call_tool("review_change", {"staged": True, **call}) for call in calls]
+
+    narrowed, wrong = asyncio.run(ask({"paths": ["tax.py"]}, {"head": "topic"}))
+
+    files = [(file["path"], file["status"]) for file in narrowed.structured_content["files"]]
+    assert files == [("other.py", "ignored"), ("tax.py", "reviewed")]
+    assert wrong.is_error and "only one" in wrong.content[0].text
+
+
 def test_the_published_hook_is_valid_for_pre_commit():
     from pre_commit.clientlib import load_manifest
 

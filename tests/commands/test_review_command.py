@@ -111,6 +111,15 @@ def test_nothing_to_read_is_skipped_not_clean(review, model, shop, args, env):
         (("--head=--all",), "`--all` is not a branch"),
         (("--post",), "Add --pr"),
         (("--pr", "7", "--base", "main"), "not both"),
+        (("--pr", "7", "--staged"), "for a local change"),
+        (("--pr", "7", "--fresh"), "for a local change"),
+        (("--pr", "7", "cart.py"), "for a local change"),
+        (("--staged", "--head", "topic"), "Give only one"),
+        (("crat.py",), "`crat.py` names no file or folder"),
+        (("*.py",), "not patterns"),
+        (("main",), "use --base or --head"),
+        (("",), "is not a path"),
+        (("../home",), "outside the repository"),
         (("--pr", "seven"), "not a pull request"),
         (("--pr", "7"), "no `origin`"),
         (("--pr", "https://github.com/acme/shop/pull/7", "--post"), "Set GITHUB_TOKEN"),
@@ -159,7 +168,7 @@ def test_the_text_report_shows_the_code(decisis, model, shop):
 
 
 def test_sarif_and_rdjson_place_the_concern(review, model, shop):
-    model.script("correctness", *[raises(concern(suggestion="    return 0"))] * 2)
+    model.script("correctness", raises(concern(suggestion="    return 0")))
 
     [run] = review("--format", "sarif").json["runs"]
     [diagnostic] = review("--format", "rdjson").json["diagnostics"]

@@ -73,6 +73,30 @@ def test_a_failing_patch_is_repaired_and_printed_with_a_test_that_proves_it(proj
 
 
 @pytest.mark.thorough
+def test_a_reused_review_of_what_is_staged_can_be_fixed_without_another(project, fix, review, model, shop):
+    project()
+    shop.git("reset", "-q", "--soft", shop.base)
+    model.script("fixer 1", patch(GUARD, NEW_TEST))
+    review("--staged")
+    shop.git("commit", "-q", "--amend", "--only", "--no-edit", "--date=2001-02-03T04:05:06")
+    assert review("--staged").json["reused"]
+
+    result = fix("--staged")
+
+    assert (result.code, len(model.of("correctness"))) == (0, 1) and GUARD in result.out
+
+
+def test_a_review_of_some_paths_is_not_taken_for_the_whole_change(project, fix, review, model):
+    project()
+    model.script("correctness", raises())
+    review("test_cart.py")
+
+    result = fix()
+
+    assert len(model.of("correctness")) == 2 and "no confirmed concern" in result.err
+
+
+@pytest.mark.thorough
 def test_when_no_patch_passes_nothing_changes(project, fix, model, shop):
     project()
     model.script("fixer 1", *[patch("/ (count + 1)")] * 9)

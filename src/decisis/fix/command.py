@@ -28,13 +28,14 @@ def fix_command(
     *,
     base: str | None,
     head: str | None,
+    staged: bool,
     apply: bool,
     form: str,
 ) -> int:
     if apply and head and resolve(clone := find_clone(folder), head) != resolve(clone, "HEAD"):
         raise UsageError(f"--apply writes to the work tree, where `{head}` is not checked out. Check it out first.")
     try:
-        with local_request(folder, base, head) as request:
+        with local_request(folder, base, head, staged=staged) as request:
             context = context.configured(request.repo, request.trusted)
             require_fixing(context)
             report = _recent_report(context, request, concern_id) or run_review(request, context)
@@ -61,7 +62,7 @@ def _recent_report(context: Context, request: ReviewRequest, concern_id: str | N
             continue
         for report in reports:
             is_whole = (report.outcome, report.mode, report.settings) == ("complete", "model", context.config.digest)
-            serves = is_whole or concern_id in {concern.id for concern in report.concerns}
+            serves = (is_whole and not report.not_asked) or concern_id in {concern.id for concern in report.concerns}
             if serves and (report.base, report.head) == (request.base, request.head):
                 return report
     return None

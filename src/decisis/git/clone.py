@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -13,8 +13,10 @@ from decisis.git.commits import BOT_IDENTITY
 from decisis.git.process import Git, GitError
 from decisis.git.repository import Repository
 from decisis.git.tree import Tree
+from decisis.text.paths import path_label, path_text
 
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "develop")
+_NO_DATE = "2000-01-01T00:00:00Z"  # For a commit that has no HEAD to take its date from.
 
 
 def find_clone(folder: Path) -> Git:
@@ -57,6 +59,11 @@ def default_branch(git: Git) -> str:
     raise UsageError("The default branch could not be found in this clone. Name it with --base.")
 
 
+def trusted_commit(git: Git) -> str | None:
+    """Where the rules for uncommitted work come from: the default branch, else HEAD. None before the first commit."""
+    return next(filter(None, (commit_of(git, name) for name in (*_DEFAULT_BRANCHES, "HEAD"))), None)
+
+
 def merge_base(git: Git, base: str, head: str) -> str:
     if found := git.text("merge-base", base, head, ok=(0, 1)):
         return found
@@ -77,7 +84,7 @@ class LocalChange(NamedTuple):
     repo: Repository
     merge_base: str
     head: str
-    base_tip: str
+    trusted: str
 
 
 @contextmanager
@@ -94,20 +101,51 @@ def local_change(folder: Path, base: str | None, head: str | None) -> Iterator[L
 
 
 @contextmanager
+def staged_change(folder: Path, base: str | None) -> Iterator[LocalChange]:
+    """What `git commit` would commit. With `base`, the commits since the merge base come with it."""
+    with closing(find_clone(folder)) as clone:
+        if clone.text("rev-parse", "--is-inside-work-tree") != "true":
+            raise UsageError("Nothing can be staged outside a work tree. Run decisis in one, or pass -C DIR.")
+        with _scratch_copy(clone, _named_index(clone)) as copy:
+            _refuse_conflicts(copy)
+            git, tip = _commit_index(clone, copy, merging=commit_of(clone, "MERGE_HEAD"))
+            if base:
+                resolve(clone, "HEAD")
+                trusted = resolve(clone, base)
+                start = merge_base(git, trusted, tip)
+            else:
+                start = commit_of(clone, "HEAD") or _commit(copy, copy.text("mktree"), (), _NO_DATE)
+                trusted = trusted_commit(clone) or start
+            yield LocalChange(Repository(git), start, tip, trusted)
+
+
+@contextmanager
 def work_tree(folder: Path) -> Iterator[Tree]:
     """The files as they are on disk, for the commands that check them before they are committed."""
     with closing(find_clone(folder)) as clone, _work_tree_commit(clone) as (git, commit):
         yield Tree(Repository(git), commit)
 
 
-@contextmanager
-def staged_commit(git: Git) -> Iterator[tuple[Git, str]]:
-    """The staged files as a commit on top of HEAD, and a Git that can read it.
+def _named_index(git: Git) -> Path | None:
+    """The index in GIT_INDEX_FILE, where `git commit -a` and `git commit PATH` name a temporary one for their hooks.
 
-    During `git commit -a` they are in a temporary index, which git names in GIT_INDEX_FILE.
+    One in another repository's git folder does not count: a hook of that repository has run decisis with -C.
     """
-    with _scratch_copy(git, os.environ.get("GIT_INDEX_FILE")) as copy:
-        yield _commit_index(git, copy)
+    if not (name := os.environ.get("GIT_INDEX_FILE")):
+        return None
+    index = git.folder / name
+    own_folder = os.fsdecode(git.run("rev-parse", "--absolute-git-dir").removesuffix(b"\n"))
+    is_foreign = not index.parent.is_dir() or (
+        (index.parent / "HEAD").exists() and not index.parent.samefile(own_folder)
+    )
+    return None if is_foreign else index
+
+
+def _refuse_conflicts(git: Git) -> None:
+    rows = path_text(git.run("ls-files", "-z", "--unmerged")).split("\0")[:-1]
+    if paths := list(dict.fromkeys(path_label(row.partition("\t")[2]) for row in rows)):
+        named = ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if paths[5:] else "")
+        raise UsageError(f"Git cannot commit yet: there are conflicts in {named}. Resolve them, then `git add` them.")
 
 
 @contextmanager
@@ -126,7 +164,7 @@ def _work_tree_commit(git: Git) -> Iterator[tuple[Git, str]]:
 
 
 @contextmanager
-def _scratch_copy(git: Git, other_index: str | None) -> Iterator[Git]:
+def _scratch_copy(git: Git, other_index: Path | None) -> Iterator[Git]:
     """A Git for the same work tree that writes to a copy of the index and to a temporary folder of objects."""
     paths = git.run("rev-parse", "--path-format=absolute", "--git-path", "objects", "--git-path", "index")
     objects, index = map(os.fsdecode, paths.split(b"\n")[:2])
@@ -141,12 +179,16 @@ def _scratch_copy(git: Git, other_index: str | None) -> Iterator[Git]:
             yield copy
 
 
-def _commit_index(git: Git, copy: Git) -> tuple[Git, str]:
+def _commit_index(git: Git, copy: Git, merging: str | None = None) -> tuple[Git, str]:
     """Commits the copy's index with HEAD's date, so that the same files give the same id and a review can be reused."""
     head, tree = commit_of(git, "HEAD"), copy.text("write-tree")
     old_tree, _, date = (git.text("log", "-1", "--format=%T %cI", head, "--") if head else "").partition(" ")
-    if head and tree == old_tree:
+    if head and tree == old_tree and not merging:
         return git, head
-    dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), date) if head else {}
-    parents = ("-p", head) if head else ()
-    return copy, copy.text("commit-tree", "--no-gpg-sign", *parents, "-m", "Uncommitted work", tree, env=dates)
+    return copy, _commit(copy, tree, filter(None, (head, merging)), date or _NO_DATE)
+
+
+def _commit(copy: Git, tree: str, parents: Iterable[str], date: str) -> str:
+    dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), date)
+    options = [part for parent in parents for part in ("-p", parent)]
+    return copy.text("commit-tree", "--no-gpg-sign", *options, "-m", "Uncommitted work", tree, env=dates)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from decisis.models import DISPROVED, NOT_COVERED, SEVERITIES, Concern, IssueFit, Report, Usage
+from decisis.models import DISPROVED, NOT_ASKED, NOT_COVERED, SEVERITIES, Concern, IssueFit, Report, Usage
 from decisis.text.words import counted
 
 _WHY_DROPPED: dict[str, str] = {
@@ -44,6 +44,9 @@ def headline(report: Report) -> str:
             text += f"; {_files_were(unread)} not read"
     elif report.outcome == "complete" and not found:
         text = _all_clear(report)
+    if report.not_asked:
+        others = f"{counted(report.not_asked, 'changed file')} {NOT_ASKED} went unreviewed"
+        text = f"{text}; {others}" if text else others
     return ": ".join(filter(None, (status(report), text)))
 
 
@@ -113,7 +116,8 @@ def concerns_left_out(report: Report) -> str:
 def footer(report: Report) -> list[str]:
     commit = [f"commit {report.head[:7]}"] if report.head else []
     others = [f"{counted(len(report.findings), 'finding')} by other tools"] if report.findings else []
-    return [*commit, *([coverage(report)] if report.files else []), *others, cost(report.usage)]
+    reused = ["reused"] if report.reused else []
+    return [*commit, *([coverage(report)] if report.files else []), *others, *reused, cost(report.usage)]
 
 
 def place(concern: Concern) -> str:

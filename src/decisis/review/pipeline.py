@@ -1,7 +1,8 @@
 """The review pipeline, which local runs, pull requests, replays and evals all use. Start reading at `review`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import replace
+from typing import Any
 
 from decisis.analysis.result import CheckResult
 from decisis.analysis.run import run_checks
@@ -19,8 +20,10 @@ from decisis.review.gather import gather_knowledge
 from decisis.review.report import build_report, skipped_report
 from decisis.review.request import ReviewRequest
 from decisis.review.schedule import review_chunks
-from decisis.review.scope import Scope, find_scope
+from decisis.review.scope import Scope, checks_within_paths, find_scope
 from decisis.text.words import counted
+
+Pipeline = Callable[[ReviewRequest, Context], Coroutine[Any, Any, Report]]
 
 
 async def review(request: ReviewRequest, context: Context) -> Report:
@@ -38,12 +41,12 @@ async def review(request: ReviewRequest, context: Context) -> Report:
     return context.redact.model(build_report(scope, knowledge, checks, results, concerns, request, context))
 
 
-def run_review(request: ReviewRequest, context: Context) -> Report:
+def run_review(request: ReviewRequest, context: Context, pipeline: Pipeline = review) -> Report:
     """Runs `review` for a person: shows progress, logs the diff, and adds notices about the set-up."""
     repo, skills_dir = request.repo, context.config.skills_dir
     context.require_key()
     context.keep_paths(repo, request.base, request.head)
-    report = context.run(review(request, context), repo.folder)
+    report = context.run(pipeline(request, context), repo.folder)
     if context.log.folder:
         context.log.record_diff(repo.change(report.base, report.head), report)
     trusted = Tree(repo, request.trusted)
@@ -56,12 +59,11 @@ def run_review(request: ReviewRequest, context: Context) -> Report:
 
 
 def _run_checks(scope: Scope, knowledge: Knowledge, request: ReviewRequest, context: Context) -> CheckResult:
-    left_out = {file.path for file in scope.statuses if file.status == "ignored"}
-
     def is_skipped(path: str) -> bool:
-        return path in left_out or context.config.is_ignored(path)
+        return path in scope.left_out or context.config.is_ignored(path)
 
     checks = run_checks(scope.change, request.repo, is_skipped, knowledge.skills.values())
+    checks = checks_within_paths(checks, scope, request)
     context.log.step("checks", "done", counted(len(checks.concerns), "concern"))
     return replace(checks, has_broken_skills=bool(knowledge.skill_problems))
 

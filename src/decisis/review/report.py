@@ -10,6 +10,7 @@ from decisis.config import ROLES, Role
 from decisis.context import Context
 from decisis.knowledge.load import Knowledge
 from decisis.models import (
+    NOT_ASKED,
     NOT_COVERED,
     SEVERITIES,
     Concern,
@@ -79,6 +80,8 @@ def _overview(results: Sequence[ChunkResult]) -> Overview | None:
 
 def skipped_report(scope: Scope, context: Context) -> Report:
     reason = "Every changed file is ignored." if scope.statuses else "There are no changes to review."
+    if any(file.reason == NOT_ASKED for file in scope.statuses):
+        reason = "The given paths have no change to review."
     return _empty_report(scope, context).but(outcome="skipped", reasons=(reason,), files=tuple(scope.statuses))
 
 

@@ -7,6 +7,7 @@ from decisis.git.repository import Repository
 from decisis.knowledge.load import Knowledge
 from decisis.llm.budget import Budget
 from decisis.models import LENSES, Comment, Concern, Finding, LastReviewed, Lens, Note, Overview
+from decisis.text.paths import ancestors
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +18,7 @@ class ReviewRequest:
     trusted: str  # Instructions, decisions, skills and prompts come from this commit, never from the head.
     findings: tuple[Finding, ...] = ()  # What other tools have reported.
     skill_success: Mapping[str, float] = field(default_factory=dict)  # Each skill's success rate, from 0 to 1.
+    paths: frozenset[str] | None = None  # Only these files and folders are reviewed. The root is the empty string.
 
     # A pull request adds these.
     notes: tuple[Note, ...] = ()
@@ -32,3 +34,7 @@ class ReviewRequest:
     budget: Budget | None = None  # By default, the review gets a new budget of `budget_usd`.
     lenses: tuple[Lens, ...] = LENSES
     generalist: bool = False  # Asks one general reviewer instead of one for each lens.
+
+    def asks_for(self, *files: str) -> bool:
+        """Whether any of these files is among the given paths, or below one."""
+        return self.paths is None or any(not self.paths.isdisjoint((file, *ancestors(file))) for file in files)

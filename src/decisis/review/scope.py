@@ -2,26 +2,29 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from decisis.analysis.result import CheckResult
 from decisis.context import Context
-from decisis.git.change import Change, FileChange
+from decisis.git.change import Change, FileChange, changed_paths
 from decisis.git.repository import read_or_empty
-from decisis.models import Concern, FileStatus, Finding
+from decisis.models import NOT_ASKED, Concern, FileStatus, Finding
 from decisis.review import lifecycle
 from decisis.review.carry import EarlierConcern, carry_over
 from decisis.review.delta import Delta, find_delta, left_out_digest
 from decisis.review.findings import from_root, on_the_change
 from decisis.review.request import ReviewRequest
 from decisis.review.triage import split_ignored_moves, to_review, triage
+from decisis.text.words import counted
 
 
 @dataclass(frozen=True, slots=True)
 class Scope:
     change: Change
     statuses: Sequence[FileStatus]  # One for each changed file. So far, `reviewed` means "to be reviewed".
-    files: Sequence[FileChange]  # The files to be reviewed.
-    delta: Delta  # The parts of those files that no model has read yet.
+    files: Sequence[FileChange]  # The files to be reviewed, and those outside the given paths.
+    delta: Delta  # The parts of the files to be reviewed that no model has read yet.
+    left_out: frozenset[str]  # The changed paths that even the static checks skip.
     earlier: Sequence[EarlierConcern]
     findings: Sequence[Finding]  # What other tools have reported on the added lines.
     notices: Sequence[str]
@@ -37,13 +40,40 @@ def find_scope(request: ReviewRequest, context: Context) -> Scope:
     change = split_ignored_moves(repo.change(request.base, request.head), config.is_ignored, repo)
     statuses = triage(change, config.is_ignored, repo, request.trusted)
     files = to_review(change, statuses)
+    left_out = frozenset(file.path for file in statuses if file.status == "ignored")
     _learn_secrets(files, request, context)
-    delta = _delta(change, statuses, request, config.is_ignored) if context.mode == "model" else Delta(files)
+    statuses = _within_paths(change, statuses, request)
+    asked = to_review(change, statuses)
+    delta = _delta(change, statuses, request, config.is_ignored) if context.mode == "model" else Delta(asked)
     earlier = _earlier_concerns(change, statuses, request, context)
     earlier = lifecycle.after_push(earlier, bool(delta), config.verify, change.head)
     root = repo.folder.resolve().as_posix()
-    findings, notices = on_the_change([from_root(f, root) for f in request.findings], files, repo.files(change.head))
-    return Scope(change, statuses, files, delta, earlier, findings, notices, started)
+    findings, notices = on_the_change([from_root(f, root) for f in request.findings], asked, repo.files(change.head))
+    return Scope(change, statuses, files, delta, left_out, earlier, findings, notices, started)
+
+
+def checks_within_paths(checks: CheckResult, scope: Scope, request: ReviewRequest) -> CheckResult:
+    """The static checks see the whole change. What they find only in files that were not asked for is just counted."""
+    others = set(changed_paths(f for f in scope.change.files if not request.asks_for(f.path, f.base_path)))
+    asked = set(changed_paths(scope.change.files)) - others
+
+    def is_elsewhere(concern: Concern) -> bool:
+        paths = concern.cited_paths
+        return bool(paths & others) and not (paths & asked or request.asks_for(*paths))
+
+    kept = tuple(concern for concern in checks.concerns if not is_elsewhere(concern))
+    if count := len(checks.concerns) - len(kept):
+        notice = f"The static checks found {counted(count, 'concern')} {NOT_ASKED}. Review without paths to see all."
+        return replace(checks, concerns=kept, notices=(*checks.notices, notice))
+    return checks
+
+
+def _within_paths(change: Change, statuses: Sequence[FileStatus], request: ReviewRequest) -> list[FileStatus]:
+    """Marks the files that were not asked for. A renamed file can be asked for by either name."""
+    return [
+        status if request.asks_for(file.path, file.base_path) else status.but(status="ignored", reason=NOT_ASKED)
+        for file, status in zip(change.files, statuses, strict=True)
+    ]
 
 
 def _learn_secrets(files: Sequence[FileChange], request: ReviewRequest, context: Context) -> None:
