@@ -1,6 +1,5 @@
 """Comments: commands, replies, and what must start nothing."""
 
-
 import pytest
 
 from decisis.github.commands import HELP, parse_command

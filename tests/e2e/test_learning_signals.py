@@ -146,6 +146,18 @@ def test_a_concern_that_was_only_in_the_summary_gets_an_outcome(team, action, mo
     assert kinds(team.learn(pull)) == ["fixed"]
 
 
+@pytest.mark.parametrize("max_comments", ["0", "1"])
+def test_the_reason_of_a_dismissal_by_command_is_learned_from(team, action, model, max_comments):
+    pull = team.open({"billing/a.py": module(NAIVE)})
+    model.script("correctness", lambda request: raises(*naive_lines(request)))
+    [found] = action(pull, max_comments=max_comments).json["concerns"]
+    action.on(*pull.comment_event(pull.comment("maria", f"/decisis dismiss {found['id']}: Local time is meant.")))
+
+    [signal] = team.learn(pull).json["signals"]
+
+    assert (signal["kind"], signal["reason"]) == ("rejected", "Local time is meant.")
+
+
 def test_a_comment_in_the_conversation_can_be_a_miss(team, model, monkeypatch):
     monkeypatch.setenv("GIT_COMMITTER_DATE", "2025-12-01T00:00:00Z")
     pull = team.open({"billing/a.py": module(NAIVE)})

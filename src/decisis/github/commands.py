@@ -4,6 +4,7 @@ import difflib
 import re
 from dataclasses import dataclass
 
+SHORTEST_ID = 6  # A concern's id can be shortened to this many characters, like that of a commit.
 VERBS = ("review", "full review", "dismiss", "reopen", "remember", "fix", "pause", "resume", "help")
 
 # Code, quotations and hidden comments only cite a command.
@@ -43,6 +44,12 @@ class Command:
     def first_word(self) -> str:
         """The first word of the text as an id, without the backticks or punctuation that people put around it."""
         return next(iter(self.text.lower().split()), "").strip("`'\"<>#.,:;")
+
+    @property
+    def reason(self) -> str:
+        """What the comment says about a concern, without the command and the concern's id."""
+        text = re.sub(rf"(?i)^\W*[0-9a-f]{{{SHORTEST_ID},}}(?:-\w+)?\b[`:,.]*", "", self.text)
+        return f"{self.before} {text.strip()}".strip() if self.verb in ("ask", "dismiss", "reopen") else ""
 
     @property
     def misspelled_verb(self) -> str | None:

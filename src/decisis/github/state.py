@@ -14,15 +14,13 @@ from functools import cached_property
 from decisis.errors import DecisisError
 from decisis.github import markers
 from decisis.github.api import GitHub
-from decisis.github.commands import is_command, parse_command
+from decisis.github.commands import SHORTEST_ID, is_command, parse_command
 from decisis.github.markers import Job, Signer, StoredSummary
 from decisis.github.models import PullRequest, Thread
 from decisis.models import SEVERITIES, Comment, Concern, Report, most_severe
 from decisis.review import lifecycle
 from decisis.review.request import ReviewRequest
 from decisis.text.globs import path_matcher
-
-_SHORTEST_ID = 6  # An id can be shortened to this many characters, like that of a commit.
 
 
 @dataclass(frozen=True, slots=True)
@@ -321,7 +319,7 @@ def _commanded(comments: Sequence[Comment], github: GitHub) -> dict[str, lifecyc
 
 
 def _names(word: str, concern_id: str) -> bool:
-    return len(word) >= _SHORTEST_ID and concern_id.startswith(word)
+    return len(word) >= SHORTEST_ID and concern_id.startswith(word)
 
 
 def _answered_ids(comments: Iterable[Comment]) -> set[int]:

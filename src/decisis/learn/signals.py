@@ -12,14 +12,14 @@ from decisis.git.change import FileChange
 from decisis.git.history import Commit
 from decisis.github import markers
 from decisis.github.api import GitHub
-from decisis.github.commands import is_command
+from decisis.github.commands import SHORTEST_ID, parse_command
 from decisis.github.models import PullRequest
 from decisis.knowledge.entries import Entry, Range, Signal
 from decisis.learn.escapes import escaped_signal
 from decisis.learn.fix_messages import is_fix
 from decisis.learn.merged_changes import MergedChange, ledger_key
 from decisis.learn.project import Project
-from decisis.models import Comment, Concern, Report
+from decisis.models import Comment, Concern
 
 _NEARBY_LINES = 3
 _TEXT_CHARACTERS = 2_000
@@ -86,7 +86,7 @@ class _PullReader:
         pull = self._pull
         comments = self._github.comments(pull.number)
         own = [comment for comment in comments if comment.is_own]
-        summaries = [(comment, stored.report) for comment in own if (stored := markers.read_summary(comment.body))]
+        summaries = [(comment, stored) for comment in own if (stored := markers.read_summary(comment.body))]
         discussions = (*self._bot_discussions(comments, summaries), *self._maintainer_discussions(comments))
         entry = Entry(
             key=ledger_key(pull),
@@ -94,7 +94,7 @@ class _PullReader:
             url=pull.url,
             merged_at=pull.merged_at or "",
             landed_as=pull.merge_commit or "",
-            skills_given=tuple(dict.fromkeys(name for _, report in summaries for name in report.skills)),
+            skills_given=tuple(dict.fromkeys(name for _, stored in summaries for name in stored.report.skills)),
             signals=self._escaped_signals(),
         )
         return CollectedSignals(entry, discussions)
@@ -109,7 +109,7 @@ class _PullReader:
         return signals
 
     def _bot_discussions(
-        self, comments: Sequence[Comment], summaries: Sequence[tuple[Comment, Report]]
+        self, comments: Sequence[Comment], summaries: Sequence[tuple[Comment, markers.StoredSummary]]
     ) -> Iterator[Discussion]:
         """One for each concern that decisis posted inline, then one for each that it only listed in a summary."""
         own = (comment for comment in comments if comment.is_own)
@@ -119,13 +119,13 @@ class _PullReader:
                 yield self._bot_discussion(comment, concern, comment.commit, comments)
         inline_ids = {concern.id for _, concern in inline}
         only_listed = {
-            concern.id: (comment, concern, report.head)
-            for comment, report in summaries
-            for concern in report.concerns
+            concern.id: (comment, concern, concern.commit or stored.report.head)
+            for comment, stored in summaries
+            for concern in (*stored.report.concerns, *(each for each in stored.unlisted if each.state == "dismissed"))
             if concern.id not in inline_ids
         }
         for comment, concern, head in only_listed.values():
-            yield self._bot_discussion(comment, concern, head, ())
+            yield self._bot_discussion(comment, concern, head, comments)
 
     def _bot_discussion(
         self, comment: Comment, concern: Concern, commit: str | None, comments: Sequence[Comment]
@@ -135,7 +135,7 @@ class _PullReader:
         seen, later = self._changes_since(commit)
         if concern.state in ("dismissed", "withdrawn"):  # No later edit counts as a fix of such a concern.
             later = ()
-        replies = self._replies(comment, comments)
+        replies = (*self._replies(comment, comments), *self._said_by_id(concern, comment, comments))
         lines_changed = _touches(later, concern.path, concern.start_line, concern.end_line)
         text = markers.visible_text(comment.body) if comment.anchor else f"{concern.title}\n\n{concern.body}"
         disliked = False in votes
@@ -157,7 +157,11 @@ class _PullReader:
     def _maintainer_discussions(self, comments: Sequence[Comment]) -> Iterator[Discussion]:
         """A maintainer's comment that was followed by a change may point at a defect that decisis missed."""
         for comment in comments:
-            if comment.reply_to is None and (text := self._maintainer_text(comment)):
+            if (
+                comment.reply_to is None
+                and not parse_command(comment.body)
+                and (text := self._maintainer_text(comment))
+            ):
                 seen, later = self._changes_since(comment.commit or self._head_at(comment, comments))
                 anchor = comment.anchor
                 where = {"path": anchor.path, "line": anchor.start} if anchor else {}
@@ -169,10 +173,19 @@ class _PullReader:
     def _replies(self, root: Comment, comments: Sequence[Comment]) -> tuple[str, ...]:
         return tuple(text for each in comments if each.reply_to == root.id and (text := self._maintainer_text(each)))
 
+    def _said_by_id(self, concern: Concern, root: Comment, comments: Sequence[Comment]) -> Iterator[str]:
+        """What maintainers told the bot about a concern outside its thread."""
+        for comment in comments:
+            is_about_it = parse_command(comment.body) and concern.id[:SHORTEST_ID] in comment.body.lower()
+            if is_about_it and comment.reply_to != root.id and (text := self._maintainer_text(comment)):
+                yield text
+
     def _maintainer_text(self, comment: Comment) -> str:
-        """The comment's text, or nothing if it is a `/decisis` command or is not by a person with write access."""
+        """The comment's words, if they are by a person with write access. Of a command, only a reason is kept."""
         text = own_words(comment.body)
-        if comment.is_own or comment.by_bot or is_command(text) or not self._github.can_write(comment.author):
+        if command := parse_command(text):
+            text = command.reason
+        if not text or comment.is_own or comment.by_bot or not self._github.can_write(comment.author):
             return ""
         return text[:_TEXT_CHARACTERS]
 
