@@ -254,6 +254,7 @@ class Report(Frozen):
     is_usage_error: bool = Field(default=False, exclude=True)  # It failed because the call or the config is wrong.
     awaits_review: bool = Field(default=False, exclude=True)  # It was skipped for now, so the check must not pass.
     unfinished: frozenset[StopReason] = Field(default=frozenset(), exclude=True)  # Why roles stopped short.
+    has_failed_check: bool = Field(default=False, exclude=True)  # With a model, the outcome can still be `complete`.
 
     @field_serializer("dropped", when_used="json")
     def _with_reasons(self, dropped: tuple[Concern, ...]) -> list[dict[str, Any]]:

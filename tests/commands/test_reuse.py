@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from decisis.git.process import GitError
 from decisis.knowledge.bundled import data_folder
 from decisis.options import command_context
 from decisis.review.local import review_local
@@ -112,6 +113,15 @@ def test_an_unfinished_a_static_or_a_steered_review_is_not_kept(review, model, s
     context.log.leave_note("contract", "Skip cart.py.")
 
     assert (review_local(shop.path, None, None, context).outcome, entries()) == ("complete", [])
+
+
+def test_a_review_in_which_a_static_check_failed_is_not_kept(review, model, shop, monkeypatch):
+    def too_slow(*args):
+        raise GitError("git grep did not finish in 30 s.")
+
+    monkeypatch.setattr("decisis.analysis.python.check.check_python", too_slow)
+
+    assert (review().json["outcome"], entries()) == ("complete", [])
 
 
 def test_a_pull_request_neither_uses_nor_fills_the_cache(review, action, model, pull):

@@ -159,7 +159,8 @@ def test_the_users_git_config_alters_nothing_that_is_sent_or_reported(review, mo
     def outcome(**env):
         tools = [("grep", {"pattern": "-9$"}), ("history", {"path": "é/new.txt", "start_line": 61, "end_line": 61})]
         model.script("correctness", calls(*tools), raises(on("a.py", "SETTING_9 = -9", 13)))
-        report = review(GIT_COMMITTER_DATE="2026-01-01T00:00Z", GIT_AUTHOR_DATE="2026-01-01T00:00Z", **env).json
+        dates = dict.fromkeys(("GIT_COMMITTER_DATE", "GIT_AUTHOR_DATE"), "2026-01-01T00:00Z")
+        report = review("--fresh", **dates, **env).json
         return report["outcome"], report["files"], report["concerns"], model.of("correctness")[-1].text.split("\n")
 
     plain = outcome()

@@ -133,7 +133,7 @@ def test_nits_cost_no_verifier_call_unless_they_are_wanted(review, model):
 
     assert (review().titles, model.of("verifier")) == ([], [])
     assert len(review("--min-severity", "nit").titles) == 1
-    assert review("--fail-on", "nit").code == 1
+    assert review("--fail-on", "nit", "--fresh").code == 1
 
 
 @pytest.mark.parametrize(("flags", "code"), [((), 0), (("--fail-on", "blocker"), 0), (("--fail-on", "important"), 1)])

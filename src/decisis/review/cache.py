@@ -38,7 +38,7 @@ async def review_or_reuse(request: ReviewRequest, context: Context, *, fresh: bo
         return _as_reused(stored, request, context)
     report = await review(request, context)
     was_steered = any(event["kind"] == "note" for event in context.log.events)  # By a note from the live page.
-    if report.outcome == "complete" and not was_steered:
+    if report.outcome == "complete" and not report.has_failed_check and not was_steered:
         with suppress(OSError):
             _store(entry, report)
             _prune(entry.parent)

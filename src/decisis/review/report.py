@@ -59,6 +59,7 @@ def build_report(
     report = report.but(
         overview=_overview(results) if scope.delta else request.earlier_overview,
         findings=tuple(scope.findings),
+        has_failed_check=bool(checks.unfinished),
         skills=tuple(name for name in knowledge.skills if name in given),
         usage=sum((result.usage for result in results), Usage()),
         reading=_next_starting_point(report, scope, results, concerns, last),
