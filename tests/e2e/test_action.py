@@ -71,13 +71,14 @@ def test_a_missing_key_fails_the_job_unless_no_model_is_wanted(action, pull):
 @pytest.mark.parametrize(
     ("who", "why"), [({"fork": True}, "from a fork"), ({"author": "dependabot[bot]"}, "secret store")]
 )
-def test_withheld_secrets_give_the_static_review_without_a_write(action, hub, shop, who, why):
+def test_withheld_secrets_give_the_static_review_and_a_read_only_token_fails_nothing(action, hub, shop, who, why):
     pull = hub.open_pull(8, shop.commit({"cart.py": CART.replace("def average", "def mean")}), **who)
     hub.permissions["pull-requests"] = "read"
 
     result = action(pull)
 
-    assert (result.code, result.outputs["mode"], result.outputs["concerns"], hub.writes) == (0, "static", "1", [])
+    assert (result.code, result.outputs["mode"], result.outputs["concerns"]) == (0, "static", "1")
+    assert not (pull.fork and hub.writes) and hub.posted_text() == ""
     assert why in result.summary and "full review" in result.summary and "average" in result.summary
     assert "::error file=" in result.out
 

@@ -75,12 +75,13 @@ def run(action, pull):
     return lambda: action.run(env)
 
 
-def test_the_schedules_cover_every_request_of_a_review(run, model, hub):
+def test_the_schedules_cover_every_request_of_a_review(run, model, hub, pull):
     model.default = answer
+    pull.comment("alice", "Ready.")
 
     run()
 
-    assert len(SCHEDULES) >= 200 and len(hub.requests) == len(GITHUB_REQUESTS)
+    assert len(SCHEDULES) >= 200 and len(hub.requests) == len(GITHUB_REQUESTS) + 1  # Threads are listed twice.
     assert all(any(hub.matches(request, *route) for request in hub.requests) for route in GITHUB_REQUESTS)
     assert sorted((r.role, int(bool(r.results))) for r in model.requests) == sorted(MODEL_REQUESTS)
 
@@ -90,6 +91,7 @@ def test_no_fault_gives_a_false_all_clear_a_duplicate_or_a_loss(run, model, hub,
     for schedule in SCHEDULES[batch::40]:
         for posts in (pull.comments, pull.reviews, pull.review_comments):
             posts.clear()
+        pull.comment("alice", "Ready.")  # Without any comment, the run would not ask for them.
         for _, route, kind, times in (fault for fault in schedule if fault[0] == "github"):
             hub.fail(*route, times=times, **GITHUB_FAULTS[kind])
         model.default = failing([fault for fault in schedule if fault[0] == "model"])
@@ -97,12 +99,12 @@ def test_no_fault_gives_a_false_all_clear_a_duplicate_or_a_loss(run, model, hub,
         first = run()
 
         assert "no concerns" not in first.said + hub.posted_text(), schedule
-        assert first.code != 0 or (set(first.titles) == TITLES and len(pull.comments) == 1), schedule
+        assert first.code != 0 or (set(first.titles) == TITLES and len(pull.comments) == 2), schedule
 
         hub.heal()
         model.default = answer
         second = run()
 
         assert (second.code, sorted(second.titles)) == (0, sorted(TITLES)), schedule
-        assert (len(pull.comments), len(pull.reviews), len(pull.review_comments)) == (1, 1, 1), schedule
-        assert "Review complete: 2" in pull.comments[0]["body"] and "FAR-BODY" in pull.comments[0]["body"], schedule
+        assert (len(pull.comments), len(pull.reviews), len(pull.review_comments)) == (2, 1, 1), schedule
+        assert "Review complete: 2" in pull.comments[1]["body"] and "FAR-BODY" in pull.comments[1]["body"], schedule

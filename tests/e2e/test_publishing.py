@@ -186,7 +186,7 @@ def test_questions_old_bugs_and_overflow_go_into_the_summary(action, model, pull
 
     action(pull, max_comments="1")
 
-    assert len(pull.review_comments) == 1 and "First body" not in summary(pull)
+    assert len(pull.review_comments) == 1 and "First body" not in summary(pull).partition("coding agent")[0]
     for text in ("Second body", "**Question:** Doubt", "**Pre-existing:** Old"):
         assert text in summary(pull)
 

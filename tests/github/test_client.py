@@ -185,7 +185,7 @@ def test_a_harmless_post_is_simply_repeated(server, github):
     server.post(f"{REPO}/check-runs", status=502)
     server.post(f"{REPO}/check-runs", status=201, json={"id": 1})
 
-    github.report_check(PULL.head, "success", "Title", "Summary")
+    github.finish_check(PULL.head, "success", "Title", "Summary")
 
     assert methods(server) == ["POST", "POST"]
 
@@ -262,7 +262,7 @@ def test_missing_background_is_blamed_on_permissions_only_if_one_is_missing(serv
 
 
 def test_the_data_beside_a_graphql_error_is_used(server, github):
-    issue = {"number": 3, "title": "Crash", "body": "Text", "repository": {"isPrivate": False}}
+    issue = {"number": 3, "title": "Crash", "body": "Text", "repository": {"isPrivate": False, "nameWithOwner": "a/b"}}
     data = {"repository": {"pullRequest": {"closingIssuesReferences": {"nodes": [issue]}, "commits": None}}}
     server.post(GRAPHQL, json=graphql_errors(("FORBIDDEN", "No"), ("FORBIDDEN", "No")) | {"data": data})
 

@@ -125,10 +125,10 @@ def answer_marker(comment: int, verb: str, ruling: Ruling | None = None) -> str:
     return f"<!-- decisis:answer v1 {comment} {verb}{ruled} -->"
 
 
-def read_answer(body: str) -> tuple[int, Ruling | None] | None:
-    """Returns the id of the comment that a bot's comment answers, and what the answer did to a concern."""
-    found = re.match(r"<!-- decisis:answer v1 (\d+) \w+(?: (\w+) ([\w-]+))? -->", body)
-    return (int(found[1]), Ruling(found[2], found[3]) if found[2] else None) if found else None
+def read_answer(body: str) -> tuple[int, str, Ruling | None] | None:
+    """Returns the id of the comment that a bot's comment answers, its verb, and what the answer did to a concern."""
+    found = re.match(r"<!-- decisis:answer v1 (\d+) (\w+)(?: (\w+) ([\w-]+))? -->", body)
+    return (int(found[1]), found[2], Ruling(found[3], found[4]) if found[3] else None) if found else None
 
 
 def review_marker(token: str) -> str:

@@ -67,12 +67,13 @@ def after_failed_write(report: Report, error: DecisisError, message: str, contex
     return report.failing(message)
 
 
-def is_already_published(report: Report, state: PullState) -> bool:
+def is_already_published(report: Report, state: PullState, config: Config) -> bool:
     """Tells whether posting this report would change nothing on the pull request."""
 
     def gist(each: Report) -> tuple[object, ...]:
+        """A dismissal updates the check by the stored `fail_on`, so with a check that has to be current too."""
         concerns = {(c.id, c.severity, c.verdict, c.may_be_fixed) for c in (*each.concerns, *each.questions)}
-        return each.outcome, each.base, each.head, each.settings, each.fail_on, concerns
+        return each.outcome, each.base, each.head, each.settings, concerns, config.check_run and each.fail_on
 
     has_work = report.usage.requests or _threads_to_close(report, state) or len(state.own_summaries) > 1
     return bool(state.report and report.outcome != "failed" and not has_work and gist(report) == gist(state.report))

@@ -85,7 +85,7 @@ def publish_if_current(
     try:
         if newer := _newer_head(state.pull, github, remote):
             return report.skipped(f"Nothing was posted, because the head moved from {head[:7]} to {newer[:7]}.")
-        is_repeat = not force and is_already_published(report, state)
+        is_repeat = not force and is_already_published(report, state, context.config)
         if not is_repeat:
             report = publish(report, state, github, remote.repo, context)
         report = _with_check_run(report, state, github, context)

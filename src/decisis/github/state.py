@@ -304,7 +304,7 @@ def _commanded(comments: Sequence[Comment], github: GitHub) -> dict[str, lifecyc
     """
     by_id = {comment.id: comment for comment in comments if not comment.by_bot}
     events: dict[str, lifecycle.Event] = {}
-    for asked_id, ruling in filter(None, (markers.read_answer(each.body) for each in comments if each.is_own)):
+    for asked_id, _, ruling in filter(None, (markers.read_answer(each.body) for each in comments if each.is_own)):
         if not ruling or not (asked := by_id.get(asked_id)):
             continue
         command = parse_command(asked.body)
