@@ -62,7 +62,7 @@ jobs:
           is_review=$(jq '.comment.body
             | gsub("(?m)```[\\s\\S]*?```|`[^`\n]*`|^ *>.*"; "")
             | [match("\\B[/@]decisis(?![\\w/-]).*"; "i").string][0] // ""
-            | test("^.decisis[\\s:,]+(full\\s+)?review\\b"; "i")' "$GITHUB_EVENT_PATH")
+            | test("^.decisis(\\[bot\\])?[\\s:,]+(full[\\s-]+)?review\\b"; "i")' "$GITHUB_EVENT_PATH")
 
           case "$access $is_review" in
             "admin true" | "write true") echo "job=review" >> "$GITHUB_OUTPUT" ;;
@@ -70,7 +70,6 @@ jobs:
             *) echo "The author has no write access, so the comment was left alone." ;;
           esac
 
-  # A pull request's summary belongs to this job's id. Under another id, every open pull request would get a second one.
   review:
     needs: route
     if: >-
@@ -120,6 +119,7 @@ jobs:
         uses: $/.
         continue-on-error: true # The next step decides.
         env:
+          DECISIS_JOB: review # All these jobs share one summary.
           AWS_BEARER_TOKEN_BEDROCK: ${{ secrets.AWS_BEARER_TOKEN_BEDROCK }}
           DECISIS_STATE_KEY: ${{ secrets.DECISIS_STATE_KEY }}
         with:

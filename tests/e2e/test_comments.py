@@ -197,6 +197,10 @@ def test_a_withdrawal_that_cannot_reach_the_check_says_so(say, model, thread):
         ("/decisis reviewers disagree?", "ask", "reviewers disagree?"),
         ("I wonder whether @decisis can pause", "ask", "I wonder whether @decisis can pause"),
         ("Is this safe, @decisis?", "ask", "?"),
+        ("@decisis dismiss or keep?", "ask", "dismiss or keep?"),
+        ("@decisis pause() runs twice", "ask", "pause() runs twice"),
+        ("/decisis review.py looks odd", "ask", "review.py looks odd"),
+        ("/decisis dismiss abc123 who cares?", "dismiss", "abc123 who cares?"),
         ("@decisis", "help", ""),
     ],
 )

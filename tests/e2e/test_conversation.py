@@ -111,7 +111,7 @@ def test_a_planted_answer_dismisses_nothing(action, hub, pull, listed):
 
 
 def test_a_missing_or_wrong_id_lists_the_concerns(say, hub, pull, thread):
-    for text, to in (("/decisis dismiss", None), ("/decisis dismiss 0123456789ab", thread)):
+    for text, to in (("/decisis dismiss", None), ("/decisis dismiss 0a1b2c", thread)):
         say(text, to=to)
         answer = (pull.review_comments if to else pull.comments)[-1]["body"]
         assert "Name the concern" in answer and concern()["title"] in answer
@@ -169,3 +169,51 @@ def test_not_fixed_in_a_closed_thread_has_it_judged_again(action, say, model, hu
     assert "closed as fixed" in model.of("responder")[0].text and "looked again" in pull.review_comments[-1]["body"]
     assert (gate(hub) == "failure", thread["id"] not in pull.resolved) == (confirm, confirm)
     assert (action(pull, **GATE).code, len(pull.threads())) == (confirm, 1)
+
+
+def test_unresolving_a_thread_undoes_a_dismissal_by_command(action, say, pull, thread):
+    say("/decisis dismiss", to=thread)
+    assert action(pull, **GATE).code == 0
+    pull.resolved.clear()
+
+    assert action(pull, **GATE).code == 1
+
+
+@pytest.mark.parametrize("max_comments", ["0", "1"])
+@pytest.mark.parametrize(("before", "during", "code"), [("dismiss", "reopen", 1), ("reopen", "dismiss", 0)])
+def test_a_ruling_during_a_review_is_not_overwritten(
+    action, say, model, hub, pull, shop, max_comments, before, during, code
+):
+    model.script("correctness", raises(concern()))
+    [found] = action(pull, max_comments=max_comments, **GATE).json["concerns"]
+    say(f"/decisis {before} {found['id']}", max_comments=max_comments, **GATE)
+    pull.push(shop.commit({"late.py": "LATE = 1\n"}))
+    ruling = action.prepare(*pull.comment_event(pull.comment("bob", f"/decisis {during} {found['id']}")), **GATE)
+    model.script("correctness", lambda request: action.apart(ruling) and raises())
+
+    assert action(pull, **GATE).code == code
+    assert gate(hub) == ("failure" if code else "success")
+
+
+def test_reopening_fails_the_check_of_a_commit_that_was_skipped(action, say, hub, pull, shop, listed):
+    say(f"/decisis dismiss {listed}", **GATE)
+    pull.labels.append("decisis-skip")
+    pull.push(shop.commit({"late.py": ""}))
+    action(pull, **GATE)
+
+    say(f"/decisis reopen {listed}\n/decisis pause", **GATE)
+
+    assert (gate(hub), hub.check_runs[-1]["head_sha"]) == ("failure", pull.head_sha)
+    assert "Only the first command" in pull.comments[-1]["body"]
+    assert action.on("merge_group", pull.queue_event(pull.head_sha), **GATE).code == 1
+
+
+def test_a_reopened_question_is_still_a_question(action, say, model, hub, pull):
+    model.script("correctness", raises(concern()))
+    model.script("verifier", rules(ruling(1, "unsure")))
+    [question] = action(pull, **GATE).json["questions"]
+
+    for verb in ("dismiss", "reopen"):
+        say(f"/decisis {verb} {question['id']}", **GATE)
+
+    assert gate(hub) == "success" and "**Question:**" in pull.comments[0]["body"]

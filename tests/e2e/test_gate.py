@@ -80,6 +80,16 @@ def test_a_merge_queues_commit_passes_unless_a_concern_is_open(action, model, hu
     assert (hub.check_runs[-1]["head_sha"], gate(hub)) == (queued, "failure")
 
 
+def test_a_merge_queue_refuses_a_fork_that_was_retargeted_after_its_review(action, say, model, hub, stacked):
+    stacked.fork = True
+    say("/decisis review", on=stacked, **GATE)
+    stacked.retarget("main")
+
+    action.on("merge_group", stacked.queue_event(stacked.head_sha), **GATE)
+
+    assert gate(hub) == "failure" and "another base" in hub.check_runs[-1]["output"]["summary"]
+
+
 @pytest.mark.parametrize(("pulls", "checks"), [("write", "write"), ("read", "write"), ("read", "read")])
 def test_dependabots_run_reports_whatever_its_token_allows(action, hub, shop, pulls, checks):
     hub.permissions |= {"pull-requests": pulls, "checks": checks}

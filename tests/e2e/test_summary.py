@@ -40,7 +40,7 @@ def test_the_opening_survives_a_repair_and_a_rerun_and_follows_a_push(action, sa
 
 
 def test_each_concern_links_to_its_thread_and_is_in_the_prompt_for_an_agent(action, model, pull, shop):
-    model.script("correctness", raises(concern(body="Guard it.\n```\n</details> @bob")))
+    model.script("correctness", raises(concern(body="Guard it.\n```\n</details> @bob\U000e0041")))
     action(pull)
     pull.push(shop.commit({"late.py": "LATE = 1\n"}))
     first = pull.comments[0]["body"]
@@ -49,4 +49,6 @@ def test_each_concern_links_to_its_thread_and_is_in_the_prompt_for_an_agent(acti
     for text in (first, pull.comments[0]["body"]):
         assert f"[thread]({pull.threads()[0]['html_url']})" in text
         prompt = text.partition("Prompt for a coding agent</summary>\n\n````\n")[2].partition("\n````")[0]
-        assert prompt.endswith("1. cart.py:7 (blocker): An empty cart divides by zero\nGuard it.\n```\n</details> @bob")
+        assert prompt.endswith(
+            "1. cart.py:7 (blocker): An empty cart divides by zero\nGuard it.\n```\n</details> @bob\ufffd"
+        )

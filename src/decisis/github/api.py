@@ -283,10 +283,12 @@ class GitHub:
         with contextlib.suppress(GitHubError):
             self._client.retry(lambda: target.create_reaction("eyes"))
 
-    def resolve(self, thread: Thread) -> None:
-        """Resolves a thread. A failure is ignored, since this needs `contents: write`, which a job may lack."""
-        with contextlib.suppress(GitHubError):
-            self._client.query(_RESOLVE, id=thread.id)
+    def resolve(self, thread: Thread) -> bool:
+        """Tries to resolve a thread. That needs `contents: write`, which a job may lack."""
+        try:
+            return not self._client.query(_RESOLVE, id=thread.id)[1]
+        except GitHubError:
+            return False
 
     def unresolve(self, thread: Thread) -> None:
         _, errors = self._client.query(_UNRESOLVE, id=thread.id)

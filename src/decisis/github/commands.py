@@ -7,6 +7,7 @@ from dataclasses import dataclass
 SHORTEST_ID = 6  # A concern's id can be shortened to this many characters, like that of a commit.
 VERBS = ("review", "full review", "dismiss", "reopen", "remember", "fix", "pause", "resume", "help")
 
+_ID = rf"[0-9a-f]{{{SHORTEST_ID},}}(?:-\w+)?"
 # Code, quotations and hidden comments only cite a command.
 _CITED = re.compile(
     r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|(?<!`)(`+)(?!`)[^\n]*?\2|^[ \t]*>[^\n]*|<!--.*?(?:-->|\Z)",
@@ -16,7 +17,7 @@ _NAME = r"decisis(?![\w/-]|\.\w)(?:\[bot\])?"
 # A command starts a line or a clause, so "you could /decisis pause it" does nothing. A list item does not count.
 _ADDRESS = re.compile(rf"""(?:^|[^\w\s:"'*|\0-][ \t])[ \t]*([/@]{_NAME}[:,]?)""", re.IGNORECASE | re.MULTILINE)
 _MENTION = re.compile(rf"(?<![\w/])@{_NAME}", re.IGNORECASE)
-_VERB = re.compile(r"\s*({})(?![\w'-])[:,.!]?".format("|".join(VERBS).replace(" ", r"[\s-]+")), re.IGNORECASE)
+_VERB = re.compile(r"\s*({})[:,.!]*(?!\S)".format("|".join(VERBS).replace(" ", r"[\s-]+")), re.IGNORECASE)
 
 HELP = """\
 These need write access. `@decisis` works like `/decisis`.
@@ -46,9 +47,13 @@ class Command:
         return next(iter(self.text.lower().split()), "").strip("`'\"<>#.,:;")
 
     @property
+    def names_an_id(self) -> bool:
+        return bool(re.fullmatch(_ID, self.first_word))
+
+    @property
     def reason(self) -> str:
         """What the comment says about a concern, without the command and the concern's id."""
-        text = re.sub(rf"(?i)^\W*[0-9a-f]{{{SHORTEST_ID},}}(?:-\w+)?\b[`:,.]*", "", self.text)
+        text = re.sub(rf"(?i)^\W*{_ID}\b[`:,.]*", "", self.text)
         return f"{self.before} {text.strip()}".strip() if self.verb in ("ask", "dismiss", "reopen") else ""
 
     @property
@@ -65,9 +70,17 @@ def parse_command(body: str) -> Command | None:
     before, text = body[: address.start(1)].strip(), body[address.end() :].strip()
     if found := _VERB.match(text):
         verb, rest = re.sub(r"[\s-]+", " ", found[1].lower()), text[found.end() :].strip()
-        if not (verb == "help" and rest):  # "help me to understand this" is a question.
-            return Command(verb, rest, before)
+        if not _reads_as_question(command := Command(verb, rest, before)):
+            return command
     return Command("ask" if re.search(r"\w", before + text) else "help", text, before)
+
+
+def _reads_as_question(command: Command) -> bool:
+    """Such as "help me to understand this", or "dismiss or keep?"."""
+    if command.verb == "help":
+        return bool(command.text)
+    takes_any_words = command.verb in ("review", "full review", "remember")
+    return "?" in command.text.partition("\n")[0] and not (takes_any_words or command.names_an_id)
 
 
 def is_command(body: str) -> bool:

@@ -9,7 +9,7 @@ from decisis.errors import DecisisError
 from decisis.git.remote import Remote
 from decisis.github import markers
 from decisis.github.api import GitHub
-from decisis.github.commands import HELP, Command, parse_command
+from decisis.github.commands import HELP, Command, is_command, parse_command
 from decisis.github.models import PullRequest
 from decisis.github.responder import Exchange, respond
 from decisis.github.review import ReviewOptions, fetch_request, read_pull_state, review_pull
@@ -116,6 +116,8 @@ class CommentHandler:
             raise
         if not answer.text:
             return CommentResult("The comment got no answer: it needs none, or there is no model.", answer.usage)
+        if command and verb not in ("ask", "remember") and is_command(command.text):
+            answer = replace(answer, text=f"{answer.text}\n\nOnly the first command of a comment is carried out.")
         self._post(verb, answer)
         what = "the comment" if verb in ("ask", "reply") else f"`/decisis {verb}`"
         return CommentResult(f"Answered {what}.", answer.usage, answer.failure)
@@ -142,7 +144,7 @@ class CommentHandler:
         """Returns the concern that a command names, or else that of its thread. A mistyped id means none."""
         if named := state.concern_named(command.first_word):
             return named
-        return None if _COMMIT.match(command.first_word) else state.concern_in_thread_of(self.comment)
+        return None if command.names_an_id else state.concern_in_thread_of(self.comment)
 
     def _which_concern(self, command: Command, state: PullState) -> CommandAnswer:
         wants_open = command.verb == "dismiss"
@@ -170,7 +172,7 @@ class CommentHandler:
         request, context = fetch_request(self.pull, self.github, self.remote, self.context)
         if context.mode == "static":
             return CommandAnswer(f"There is no model here to answer a question. {HELP}" if is_addressed else "")
-        concern = state.concern_in_thread_of(self.comment) or state.concern_mentioned_in(self.comment)
+        concern = state.concern_mentioned_in(self.comment) or state.concern_in_thread_of(self.comment)
         concern = concern and at_the_head(concern, request, self.remote, context)
         messages = [*state.said_before(self.comment, concern), self.comment]
         exchange = Exchange(self.pull, messages, self.github.can_write, concern, state.all_concerns)
@@ -178,13 +180,14 @@ class CommentHandler:
         if response.failure:
             return CommandAnswer(sanitise.inline(response.failure), response.usage, response.failure)
         if not response.text:
-            return CommandAnswer("", response.usage)
+            is_asked = is_addressed and "?" in self.comment.body
+            return CommandAnswer("I found nothing to answer that with." if is_asked else "", response.usage)
 
         text = reply_comment(response.text, response.evidence, request.base, request.head, Links(self.pull.repo_url))
         if concern and response.withdraws and concern.is_open:
             ruled, verb = lifecycle.after(concern, "dismiss"), "withdraw"
         elif concern and response.confirms and (not concern.is_open or concern.verdict == "unsure"):
-            ruled, verb = lifecycle.reopened(concern), "reopen"
+            ruled, verb = lifecycle.reopened(concern).but(verdict="confirmed"), "reopen"
         else:
             return CommandAnswer(text, response.usage)
         try:

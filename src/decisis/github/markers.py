@@ -54,6 +54,7 @@ class StoredSummary(Frozen):
 class StoredConcern(Frozen):
     job: str = ""
     concern: Concern
+    resolved: bool = False  # Its thread was resolved when this was written. Unresolving it then undoes a dismissal.
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,9 +110,9 @@ def read_summary(body: str) -> StoredSummary | None:
     return stored and stored.but(report=stored.report.but(fail_on=stored.fail_on))
 
 
-def concern_marker(concern: Concern, job: str) -> str:
+def concern_marker(concern: Concern, job: str, *, resolved: bool = False) -> str:
     kept = _without_text(concern).but(body=concern.body[:BODY_CHARACTERS], evidence=concern.evidence[:_EVIDENCE_ITEMS])
-    return f"<!-- decisis:concern v2 {_pack(StoredConcern(job=job, concern=kept))} -->"
+    return f"<!-- decisis:concern v2 {_pack(StoredConcern(job=job, concern=kept, resolved=resolved))} -->"
 
 
 def read_concern(body: str) -> StoredConcern | None:

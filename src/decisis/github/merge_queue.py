@@ -18,7 +18,7 @@ _NOT_REVIEWED = "A merge queue's commit is not reviewed again. The review of its
 
 
 def check_queue_entry(entry: QueueEntry, github: GitHub, folder: Path, context: Context) -> Report:
-    """A pull request enters the queue only if its check passed. So this fails only for a concern opened since."""
+    """A pull request enters the queue only if its check passed. So this fails only for what has happened since."""
     try:
         context = _configured(entry, github, folder, context)
         report = _failing_review(entry, github, context) or context.report("skipped", _NOT_REVIEWED, head=entry.commit)
@@ -43,6 +43,14 @@ def _failing_review(entry: QueueEntry, github: GitHub, context: Context) -> Repo
         pull = github.get(entry.pull) if entry.pull else None
     except NotFoundError:  # The number is only a guess from the name of the queue's branch.
         return None
-    jobs = read_pull_state(pull, github, context).of_each_job() if pull else []
-    reports = (job.with_open_concerns(job.report) for job in jobs if job.report and job.report.head == job.pull.head)
-    return next((report for report in reports if report.fails), None)
+    if pull is None:
+        return None
+    jobs = read_pull_state(pull, github, context).of_each_job()
+    reports = [job.with_open_concerns(job.report) for job in jobs if job.report]
+    if failing := next((report for report in reports if report.fails), None):
+        return failing
+    # When a fork's pull request gets a new base, its run has no token with which to void the check.
+    bases = {report.base for report in reports if report.head == pull.head and report.base}
+    if pull.from_fork and bases and bases != {github.merge_base(pull.base, pull.head)}:
+        raise DecisisError(f"Pull request {pull.number} was reviewed against another base. Comment `/decisis review`.")
+    return None

@@ -3,6 +3,7 @@
 import contextlib
 import uuid
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from decisis.config import Config
 from decisis.context import Context
@@ -13,7 +14,7 @@ from decisis.github import markers
 from decisis.github.api import GitHub
 from decisis.github.client import ForbiddenError
 from decisis.github.models import InlineComment
-from decisis.github.state import BotThread, PullState, reread_summaries
+from decisis.github.state import BotThread, PullState, read_state
 from decisis.models import Anchor, Concern, Report, Side
 from decisis.render import phrases
 from decisis.render.markdown import Links, concern_comment, review_body, summary
@@ -30,12 +31,11 @@ def publish(report: Report, state: PullState, github: GitHub, repo: Repository, 
     The summary is written last, because it marks the head as reviewed. It holds every concern that is not inline.
     """
     config = context.config
-    threads = ((concern, thread) for concern in report.concerns for thread in _open_threads(concern, state)[:1])
-    inline = {concern.id: thread.comment.url for concern, thread in threads if _is_up_to_date(thread, concern)}
+    posted: dict[str, str] = {}
     try:
         if report.base and (unposted := _unposted(report, state, config)):
             limit = min(config.max_comments, MAX_INLINE)
-            inline |= _thread_urls(_post_review(unposted, report, state, github, repo, limit), state, github)
+            posted = _thread_urls(_post_review(unposted, report, state, github, repo, limit), state, github)
     except RejectedReviewError as error:
         report = report.with_notices(f"{error} The concerns are in the summary instead.")
     except DecisisError as error:
@@ -46,8 +46,8 @@ def publish(report: Report, state: PullState, github: GitHub, repo: Repository, 
     except DecisisError as error:
         report = report.with_notices(f"A concern's thread could not be marked as closed. {error}")
     try:
-        report = _with_concurrent_concerns(report, state, github)
-        _put_summary(report, inline, state, github)
+        report = _with_concurrent_changes(report, state, github)
+        put_summary(report, state, github, posted)
     except DecisisError as error:
         return after_failed_write(report, error, str(error), context)
     try:
@@ -84,9 +84,9 @@ def close_thread(thread: BotThread, closed: Concern, github: GitHub) -> None:
     concern = thread.concern.but(state=closed.state, closed_at=closed.closed_at, omitted=closed.omitted)
     line = f"{markers.CLOSED}{phrases.how_closed(closed)}"
     text = markers.as_first_posted(thread.comment.body)
-    github.edit_inline(thread.comment, f"{markers.concern_marker(concern, thread.job)}\n{line}\n\n{text}")
-    if thread.thread and not thread.thread.resolved_by:
-        github.resolve(thread.thread)
+    resolved = bool(thread.thread and (thread.thread.resolved_by or github.resolve(thread.thread)))
+    marker = markers.concern_marker(concern, thread.job, resolved=resolved)
+    github.edit_inline(thread.comment, f"{marker}\n{line}\n\n{text}")
 
 
 def reopen_thread(thread: BotThread, concern: Concern, github: GitHub) -> None:
@@ -118,23 +118,44 @@ def _threads_to_close(report: Report, state: PullState) -> list[tuple[BotThread,
     return closing
 
 
-def _with_concurrent_concerns(report: Report, state: PullState, github: GitHub) -> Report:
-    """Adds what another run of this job has written to the summary meanwhile, so that it is not overwritten."""
+def _with_concurrent_changes(report: Report, state: PullState, github: GitHub) -> Report:
+    """Takes over what other runs and maintainers have done since `state` was read, so that it is not overwritten."""
     if not state.own_summaries:
         return report
+    now = read_state(replace(state, ruled=None), github)
     seen = {(c.id, c.title) for summary in state.own_summaries for c in summary.concerns}
     seen |= {(c.id, c.title) for c in report.all_concerns if c.state != "raised"}
-    now = reread_summaries(state, github).report
-    if not now:
-        return report
-    concerns, questions = (
-        tuple(c.but(earlier=True) for c in listed if (c.id, c.title) not in seen)
-        for listed in (now.concerns, now.questions)
+    listed = (*now.report.concerns, *now.report.questions) if now.report else ()
+    added = [concern.but(earlier=True) for concern in listed if (concern.id, concern.title) not in seen]
+
+    before = {concern.id: concern for concern in state.concerns if not (state.ruled and state.ruled.id == concern.id)}
+    ruled = {c.id: c for c in now.concerns if c.id in before and _was_ruled_on(before[c.id], c, report)}
+
+    def kept(concerns: Sequence[Concern]) -> list[Concern]:
+        return [concern for concern in concerns if concern.id not in ruled]
+
+    opened = [*added, *(concern for concern in ruled.values() if concern.is_open)]
+    return report.but(
+        concerns=(*kept(report.concerns), *(concern for concern in opened if concern.verdict != "unsure")),
+        questions=(*kept(report.questions), *(concern for concern in opened if concern.verdict == "unsure")),
+        dropped=(*kept(report.dropped), *(concern for concern in ruled.values() if not concern.is_open)),
     )
-    return report.but(concerns=report.concerns + concerns, questions=report.questions + questions)
 
 
-def _put_summary(report: Report, inline: Mapping[str, str], state: PullState, github: GitHub) -> None:
+def _was_ruled_on(before: Concern, now: Concern, report: Report) -> bool:
+    """Tells whether a concern was dismissed, reopened or confirmed meanwhile, unless this run has closed it."""
+    if not before.is_closed and any(concern.id == now.id and concern.is_closed for concern in report.dropped):
+        return False
+    if now.state == "dismissed":
+        return before.is_open
+    return now.is_open and (not before.is_open or (before.verdict, now.verdict) == ("unsure", "confirmed"))
+
+
+def put_summary(report: Report, state: PullState, github: GitHub, posted: Mapping[str, str]) -> None:
+    """`posted` maps the ids of the concerns that have got a thread since `state` was read to its URL."""
+    threads = ((concern, thread) for concern in report.concerns for thread in _open_threads(concern, state)[:1])
+    inline = {concern.id: thread.comment.url for concern, thread in threads if _is_up_to_date(thread, concern)}
+    inline |= posted
     listed = {concern.id for concern in report.all_concerns}
     closed_before = (concern for concern in state.concerns if not concern.is_open and concern.id not in listed)
     unlisted = (*(concern for concern in report.dropped if concern.state != "raised"), *closed_before)

@@ -108,7 +108,10 @@ def _blank_state(pull: PullRequest, context: Context) -> PullState:
 def _identify_job(context: Context) -> Job:
     """Identifies the CI job. `ignore` is part of that, since nothing else tells two steps of one job apart."""
     variables, ignore = context.env.variables, context.overrides.ignore
-    name, matrix = variables.get("GITHUB_JOB", ""), variables.get("DECISIS_MATRIX", "null")
+    name, matrix = (
+        variables.get("DECISIS_JOB") or variables.get("GITHUB_JOB", ""),
+        variables.get("DECISIS_MATRIX", "null"),
+    )
     key = json.dumps([variables.get("GITHUB_WORKFLOW", ""), name, "".join(matrix.split()), sorted(ignore)])
     values = re.findall(r':\s*"?([\w./ -]+)', matrix)
     label = " ".join(filter(None, (name, *values))) if values or not ignore else f"{name} without {', '.join(ignore)}"

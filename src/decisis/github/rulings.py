@@ -6,14 +6,15 @@ from decisis.context import Context
 from decisis.errors import DecisisError
 from decisis.git.remote import Remote
 from decisis.github.api import GitHub
-from decisis.github.publish import close_thread, reopen_thread
+from decisis.github.check import report_check
+from decisis.github.publish import close_thread, put_summary, reopen_thread
 from decisis.github.review import publish_if_current, read_pull_state
 from decisis.github.state import PullState
 from decisis.models import Concern
 from decisis.review.carry import carry_over
 from decisis.review.request import ReviewRequest
 
-_NOT_REVIEWED = "The summary and the check change with the next review, because this commit or its base is newer."
+_NOT_REVIEWED = "The check changes with the next review, because the head or the base is newer than the last one."
 
 
 def at_the_head(concern: Concern, request: ReviewRequest, remote: Remote, context: Context) -> Concern:
@@ -37,16 +38,21 @@ def apply_ruling(
 
     # The state is read again, because a review may have ended meanwhile and written a newer summary.
     now = replace(read_pull_state(before.pull, github, context), ruled=ruled)
-    jobs = [job for job in now.of_each_job() if any(concern.id == ruled.id for concern in job.concerns)]
+    jobs = [job for job in now.of_each_job() if job.report and any(concern.id == ruled.id for concern in job.concerns)]
     remark = ""
     for job in jobs:
-        last = job.report
-        # After a push or a retarget, the old result says nothing about the change, and must not pass the check.
-        if not last or last.head != request.head or last.base not in ("", request.base):
-            remark = _NOT_REVIEWED
-            continue
-        last = last if job.job.id else last.but(fail_on=context.config.fail_on)  # Version 1 did not store it.
-        report = publish_if_current(job.with_open_concerns(last), job, github, remote, context, force=True)
+        assert job.report
+        last = job.report if job.job.id else job.report.but(fail_on=context.config.fail_on)  # Not in version 1.
+        report = job.with_open_concerns(last)
+        if last.head == request.head and last.base in ("", request.base):
+            report = publish_if_current(report, job, github, remote, context, force=True)
+        else:
+            # After a push or a retarget, the old result can still fail the check, but must not pass it.
+            put_summary(report, job, github, {})
+            if not report.fails:
+                remark = _NOT_REVIEWED
+            elif context.config.check_run:
+                report = report_check(report, job, github, context)
         if failures := [why for why in report.reasons if report.outcome == "failed" and why not in last.reasons]:
             raise DecisisError(" ".join(failures))
     return remark

@@ -31,6 +31,7 @@ class BotThread:
     job: str  # The id of the job that opened it.
     concern: Concern  # As the marker stores it, but dismissed if a maintainer has resolved the thread.
     thread: Thread | None  # None if GitHub's threads could not be read.
+    was_resolved: bool = False  # When the marker was written.
 
 
 @dataclass(frozen=True, slots=True)
@@ -247,7 +248,7 @@ def read_state(blank: PullState, github: GitHub) -> PullState:
     state = replace(state, commanded=_commanded(comments, github))
     first_comments = (comment for comment in comments if comment.is_own and comment.anchor and not comment.reply_to)
     marked = [
-        BotThread(comment, stored.job, stored.concern, thread=None)
+        BotThread(comment, stored.job, stored.concern, thread=None, was_resolved=stored.resolved)
         for comment in first_comments
         if (stored := markers.read_concern(comment.body))
     ]
@@ -283,6 +284,8 @@ def _with_resolutions(marked: Sequence[BotThread], github: GitHub, pull: PullReq
             # A pull request's author can resolve threads too, and must not be able to clear the check that way.
             is_dismissed = each.concern.is_open and thread.resolved_by and github.can_write(thread.resolved_by)
             concern = lifecycle.after(each.concern, "dismiss") if is_dismissed else each.concern
+            if each.was_resolved and not thread.resolved_by:
+                concern = lifecycle.after(concern, "restore")
             genuine.append(replace(each, concern=concern, thread=thread))
     return genuine
 

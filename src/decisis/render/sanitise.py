@@ -9,7 +9,9 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 _BREAK = "\u200b"  # A zero-width space: invisible, but it ends a mention or a reference.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROL = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+)
 _URL = re.compile(r"((?:[a-z][a-z0-9+.-]{0,20}://|www\.)[^\s<>]*[^\s<>.,;:!?)])", re.IGNORECASE)
 _REFERENCE = re.compile(r"(@(?=\w)|#(?=\d)|GH-(?=\d))", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -19,7 +21,7 @@ _LANGUAGES = {"python", "py", "go", "js", "javascript", "ts", "typescript", "jso
 
 
 def printable(text: str) -> str:
-    """Replaces the characters that control a terminal or reorder what a reader sees."""
+    """Replaces the characters that control a terminal, reorder what a reader sees, or spell invisible text."""
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 

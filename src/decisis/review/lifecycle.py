@@ -40,9 +40,10 @@ def after(concern: Concern, event: Event, head: str = "") -> Concern:
 
 
 def reopened(concern: Concern) -> Concern:
-    """Opens a concern, or confirms a question, because a maintainer has said or shown that it stands."""
+    """Opens a concern because a maintainer has said or shown that it stands. A question stays a question."""
     concern = after(after(concern, "restore"), "find again")
-    return concern.but(verdict="confirmed", verdict_note="", omitted=None, may_be_fixed=False)
+    verdict = "unsure" if concern.verdict == "unsure" else "confirmed"
+    return concern.but(verdict=verdict, omitted=None, may_be_fixed=False)
 
 
 def after_push(earlier: Sequence[EarlierConcern], has_delta: bool, verifies: bool, head: str) -> list[EarlierConcern]:
