@@ -116,6 +116,7 @@ class Concern(Frozen):
     subjects: tuple[tuple[str, str], ...] = ()
     verdict: Verdict = "unverified"
     verdict_note: str = ""
+    rank: int = 0  # Its place in the verifier's order, from 1. Zero if the verifier has not weighed it.
     state: State = "raised"
     omitted: Omission | None = None
     may_be_fixed: bool = False  # The code has changed since the verifier or its check last looked.
@@ -285,6 +286,11 @@ class Report(Frozen):
         if self.fails:
             return 1
         return 0 if self.outcome in WHOLE or (forgive_budget and self.over_budget) else 3
+
+    @property
+    def minor(self) -> list[Concern]:
+        """The open concerns below `min_severity`. They are listed briefly, get no comment and fail nothing."""
+        return [concern for concern in self.dropped if concern.is_open]
 
     def dropped_as(self, why: str) -> list[Concern]:
         return [concern for concern in self.dropped if concern.why_dropped == why]

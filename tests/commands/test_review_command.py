@@ -69,7 +69,7 @@ def test_reviewers_are_told_what_the_checks_found_and_no_model_calls_none(review
 
     assert review("--no-model").json["mode"] == "static" and model.requests == []
     [title] = review().titles
-    assert title in model.requests[0].text and model.of("verifier") == []
+    assert title in model.requests[0].text
 
 
 def test_a_file_that_cannot_be_parsed_is_not_called_clean(review, shop):

@@ -163,7 +163,7 @@ def test_what_cannot_be_anchored_is_in_the_summary(action, model, hub, shop):
 
     action(pull)
 
-    assert anchors(pull) == [("cart.py", None, 6, "LEFT"), ("cart.py", 7, 10, "RIGHT"), ("report.py", None, 3, "LEFT")]
+    assert anchors(pull) == [("cart.py", 7, 10, "RIGHT"), ("cart.py", None, 6, "LEFT"), ("report.py", None, 3, "LEFT")]
     assert "FAR-BODY" in summary(pull) and "```suggestion" not in hub.posted_text()
 
 

@@ -49,9 +49,8 @@ class Summary:
         if self.is_signed:
             return every
         # A true dismissal is also in the concern's thread or in a maintainer's command, and is applied from there.
-        return [
-            c.but(state="open") if c.state == "dismissed" else c for c in every if c.is_open or c.state == "dismissed"
-        ]
+        kept = (concern.but(rank=0) for concern in every if concern.is_open or concern.state == "dismissed")
+        return [concern.but(state="open") if concern.state == "dismissed" else concern for concern in kept]
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,8 @@ def summary(
             f"_{counted(cut, 'concern')} had to be cut for length. The job summary and the JSON report have all._"
         )
     prompts = (_agent_prompt(open_concerns, in_full=in_full) for in_full in (True, False))
-    extras = [next(filter(room.take, prompts), ""), *filter(room.take, [_closed(closed)])]
+    minor = (_minor(report, links, in_full=in_full) for in_full in (True, False))
+    extras = [next(filter(room.take, forms), "") for forms in (minor, prompts, [_closed(closed)])]
     return "\n\n".join(filter(None, (*head, *entries, *extras, left_out, files, *notes)))
 
 
@@ -117,6 +118,15 @@ def _overview(overview: Overview | None) -> list[str]:
     # An issue's reference has been validated, so it may become a link.
     issues = (f"- {fit.issue} {sanitise.inline(phrases.how_met(fit))}" for fit in overview.issues)
     return [sanitise.inline(overview.summary), "\n".join(issues)]
+
+
+def _minor(report: Report, links: Links, *, in_full: bool) -> str:
+    parts = []
+    for concern in report.minor:
+        parts.append(_line(concern, report, links, thread_url=""))
+        if in_full:
+            parts.append(sanitise.prose(concern.body[:_PROSE_CHARACTERS]))
+    return _collapsed(counted(len(report.minor), "minor point"), "\n\n".join(parts)) if parts else ""
 
 
 def _agent_prompt(concerns: Sequence[Concern], *, in_full: bool) -> str:

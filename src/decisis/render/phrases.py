@@ -107,9 +107,11 @@ def cost(usage: Usage) -> str:
 
 def concerns_left_out(report: Report) -> str:
     def why(concern: Concern) -> str:
-        return _WHY_DROPPED.get(concern.why_dropped, "withdrawn" if concern.closed_at else "below `min_severity`")
+        return _WHY_DROPPED.get(concern.why_dropped, "withdrawn")
 
-    tally = Counter(why(concern) for concern in report.dropped if concern.omitted != "duplicate")
+    tally = Counter(
+        why(concern) for concern in report.dropped if concern.omitted != "duplicate" and not concern.is_open
+    )
     return f"Left out: {', '.join(f'{count} {why}' for why, count in tally.items())}." if tally else ""
 
 

@@ -23,6 +23,7 @@ def terminal_report(report: Report) -> Group:
         issues = (f"{fit.issue} {phrases.how_met(fit)}" for fit in overview.issues)
         parts += [*map(styled, (overview.summary, *issues)), Text()]
     parts += [part for concern in (*report.concerns, *report.questions) for part in _concern(concern)]
+    parts += [styled(f"{c.severity} {phrases.place(c)}  {c.title}", "dim") for c in report.minor]
     old = report.dropped_as("pre-existing")
     parts += [styled(f"pre-existing {phrases.place(concern)}  {concern.title}", "dim") for concern in old]
     parts += [styled(f"{f.tool} {f.path}:{f.start_line}  {f.message}", "dim") for f in report.findings[:_LISTED_FILES]]

@@ -60,11 +60,12 @@ class Ruling(Answer):
     corrected_body: str | None = None
     duplicate_of: str | None = None
     suggestion_holds: bool = True
+    severity: Annotated[Severity | None, AnyCase] = Field(default=None, description="Yours replaces the reviewer's.")
     verdict: Annotated[Literal["confirmed", "refuted", "pre-existing", "unfounded", "unsure"], AnyCase]
 
 
 class Verdicts(Answer):
-    verdicts: list[Ruling]
+    verdicts: list[Ruling] = Field(description="The concern that matters most comes first.")
 
 
 SUBMIT_VERDICTS = ToolSpec("submit_verdicts", "For the verifier: submit your verdicts and finish.", Verdicts, True)

@@ -45,7 +45,8 @@ def merge_duplicate(kept: Concern, duplicate: Concern) -> Concern:
     }
     verdict = min((each.verdict for each in (kept, duplicate) if each.verdict in _VERDICTS), key=_VERDICTS.index)
     severity = most_severe(each.severity for each in (kept, duplicate) if each.verdict == verdict)
-    return kept.but(**pooled, verdict=verdict, severity=severity, may_be_fixed=False)
+    rank = min((each.rank for each in (kept, duplicate) if each.rank), default=0)
+    return kept.but(**pooled, verdict=verdict, severity=severity, rank=rank, may_be_fixed=False)
 
 
 def possible_duplicates(to_verify: Sequence[Concern], known: Iterable[Concern]) -> list[Concern]:

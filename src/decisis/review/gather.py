@@ -23,6 +23,7 @@ from decisis.review.scope import Scope
 from decisis.text.paths import is_test_or_docs
 from decisis.text.words import cut, words
 
+_NOTHING_REPORTED = "Nothing. Do not count on a compiler, linter or test to report what you find."
 _DIFF_CHARACTERS = 40_000
 _CONCERN_FIELDS = {"path", "start_line", "code", "title", "body", "evidence", "suggestion"}
 
@@ -53,7 +54,7 @@ def gather_notes(scope: Scope, checks: CheckResult, request: ReviewRequest) -> l
     return [
         *request.notes,
         Note("commit messages", "\n\n".join(request.repo.messages(request.base, request.head))),
-        Note("already reported by static checks and other tools", "\n".join(reported)),
+        Note("already reported by static checks and other tools", "\n".join(reported) or _NOTHING_REPORTED),
         Note("unconfirmed hints from static checks, worth a look", "\n".join(checks.hints)),
         Note("already reported in earlier reviews; a different defect on the same lines is new", "\n".join(earlier)),
         Note("what the author took back since the last review; these `-` rows cannot be quoted", undone),

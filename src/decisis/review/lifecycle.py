@@ -9,7 +9,8 @@ from dataclasses import replace
 from typing import Literal
 
 from decisis.analysis.result import CheckResult
-from decisis.models import DISPROVED, Concern, FileStatus, Severity, State, is_at_least, most_severe, provisional_id
+from decisis.config import Config
+from decisis.models import DISPROVED, Concern, FileStatus, State, is_at_least, most_severe, provisional_id
 from decisis.review.carry import EarlierConcern
 from decisis.review.duplicates import ReportMatches, limit_rule_matches, match_reports, merge_duplicate
 
@@ -17,7 +18,7 @@ Event = Literal["report", "fix", "withdraw", "dismiss", "restore", "find again"]
 
 # Any other event leaves the state as it is. So a dismissed concern that is found again stays dismissed.
 TRANSITIONS: dict[tuple[State, Event], State] = {
-    ("raised", "report"): "open",  # It is not disproved, repeats nothing, and is severe enough to show.
+    ("raised", "report"): "open",  # It is not disproved, and repeats nothing.
     ("open", "fix"): "fixed",  # The verifier quotes the fix, its check ran and is silent, or its file was deleted.
     ("open", "withdraw"): "withdrawn",  # It is disproved or a duplicate, or its rule is gone or its file ignored.
     ("open", "dismiss"): "dismissed",  # A maintainer says so, resolves its thread, or disputes it with success.
@@ -46,11 +47,11 @@ def reopened(concern: Concern) -> Concern:
     return concern.but(verdict=verdict, omitted=None, may_be_fixed=False)
 
 
-def after_push(earlier: Sequence[EarlierConcern], has_delta: bool, verifies: bool, head: str) -> list[EarlierConcern]:
+def after_push(earlier: Sequence[EarlierConcern], has_delta: bool, config: Config, head: str) -> list[EarlierConcern]:
     """Closes the concerns whose file is deleted or ignored, and flags those that the push may have fixed.
 
-    A fix can be in any file, so any change to the patch flags every open concern for the verifier. With `verify:
-    false`, only a concern whose own lines were rewritten is flagged.
+    A fix can be in any file, so any change to the patch flags every open concern for the verifier. A minor one,
+    or any with `verify: false`, is flagged only if its own lines were rewritten.
     """
 
     def pushed(each: EarlierConcern) -> Concern:
@@ -61,7 +62,8 @@ def after_push(earlier: Sequence[EarlierConcern], has_delta: bool, verifies: boo
             return concern
         if each.is_deleted:
             return after(concern, "fix", head)
-        may_be_fixed = not each.code_remains or (verifies and concern.is_open and (has_delta or each.context_changed))
+        is_watched = config.verify and concern.is_open and is_at_least(concern.severity, config.shown_from)
+        may_be_fixed = not each.code_remains or (is_watched and (has_delta or each.context_changed))
         return concern.but(may_be_fixed=True) if may_be_fixed else concern
 
     return [replace(each, concern=pushed(each)) for each in earlier]
@@ -91,22 +93,24 @@ def after_checks(
     return limit_rule_matches([*concerns, *(new.but(id=provisional_id()) for new in matches.new)])
 
 
-def to_judge_again(concerns: Sequence[Concern], shown_from: Severity, is_full_review: bool) -> list[Concern]:
-    """Returns the reviewers' earlier concerns that need a new verdict."""
+def to_judge(concerns: Sequence[Concern], is_full_review: bool) -> list[Concern]:
+    """Returns those of the earlier concerns and the checks' reports that need a verdict."""
 
     def is_due(concern: Concern) -> bool:
+        if concern.source == "check":  # Only its check says whether it is fixed.
+            return concern.verdict == "unverified" and _is_valid(concern) and not concern.may_be_fixed
         if concern.is_open:
             return is_full_review or concern.may_be_fixed or concern.verdict == "unverified"
         return concern.state == "dismissed" and concern.may_be_fixed
 
-    return [c for c in concerns if c.source == "model" and is_at_least(c.severity, shown_from) and is_due(c)]
+    return list(filter(is_due, concerns))
 
 
 def after_verdicts(concerns: Sequence[Concern], judged: Sequence[Concern], head: str) -> list[Concern]:
-    """Applies the verifier's new verdicts on earlier concerns, and appends the reviewers' new concerns."""
-    by_id = {concern.id: concern for concern in judged if concern.earlier and concern.verdict != "unverified"}
-    known = [_after_verdict(old, by_id[old.id], head) if old.id in by_id else old for old in concerns]
-    return [*known, *(concern for concern in judged if not concern.earlier)]
+    """Applies the verifier's verdicts on the known concerns, and appends the reviewers' new ones."""
+    by_id = {concern.id: concern for concern in judged if concern.verdict != "unverified"}
+    known = {old.id: _after_verdict(old, by_id[old.id], head) if old.id in by_id else old for old in concerns}
+    return [*known.values(), *(concern for concern in judged if concern.id not in known)]
 
 
 def after_rereading(
@@ -143,10 +147,10 @@ def after_deduplication(
     def survivor(key: str) -> Concern:
         return survivor(merged_into[key]) if key in merged_into else by_id[key]
 
-    def priority(concern: Concern) -> tuple[bool, int, bool, bool]:
-        """Sorts the one to keep first: established, then older, then confirmed, then with known lines."""
-        age = position.get(concern.id, len(concerns))
-        return concern.id not in established, age, concern.verdict != "confirmed", not concern.located
+    def priority(concern: Concern) -> tuple[int, ...]:
+        """Sorts the one to keep first: established, then older, then a check's, then confirmed, then located."""
+        age, is_confirmed = position.get(concern.id, len(concerns)), concern.verdict == "confirmed"
+        return concern.id not in established, age, concern.source != "check", not is_confirmed, not concern.located
 
     for copy, original in duplicates:
         if copy not in by_id or original not in by_id:
@@ -163,9 +167,8 @@ def after_deduplication(
     return list(by_id.values())
 
 
-def after_reporting(concern: Concern, shown_from: Severity) -> Concern:
-    """Opens a new concern if it is valid and severe enough to be shown."""
-    return after(concern, "report") if _is_valid(concern) and is_at_least(concern.severity, shown_from) else concern
+def after_reporting(concern: Concern) -> Concern:
+    return after(concern, "report") if _is_valid(concern) else concern
 
 
 def merge_stored(in_summary: Concern, in_thread: Concern, head: str) -> Concern:
@@ -192,8 +195,10 @@ def _still_reported(old: Concern, matches: ReportMatches, checks: CheckResult) -
     # An open comment goes on naming a subject that was fixed. Keeping it avoids a second comment if it comes back.
     if (old.is_open and not old.is_from_rule) or not checks.has_finished(old):
         subjects = old.subjects or subjects
-    if report := matches.reports.get(old.id):
-        old = after(_updated(old, report).but(title=report.title), "find again")
+    if (report := matches.reports.get(old.id)) and not (old.is_closed and old.verdict in DISPROVED):
+        # The verifier has weighed this very report, and its word outlasts the check's.
+        weighed = old.model_dump(include={"severity", "verdict", "verdict_note", "rank"}) if old.rank else {}
+        old = after(_updated(old, report).but(title=report.title, **weighed), "find again")
     return old.but(subjects=subjects, may_be_fixed=False)
 
 
@@ -208,13 +213,18 @@ def _event_for_unreported(concern: Concern, checks: CheckResult, statuses: Mappi
 
 
 def _after_verdict(old: Concern, judged: Concern, head: str) -> Concern:
+    if judged.verdict in DISPROVED and old.source == "check":
+        # It is stored as withdrawn even if it was never open, because its check will report it at every push.
+        return after(after(judged, "report"), "withdraw", head)
     if judged.verdict in DISPROVED:
         # If the code has not changed, or the defect was never certain, the concern was wrong rather than fixed.
         is_fix = old.may_be_fixed and judged.verdict == "refuted" and old.verdict != "unsure"
         closed = after(judged, "fix" if is_fix else "withdraw", head)
         return (closed if closed.closed_at else old).but(may_be_fixed=False)
-    # An unsure verdict does not overturn an earlier confirmation.
-    return (old if (old.verdict, judged.verdict) == ("confirmed", "unsure") else judged).but(may_be_fixed=False)
+    if old.verdict != "confirmed":
+        return judged.but(may_be_fixed=False)
+    # A second look without a disproof changes neither the confirmation nor the severity, which the check depends on.
+    return (old if judged.verdict == "unsure" else judged).but(severity=old.severity, rank=old.rank, may_be_fixed=False)
 
 
 def _updated(old: Concern, new: Concern) -> Concern:

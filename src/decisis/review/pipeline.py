@@ -34,6 +34,8 @@ async def review(request: ReviewRequest, context: Context) -> Report:
         return context.redact.model(skipped_report(scope, context))
     knowledge = gather_knowledge(scope, request, context)
     checks = _run_checks(scope, knowledge, request, context)
+    if context.mode == "model" and context.config.verify:
+        checks = _awaiting_the_verifier(checks, knowledge)
     concerns = lifecycle.after_checks(scope.earlier, checks, scope.statuses, request.other_jobs_ids, request.head)
     # A model's failure comes back as an unfinished result, so what the other roles found still counts.
     results = await review_chunks(scope, knowledge, checks, concerns, request, context)
@@ -66,6 +68,19 @@ def _run_checks(scope: Scope, knowledge: Knowledge, request: ReviewRequest, cont
     checks = checks_within_paths(checks, scope, request)
     context.log.step("checks", "done", counted(len(checks.concerns), "concern"))
     return replace(checks, has_broken_skills=bool(knowledge.skill_problems))
+
+
+def _awaiting_the_verifier(checks: CheckResult, knowledge: Knowledge) -> CheckResult:
+    """A built-in check cannot tell a mistake from an intended change, so its reports are only claims.
+
+    The team's own rules stand as they are. So does a credential, whose value no model is shown.
+    """
+
+    def stands(concern: Concern) -> bool:
+        is_teams = any(knowledge.skills[name].file for name in concern.skills if name in knowledge.skills)
+        return is_teams or concern.check.startswith("secrets/")
+
+    return replace(checks, concerns=tuple(c if stands(c) else c.but(verdict="unverified") for c in checks.concerns))
 
 
 def _merge_results(

@@ -216,7 +216,7 @@ def _with_ranked_concerns(
 ) -> Report:
     """Sorts concerns into reported ones, questions and dropped ones. Those closed at an earlier commit are left out."""
     groups: dict[str, list[Concern]] = {"concerns": [], "questions": [], "dropped": []}
-    for concern in sorted((after_reporting(concern, shown_from) for concern in concerns), key=_order):
+    for concern in sorted(map(after_reporting, concerns), key=_order):
         if concern.is_open and is_at_least(concern.severity, shown_from):
             groups["questions" if concern.verdict == "unsure" else "concerns"].append(concern)
         elif concern.closed_at == report.head or not concern.is_closed:
@@ -227,9 +227,10 @@ def _with_ranked_concerns(
     )
 
 
-def _order(concern: Concern) -> tuple[int, int, str, int, str]:
+def _order(concern: Concern) -> tuple[int, int, int, str, int, str]:
     return (
         SEVERITIES.index(concern.severity),
+        concern.rank,
         -len(concern.lenses),
         concern.path,
         concern.start_line,

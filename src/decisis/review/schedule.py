@@ -15,7 +15,7 @@ from decisis.git.change import FileChange
 from decisis.knowledge.load import Knowledge
 from decisis.llm.budget import SMALLEST_TURN_TOKENS, Budget, Forecast
 from decisis.llm.question import Result
-from decisis.models import LENSES, Concern, StopReason, Usage, is_at_least
+from decisis.models import LENSES, Concern, StopReason, Usage
 from decisis.review import lifecycle
 from decisis.review.chunks import Chunk, ChunkResult, prepare_chunk, split_into_chunks, system_texts
 from decisis.review.duplicates import without_copies
@@ -39,14 +39,11 @@ async def review_chunks(
     request: ReviewRequest,
     context: Context,
 ) -> list[ChunkResult]:
-    """Has the reviewers read the delta, and the verifier judge their concerns and the earlier ones that need it."""
-    config = context.config
-    to_rejudge = (
-        lifecycle.to_judge_again(concerns, config.shown_from, not request.last_reviewed) if config.verify else []
-    )
-    if context.mode == "static" or not (scope.delta or to_rejudge):
+    """Has the reviewers read the delta, and the verifier judge their concerns and the known ones that need it."""
+    to_judge = lifecycle.to_judge(concerns, not request.last_reviewed) if context.config.verify else []
+    if context.mode == "static" or not (scope.delta or to_judge):
         return []
-    return await _Scheduler(scope, knowledge, checks, concerns, request, context).run(to_rejudge)
+    return await _Scheduler(scope, knowledge, checks, concerns, request, context).run(to_judge)
 
 
 class _Scheduler:
@@ -80,18 +77,18 @@ class _Scheduler:
         self._slots = asyncio.Semaphore(max(config.concurrency // len(LENSES), 1))
         self._preparing, self._admitting = asyncio.Lock(), asyncio.Lock()
 
-    async def run(self, to_rejudge: Sequence[Concern]) -> list[ChunkResult]:
-        """Reviews all chunks. An earlier concern goes to the verifier of the first chunk that holds its file."""
+    async def run(self, to_judge: Sequence[Concern]) -> list[ChunkResult]:
+        """Reviews all chunks. A known concern goes to the verifier of the first chunk that holds its file."""
         first_chunk = {file.path: number for number, files in reversed(list(enumerate(self._chunks))) for file in files}
         return await asyncio.gather(
             *(
-                self._wait_and_review(number, files, [c for c in to_rejudge if first_chunk.get(c.path, 0) == number])
+                self._wait_and_review(number, files, [c for c in to_judge if first_chunk.get(c.path, 0) == number])
                 for number, files in enumerate(self._chunks)
             )
         )
 
     async def _wait_and_review(
-        self, number: int, files: Sequence[FileChange], to_rejudge: Sequence[Concern]
+        self, number: int, files: Sequence[FileChange], to_judge: Sequence[Concern]
     ) -> ChunkResult:
         """Waits for a free slot and for budget, and then reviews the chunk unless a limit has been reached."""
         paths, count = frozenset(file.path for file in files), len(self._chunks)
@@ -105,7 +102,7 @@ class _Scheduler:
             try:
                 if reason := self._reason_to_stop() or self._lack_of_money(chunk):
                     return ChunkResult(paths, not_started=reason)
-                result = await self._review(chunk, budgets, to_rejudge)
+                result = await self._review(chunk, budgets, to_judge)
                 return replace(result, usage=sum((budget.usage for budget in budgets.values()), Usage()))
             finally:
                 for budget in budgets.values():
@@ -116,7 +113,7 @@ class _Scheduler:
             files, label, self._system, self._notes, self._scope, self._knowledge, self._request, self._context
         )
 
-    async def _review(self, chunk: Chunk, budgets: Mapping[Role, Budget], to_rejudge: Sequence[Concern]) -> ChunkResult:
+    async def _review(self, chunk: Chunk, budgets: Mapping[Role, Budget], to_judge: Sequence[Concern]) -> ChunkResult:
         request, context, config = self._request, self._context, self._context.config
         reviewers = await asyncio.gather(
             *(
@@ -131,19 +128,15 @@ class _Scheduler:
         overview = next((reviewer.overview for reviewer in reviewers if reviewer.overview), None)
 
         raised = without_copies([concern for reviewer in reviewers for concern in reviewer.concerns])
-        to_verify = [
-            concern for concern in raised if config.verify and is_at_least(concern.severity, config.shown_from)
-        ]
-        if not (to_verify or to_rejudge):
+        if not (config.verify and (raised or to_judge)):
             return ChunkResult(chunk.paths, raised, results=results, skills=skills, overview=overview)
 
         findings = self._scope.findings
-        answer = VerifierAnswer([*to_verify, *to_rejudge], self._known, request.comments, findings, chunk.locator)
-        self._known += to_verify
+        answer = VerifierAnswer([*raised, *to_judge], self._known, request.comments, findings, chunk.locator)
+        self._known += raised
         deadline = self._scope.started + config.timeout_s
         results["verifier"], judged = await run_verifier(answer, chunk, _verifier_budget(budgets), deadline, context)
-        unjudged = [concern for concern in raised if concern not in to_verify]
-        return ChunkResult(chunk.paths, [*unjudged, *judged], answer.duplicates, results, skills, overview=overview)
+        return ChunkResult(chunk.paths, judged, answer.duplicates, results, skills, overview=overview)
 
     def _reason_to_stop(self) -> StopReason | None:
         if self._context.stop.is_set():

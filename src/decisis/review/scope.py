@@ -46,7 +46,7 @@ def find_scope(request: ReviewRequest, context: Context) -> Scope:
     asked = to_review(change, statuses)
     delta = _delta(change, statuses, request, config.is_ignored) if context.mode == "model" else Delta(asked)
     earlier = _earlier_concerns(change, statuses, request, context)
-    earlier = lifecycle.after_push(earlier, bool(delta), config.verify, change.head)
+    earlier = lifecycle.after_push(earlier, bool(delta), config, change.head)
     root = repo.folder.resolve().as_posix()
     findings, notices = on_the_change([from_root(f, root) for f in request.findings], asked, repo.files(change.head))
     return Scope(change, statuses, files, delta, left_out, earlier, findings, notices, started)

@@ -115,6 +115,9 @@ class VerifierAnswer:
         concern = concern.but(
             verdict=ruling.verdict if proved else "unsure",
             verdict_note=ruling.note.strip(),
+            # A verdict that lacks its proof must not bury the concern as a nit either.
+            severity=ruling.severity if ruling.severity and proved else concern.severity,
+            rank=self._judged[ruling.id].rank if ruling.id in self._judged else len(self._judged) + 1,
             body=(ruling.corrected_body or "").strip() or concern.body,
             evidence=evidence if ruling.verdict == "refuted" and proved else concern.evidence or evidence,
         )
@@ -128,7 +131,7 @@ class VerifierAnswer:
         self.duplicates.pop(concern.id, None)
         if original := self._to_verify.get(key) or self._known.get(key):
             self.duplicates[concern.id] = original.id
-        if concern.earlier:
+        if concern.earlier or concern.source == "check":
             return concern
         if key in self._comments:
             return concern.but(said_at=self._comments[key].url)
@@ -136,6 +139,8 @@ class VerifierAnswer:
 
 
 def _is_proved(ruling: Ruling, evidence: Sequence[Evidence], concern: Concern) -> bool:
+    if concern.source == "check" and ruling.verdict == "unfounded":  # A check does not go by belief.
+        return bool(evidence)
     # Overturning an earlier confirmation takes a quote of the code as it is now.
     if concern.verdict == "confirmed" and ruling.verdict in ("refuted", "unfounded"):
         return any(item.side == "head" for item in evidence)
@@ -149,11 +154,14 @@ def _is_proved(ruling: Ruling, evidence: Sequence[Evidence], concern: Concern) -
 def _entry(key: str, concern: Concern) -> dict[str, object]:
     entry = {
         **_place(key, concern),
+        "severity": concern.severity,
+        "from": "a static check" if concern.source == "check" else "",
         "quote": concern.code,
         "title": concern.title,
         "body": concern.body,
         "evidence": [item.model_dump() for item in concern.evidence],
         "suggestion": "(delete the lines)" if concern.suggestion == "" else concern.suggestion,
+        "skills": concern.skills,
         "decisions": concern.decisions,
         "raised_at_an_earlier_commit": concern.earlier,
     }
