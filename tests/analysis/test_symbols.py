@@ -95,7 +95,7 @@ def test_a_huge_change_stays_within_the_limits(view):
 
     found = view({"a.py": code}, {"a.py": code.replace("(a):", "(a, b):")})
 
-    assert 20_000 < len(found.enclosing) <= 24_000 and len(found.callers) <= 12_000
+    assert 10_000 < len(found.enclosing) <= 12_000 and len(found.callers) <= 4_000
     assert "left out" in found.enclosing
 
 
@@ -129,3 +129,18 @@ def test_an_import_under_another_name_is_listed_as_a_use(view):
     before = {"a.py": "def total(a): ...\n", "b.py": "from a import total as t\nt(1)\n"}
 
     assert "b.py:1: from a import total as t" in view(before, {"a.py": "def total(a, b): ...\n"}).callers
+
+
+def test_what_added_lines_newly_call_is_shown_but_no_namesake_or_test_body(view):
+    files = {
+        "tax.py": "def rate(land):\n    return 19\n",
+        "speed.py": "def rate():\n    return 'namesake'\n",
+        "cart.py": "from tax import rate\n\n\ndef total():\n    return 1\n",
+        "test_cart.py": f"def test_total():\n{STEPS}",
+    }
+    edited = {path: files[path].replace("return 1", "return rate('de')").replace("= 9", "= 90") for path in files}
+
+    found = view(files, {path: edited[path] for path in ("cart.py", "test_cart.py")})
+
+    assert found.relied_on == "tax.py: rate\n1\tdef rate(land):\n2\t    return 19"
+    assert "test_total" not in str(found)

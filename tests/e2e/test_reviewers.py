@@ -102,7 +102,7 @@ def test_every_tool_reads_the_pinned_commits(review, model, shop):
     assert head.endswith("6\t    count = len(items)")
     assert base.endswith("6\t    if not items:")
     assert (found, listed) == ("report.py:3:print(average([]))", "report.py")
-    assert around == "report.py\n1\tfrom cart import average\n2\t\n3\tprint(average([]))"
+    assert around == "report.py\n>1\tfrom cart import average\n2\t\n>3\tprint(average([]))"
     assert "Simplify average" in history and "-    if not items:" in history
     assert len(skill) > 500 and "stale-state" in report["skills"]
 

@@ -17,10 +17,10 @@ def read(folder):
     return yaml.safe_load(header), body
 
 
-def test_each_lens_has_four_skills():
+def test_each_lens_has_its_skills():
     lenses = Counter(read(folder)[0]["metadata"]["decisis-lens"] for folder in FOLDERS)
 
-    assert lenses == {"correctness": 4, "performance": 4, "contract": 4}
+    assert lenses == {"correctness": 6, "performance": 4, "contract": 4}
 
 
 @each_skill

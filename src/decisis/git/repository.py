@@ -129,6 +129,12 @@ class Repository:
             return f"This clone is shallow: the oldest commit shown may not be the origin of its lines.\n\n{log}"
         return log
 
+    def ancestor(self, prefix: str, head: str) -> str | None:
+        """The full id of the commit that starts with these hex digits, if it is `head` or comes before it."""
+        commits = self.git.run("rev-list", head, "--", timeout=_SEARCH_SECONDS).decode().split()
+        found = [commit for commit in commits if commit.startswith(prefix.lower())]
+        return found[0] if len(found) == 1 else None
+
     def messages(self, base: str, head: str) -> list[str]:
         """The messages of the latest commits from `base` to `head`, oldest first and without merges."""
         log = self.git.text("log", "-z", "--no-merges", "--reverse", "-n30", "--format=%B", f"{base}..{head}", "--")

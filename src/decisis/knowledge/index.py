@@ -15,14 +15,14 @@ from typing import Any
 from decisis.git.change import FileChange, changed_paths
 from decisis.git.repository import Repository
 from decisis.git.tree import Tree
-from decisis.knowledge.ranking import change_words, rank_skills
+from decisis.knowledge.ranking import change_words, is_house_rule, rank_skills
 from decisis.knowledge.skills import SkillFolder, built_in_skills, by_name, read_skill
 from decisis.models import Skill
 from decisis.text.globs import path_keys, pattern_key
 from decisis.text.paths import path_argument
 from decisis.text.words import rarity, words
 
-_VERSION = 4
+_VERSION = 5
 # `spread` counts the skills that hold each word. `state` has one row: the cache key, the folders that it covers
 # (`places`), and the names of the skills that are always candidates (`rivals`).
 _SCHEMA = """
@@ -38,12 +38,13 @@ CREATE VIRTUAL TABLE IF NOT EXISTS search USING fts5(heading, body, scope, conte
 _FEW = 300  # With no more skills than this, every skill is a candidate.
 _BY_TEXT = 200
 _BY_PATH = 100
+_HOUSE_RULES = 100
 _ALL = -1  # SQLite reads this as no limit.
 _POSTINGS = 20_000  # A search takes a change's rarest words, until their occurrences add up to this.
 _QUERY_WORDS = 100
 _NOTICES = 50
 _BATCH = 5_000
-_EVERYWHERE, _HAS_RULES = "everywhere", "rules"
+_EVERYWHERE, _HAS_RULES, _HOUSE_RULE = "everywhere", "rules", "house"
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,6 +160,7 @@ def _columns(skill: Skill, spread: Counter[str], sign: int) -> tuple[str, str, s
     heading, body = words(skill.heading), words(skill.body)
     (spread.update if sign > 0 else spread.subtract)(heading | body)
     scope = [_token(pattern_key(pattern)) for pattern in skill.paths] or [_EVERYWHERE]
+    scope += [_HOUSE_RULE] if is_house_rule(skill) else []
     return " ".join(sorted(heading)), " ".join(sorted(body)), " ".join([*scope, *([_HAS_RULES] if skill.rules else [])])
 
 
@@ -192,6 +194,7 @@ def _likely_ids(db: sqlite3.Connection, keys: set[str], spread: Mapping[str, int
             rare_words.append(word)
     scoped, in_scope = f"scope: ({_any_of(keys)})", f"scope: ({_any_of({*keys, _EVERYWHERE})})"
     searches = [(scoped, "", _BY_PATH), (f"scope: {_HAS_RULES} AND {in_scope}", "", _ALL)] if keys else []
+    searches.append((f"scope: {_HOUSE_RULE} AND {in_scope}", "", _HOUSE_RULES))
     if rare_words:
         searches.append(
             (f"{{heading body}}: ({_any_of(rare_words)}) AND {in_scope}", "ORDER BY bm25(search, 2, 1, 0)", _BY_TEXT)

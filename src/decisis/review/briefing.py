@@ -83,6 +83,7 @@ def change_text(
     for kind, text in (
         ("definitions that the change touches", symbols.changed),
         ("the definitions around the hunks, at the head", symbols.enclosing),
+        ("definitions that the added lines use, matched by name, at the head", symbols.relied_on),
         ("uses of what changed, at the head", symbols.callers),
     ):
         parts += [block("data", text, kind=kind)] if text else []
@@ -90,12 +91,12 @@ def change_text(
 
 
 def skills_text(given: Sequence[Skill], listed: Sequence[Skill] = ()) -> str:
-    """Writes the `given` skills in full, and the `listed` ones by name and description."""
+    """Writes the `given` skills in full, and the `listed` ones by name and description, each in order of name."""
     parts = [
         block("rules", skill.body, skill=skill.name, origin="this team" if skill.file else "built in")
-        for skill in given
+        for skill in sorted(given, key=lambda skill: skill.name)
     ]
     if listed:
-        names = "\n".join(f"{skill.name}: {skill.description[:200]}" for skill in listed)
+        names = "\n".join(sorted({f"{skill.name}: {skill.description[:200]}" for skill in listed}))
         parts.append(block("rules", names, note="Further skills. Use load_skill for one that may apply."))
     return "\n\n".join(parts)

@@ -41,6 +41,7 @@ class Chunk:
     material: str
     knowledge: Knowledge
     skills: Sequence[Skill]  # The skills that apply to its files, the best first.
+    files: Sequence[FileChange]  # What its skills are selected for.
     toolbox: Toolbox
     locator: Locator
 
@@ -129,9 +130,11 @@ def prepare_chunk(
     preface = briefing.preface(label, request.focus, is_rereview=request.last_reviewed is not None)
     symbols = symbol_view(change, files, request.repo, is_ignored)
     material = briefing.change_text(change, files, not_shown, notes, symbols, preface)
-    skills = in_scope(knowledge.skills.values(), changed_paths(files or scope.delta.undone))
+    subject = files or scope.delta.undone
+    skills = in_scope(knowledge.skills.values(), changed_paths(subject))
     toolbox = Toolbox(request.repo, change, is_ignored, knowledge.skills)
-    return Chunk(paths, label, system, material, knowledge, skills, toolbox, Locator(toolbox, change, context.redact))
+    locator = Locator(toolbox, change, context.redact)
+    return Chunk(paths, label, system, material, knowledge, skills, subject, toolbox, locator)
 
 
 def _by_folder(files: Sequence[FileChange], flagged: Collection[str]) -> list[list[FileChange]]:

@@ -41,7 +41,9 @@ async def run_reviewer(
     lens: Lens, chunk: Chunk, budget: Budget, deadline: float, request: ReviewRequest, context: Context
 ) -> ReviewerResult:
     knowledge = chunk.knowledge
-    selections = [select_skills(chunk.skills, each) for each in (LENSES if request.generalist else (lens,))]
+    selections = [
+        select_skills(chunk.skills, each, chunk.files) for each in (LENSES if request.generalist else (lens,))
+    ]
     given = list(dict.fromkeys(skill for selection in selections for skill in selection.given))
     skills = briefing.skills_text(given, [skill for selection in selections for skill in selection.listed])
     answer = ReviewerAnswer(lens, chunk.locator, knowledge.skills, {decision.id for decision in knowledge.decisions})

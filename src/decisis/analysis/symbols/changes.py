@@ -17,15 +17,15 @@ from decisis.text.words import counted
 
 Kind = Literal["removed", "renamed", "re-signed", "body changed", "added"]
 
-MAX_CHARACTERS = 12_000
+MAX_CHARACTERS = 4_000
 MAX_NAMES = 60
 MAX_FILES_A_NAME = 12
 MAX_PARSED_CHARACTERS = 2_000_000
 COMMON_FILES = 150
 COMMON_DEFINITIONS = 4
 # How many uses are shown for each kind of change, in the order in which the kinds are listed.
-_SHOWN = {"removed": 8, "renamed": 8, "re-signed": 8, "body changed": 4}
-_COMMON = re.compile(
+_SHOWN = {"removed": 8, "renamed": 8, "re-signed": 8, "body changed": 3}
+COMMON_NAME = re.compile(
     r"(?i)..?|__\w+__|[gs]et|add|run|new|main|init|name|type|value|data|key|keys|items|path|string|error|len|length"
     r"|close|read|write|update|append|push|map|join|exports|default"
 )
@@ -103,7 +103,7 @@ def _shape(definition: Definition, source: ParsedFile | None) -> tuple[str, ...]
 
 def callers(edits: Sequence[DefinitionChange], head: ParsedFiles) -> str:
     ranked = [edit for kind in _SHOWN for edit in edits if edit.kind == kind]
-    wanted = [edit for edit in ranked if _has_callers(edit) and not _COMMON.fullmatch(_called(edit)[0])][:MAX_NAMES]
+    wanted = [edit for edit in ranked if _has_callers(edit) and not COMMON_NAME.fullmatch(_called(edit)[0])][:MAX_NAMES]
     if not wanted:
         return ""
     try:
@@ -123,7 +123,9 @@ def callers(edits: Sequence[DefinitionChange], head: ParsedFiles) -> str:
 
 
 def _has_callers(edit: DefinitionChange) -> bool:
-    return edit.kind != "body changed" or (edit.subject.role != "type" and not is_test(edit.path))
+    if edit.kind == "body changed":
+        return edit.subject.role != "type" and not is_test(edit.path)
+    return not is_test(edit.path) or edit.subject.role != "value"
 
 
 def _called(edit: DefinitionChange) -> tuple[str, bool]:
@@ -169,18 +171,26 @@ def _block(edit: DefinitionChange, paths: list[str], uses: dict[str, list[Refere
         and (use.is_member if is_member else use.path == edit.path or use.path not in others)
         and (use.kind != "import" or is_gone or f"{name} as " in use.code)
     }
-    rows = _varied(list(kept.values()))
+    rows = _varied([use for use in kept.values() if _is_real_use(use, edit)])
     unread = sum(path not in uses for path in paths)
     heading = f"{edit.subject.qualified} ({edit.kind}, {edit.path})"
     if not rows:
-        return f"{heading}: no use found" if is_gone and not unread and not namesakes else ""
-    shown = rows[: _SHOWN[edit.kind]]
+        return f"{heading}: no use found" if is_gone and not (kept or unread or namesakes or is_test(edit.path)) else ""
+    in_source = [use for use in rows if not is_test(use.path)]
+    shown = (in_source or rows[:1] if edit.kind == "body changed" else rows)[: _SHOWN[edit.kind]]
     notes = [f"also defined: {use.within} at {use.path}:{use.line}" for use in others.values() if use.path != edit.path]
     if len(rows) > len(shown):
         notes.append(f"and {len(rows) - len(shown)} more")
     if unread:
         notes.append(f"the name is in {counted(unread, 'more file')}")
     return "\n".join([f"{heading}:", *map(str, shown), *([f"({'; '.join(notes)})"] if notes else [])])
+
+
+def _is_real_use(use: Reference, edit: DefinitionChange) -> bool:
+    """A one-word field such as `msg` has namesakes everywhere, so only uses in its own file are trusted."""
+    subject = edit.subject
+    is_plain_field = subject.role == "value" and subject.owner and re.fullmatch(r"[A-Za-z][a-z]*", subject.name)
+    return not is_plain_field or use.path == edit.path
 
 
 def _varied(uses: list[Reference]) -> list[Reference]:

@@ -1,19 +1,23 @@
-"""Describes a change for the reviewers: the definitions it touched, the code around each hunk, and the callers."""
+"""Describes a change for the reviewers: the definitions that it edits, those that it relies on, and the callers."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from decisis.analysis.symbols.changes import DefinitionChange, callers, changed_definitions
+from decisis.analysis.symbols.definitions import numbered
 from decisis.analysis.symbols.outline import Definition, containing, outline
 from decisis.analysis.symbols.references import within_budget
+from decisis.analysis.symbols.relied_on import Use, new_uses, relied_on
 from decisis.analysis.symbols.source import ParsedFile, ParsedFiles, clip, language_of
 from decisis.git.change import Change, FileChange
 from decisis.git.repository import Repository
 from decisis.text.paths import is_test
 
 MAX_FILES = 200
-MAX_CHANGED = 8_000
-MAX_ENCLOSING = 24_000
+MAX_CHANGED = 4_000
+MAX_ENCLOSING = 12_000
+MAX_RELIED_ON = 5_000
 MAX_SIGNATURE = 300
 LEAD = 60  # Characters kept before the first difference of two long signatures.
 MAX_EDITS_A_FILE = 25
@@ -22,12 +26,14 @@ WHOLE_LINES = 80
 NEAR_LINES = 20
 SIGNATURE_LINES = 25
 MAX_ROWS = 160
+REPEATED_LINES = 8
 
 
 @dataclass(frozen=True)
 class SymbolView:
     changed: str
     enclosing: str
+    relied_on: str
     callers: str
 
 
@@ -39,17 +45,28 @@ def symbol_view(
     edits: list[DefinitionChange] = []
     changed: list[str] = []
     around: list[str] = []
-    for file in sorted(known, key=lambda file: is_test(file.path))[:MAX_FILES]:
+    uses: list[Use] = []
+    shown = {file.path: {line.head for line in file.lines if line.head} for file in known}
+    only_tests = all(is_test(file.path) for file in files)
+    # The most edited source file is likely to hold the central definition, so it gets room first.
+    for file in sorted(known, key=lambda file: (is_test(file.path), -len(file.added) - len(file.removed)))[:MAX_FILES]:
+        is_central = only_tests or not is_test(file.path)
         old = None if file.status == "added" else base.parse_once(file.base_path)
         new = None if file.status == "deleted" else head.parse_once(file.path)
-        if new:
-            around += enclosing(file, new)
+        if new and is_central:
+            around += enclosing(file, new, shown[file.path])
+            uses += new_uses(file, new)
         comparable = (old or file.status == "added") and (new or file.status == "deleted")
         if comparable and (found := list(changed_definitions(file, old, new))):
             edits += found
-            changed.append("\n".join([f"{file.path}:", *_summary(found)]))
-    uses = callers(edits, head)
-    return SymbolView(within_budget(changed, MAX_CHANGED), within_budget(around, MAX_ENCLOSING, "\n\n"), uses)
+            if notable := [edit for edit in found if is_central or edit.kind not in ("added", "body changed")]:
+                changed.append("\n".join([f"{file.path}:", *_summary(notable)]))
+    return SymbolView(
+        changed=within_budget(changed, MAX_CHANGED),
+        enclosing=within_budget(around, MAX_ENCLOSING, "\n\n"),
+        relied_on=within_budget(relied_on(uses, head, shown), MAX_RELIED_ON, "\n\n"),
+        callers=callers(edits, head),
+    )
 
 
 def _summary(edits: list[DefinitionChange]) -> Iterator[str]:
@@ -78,7 +95,8 @@ def _describe(edit: DefinitionChange) -> str:
     return f"{name}{overloads}\n    was: {clip(old, MAX_SIGNATURE)}\n    now: {clip(new, MAX_SIGNATURE)}"
 
 
-def enclosing(file: FileChange, source: ParsedFile) -> Iterator[str]:
+def enclosing(file: FileChange, source: ParsedFile, shown: set[int]) -> Iterator[str]:
+    """Yields the edited definitions, the most edited first, and adds their lines to `shown`."""
     definitions = outline(source)
     in_diff = {line.head for line in file.lines if line.head}
     edited_lines: dict[Definition, list[int]] = {}
@@ -86,12 +104,21 @@ def enclosing(file: FileChange, source: ParsedFile) -> Iterator[str]:
         chain = [each for each in containing(definitions, first) if last in each.lines]
         if source.line(last).strip() and (chosen := _choose(chain, in_diff)):
             edited_lines.setdefault(chosen, []).append(last)
-    shown: set[int] = set()
-    for definition in sorted(edited_lines, key=lambda each: each.lines.start):
+    for definition in sorted(edited_lines, key=lambda each: (each.role != "function", -len(edited_lines[each]))):
         rows = _rows(definition, edited_lines[definition])
-        if not (shown | in_diff).issuperset(rows):
+        if not shown.issuperset(rows):
             shown.update(rows)
-            yield "\n".join([f"{file.path}: {definition.qualified}", *_numbered(source, rows, definition.lines[-1])])
+            code = numbered(source.lines, _without_long_runs(rows, file.added), definition.lines[-1])
+            yield "\n".join([f"{file.path}: {definition.qualified}", *code])
+
+
+def _without_long_runs(rows: list[int], added: set[int]) -> list[int]:
+    """Leaves out the middle of each long run of added lines, which the diff has in one piece."""
+    kept = []
+    for is_added, group in groupby(rows, key=added.__contains__):
+        run = list(group)
+        kept += [run[0], run[-1]] if is_added and len(run) > REPEATED_LINES else run
+    return kept
 
 
 def _changed_places(file: FileChange) -> Iterator[tuple[int, int]]:
@@ -119,16 +146,9 @@ def _choose(chain: list[Definition], in_diff: set[int]) -> Definition | None:
 
 def _rows(definition: Definition, edited_lines: list[int]) -> list[int]:
     lines = definition.lines
-    if len(lines) <= WHOLE_LINES:
+    if len(lines) <= (WHOLE_LINES if definition.role == "function" else NEAR_LINES):
         return list(lines)
     signature = range(lines.start, min(definition.body_line + 1, lines.start + SIGNATURE_LINES))
     reach = NEAR_LINES if definition.role == "function" else 0
     near = {line for edited in edited_lines for line in range(edited - reach, edited + reach + 1)}
     return [line for line in lines if line in signature or line in near][:MAX_ROWS]
-
-
-def _numbered(source: ParsedFile, rows: list[int], last: int) -> Iterator[str]:
-    for row, following in zip(rows, [*rows[1:], last + 1], strict=True):
-        yield f"{row}\t{clip(source.line(row), 240)}"
-        if following != row + 1:
-            yield "…"
