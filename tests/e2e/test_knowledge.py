@@ -44,19 +44,18 @@ def test_a_change_cannot_write_its_own_rules(review, model, shop):
     assert "config.yml is not in force" in result.err
 
 
-def test_each_reviewer_gets_its_five_best_skills_and_the_names_of_more(review, model, shop):
+def test_each_reviewer_gets_the_related_skills_that_fit_and_the_names_of_more(review, model, shop):
     files = skill("scoped", paths="cart.py", body="BODY-SCOPED") | skill("far", paths="web/**", body="BODY-FAR")
     files |= skill("apt", description="An average divides a total by a count of items.", body="BODY-APT")
     files |= skill("speedy", "performance", body="BODY-SPEEDY")
     for n in range(40):
-        files |= skill(f"other-{n:02}", description="Fonts and colours.", body=f"BODY-OTHER-{n}")
+        files |= skill(f"other-{n:02}", description="Fonts of items.", body=f"BODY-OTHER-{n}" + " serif" * 300)
     on_main(shop, files | {".claude/skills/broken/SKILL.md": "---\nmetadata:\n  decisis-lens: [\n---\nx"})
 
     result = review()
 
     told = model.of("correctness")[0].text
-    assert set(re.findall(r'skill="([\w-]+)"', told)[:2]) == {"scoped", "apt"}
-    assert len(re.findall(r' skill="', told)) == 5
+    assert re.findall(r' skill="([\w-]+)"', told) == ["apt", *(f"other-{n:02}" for n in range(5)), "scoped"]
     assert "BODY-FAR" not in told and "BODY-SPEEDY" not in told and "BODY-SPEEDY" in model.of("performance")[0].text
     assert "other-10: Fonts" in told and "BODY-OTHER-10" not in told
     assert {"scoped", "apt", "speedy"} <= set(result.json["skills"])

@@ -189,7 +189,9 @@ def test_a_long_file_comes_in_pages_and_one_turn_has_a_limit(review, model, shop
     shop.commit({"big.txt": "".join(f"row {n} {'x' * 80}\n" for n in range(5000))})
     shop.git("checkout", "-q", "topic")
     shop.git("rebase", "-q", "main")
-    model.script("correctness", calls(*[("read", {"path": "big.txt"})] * 8, ("grep", {"pattern": "row"})))
+    model.script(
+        "correctness", calls(*[("read", {"path": "big.txt", "start_line": 1})] * 8, ("grep", {"pattern": "row"}))
+    )
 
     review()
 

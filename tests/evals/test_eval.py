@@ -103,7 +103,7 @@ def test_each_comparison_changes_its_one_thing(lab, model):
 
     lab.run("--compare=no-skills", "--compare=generalist", "--compare=model=claude-opus-5-6")
 
-    assert {"carts"} < set(lab.stored()["report"]["skills"])
+    assert {"carts"} <= set(lab.stored()["report"]["skills"])
     assert lab.stored("no-skills/bug")["report"]["skills"] == []
     assert set(lab.stored("generalist/bug")["prompts"]) == {"shared", "general"}
     assert [request.body["model"] for request in model.requests] == ["claude-sonnet-5-6"] * 7 + ["claude-opus-5-6"] * 3

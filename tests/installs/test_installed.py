@@ -67,11 +67,11 @@ def test_an_installed_copy_has_its_prompts_and_skills(kind, source, model, shop,
     run("uv", "venv", "--python", sys.executable, tmp_path / "venv")
     run("uv", "pip", "install", "--python", tmp_path / "venv", "--constraint", ROOT / "requirements.txt", wanted)
     shutil.rmtree(source)
-    model.script("correctness", raises(concern()))
+    model.script("correctness", call("load_skill", name="injection"), raises(concern()))
 
     report = json.loads(run(tmp_path / "venv/bin/decisis", "review", "--format", "json", cwd=shop.path))
 
-    assert (report["outcome"], len(report["concerns"]), len(report["skills"])) == ("complete", 1, 12)
+    assert (report["outcome"], len(report["concerns"]), report["skills"]) == ("complete", 1, ["injection"])
     assert "for which input is this wrong?" in model.of("correctness")[0].text
     assert "Wrote" in run(tmp_path / "venv/bin/decisis", "init", "acme/decisis@v1", cwd=shop.path)
 
