@@ -29,6 +29,7 @@ Omission = Literal["duplicate", "repeated", "late", "unlocated"]
 LENSES: tuple[Lens, ...] = get_args(Lens)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 RULES = "rule/"  # The prefix of a check's name if the check is a skill's rule.
+SECRETS = "secrets/"  # The prefix of the check for committed credentials.
 DISPROVED: tuple[Verdict, ...] = ("refuted", "pre-existing", "unfounded")
 
 FailOn = Literal[Severity, "never"]
@@ -40,6 +41,7 @@ StepState = Literal["working", "done", "failed"]
 Mode = Literal["model", "static"]
 WHOLE: tuple[Outcome, ...] = ("complete", "skipped")  # The outcomes in which nothing was left undone.
 NOT_COVERED = "no static check covers this kind of file"
+NOT_CHECKED = "a static check could not read it"
 NOT_ASKED = "outside the given paths"
 
 
@@ -255,7 +257,7 @@ class Report(Frozen):
     is_usage_error: bool = Field(default=False, exclude=True)  # It failed because the call or the config is wrong.
     awaits_review: bool = Field(default=False, exclude=True)  # It was skipped for now, so the check must not pass.
     unfinished: frozenset[StopReason] = Field(default=frozenset(), exclude=True)  # Why roles stopped short.
-    has_failed_check: bool = Field(default=False, exclude=True)  # With a model, the outcome can still be `complete`.
+    has_failed_check: bool = Field(default=False, exclude=True)  # The outcome can still be `complete`.
 
     @field_serializer("dropped", when_used="json")
     def _with_reasons(self, dropped: tuple[Concern, ...]) -> list[dict[str, Any]]:

@@ -76,7 +76,7 @@ def test_calls_whose_argument_count_no_longer_fits_are_reported(check):
     assert (concern.path, concern.start_line, places(concern)) == ("tax/a.go", 2, [("tax/b.go", 2)])
 
 
-def test_imports_of_the_modules_own_packages_must_resolve(check):
+def test_an_import_is_broken_only_if_the_base_had_its_package(check):
     files = {
         "go.mod": "module example.com/shop\n\nrequire example.com/shop/api v1.0.0\n",
         ".gitignore": "*.pb.go\n/wire/\n",
@@ -87,11 +87,44 @@ def test_imports_of_the_modules_own_packages_must_resolve(check):
 
     result = check(APP | files, {"tax/a.go": None, "cart/b.go": go("cart", *imports, "// A new file.")})
 
-    assert {concern.title for concern in result.concerns} == {
-        "`example.com/shop/tax` is gone but still imported",
-        "`example.com/shop/typo` is imported but missing",
+    assert [concern.title for concern in result.concerns] == ["`example.com/shop/tax` is gone but still imported"]
+    assert result.hints == ()
+
+
+def test_a_moved_package_is_one_concern(check):
+    tax = go("tax", "func Rate() {}")
+    files = {"tax/a.go": tax, "cart/a.go": go("cart", 'import "example.com/shop/tax"', "var x = tax.Rate")}
+
+    [concern] = check(LIBRARY | files, {"tax/a.go": None, "fees/a.go": tax}).concerns
+
+    assert concern.check == "go/imports"
+
+
+def test_a_package_may_move_to_another_module_of_the_workspace(check):
+    files = {"tax/a.go": go("tax"), "cart/a.go": go("cart", 'import "example.com/shop/tax"')}
+    after = {"tax/a.go": None, "lib/go.mod": "module example.com/shop/tax\n", "lib/a.go": go("tax")}
+
+    assert check(APP | files, after).concerns == ()
+
+
+def test_a_program_behind_a_build_tag_does_not_hide_its_folders_package(check):
+    files = {
+        "tax/a.go": "//go:build mage\n\n" + go("main"),
+        "tax/b.go": go("tax", "func Rate() {}"),
+        "tax/c.go": go("tax", "var x = Rate"),
     }
-    assert [hint.split(" ")[0] for hint in result.hints] == ["cart/b.go:3:"]
+
+    assert (
+        check(LIBRARY | files, {"tax/b.go": go("tax"), "tax/c.go": files["tax/c.go"] + "func Rate() {}\n"}).concerns
+        == ()
+    )
+
+
+@pytest.mark.parametrize("program", ["cmd/shop/run.go", "server/main.go"])
+def test_the_inner_packages_of_a_program_are_no_public_api(check, program):
+    files = {"doc.go": go("shop"), program: go("main"), "tax/a.go": go("tax", "func Rate() {}")}
+
+    assert check(LIBRARY | files, {"tax/a.go": go("tax")}).concerns == ()
 
 
 @pytest.mark.parametrize(("module", "count"), [(LIBRARY, 1), (APP, 0)])

@@ -76,13 +76,93 @@ def test_a_lost_commonjs_export_counts_only_where_the_exports_can_be_listed(chec
     assert (concern.path, len(concern.evidence)) == ("a.js", 1)
 
 
-def test_new_imports_of_what_never_existed_are_reported(check):
-    after = {"a.ts": "import { rtae } from './tax'\nimport './forgotten'\nconst later = () => import('./lazy')\n"}
+def test_a_new_import_is_reported_only_if_its_module_is_found_and_lacks_the_name(check):
+    after = {"a.ts": "import { rtae } from './tax'\nimport './messages'\nconst later = () => import('./lazy')\n"}
 
     result = check({"tax.ts": "export const rate = 1\n"}, after)
 
-    assert titles(result) == ["`rtae` is imported but missing", "`forgotten` is imported but missing"]
-    assert [hint.split(" ")[0] for hint in result.hints] == ["a.ts:3:"]
+    assert (titles(result), result.hints) == (["`rtae` is imported but missing"], ())
+    assert result.concerns[0].cited_paths == {"a.ts", "tax.ts"}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"tax.js": "export const a = 1\n/** @typedef {{ a: 1 }} Fee */\n"},
+        {"tax.ts": "export const a = 1\n", "tax.web.ts": "export const Fee = 1\n"},
+        {"tax.ts": "export const a = 1\n", "more.ts": "declare module './tax' {\n  interface Fee {}\n}\n"},
+    ],
+    ids=["JSDoc", "platform", "augmentation"],
+)
+def test_a_name_that_a_module_gets_in_another_way_is_not_missing(check, files):
+    assert titles(check(files, {"a.ts": "import { Fee } from './tax'\n"})) == []
+
+
+def test_a_file_that_is_now_generated_or_installed_is_not_missing(check):
+    files = {
+        "tsconfig.json": '{"compilerOptions": {"paths": {"@acme/tax": ["./tax.ts"]}}}',
+        "tax.ts": "export const rate = 1\n",
+        "api/index.ts": "export const get = 1\n",
+        "a.ts": "import { rate } from '@acme/tax'\nimport { get } from './api'\n",
+    }
+    after = manifest(private=True, dependencies={"@acme/tax": "1"}) | {".gitignore": "/api/\n"}
+
+    assert titles(check(files, after | {"tax.ts": None, "api/index.ts": None})) == []
+
+
+@pytest.mark.parametrize("importer", [{}, {"a.js": "import { rate } from './index'\n"}])
+def test_one_rename_is_one_concern(check, importer):
+    code = "export function {}() {{}}\nexport const total = rate()\n"
+    files = manifest() | importer | {"index.js": code.format("rate")}
+
+    [concern] = check(files, {"index.js": code.format("fee")}).concerns
+
+    assert (concern.severity, concern.cited_paths) == ("blocker", {"index.js", *importer})
+
+
+@pytest.mark.parametrize("subpath", ["./package.json", "./tax.js", "./dist/index.js"])
+def test_a_new_version_loses_no_subpath(check, subpath):
+    fields = {"files": ["dist"], "exports": {subpath: subpath}}
+    files = manifest(**fields) | {"tax.js": "", "src/index.ts": ""}
+
+    assert titles(check(files, manifest(**fields, version="1.0.1"))) == []
+
+
+@pytest.mark.parametrize(
+    ("fields", "more", "count"),
+    [
+        ({}, {}, 1),
+        ({"name": "@acme/internal-tax"}, {}, 0),
+        ({"main": "src/index.ts"}, {}, 0),
+        ({"version": "0.0.0"}, {}, 0),
+        ({"engines": {"vscode": "1"}}, {}, 0),
+        ({"exports": {"./internal": "./dist/index.js"}}, {}, 0),
+        ({}, {".changeset/a.md": "---\n'shop': major\n---\n"}, 0),
+        ({}, {".changeset/a.md": "---\n'shop': minor\n---\n"}, 1),
+    ],
+)
+def test_an_export_may_go_if_it_was_not_public_or_the_break_is_announced(check, fields, more, count):
+    source = "packages/shop/src/index.ts"
+    files = {"packages/shop/package.json": manifest(**{"main": "dist/index.js"} | fields)["package.json"]}
+
+    result = check(files | {source: "export const a = 1, b = 2\n"}, {source: "export const a = 1\n"} | more)
+
+    assert len(result.concerns) == count
+
+
+@pytest.mark.parametrize(
+    ("before", "more"),
+    [
+        ("import { ref } from 'vue'\n", manifest(private=True, devDependencies={"nuxt": "4"})),
+        ("import { ref } from 'ref-polyfill'\n", {}),
+        ("function other(ref) {}\n", {}),
+    ],
+    ids=["auto-import", "polyfill", "other scope"],
+)
+def test_a_name_may_lose_its_binding_if_it_is_a_global_too(check, before, more):
+    use = "export const count = ref(0)\n"
+
+    assert titles(check({"a.js": before + use} | more, {"a.js": use})) == []
 
 
 def test_imports_that_a_toolchain_resolves_or_that_were_broken_before_pass(check):
@@ -153,6 +233,7 @@ def test_a_misspelt_name_and_a_removed_binding_are_undefined(check):
 
     assert titles(result) == ["`amuont` is not defined", "`pad` is not defined"]
     assert {concern.lenses for concern in result.concerns} == {("correctness",)}
+    assert [concern.severity for concern in result.concerns] == ["important", "blocker"]
 
 
 def test_globals_are_not_taken_for_undefined_names(check):
@@ -198,7 +279,7 @@ def test_a_typescript_call_must_fit_the_number_of_parameters(check):
     [concern] = check(files, {"tax.ts": "export function tax(this: void, a: number, b: 1, c = 1, d?: 1) {}\n"}).concerns
 
     assert concern.title == "Call to `tax` does not fit its signature"
-    assert [(each.path, each.line) for each in concern.evidence] == [("a.ts", 2), ("a.ts", 4)]
+    assert [(each.path, each.line) for each in concern.evidence] == [("a.ts", 2), ("a.ts", 4), ("tax.ts", 1)]
 
 
 def test_a_published_function_that_needs_more_arguments_is_reported(check):

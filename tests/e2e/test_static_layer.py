@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from decisis.git.process import GitError
 from decisis.knowledge import index
 from tests.shop import concern, on_main, raises, rules, ruling, skill
 
@@ -37,18 +36,6 @@ def test_rules_come_from_the_base_and_run_without_a_key(review, shop):
 
     result = review("--fail-on", "blocker")
     assert (result.code, result.titles, result.json["mode"]) == (1, ["Guard this division"], "static")
-
-
-def test_a_check_that_fails_makes_a_static_review_partial_and_spares_a_full_one(review, model, shop, monkeypatch):
-    def too_slow(*args):
-        raise GitError("git grep did not finish in 30 s.")
-
-    monkeypatch.setattr("decisis.analysis.python.check.check_python", too_slow)
-
-    static, full = review("--no-model"), review()
-
-    assert (static.json["outcome"], full.json["outcome"]) == ("partial", "complete")
-    assert "did not finish in 30 s" in full.err
 
 
 def test_the_built_in_rules_pass_their_examples_and_cover_every_lens(decisis, shop):

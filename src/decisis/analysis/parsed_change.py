@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 from posixpath import dirname, join
 
-from decisis.analysis.concerns import Location
+from decisis.analysis.concerns import MAX_EVIDENCE, Location
 from decisis.analysis.symbols.source import ParsedFiles, clip, language_of
 from decisis.git.change import Change, split_lines
 from decisis.git.repository import Repository
@@ -13,6 +14,7 @@ from decisis.text.globs import ignore_file_matcher
 from decisis.text.paths import ancestors
 
 MAX_HINTS = 10  # The most hints that one check may give.
+_NOT_PARSED = "its syntax is invalid, or newer than the parser"
 _BUILT = re.compile(r"(?i)(^|[/._-])(dist|build|out|gen|generated|node_modules|target)([/._-]|$)|(^|/)[.$+]")
 _SAMPLE = re.compile(r"(^|/)(_*(test[-_]?)?fixtures?_*|testdata|templates?|vendor|node_modules|third_party)/")
 
@@ -20,12 +22,14 @@ _SAMPLE = re.compile(r"(^|/)(_*(test[-_]?)?fixtures?_*|testdata|templates?|vendo
 class ParsedChange:
     def __init__(self, change: Change, repo: Repository, is_ignored: Callable[[str], bool], family: str) -> None:
         self.family = family
-        self.is_ignored = is_ignored
+        self.is_ignored = cache(is_ignored)
         # An ignored file still defines names, so it is read; `is_checked` keeps it from being reported.
         self.base = ParsedFiles(repo, change.base, lambda _: False)
         self.head = ParsedFiles(repo, change.head, lambda _: False)
         self.before = {file.base_path: file for file in change.files if file.status != "added"}
         self.after = {file.path: file for file in change.files if file.status != "deleted"}
+        self._added = {path: file.added for path, file in self.after.items()}
+        self._removed = {path: file.removed for path, file in self.before.items()}
 
     def is_checked(self, path: str) -> bool:
         """Fixtures, templates and vendored code are often broken or partial on purpose."""
@@ -37,9 +41,7 @@ class ParsedChange:
         for path in filter(self.is_checked, self.after):
             source = self.head.parse(path)
             if source is None or not source.is_well_formed:
-                unreadable[path] = (
-                    "the parser could not read all of it" if source else "minified, too large or not text"
-                )
+                unreadable[path] = _NOT_PARSED if source else "it is minified, too large or not text"
         paths = (file.path for file in (*self.before.values(), *self.after.values()))
         return frozenset(filter(self.is_checked, paths)).difference(unreadable), unreadable
 
@@ -47,7 +49,7 @@ class ParsedChange:
         return self.after[path].base_path if path in self.after else path
 
     def is_added(self, path: str, line: int) -> bool:
-        return path in self.after and line in self.after[path].added
+        return line in self._added.get(path, ())
 
     def files_matching(self, pattern: str) -> list[str]:
         """The files at the head whose text matches a regular expression."""
@@ -71,20 +73,33 @@ class ParsedChange:
 
     def at_removal(self, base_path: str, base_line: int) -> Location | None:
         """Where to report something that the change removed: at this base line, or at the nearest changed line."""
-        file = self.before.get(base_path)
-        if file is None or self.is_ignored(base_path) or self.is_ignored(file.path):
+        if not self._can_report_in(base_path):
             return None
+        file = self.before[base_path]
         if file.status != "deleted" and not file.removed:
             return self.at_head(file.path, min(file.added, key=lambda line: abs(line - base_line), default=1))
         removed = min(file.removed, key=lambda line: abs(line - base_line), default=1)
         line, _ = file.shown_at(removed, removed)
         return Location(file.path, line, self.quote("base", base_path, removed).quote, removed)
 
+    def first_removal(self, sites: Iterable[tuple[str, int]]) -> tuple[str, int] | None:
+        """The first of these base lines that is in a changed file. Removed lines are preferred."""
+        changed = (site for site in sites if self._can_report_in(site[0]))
+        return min(changed, key=lambda site: site[1] not in self._removed[site[0]], default=None)
+
     def at_first_removal(self, sites: Iterable[tuple[str, int]]) -> Location | None:
-        """Where to report the first of these base lines that is in a changed file. Removed lines are preferred."""
-        changed = [(path, line) for path, line in sites if path in self.before]
-        changed.sort(key=lambda site: site[1] not in self.before[site[0]].removed)
-        return next(filter(None, (self.at_removal(*site) for site in changed)), None)
+        site = self.first_removal(sites)
+        return self.at_removal(*site) if site else None
+
+    def with_cause(self, evidence: list[Evidence], place: Location, path: str, base_line: int) -> list[Evidence]:
+        """Also cites the file that lost a name, so that the concern stays open while that file cannot be parsed."""
+        if path not in self.after or self.is_ignored(path) or path in {place.path, *(item.path for item in evidence)}:
+            return evidence
+        return [*evidence[: MAX_EVIDENCE - 1], self.quote("base", path, base_line)]
+
+    def _can_report_in(self, base_path: str) -> bool:
+        file = self.before.get(base_path)
+        return file is not None and not self.is_ignored(base_path) and not self.is_ignored(file.path)
 
 
 def is_in_family(family: str, path: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from decisis.models import Concern
+from decisis.models import SECRETS, Concern
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,8 @@ class CheckResult:
         """Whether the check that once reported this concern would have seen it, were it still there."""
         stopped = any(concern.check.startswith(name) or name.startswith(concern.check) for name in self.unfinished)
         stopped |= self.has_broken_skills and self.lacks_rule_of(concern)
-        return not stopped and concern.cited_paths.isdisjoint(self.unreadable)
+        needs_no_parser = concern.check.startswith(SECRETS)
+        return not stopped and (needs_no_parser or concern.cited_paths.isdisjoint(self.unreadable))
 
     def __add__(self, other: "CheckResult") -> "CheckResult":
         unreadable = {**self.unreadable, **other.unreadable}

@@ -152,6 +152,10 @@ class Git:
         headers = (line.split() for line in iter(stream.readline, b""))
         self._preloaded = {h[0].decode(): stream.read(int(h[2]) + 1)[:-1] for h in headers if len(h) == 3}
 
+    def after_fork(self) -> None:
+        """Call this in a forked process, which must share neither the parent's `cat-file` nor its lock."""
+        self._batch, self._lock = None, threading.Lock()
+
     def close(self) -> None:
         if self._batch is not None:
             self._batch.kill()

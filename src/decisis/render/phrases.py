@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from decisis.models import DISPROVED, NOT_ASKED, NOT_COVERED, SEVERITIES, Concern, IssueFit, Report, Usage
+from decisis.models import DISPROVED, NOT_ASKED, NOT_CHECKED, NOT_COVERED, SEVERITIES, Concern, IssueFit, Report, Usage
 from decisis.text.words import counted
 
 _WHY_DROPPED: dict[str, str] = {
@@ -19,7 +19,7 @@ _BY_ATTRIBUTE = "mark it `-linguist-generated -linguist-vendored` in the base br
 _TO_HAVE_READ = {  # Maps a word in the reason why a file is left out to the way to have it read.
     "`ignore`": "take it out of `ignore`",
     **dict.fromkeys(("lock", "generated", "vendored"), _BY_ATTRIBUTE),
-    NOT_COVERED: "review with a model",
+    **dict.fromkeys((NOT_COVERED, NOT_CHECKED), "review with a model"),
 }
 
 
@@ -44,6 +44,8 @@ def headline(report: Report) -> str:
             text += f"; {_files_were(unread)} not read"
     elif report.outcome == "complete" and not found:
         text = _all_clear(report)
+    elif unchecked := sum(file.reason == NOT_CHECKED for file in report.files):
+        text += f"; {_files_were(unchecked)} not read"
     if report.not_asked:
         others = f"{counted(report.not_asked, 'changed file')} {NOT_ASKED} went unreviewed"
         text = f"{text}; {others}" if text else others
@@ -54,7 +56,7 @@ def _all_clear(report: Report) -> str:
     read = sum(file.status == "reviewed" for file in report.files)
     if not read:
         return "no file could be checked"
-    if uncovered := sum(file.reason == NOT_COVERED for file in report.files):
+    if uncovered := sum(file.reason in (NOT_COVERED, NOT_CHECKED) for file in report.files):
         return f"the checks found nothing in {counted(read, 'file')}; {_files_were(uncovered)} not read"
     return f"no concerns in {counted(read, 'file')}"
 

@@ -7,11 +7,12 @@ from typing import Any
 from decisis.analysis.result import CheckResult
 from decisis.analysis.run import run_checks
 from decisis.context import Context
+from decisis.git.repository import read_or_empty
 from decisis.git.tree import Tree
 from decisis.knowledge.load import Knowledge
 from decisis.knowledge.skills import misplaced_skills
 from decisis.knowledge.unused import unused_files
-from decisis.models import DISPROVED, Concern, Report
+from decisis.models import DISPROVED, SECRETS, Concern, Report
 from decisis.review import lifecycle
 from decisis.review.chunks import ChunkResult
 from decisis.review.delta import Delta
@@ -64,7 +65,11 @@ def _run_checks(scope: Scope, knowledge: Knowledge, request: ReviewRequest, cont
     def is_skipped(path: str) -> bool:
         return path in scope.left_out or context.config.is_ignored(path)
 
-    checks = run_checks(scope.change, request.repo, is_skipped, knowledge.skills.values())
+    seconds = context.config.timeout_s / (4 if context.mode == "model" else 1)  # The models need most of the time.
+    checks = run_checks(scope.change, request.repo, is_skipped, knowledge.skills.values(), seconds)
+    # A tool may later show a key's row without its header, so the redactor learns the whole file now.
+    for path in {path for c in checks.concerns if c.check.startswith(SECRETS) for path in c.cited_paths}:
+        context.redact(read_or_empty(request.repo, request.head, path))
     checks = checks_within_paths(checks, scope, request)
     context.log.step("checks", "done", counted(len(checks.concerns), "concern"))
     return replace(checks, has_broken_skills=bool(knowledge.skill_problems))

@@ -11,6 +11,7 @@ from decisis.context import Context
 from decisis.knowledge.load import Knowledge
 from decisis.models import (
     NOT_ASKED,
+    NOT_CHECKED,
     NOT_COVERED,
     SEVERITIES,
     Concern,
@@ -99,6 +100,7 @@ def _static_statuses(scope: Scope, checks: CheckResult, last: LastReviewed | Non
     """Returns the statuses for a review without a model, where only the files that a check read are reviewed."""
     # If a model left part of this very commit unread, passing the checks must not make that part look reviewed.
     left_unread = last.unread if last and last.head == scope.change.head else ()
+    invalid = {concern.path for concern in checks.concerns if concern.check == "python/syntax"}
 
     def status(file: FileStatus) -> FileStatus:
         if file.status == "reviewed" and file.path in left_unread:
@@ -107,9 +109,11 @@ def _static_statuses(scope: Scope, checks: CheckResult, last: LastReviewed | Non
             file = FileStatus(path=file.path, status="reviewed")
         if file.status != "reviewed" or file.path in checks.read:
             return file
-        if file.path in checks.unreadable:
+        if file.path in checks.unreadable and file.path in invalid:  # The fault is the file's, not the parser's.
             return FileStatus(path=file.path, status="unreviewed", reason=checks.unreadable[file.path])
-        return FileStatus(path=file.path, status="ignored", reason=NOT_COVERED)
+        return FileStatus(
+            path=file.path, status="ignored", reason=NOT_CHECKED if file.path in checks.unreadable else NOT_COVERED
+        )
 
     return list(map(status, scope.statuses))
 

@@ -8,15 +8,11 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
+from decisis.text.credentials import find_credentials
 from decisis.text.paths import path_label
 
 MASK = "[redacted]"
 _SHORTEST_SECRET = 8  # Masking a shorter value would garble ordinary words.
-_KNOWN_TOKEN = re.compile(
-    r"\b(sk-ant-[\w-]{16,}|sk-(?:proj-)?[A-Za-z0-9]{32,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
-    r"|(?:AKIA|ASIA)[A-Z0-9]{16}|xox[abprs]-[\w-]{16,}|AIza[\w-]{35}|[rs]k_live_\w{16,}"
-    r"|ya29\.[\w.-]{20,}[\w-]|(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/=]{60,}|eyJ[\w-]{10,500}\.eyJ[\w-]{10,}(?:\.[\w-]+)?)"
-)
 # The look-ahead is only for speed: it spares trying each name at every position.
 _NAME = r"(?=[apst])(?:(?:api|access|secret|private)[_-]?key|secret|token|passw(?:or)?d)"
 _ASSIGNED = re.compile(
@@ -28,8 +24,6 @@ _URL_PASSWORD = re.compile(r"://[^\s:/@]{0,100}:(?=[^\s@]{0,100}?\d)([^\s:/@${}<
 # A value is no secret if it is a path, a URL, a template or a regular expression, or an identifier without quotes.
 _NOT_SECRET = re.compile(r"\.[a-z]{2,5}$|://|\{|\\|\[\w-\w")
 _IDENTIFIER = re.compile(r"[A-Za-z_]+(?:\d+[A-Za-z_]*){0,2}(?:\.\w+)*")
-_PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----)(?:[^A-Za-z]{1,24}[A-Za-z0-9+/=]{20,})+")
-_KEY_ROW = re.compile(r"[A-Za-z0-9+/=]{20,}")
 
 # A JSON field that is in neither set below counts as prose or code, so a new one is masked until it is listed.
 # These fields hold one of a few fixed words, and are never masked.
@@ -77,8 +71,8 @@ class Redactor:
             self._names_by_secret = {}
 
     def __call__(self, text: str) -> str:
-        rows = (row for key in _PRIVATE_KEY.findall(text) for row in _KEY_ROW.findall(key))
-        if found := {*_KNOWN_TOKEN.findall(text), *_URL_PASSWORD.findall(text), *_assigned_secrets(text), *rows}:
+        known = (part for credential in find_credentials(text) for part in credential.parts)
+        if found := {*known, *_URL_PASSWORD.findall(text), *_assigned_secrets(text)}:
             with self._lock:
                 self._recognised |= found
         for secret in sorted(self._credentials | self._recognised, key=len, reverse=True):

@@ -1,6 +1,7 @@
 """Finds exported names and signatures that other modules can no longer use."""
 
 import re
+from functools import cache, partial
 from posixpath import join
 
 from decisis.analysis.concerns import identify, listing
@@ -9,37 +10,34 @@ from decisis.analysis.parsed_change import MAX_HINTS, ParsedChange
 from decisis.analysis.result import CheckResult
 from decisis.models import Concern
 
-_PRIVATE = re.compile(r"(^|/)(internal|cmd|examples?|tests?|e2e|tools|hack|scripts|mocks?)(/|$)")
+_PRIVATE = re.compile(
+    r"(^|/)(internal|cmd|examples?|samples?|tests?|e2e|integration|tools|hack|scripts|mocks?|fakes?|experimental"
+    r"|test(ing|utils?|helpers?))(/|$)"
+)
+_PRIVATE_TAG = re.compile(r"(?m)^//go:build .*(?<![!\w])(\w*test\w*|e2e|integration|tools|mage)\b")
+_UNSTABLE = re.compile(r"//\s*Deprecated:|\bEXPERIMENTAL\b|//\s*Experimental\b")
 _BASIC = re.compile(r"(\W|map|u?int\d*|float\d+|string|bool)*+")
 
 
-def check_api(
-    code: ParsedChange,
-    base: Packages,
-    head: Packages,
-    changes: list[ChangedDeclaration],
-    reported: set[ChangedDeclaration],
-) -> CheckResult:
+def check_api(code: ParsedChange, base: Packages, head: Packages, changes: list[ChangedDeclaration]) -> CheckResult:
     lost: dict[GoModule, dict[tuple[str, str], ChangedDeclaration]] = {}
-    hints = []
-    gone = {(changed.folder, changed.old.name) for changed in changes if not changed.new}
+    hints: list[str] = []
+    has_program = cache(partial(_has_program, base))
     for changed in filter(_is_public, changes):
         module, now = base.module(changed.old.path), head.module(changed.old.path)
-        owner = changed.old.name.rpartition(".")[0]
-        if not module or not now or module.path != now.path or (changed.folder, owner) in gone:
+        if not module or not now or module.path != now.path or not _is_importable(module, base):
             continue
-        if changed in reported or _is_deprecated(code, changed):
+        if _is_owner_gone(changed, head) or _is_marked_unstable(code, changed):
             continue
-        if not _is_importable(module, base) or any(
-            _accepts(new.signature, changed.old.signature) for new in changed.new
-        ):
+        if any(_accepts(new.signature, changed.old.signature) for new in changed.new):
             continue
-        if _is_library(module, base) and _is_sure(changed, head):
+        # In a module with a program, only the root package is taken to be meant for others.
+        if (changed.folder == module.folder or not has_program(module)) and _is_sure(changed, head):
             lost.setdefault(module, {}).setdefault((changed.folder, changed.old.name), changed)
-        elif place := code.at_removal(changed.old.path, changed.old.line):
+        elif len(hints) < MAX_HINTS and (place := code.at_removal(changed.old.path, changed.old.line)):
             hints.append(f"{place.path}:{place.line}: exported {_describe(changed)}; other modules may depend on it.")
     concerns = (_concern(code, module, list(group.values())) for module, group in lost.items())
-    return CheckResult(tuple(filter(None, concerns)), hints=tuple(hints[:MAX_HINTS]))
+    return CheckResult(tuple(filter(None, concerns)), hints=tuple(hints))
 
 
 def _is_public(changed: ChangedDeclaration) -> bool:
@@ -48,9 +46,18 @@ def _is_public(changed: ChangedDeclaration) -> bool:
     return is_exported and changed.package != "main" and not is_test and not _PRIVATE.search(changed.folder)
 
 
-def _is_deprecated(code: ParsedChange, changed: ChangedDeclaration) -> bool:
+def _is_owner_gone(changed: ChangedDeclaration, head: Packages) -> bool:
+    """The members of a removed type are not listed one by one."""
+    owner = changed.old.name.rpartition(".")[0]
+    return bool(owner) and head.find(changed.folder, changed.package, owner) == []
+
+
+def _is_marked_unstable(code: ParsedChange, changed: ChangedDeclaration) -> bool:
+    """Whether it is deprecated or experimental, or built only for tests and tools."""
     source = code.base.parse(changed.old.path)
-    return source is not None and bool(re.search(r"//\s*Deprecated:", source.comment_at(changed.old.line)))
+    if source is None:
+        return False
+    return bool(_UNSTABLE.search(source.comment_at(changed.old.line)) or _PRIVATE_TAG.search(source.text[:2_000]))
 
 
 def _is_importable(module: GoModule, base: Packages) -> bool:
@@ -58,9 +65,14 @@ def _is_importable(module: GoModule, base: Packages) -> bool:
     return "." in module.path.partition("/")[0] and base.name(module.folder) != "main"
 
 
-def _is_library(module: GoModule, base: Packages) -> bool:
-    commands = f"{join(module.folder, 'cmd')}/"
-    return bool(base.name(module.folder)) or not any(f"{folder}/".startswith(commands) for folder in base.folders)
+def _has_program(base: Packages, module: GoModule) -> bool:
+    """Whether the module builds a program, other than its examples and tools."""
+    for folder, paths in base.folders.items():
+        inner = folder.removeprefix(module.folder).lstrip("/")
+        is_command = f"{inner}/".startswith("cmd/") or (join(folder, "main.go") in paths and not _PRIVATE.search(inner))
+        if is_command and base.module(paths[0]) == module and base.name(folder) == "main":
+            return True
+    return False
 
 
 def _accepts(new: GoSignature | None, old: GoSignature | None) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from posixpath import dirname, join
+from functools import cache, cached_property
+from posixpath import basename, dirname, join
 from typing import TYPE_CHECKING
 
 from decisis.analysis.parsed_change import ParsedChange
@@ -15,9 +15,11 @@ from decisis.analysis.symbols.source import ParsedFile, ParsedFiles, descendants
 from decisis.text.paths import ancestors
 
 _SPECS = ("var_spec", "const_spec", "type_spec", "type_alias")
+_UNNAMED = ("_", "init", "main")  # No code refers to these.
 
 _UNBUILT_PATH = re.compile(r"(^|/)([._]|testdata/)")
 _UNBUILT_TEXT = re.compile(r"(?m)^//\s*(go:build|\+build) .*(?<!!)\bignore\b")
+WORD = re.compile(r"\w+")
 _PACKAGE = re.compile(r"(?m)^package\s+(\w+)")
 
 if TYPE_CHECKING:
@@ -57,12 +59,19 @@ class GoImport:
     line: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class GoFile:
     package: str
     imports: tuple[GoImport, ...]
     declarations: tuple[Declaration, ...]
     is_well_formed: bool
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Declaration]]:
+        found: dict[str, list[Declaration]] = {}
+        for declaration in self.declarations:
+            found.setdefault(declaration.name, []).append(declaration)
+        return found
 
 
 def read_file(source: ParsedFile) -> GoFile:
@@ -144,7 +153,12 @@ class Packages:
         self.sources = sources
         self.paths = sources.repo.files(sources.commit)
         self._files: dict[str, GoFile | None] = {}
-        self._texts: dict[str, str | None] = {}
+        # These are asked once for each changed name, of which there can be thousands.
+        self.text = cache(sources.text)
+        self.words = cache(self._words)
+        self.names = cache(self._names)
+        self._is_built = cache(self._read_is_built)
+        self._module_in = cache(self._read_module)
 
     @cached_property
     def folders(self) -> dict[str, list[str]]:
@@ -156,9 +170,12 @@ class Packages:
 
     def module(self, path: str) -> GoModule | None:
         folder = next((folder for folder in ancestors(path) if join(folder, "go.mod") in self.paths), None)
-        text = "" if folder is None else self._text(join(folder, "go.mod")) or ""
-        name = re.search(r'(?m)^module\s+"?([^\s"]+)', text)
-        return GoModule(folder or "", name[1], tuple(re.findall(r"(\S+) v\d", text))) if name else None
+        return None if folder is None else self._module_in(folder)
+
+    @cached_property
+    def modules(self) -> list[GoModule]:
+        found = (self._module_in(dirname(path)) for path in self.paths if basename(path) == "go.mod")
+        return list(filter(None, found))
 
     def file(self, path: str) -> GoFile | None:
         """Returns None for a file that no build includes, or that cannot be parsed."""
@@ -168,31 +185,39 @@ class Packages:
         return self._files[path]
 
     def name(self, folder: str) -> str:
-        paths = (path for path in self.folders.get(folder, ()) if not is_test_file(path) and self._is_built(path))
-        return next((match[1] for path in paths if (match := _PACKAGE.search(self._text(path) or ""))), "")
+        """The package that an import of this folder gives, or `main` for a program."""
+        return min(self.names(folder), key=lambda name: (name == "main", name), default="")
 
     def find(self, folder: str, package: str, name: str) -> list[Declaration] | None:
         """A name's declarations under all build tags; None if a file that may hold one cannot be read."""
         found: list[Declaration] = []
+        parts = set(name.split("."))
         for path in filter(self._is_built, self.folders.get(folder, ())):
-            text = self._text(path)
-            if text is None or all(part in text for part in name.split(".")):
+            if self.text(path) is None or parts <= self.words(path):
                 file = self.file(path)
                 if file is None:
                     return None
-                own = [each for each in file.declarations if each.name == name and file.package == package]
+                own = file.by_name.get(name, []) if file.package == package else []
                 if not own and not file.is_well_formed:
                     return None
                 found += own
         return found
 
-    def _is_built(self, path: str) -> bool:
-        return not _UNBUILT_PATH.search(path) and not _UNBUILT_TEXT.search((self._text(path) or "")[:4_000])
+    def _names(self, folder: str) -> set[str]:
+        """A folder can hold several packages, if build tags keep them apart."""
+        paths = (path for path in self.folders.get(folder, ()) if not is_test_file(path) and self._is_built(path))
+        return {match[1] for path in paths if (match := _PACKAGE.search(self.text(path) or ""))}
 
-    def _text(self, path: str) -> str | None:
-        if path not in self._texts:
-            self._texts[path] = self.sources.text(path)
-        return self._texts[path]
+    def _words(self, path: str) -> set[str]:
+        return set(WORD.findall(self.text(path) or ""))
+
+    def _read_is_built(self, path: str) -> bool:
+        return not _UNBUILT_PATH.search(path) and not _UNBUILT_TEXT.search((self.text(path) or "")[:4_000])
+
+    def _read_module(self, folder: str) -> GoModule | None:
+        text = self.text(join(folder, "go.mod")) or ""
+        name = re.search(r'(?m)^module\s+"?([^\s"]+)', text)
+        return GoModule(folder, name[1], tuple(re.findall(r"(\S+) v\d", text))) if name else None
 
 
 def is_test_file(path: str) -> bool:
@@ -214,24 +239,30 @@ class ChangedDeclaration:
 def find_changed_declarations(code: ParsedChange, base: Packages, head: Packages) -> Iterator[ChangedDeclaration]:
     for path in filter(code.is_checked, code.before):
         file, now = base.file(path), head.file(path)
-        if file is None:
+        if file is None or not file.is_well_formed:
             continue
+        folder = dirname(path)
         kept = {(each.name, each.signature) for each in now.declarations} if now else set()
-        for old in file.declarations:
-            if (old.name, old.signature) in kept or old.name in ("_", "init", "main"):
-                continue
-            package = file.package if is_test_file(path) else head.name(dirname(path))
-            found = head.find(dirname(path), package, old.name)
+        lost = [old for old in file.declarations if (old.name, old.signature) not in kept and old.name not in _UNNAMED]
+        if not lost:
+            continue
+        is_renamed = not is_test_file(path) and file.package not in head.names(folder)
+        package = (head.name(folder) if is_renamed else "") or file.package
+        is_generated = _is_generated_now(code, path)
+        for old in lost:
+            found = head.find(folder, package, old.name)
             if found is None or any(new.signature in (None, old.signature) or not old.signature for new in found):
                 continue
-            yield ChangedDeclaration(
-                package or file.package, old, tuple(found), not found and _is_generated_now(code, path)
-            )
+            yield ChangedDeclaration(package, old, tuple(found), not found and is_generated)
 
 
 def _is_generated_now(code: ParsedChange, path: str) -> bool:
     """Whether the file's content may have moved into one that is generated and not committed."""
     if path not in code.after and code.may_be_built(path):
+        return True
+    ignore_files = (join(folder, ".gitignore") for folder in ancestors(path))
+    ignored = (line for name in ignore_files if name in code.after for line in code.after[name].lines)
+    if any(line.base is None and re.search(r"\.go\b|gen", line.text) for line in ignored):
         return True
     siblings = (file for file in code.after.values() if dirname(file.path) == dirname(path))
     return any(line.base is None and line.text.startswith("//go:generate") for file in siblings for line in file.lines)

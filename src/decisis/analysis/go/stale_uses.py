@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from posixpath import dirname
 from typing import TYPE_CHECKING
 
-from decisis.analysis.concerns import identify, listing, listing_is
-from decisis.analysis.go.packages import ChangedDeclaration, GoFile, Packages
+from decisis.analysis.concerns import API_CONCERNS, at_most, identify, listing, listing_is
+from decisis.analysis.go.packages import WORD, ChangedDeclaration, GoFile, Packages
 from decisis.analysis.parsed_change import MAX_HINTS, ParsedChange
 from decisis.analysis.result import CheckResult
 from decisis.analysis.symbols.source import ParsedFile, any_word, descendants, line_of
@@ -18,8 +19,11 @@ from decisis.text.words import counted
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-MAX_FILES = 400
-_PREDECLARED = {"any", "clear", "comparable", "max", "min", "error", "len", "new", "copy", "close", "delete", "print"}
+# If a package stops declaring one of these, its uses mean the built-in one.
+_PREDECLARED = re.compile(
+    r"any|append|bool|byte|cap|clear|close|comparable|complex(64|128)?|copy|delete|error|false|float(32|64)|imag|iota"
+    r"|u?int(8|16|32|64)?|len|make|max|min|new|nil|panic|print(ln)?|real|recover|rune|string|true|uintptr"
+)
 _BINDERS = ("short_var_declaration", "range_clause", "receive_statement", "type_switch_statement")
 _DECLARERS = (
     *("parameter_declaration", "variadic_parameter_declaration", "type_parameter_declaration"),
@@ -36,11 +40,21 @@ class StaleUse:
 
 
 def find_stale_uses(code: ParsedChange, head: Packages, changes: list[ChangedDeclaration]) -> list[StaleUse]:
-    changes = [changed for changed in changes if _can_break_uses(changed, head)]
-    paths = filter(
-        code.is_checked, code.files_matching(any_word({changed.old.name for changed in changes})) if changes else ()
-    )
-    return list(filter(_is_broken, _uses(head, list(paths), changes)))
+    by_folder: dict[str, list[ChangedDeclaration]] = {}
+    for changed in changes:
+        if _can_break_uses(changed, head):
+            by_folder.setdefault(changed.folder, []).append(changed)
+    names = {changed.old.name for group in by_folder.values() for changed in group}
+    paths = [path for folder in by_folder for path in head.folders[folder]] + _importers(code, head, by_folder)
+    paths = [path for path in dict.fromkeys(paths) if code.is_checked(path) and not names.isdisjoint(head.words(path))]
+    return [use for path in paths for use in _uses(head, path, by_folder) if _is_broken(use)]
+
+
+def _importers(code: ParsedChange, head: Packages, changes: dict[str, list[ChangedDeclaration]]) -> list[str]:
+    """The files that import a package in which an exported name changed."""
+    folders = (folder for folder, group in changes.items() if any(each.old.name[0].isupper() for each in group))
+    wanted = {module.import_path(folder) for folder in folders if (module := head.module(head.folders[folder][0]))}
+    return code.files_matching(f'"{any_word(wanted)}"') if wanted else []
 
 
 def report_stale_uses(code: ParsedChange, stale: list[StaleUse]) -> CheckResult:
@@ -52,11 +66,13 @@ def report_stale_uses(code: ParsedChange, stale: list[StaleUse]) -> CheckResult:
             hints.append(f"{use.path}:{use.line}: `{name}` is no longer declared, unless it is generated.")
         else:
             causes.setdefault((use.changed.folder, name if use.changed.new else ""), []).append(use)
-    return CheckResult(tuple(_concern(code, group) for group in causes.values()), hints=tuple(hints[:MAX_HINTS]))
+    removals = [group for group in causes.values() if not group[0].changed.new]
+    calls = at_most(API_CONCERNS, (group for group in causes.values() if group[0].changed.new))
+    return CheckResult(tuple(_concern(code, group) for group in (*removals, *calls)), hints=tuple(hints[:MAX_HINTS]))
 
 
 def _can_break_uses(changed: ChangedDeclaration, head: Packages) -> bool:
-    if "." in changed.old.name or changed.old.name in _PREDECLARED or changed.folder not in head.folders:
+    if "." in changed.old.name or _PREDECLARED.fullmatch(changed.old.name) or changed.folder not in head.folders:
         return False
     shapes = {
         (len(each.signature.parameters), each.signature.is_variadic)
@@ -71,24 +87,21 @@ def _is_broken(use: StaleUse) -> bool:
     return not signatures or (use.arguments is not None and not any(each.takes(use.arguments) for each in signatures))
 
 
-def _uses(head: Packages, paths: list[str], changes: list[ChangedDeclaration]) -> Iterator[StaleUse]:
-    folders = {changed.folder for changed in changes}
-    any_exported = any(changed.old.name[0].isupper() for changed in changes)
-    for path in sorted(paths, key=lambda path: dirname(path) not in folders)[:MAX_FILES]:
-        file = head.file(path) if any_exported or dirname(path) in folders else None
-        wanted = dict(_spellings(head, path, file, changes)) if file and file.is_well_formed else {}
-        if wanted and (source := head.sources.parse(path)):
-            for node in _mentions(source, list(wanted)):
-                yield StaleUse(wanted[node.text()], path, line_of(node), _argument_count(node))
+def _uses(head: Packages, path: str, changes: dict[str, list[ChangedDeclaration]]) -> Iterator[StaleUse]:
+    file = head.file(path)
+    wanted = dict(_spellings(head, path, file, changes)) if file and file.is_well_formed else {}
+    if wanted and (source := head.sources.parse(path)):
+        for node in _mentions(source, set(wanted)):
+            yield StaleUse(wanted[node.text()], path, line_of(node), _argument_count(node))
 
 
 def _spellings(
-    head: Packages, path: str, file: GoFile, changes: list[ChangedDeclaration]
+    head: Packages, path: str, file: GoFile, changes: dict[str, list[ChangedDeclaration]]
 ) -> Iterator[tuple[str, ChangedDeclaration]]:
     """How this file would write each name."""
     module = head.module(path)
     aliases = {module.folder_of(each.path): each.alias for each in file.imports} if module else {}
-    for changed in changes:
+    for changed in (each for folder in {dirname(path), *aliases} for each in changes.get(folder or "", ())):
         name = changed.old.name
         if changed.folder == dirname(path) and changed.package == file.package:
             if not any(each.alias in (".", name) or (not each.alias and name in each.path) for each in file.imports):
@@ -97,15 +110,17 @@ def _spellings(
             yield f"{aliases[changed.folder] or changed.package}.{name}".lstrip("."), changed
 
 
-def _mentions(source: ParsedFile, spellings: list[str]) -> Iterator[SgNode]:
+def _mentions(source: ParsedFile, spellings: set[str]) -> Iterator[SgNode]:
     """Finds the uses of these names.
 
     A top-level declaration that binds a name anywhere inside it is skipped for that name, which may be shadowed.
     """
     kinds = ("identifier", "type_identifier", "selector_expression", "qualified_type")
-    pattern = f"^({'|'.join(spellings).replace('.', '[.]')})$"
+    names = {spelling.rpartition(".")[2] for spelling in spellings}
     for top in source.root.named_children():
-        nodes = descendants(top, kinds, pattern)
+        if names.isdisjoint(WORD.findall(top.text())):
+            continue
+        nodes = [node for node in descendants(top, kinds) if node.text() in spellings]
         local = _bound_in(top) if nodes else set()
         for node in nodes:
             parent, after = node.parent() or node, node.next()
@@ -144,6 +159,8 @@ def _concern(code: ParsedChange, group: list[StaleUse]) -> Concern:
         new = first.changed.new[0]
         title = f"`{old.name}` is still called with {counted(first.arguments or 0, 'argument')}"
         body = f"Its signature is now `{old.name}{new.signature}`, so the call does not compile at {places}."
+        if others := [use.changed.old.name for use in group if use.changed != first.changed]:
+            body += f" Some of these call {listing(others, 10)}, whose parameters changed too."
         cause = code.at_head(new.path, new.line) if code.is_added(new.path, new.line) else None
     else:
         names = list(dict.fromkeys(use.changed.old.name for use in group))
@@ -156,6 +173,5 @@ def _concern(code: ParsedChange, group: list[StaleUse]) -> Concern:
     place = added or cause or code.at_removal(old.path, old.line) or code.at_head(first.path, first.line)
     check = "go/calls" if first.changed.new else "go/uses"
     identity = identify(check, (f"{use.changed.package}.{use.changed.old.name}" for use in group))
-    return place.concern(
-        identity, "blocker", title, body, (code.quote("head", use.path, use.line) for use in group[:10])
-    )
+    evidence = [code.quote("head", use.path, use.line) for use in group[:10]]
+    return place.concern(identity, "blocker", title, body, code.with_cause(evidence, place, old.path, old.line))

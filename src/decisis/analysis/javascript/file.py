@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from decisis.analysis.symbols.source import ParsedFile, descendants, field_text, line_of
+from decisis.analysis.symbols.source import ParsedFile, descendants, field_text, line_of, lines_of
 
 _NAMES = ("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern")
 _READING = re.compile(
@@ -40,6 +40,23 @@ if TYPE_CHECKING:
 class FileScope:
     bindings: Counter[str]
     free: dict[str, SgNode]  # The first read of each name that nothing binds.
+    binders: dict[str, list[SgNode]]
+    reads: dict[str, list[SgNode]]
+
+    def is_read_outside_its_scope(self, name: str) -> bool:
+        """Whether a name is bound only inside functions, and is read outside them too. That read means a global."""
+        scopes = [_function_around(node) for node in self.binders.get(name, ())]
+        spans = [lines_of(scope) for scope in scopes if scope]
+        if not spans or len(spans) < len(scopes):
+            return False
+        return any(all(line_of(read) not in span for span in spans) for read in self.reads.get(name, ()))
+
+
+def _function_around(binder: SgNode) -> SgNode | None:
+    around = binder.ancestors()
+    if around and around[0].kind().endswith("function_declaration"):  # A function's name is bound outside it.
+        around = around[1:]
+    return next((node for node in around if re.search("function|method", node.kind())), None)
 
 
 def scope_of(source: ParsedFile) -> FileScope:
@@ -49,7 +66,8 @@ def scope_of(source: ParsedFile) -> FileScope:
     bound.
     """
     bindings: Counter[str] = Counter()
-    reads: dict[str, SgNode] = {}
+    binders: dict[str, list[SgNode]] = {}
+    reads: dict[str, list[SgNode]] = {}
     is_typed = source.language.grammar != "javascript"
     for node in descendants(source.root, (*_NAMES, "type_identifier") if is_typed else _NAMES):
         name, parent = node.text(), node.parent() or node
@@ -57,22 +75,20 @@ def scope_of(source: ParsedFile) -> FileScope:
         if node.kind() == "type_identifier":
             bindings.update([name] if kind in _CLASSES else [])
         elif _READING.fullmatch(kind) or (kind in _TAGS and name[0].isupper()) or _is_field(node, parent):
-            reads.setdefault(name, node)
+            reads.setdefault(name, []).append(node)
         elif kind not in _NEITHER:
             bindings[name] += 1
+            binders.setdefault(name, []).append(node)
     if is_typed:  # An enum's members are in scope inside it.
         for body in descendants(source.root, ["enum_body"]):
             bindings.update(member.text() for member in descendants(body, ["property_identifier"]))
-    return FileScope(bindings, {name: node for name, node in reads.items() if name not in bindings})
+    free = {name: nodes[0] for name, nodes in reads.items() if name not in bindings}
+    return FileScope(bindings, free, binders, reads)
 
 
 def _is_field(node: SgNode, parent: SgNode) -> bool:
     child = parent.field(_READING_FIELD[parent.kind()]) if parent.kind() in _READING_FIELD else None
     return child is not None and child.range() == node.range()
-
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +97,6 @@ class JsImport:
     line: int
     names: dict[str, int]  # Each name with its line.
     members: dict[str, int]  # Names read from the module object. A missing one is `undefined`, not an error.
-    is_static: bool  # Whether it always runs when the file is loaded.
 
 
 def imports_of(source: ParsedFile, is_own: Callable[[str], bool]) -> Iterator[JsImport]:
@@ -98,8 +113,7 @@ def imports_of(source: ParsedFile, is_own: Callable[[str], bool]) -> Iterator[Js
         if around & {"try_statement", "ambient_declaration"} or _EXPECTED.search(above):
             continue
         names, members, namespace = _required(node) if node.kind() == "call_expression" else _imported(node)
-        is_static = not any(re.search("function|method|if_|ternary|binary|switch", kind) for kind in around)
-        found.append(JsImport(specifier, line_of(node.field("source") or node), names, members, is_static))
+        found.append(JsImport(specifier, line_of(node.field("source") or node), names, members))
         if namespace:
             namespaces[namespace] = found[-1]
     if namespaces:
@@ -154,16 +168,13 @@ def _add_members(source: ParsedFile, namespaces: dict[str, JsImport]) -> None:
             namespaces[namespace].members.setdefault(member, line_of(node))
 
 
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
-
-
 @dataclass
 class Exports:
     names: dict[str, int] = field(default_factory=dict)  # Each name with its line.
     stars: dict[str, int] = field(default_factory=dict)  # The sources of `export *`, each with its line.
     is_complete: bool = True
     is_commonjs: bool = False
+    jsdoc_words: frozenset[str] = frozenset()  # A type that a JSDoc comment defines is exported too.
 
 
 def exports_of(source: ParsedFile) -> Exports:
@@ -177,6 +188,9 @@ def exports_of(source: ParsedFile) -> Exports:
         found.is_complete &= not any(map(_is_declaration, top))
     elif not statements:
         _add_commonjs(found, source)
+    if source.language.grammar == "javascript":
+        comments = re.findall(r"(?s)@(?:typedef|callback)\b.{0,2000}?\*/", source.text)
+        found.jsdoc_words = frozenset(re.findall(r"[\w$]+", " ".join(comments)))
     return found
 
 

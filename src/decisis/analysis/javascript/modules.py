@@ -16,7 +16,8 @@ Trail = tuple[tuple[str, int], ...]
 
 _SCRIPT = re.compile(r"(\.d)?\.[cm]?[jt]sx?$")
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts", ".d.mts", ".d.cts", ".json")
-_OTHER = r"(ios|android|native|web|node|browser|server|client)\.\w+|(?!(md|txt|s?css|html|snap|map)$)\w+"
+_PLATFORMS = ("ios", "android", "native", "web", "node", "browser", "server", "client")
+_OTHER = rf"({'|'.join(_PLATFORMS)})\.\w+|(?!(md|txt|s?css|html|snap|map)$)\w+"
 
 _NAMES = ("tsconfig.json", "jsconfig.json")
 _MAX_EXTENDS = 5
@@ -27,9 +28,11 @@ class AllExports:
     names: dict[str, Trail] = field(default_factory=dict)
     is_complete: bool = True
     is_commonjs: bool = False
+    jsdoc_words: set[str] = field(default_factory=set)
 
     def lacks(self, name: str) -> bool:
-        return self.is_complete and name not in self.names and not (self.is_commonjs and name == "default")
+        is_implied = name in self.jsdoc_words or (self.is_commonjs and name == "default")
+        return self.is_complete and name not in self.names and not is_implied
 
 
 class Modules:
@@ -38,6 +41,7 @@ class Modules:
         self.files = sources.repo.files(sources.commit)
         self._aliases = Aliases(sources)
         self._exports: dict[str, Exports] = {}
+        self._all_exports = cache(self._collect)
 
     @cached_property
     def folders(self) -> dict[str, list[str]]:
@@ -78,8 +82,18 @@ class Modules:
         ]
         return others or [folder for folder in ancestors(target) if folder in self.files]  # A link or a submodule.
 
+    def variants(self, paths: list[str]) -> list[str]:
+        """The files that a bundler may take in place of these, such as `Button.ios.js` for `Button.js`."""
+        names = (
+            f"{stem_of(path)}.{platform}{suffix}" for path in paths for platform in _PLATFORMS for suffix in _SUFFIXES
+        )
+        return [name for name in names if name in self.files]
+
     def exported(self, paths: list[str]) -> AllExports:
         """Everything that these files export, following `export *`."""
+        return self._all_exports(tuple(paths))
+
+    def _collect(self, paths: tuple[str, ...]) -> AllExports:
         found = AllExports(is_complete=bool(paths))
         pending: list[tuple[str, Trail]] = [(path, ()) for path in paths]
         visited = set(paths)
@@ -87,6 +101,7 @@ class Modules:
             own = self._own(path)
             found.is_complete &= own.is_complete
             found.is_commonjs |= own.is_commonjs
+            found.jsdoc_words |= own.jsdoc_words
             for name, line in own.names.items():
                 if name != "default" or not trail:
                     found.names.setdefault(name, (*trail, (path, line)))

@@ -6,11 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from decisis.analysis.javascript.file import specifier_of
 from decisis.analysis.javascript.modules import Modules
-from decisis.analysis.symbols.source import ParsedFile, descendants, field_text, line_of, lines_of
+from decisis.analysis.symbols.source import KEPT_TREES, ParsedFile, descendants, field_text, line_of
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -36,9 +37,9 @@ class Function:
 
 
 def is_marked_private(modules: Modules, files: list[str], name: str) -> bool:
-    """Whether the name is marked `@deprecated`, `@internal` or `@private` where it is declared or re-exported."""
+    """Whether the name is marked as deprecated, internal or experimental where it is declared or re-exported."""
     comments = (source.comment_at(line) for source, line, _ in _steps(modules, files, name))
-    return any(re.search(r"@(deprecated|internal|private)\b", comment) for comment in comments)
+    return any(re.search(r"@(deprecated|internal|private|experimental|alpha|beta)\b", comment) for comment in comments)
 
 
 def exported_function(modules: Modules, files: list[str], name: str) -> Function | None:
@@ -50,6 +51,7 @@ def exported_function(modules: Modules, files: list[str], name: str) -> Function
     return found if found and found.line == line else None
 
 
+@lru_cache(KEPT_TREES)
 def functions_of(source: ParsedFile) -> dict[str, Function]:
     """The top-level TypeScript functions with one list of parameters.
 
@@ -92,6 +94,25 @@ def _declarations(source: ParsedFile) -> Iterator[tuple[str, SgNode]]:
                 yield field_text(each, "name"), each
 
 
+@lru_cache(KEPT_TREES)
+def _declaration_lines(source: ParsedFile) -> dict[str, list[int]]:
+    lines: dict[str, list[int]] = {}
+    for name, node in _declarations(source):
+        lines.setdefault(name, []).append(line_of(node))
+    return lines
+
+
+@lru_cache(KEPT_TREES)
+def _export_clauses(source: ParsedFile) -> dict[str, tuple[SgNode, SgNode]]:
+    """For each name in an `export { … }`, the statement and the name's own clause."""
+    return {
+        field_text(clause, "alias") or field_text(clause, "name"): (statement, clause)
+        for statement in source.root.named_children()
+        if statement.kind() == "export_statement" and not statement.field("declaration")
+        for clause in descendants(statement, ["export_specifier"])
+    }
+
+
 def _steps(modules: Modules, files: list[str], name: str) -> Iterator[tuple[ParsedFile, int, str]]:
     """Follows re-exports, and yields each file and line that exports or declares the name, with its name there."""
     for _ in range(_MAX_HOPS):
@@ -101,14 +122,12 @@ def _steps(modules: Modules, files: list[str], name: str) -> Iterator[tuple[Pars
             return
         line = trail[-1][1]
         yield source, line, name
-        statement = next((node for node in source.root.named_children() if line in lines_of(node)), source.root)
-        clauses = descendants(statement, ["export_specifier"])
-        clause = next((n for n in clauses if (field_text(n, "alias") or field_text(n, "name")) == name), None)
+        statement, clause = _export_clauses(source).get(name, (source.root, None))
         if clause is None:
             return
         name = field_text(clause, "name")
         yield source, line_of(statement), name
         if not (specifier := specifier_of(statement)):
-            yield from ((source, line_of(node), name) for other, node in _declarations(source) if other == name)
+            yield from ((source, line, name) for line in _declaration_lines(source).get(name, ()))
             return
         files = modules.imported(source.path, specifier)

@@ -15,6 +15,10 @@ from decisis.text.paths import is_test
 
 _MAINS = ("main", "module", "types", "typings")
 _OUTPUT = re.compile(r"^(dist|lib|build|out|esm|cjs)/((esm?|cjs|types|src)/)?")
+_SAMPLE_FOLDER = re.compile(r"(^|/)(examples?|samples?|demos?|playgrounds?|benchmarks?|internal|scripts|tooling)/")
+_INTERNAL = re.compile(r"(?i)(^|[@/_-])(internals?|private)([/_-]|$)")
+_INTERNAL_USE = re.compile(r"(?i)^internal\b|\binternal (use|package)|\bused internally|not (meant|intended) (for|to)")
+_UNSTABLE_VERSION = re.compile(r"0\.0\.0$|.*-(alpha|beta|canary|next|rc)\b")
 _TOOLING = re.compile(
     r"(?i)^[._]|[.-](conf|config|setup|min|preset|workspace)\.|rc\.|^(gulp|grunt|jake|danger|make)file|^(karma|webpack"
     r"|rollup|jest|babel|eslint|prettier|build|bench|example|demo|release|publish|test|setup|(pre|post)?install)"
@@ -36,6 +40,8 @@ class Package:
             return None
         if not isinstance(manifest, dict) or manifest.get("private") or not isinstance(manifest.get("name"), str):
             return None
+        if isinstance(published := manifest.get("publishConfig"), dict):  # pnpm and Yarn publish these fields instead.
+            manifest |= {key: published[key] for key in (*_MAINS, "exports", "bin") if key in published}
         package = cls(path, manifest, modules)
         has_entry = manifest.keys() & {*_MAINS, "exports", "bin", "files"} or package.locate("index.js")
         return package if has_entry and "version" in manifest and not package._is_application() else None
@@ -43,6 +49,23 @@ class Package:
     @property
     def name(self) -> str:
         return str(self.manifest["name"])
+
+    @property
+    def has_public_api(self) -> bool:
+        """False for a package that serves only its workspace, or whose version promises nothing yet."""
+        is_labelled = _INTERNAL.search(self.name) or _INTERNAL_USE.search(str(self.manifest.get("description")))
+        if is_labelled or _SAMPLE_FOLDER.search(self.path) or is_test(self.path):
+            return False
+        # Node cannot load TypeScript from an installed package.
+        is_unbuilt = all(re.search(r"(?<!\.d)\.tsx?$", target) for target in self.entries().get(".", [""]))
+        is_for_workspace = is_unbuilt and "/" in self.path and not self.manifest.keys() & {"files", "publishConfig"}
+        return not is_for_workspace and not _UNSTABLE_VERSION.match(str(self.manifest["version"]))
+
+    @property
+    def series(self) -> str:
+        """The part of the version that a breaking release raises: `2` of 2.1.0, and `0.3` of 0.3.1."""
+        found = re.match(r"0\.\d+|\d+", str(self.manifest["version"]))
+        return found[0] if found else ""
 
     def entries(self) -> dict[str, list[str]]:
         """Maps each subpath, such as `.` and `./node`, to the files that serve it."""
@@ -78,7 +101,9 @@ class Package:
         return found
 
     def ships(self, name: str) -> bool:
-        """Whether a file at the package's root goes into its archive."""
+        """Whether a file, given by its path within the package, goes into its archive."""
+        if name == "package.json":
+            return True
         listed = self.manifest.get("files")
         if not isinstance(listed, list):
             folder = dirname(self.path)
@@ -98,6 +123,8 @@ class Package:
         `npm init` gives both a `main`, so the test is whether the `start` script runs that file.
         """
         scripts, main = self.manifest.get("scripts"), str(self.manifest.get("main", "index.js")).removeprefix("./")
+        if isinstance(engines := self.manifest.get("engines"), dict) and "vscode" in engines:
+            return True
         start = scripts.get("start") if isinstance(scripts, dict) else None
         if not isinstance(start, str) or self.manifest.keys() & {"exports", "files", "bin", *_MAINS[1:]}:
             return False

@@ -1,21 +1,31 @@
 """Finds names that the change left undefined.
 
-A global can come from anywhere, so a missing binding alone gives only a hint.
+A global can come from anywhere. So a name is a blocker only if the change removed its binding, and is important if it
+looks like a typo. Otherwise it gives only a hint.
 """
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from itertools import islice
+from posixpath import join
 
 from decisis.analysis.concerns import identify_places, listing_is
-from decisis.analysis.javascript.file import scope_of
+from decisis.analysis.javascript.file import FileScope, scope_of, specifier_of
 from decisis.analysis.parsed_change import MAX_HINTS, ParsedChange, is_in_family
 from decisis.analysis.result import CheckResult
 from decisis.analysis.symbols.source import MAX_WORDS, ParsedFile, any_word, line_of
-from decisis.models import Concern
+from decisis.models import Concern, Severity, most_severe
+from decisis.text.paths import ancestors
 
 MAX_OTHER_FILES = 40
+MAX_NAMES_IN_FILE = 50
+# What is imported from one of these is often a global too.
+_GLOBALS_PACKAGE = re.compile(
+    r"^(node:(perf_hooks|stream/web|worker_threads|test)$|bun:test|#imports|(vitest|mocha|chai|undici|k6)(/|$))|poly-?fill|ponyfill|shim|globals?\b|fetch\b|core-js"
+)
+_AUTO_IMPORTS = re.compile(r'"(nuxt\w*|nitro(pack)?|wxt|[^"]*auto-?imports?[^"]*|unimport)"\s*:')
 _MODULE = re.compile(r"(?m)^\s*(import|export)\b|\brequire\(|\bmodule\.exports\b")
 _OPAQUE = re.compile(r"\bwith\s*\(|\beval\(|eslint-disable[^\n]*no-undef|@ts-nocheck|@flow\b")
 _SETTINGS = re.compile(r"eslint|jshint|biome|oxlint|\.conf(ig)?\.|\.d\.[cm]?ts$|(^|/)package\.json$|\.html$")
@@ -54,28 +64,46 @@ class UndefinedName:
     lost_at: int | None  # The base line that bound it.
     meant: str | None  # A name in the file that is spelt almost alike.
     is_in_module: bool  # Scripts share their top-level names.
+    severity: Severity | None = None  # None if it may well be a global.
 
 
-def check_names(code: ParsedChange) -> CheckResult:
-    unbound = [found for path in filter(code.is_checked, code.after) for found in _newly_unbound(code, path)]
-    if not 0 < len(unbound) <= MAX_WORDS:
-        return CheckResult()
+def find_undefined_names(code: ParsedChange) -> list[UndefinedName]:
+    in_files = (found for path in filter(code.is_checked, code.after) for found in _newly_unbound(code, path))
+    unbound = list(islice(in_files, MAX_WORDS))
+    if not unbound:
+        return []
     pattern = re.compile(any_word({found.name for found in unbound}))
     holders: dict[str, set[str]] = {found.name: set() for found in unbound}
     for match in code.head.repo.grep(code.head.commit, pattern.pattern):
         for name in pattern.findall(match.text):
             holders[name].add(match.path)
-    sure: dict[str, list[UndefinedName]] = {}
-    hints = []
+    undefined = []
     for found in unbound:
         others = holders[found.name] - {each.path for each in unbound if each.name == found.name}
-        if any(_is_global_in(code, path, found.name) for path in sorted(others, key=_settings_first)[:MAX_OTHER_FILES]):
-            continue
-        if (found.lost_at and (found.is_in_module or not others)) or (found.meant and not others):
-            sure.setdefault(found.path, []).append(found)
+        nearest = sorted(others, key=_settings_first)[:MAX_OTHER_FILES]
+        if not any(_is_global_in(code, path, found.name) for path in nearest):
+            undefined.append(replace(found, severity=_severity(code, found, is_named_elsewhere=bool(others))))
+    return undefined
+
+
+def report_undefined_names(code: ParsedChange, undefined: list[UndefinedName]) -> CheckResult:
+    by_file: dict[str, list[UndefinedName]] = {}
+    hints = []
+    for found in undefined:
+        if found.severity:
+            by_file.setdefault(found.path, []).append(found)
         elif found.is_in_module:
             hints.append(f"{found.path}:{found.line}: nothing in this file binds `{found.name}`; is it a global?")
-    return CheckResult(tuple(_concern(code, group) for group in sure.values()), hints=tuple(hints[:MAX_HINTS]))
+    return CheckResult(tuple(_concern(code, group) for group in by_file.values()), hints=tuple(hints[:MAX_HINTS]))
+
+
+def _severity(code: ParsedChange, found: UndefinedName, is_named_elsewhere: bool) -> Severity | None:
+    folders = ancestors(found.path)
+    if any(_AUTO_IMPORTS.search(code.head.text(join(folder, "package.json")) or "") for folder in folders):
+        return None
+    if found.lost_at and (found.is_in_module or not is_named_elsewhere):
+        return "blocker"
+    return "important" if found.meant and not is_named_elsewhere else None
 
 
 def _newly_unbound(code: ParsedChange, path: str) -> Iterator[UndefinedName]:
@@ -83,20 +111,30 @@ def _newly_unbound(code: ParsedChange, path: str) -> Iterator[UndefinedName]:
     if source is None or not source.is_well_formed or _OPAQUE.search(source.text):
         return
     scope = scope_of(source)
-    free = {name: node for name, node in scope.free.items() if not _is_known_global(name) and not _allows(source, name)}
+    free = {name: node for name, node in scope.free.items() if not _is_known_global(name)}
     old = code.base.parse(file.base_path) if free else None
-    if old is None and file.status != "added":
+    if file.status != "added" and (old is None or not old.is_well_formed):
         return
     before = scope_of(old) if old else None
-    for name, node in free.items():
-        if before and name in before.free:
+    new = (name for name in free if not before or not _may_have_been_global(before, name))
+    for name in islice(new, MAX_NAMES_IN_FILE):
+        if _allows(source, name):
             continue
         word = re.compile(any_word([name]))
         removed = (line.base for line in file.lines if line.head is None and word.search(line.text))
         lost_at = next(removed, None) if before and name in before.bindings else None
         alike = [other for other in scope.bindings if other[0] == name[0] and not _is_affix(other, name)]
-        meant = next(iter(get_close_matches(name, alike, 1, 0.8)), None)
-        yield UndefinedName(name, path, line_of(node), lost_at, meant, bool(_MODULE.search(source.text)))
+        meant = None if lost_at else next(iter(get_close_matches(name, alike, 1, 0.8)), None)
+        yield UndefinedName(name, path, line_of(free[name]), lost_at, meant, bool(_MODULE.search(source.text)))
+
+
+def _may_have_been_global(before: FileScope, name: str) -> bool:
+    """Whether the base already read the name as a global, or imported it from a package that stands in for one."""
+    if name in before.free or before.is_read_outside_its_scope(name):
+        return True
+    around = (node for binder in before.binders.get(name, ()) for node in binder.ancestors())
+    specifiers = (specifier_of(node) for node in around if node.kind() == "import_statement")
+    return any(not specifier.startswith(".") and _GLOBALS_PACKAGE.search(specifier) for specifier in specifiers)
 
 
 def _is_affix(one: str, other: str) -> bool:
@@ -142,8 +180,9 @@ def _concern(code: ParsedChange, group: list[UndefinedName]) -> Concern:
     evidence = (code.quote("head", found.path, found.line) for found in group[:10])
     body = " ".join([*sentences, "Reading an unbound name throws a `ReferenceError`."])
     identity = identify_places("javascript/undefined", sorted({(found.path, found.name) for found in group}))
+    severity = most_severe(found.severity for found in group if found.severity)
     return (place or code.at_head(first.path, first.line)).concern(
-        identity, "blocker", title, body, evidence, "correctness"
+        identity, severity, title, body, evidence, "correctness"
     )
 
 

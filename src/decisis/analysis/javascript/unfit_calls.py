@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from decisis.analysis.concerns import API_CONCERNS, at_most, identify_places, listing
+from decisis.analysis.concerns import API_CONCERNS, MAX_EVIDENCE, at_most, identify_places, listing
 from decisis.analysis.javascript.broken_imports import MAX_IMPORTERS
 from decisis.analysis.javascript.file import scope_of, specifier_of
 from decisis.analysis.javascript.modules import Modules
@@ -12,7 +12,8 @@ from decisis.analysis.javascript.origins import Function, exported_function, fun
 from decisis.analysis.parsed_change import ParsedChange
 from decisis.analysis.result import CheckResult
 from decisis.analysis.symbols.source import ParsedFile, any_word, descendants, field_text, line_of
-from decisis.models import Concern
+from decisis.models import Concern, Severity
+from decisis.text.paths import is_test
 from decisis.text.words import counted
 
 _UNCHECKED = re.compile(r"@ts-(expect-error|ignore)")
@@ -94,8 +95,12 @@ def _concern(code: ParsedChange, group: list[UnfitCall]) -> Concern:
         "Update the call, or let the signature accept it."
     )
     shown = next((each for each in group if code.is_added(each.path, each.line)), first)
-    evidence = (code.quote("head", each.path, each.line) for each in group[:10])
+    evidence = [code.quote("head", each.path, each.line) for each in group[:10]]
     identity = identify_places("javascript/calls", sorted({(each.path, each.function.name) for each in group}))
-    return code.at_head(shown.path, shown.line).concern(
-        identity, "blocker", f"Call to {names} does not fit its signature", body, evidence
-    )
+    # Many projects do not check the types of their tests.
+    severity: Severity = "important" if all(is_test(each.path) for each in group) else "blocker"
+    place, title = code.at_head(shown.path, shown.line), f"Call to {names} does not fit its signature"
+    if not code.is_ignored(function.path) and function.path not in {item.path for item in evidence}:
+        # The concern then stays open while the function's file cannot be parsed.
+        evidence[MAX_EVIDENCE - 1 :] = [code.quote("head", function.path, function.line)]
+    return place.concern(identity, severity, title, body, evidence)
