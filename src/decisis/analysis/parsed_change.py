@@ -39,6 +39,8 @@ class ParsedChange:
         """Returns the changed paths that can be checked, and the reason for each that cannot."""
         unreadable = {}
         for path in filter(self.is_checked, self.after):
+            if self.after[path].content == "symlink":
+                continue
             source = self.head.parse(path)
             if source is None or not source.is_well_formed:
                 unreadable[path] = _NOT_PARSED if source else "it is minified, too large or not text"

@@ -20,6 +20,7 @@ from decisis.text.paths import ancestors
 
 MAX_IMPORTERS = 400
 _DECLARED = re.compile(r"\b(?:interface|type|const|function|class|enum|namespace) ([\w$]+)")
+_MOCKED = re.compile(r"""[mM]ock(?:Module)?\(\s*(?:import\()?['"]([^'"\n]+)""")
 _FOLDER_ONLY = r"""['"]\.\.?(/\.\.)*/?['"]"""
 
 
@@ -126,14 +127,13 @@ def _may_come_from_elsewhere(code: ParsedChange, importer: str, specifier: str, 
 
 def _faults(modules: Modules, path: str) -> Iterator[tuple[JsImport, str | None, int]]:
     source = modules.sources.parse(path)
+    mocked = set(_MOCKED.findall(source.text)) if source else set()
     for wanted in imports_of(source, lambda specifier: modules.target(path, specifier) is not None) if source else ():
         files = modules.imported(path, wanted.specifier)
         if not files:
             yield wanted, None, wanted.line
         elif (names := wanted.names | wanted.members) and not re.search(r"[?!]|\.worker\b", wanted.specifier):
-            if source and re.search(
-                rf"[mM]ock(Module)?\(\s*(import\()?.{re.escape(wanted.specifier)}.[,)]", source.text
-            ):
+            if wanted.specifier in mocked:
                 continue  # A test's mock can export more than the module does.
             exported = modules.exported(files + modules.variants(files))
             yield from ((wanted, name, line) for name, line in names.items() if exported.lacks(name))

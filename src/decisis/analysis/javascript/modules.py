@@ -41,6 +41,7 @@ class Modules:
         self.files = sources.repo.files(sources.commit)
         self._aliases = Aliases(sources)
         self._exports: dict[str, Exports] = {}
+        self.imported = cache(self._imported)
         self._all_exports = cache(self._collect)
 
     @cached_property
@@ -59,7 +60,7 @@ class Modules:
         targets = self._aliases.expand(importer, specifier.partition("?")[0])
         return next(filter(self.resolve, targets), targets[0] if targets else None)
 
-    def imported(self, importer: str, specifier: str) -> list[str]:
+    def _imported(self, importer: str, specifier: str) -> list[str]:
         target = self.target(importer, specifier)
         return [] if target is None else self.resolve(target)
 
