@@ -35,7 +35,7 @@ def test_module_that_became_a_package_is_reported_at_its_init_with_moved_names_f
 @pytest.mark.parametrize(
     ("before", "after"),
     [
-        ("__all__ = ['kept']\n" + TOTAL, "__all__ = ['kept']\n"),
+        ("__all__ = ['kept', 'total']\n" + TOTAL, "__all__ = ['kept']\n"),
         ("first, (total, *rest) = 1, (2, 3)\n", "first, rest = 1, 2\n"),
         ("if FAST:\n    total = 1\nelse:\n    total = 2\n", ""),
         ("total = 1\n", "total = 1\ndel total\n"),

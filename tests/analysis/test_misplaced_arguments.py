@@ -17,7 +17,7 @@ def test_dropped_argument_that_shifts_the_rest_is_reported(check):
 def test_reordered_signature_is_reported_at_the_unchanged_call(check):
     [concern] = check(SHOP | calling("items, tax, fee"), {CART: "def total(items, fee=0, tax=0): ...\n"}).concerns
 
-    assert (concern.path, concern.severity) == (ORDER, "blocker")
+    assert (concern.path, concern.severity) == (ORDER, "important")
 
 
 def test_argument_that_misses_the_parameter_added_for_it_is_reported(check):

@@ -29,10 +29,12 @@ def test_names_beyond_star_imports_or_imported_only_for_typing_are_undefined(che
 def test_only_what_the_change_introduced_and_surely_runs_is_reported(check):
     added = "import sys\nprint(injected, _('Hi'))\nsize: 'Size'\nif sys.version_info < (3,):\n    unicode\n"
 
-    result = check({CART: "print(injected)\nprint(moved)\n"}, {CART: added, "other.py": "print(moved)\n"})
+    before = {"shop/__init__.py": "", f"shop/{CART}": "print(injected)\nprint(moved)\n"}
+
+    result = check(before, {f"shop/{CART}": added, "other.py": "print(moved)\n"})
 
     assert not result.concerns
-    assert f"{CART}:3: `Size` may be undefined here." in result.hints
+    assert f"shop/{CART}:3: `Size` may be undefined here." in result.hints
 
 
 def test_name_that_an_earlier_round_of_a_loop_assigns_is_not_reported(check):

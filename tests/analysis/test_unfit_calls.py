@@ -101,12 +101,9 @@ class Own(Cart):
     assert not check(APPLICATION | {CART: OLD, ORDER: caller}, {CART: NEW}).concerns
 
 
-def test_unknown_decorator_overload_or_fitting_override_gives_only_a_hint(check):
+def test_overload_or_fitting_override_gives_only_a_hint(check):
     cart = """\
 from typing import overload
-from tasks import task
-@task
-def send(self, to): ...
 @overload
 def size(item): ...
 def size(item): ...
@@ -115,13 +112,12 @@ class Base:
     def run(self): self.hook(1)
 class Leaf(Base):
     def hook(self, level=0): ...
-send(1)
 size()
 """
     result = check(APPLICATION, {CART: cart})
 
     assert not result.concerns
-    assert [hint.partition(" ")[0] for hint in result.hints] == [f"{CART}:{line}:" for line in (10, 13, 14)]
+    assert [hint.partition(" ")[0] for hint in result.hints] == [f"{CART}:{line}:" for line in (7, 10)]
 
 
 def test_calling_an_enumeration_does_not_run_its_constructor(check):

@@ -8,13 +8,12 @@ from decisis.analysis.concerns import Location, identify, listing, listing_is
 from decisis.analysis.python.code.change import PythonChange
 from decisis.analysis.python.code.layout import stem_of
 from decisis.analysis.python.code.module import Module
-from decisis.analysis.python.code.public import is_public_module, is_sample
 from decisis.analysis.python.code.snapshot import Site, any_of
 from decisis.analysis.python.code.syntax import Import
 from decisis.analysis.python.locations import at_head, at_lost_module, at_lost_name, quote
+from decisis.analysis.python.new_imports import surely_fails
 from decisis.git.change import FileChange
 from decisis.models import Concern
-from decisis.text.paths import ancestors
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +69,7 @@ def _broken_in(code: PythonChange, path: str) -> Iterator[BrokenImport]:
             return
         if old := _base_stem(code, wanted, base_path):
             yield _explain(code, wanted, path, old)
-        elif is_added and _points_inside(code, wanted, path):
+        elif is_added and surely_fails(code, wanted, path):
             yield _explain(code, wanted, path, None)
 
 
@@ -110,38 +109,6 @@ def _base_stem(code: PythonChange, wanted: Import, importer: str) -> str | None:
         if has_source and code.base.provides(stem, wanted.name or "*"):
             return stem
     return None
-
-
-def _points_inside(code: PythonChange, wanted: Import, importer: str) -> bool:
-    """Whether a new import certainly refers to this repository, and to something that no build could supply."""
-    layout = code.head.layout
-    if is_sample(layout, importer):
-        return False
-    for stem in layout.locate(wanted.module, importer):
-        owner = next(filter(None, map(layout.source, (stem, *ancestors(stem)[:-1]))), None)
-        is_missing = code.head.exists(stem) is False
-        last = basename(code.head.first_missing(stem)) if is_missing else wanted.name or ""
-        may_be_module = is_missing or layout.is_package(stem)
-        if owner is None or (may_be_module and last.startswith("_") and layout.has_native_code):
-            return False
-        if wanted.is_relative:
-            return True
-        top = stem.rsplit("/", wanted.module.count("."))[0]
-        outer = [path for f in (stem, *ancestors(stem)) if len(f) >= len(top) and (path := layout.source(f))]
-        if outer and (importer.startswith(f"{top}/") or _is_installed(code, outer[-1], importer)):
-            return True
-    return False
-
-
-def _is_installed(code: PythonChange, package: str, importer: str) -> bool:
-    """Whether the importer gets this package, and not a third party's package of the same name."""
-    layout = code.head.layout
-    stem = stem_of(package)
-    is_beside = layout.is_package(stem) and layout.root(stem) in (
-        layout.home(importer) or "",
-        dirname(importer),
-    )
-    return is_public_module(layout, package) or (is_beside and not layout.is_requirement(basename(stem), importer))
 
 
 def _explain(code: PythonChange, wanted: Import, importer: str, old: str | None) -> BrokenImport:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from decisis.analysis.concerns import at_most, identify, identify_places, listing
 from decisis.analysis.python.code.change import PythonChange
-from decisis.analysis.python.code.resolver import Callee, Object, Resolver
+from decisis.analysis.python.code.resolver import Callee, Object, Resolver, unknown_decorators
 from decisis.analysis.python.code.scopes import Scope, Use, uses
 from decisis.analysis.python.code.syntax import last_name
 from decisis.analysis.python.code.usage import AffectedUses
 from decisis.analysis.python.locations import at_change_within, quote
 from decisis.analysis.result import CheckResult
 from decisis.models import Concern
+from decisis.text.paths import is_test
 
 _FILES_PER_CALLEE = 3  # The last of these concerns names the remaining files.
 
@@ -78,7 +79,7 @@ def report_unfit_calls(code: PythonChange, usage: AffectedUses) -> CheckResult:
             hints.append(f"{call.path}:{call.node.lineno}: this call may not fit `{call.callee}`: it {unfit.fault}.")
     concerns = []
     for files in by_callee.values():
-        groups = [files[path] for path in sorted(files, key=lambda path: ("test" in path, path))]
+        groups = [files[path] for path in sorted(files, key=lambda path: (is_test(path), path))]
         concerns += [_unfit_concern(code, group) for group in at_most(_FILES_PER_CALLEE, groups)]
     return CheckResult(tuple(concerns), hints=tuple(hints))
 
@@ -86,7 +87,13 @@ def report_unfit_calls(code: PythonChange, usage: AffectedUses) -> CheckResult:
 def _introduced(code: PythonChange, usage: AffectedUses) -> Iterator[_Unfit]:
     for call in suspect_calls(code, usage):
         fault = call.callee.signature.misfit(call.node)
-        if fault and not any(old.callee.signature.misfit(old.node) for old in earlier_calls(code, usage, call)):
+        if not fault:
+            continue
+        earlier = earlier_calls(code, usage, call)
+        if any(old.callee.signature.misfit(old.node) for old in earlier):
+            continue
+        # A decorator may give the function any signature, unless the base shows calls that fitted the written one.
+        if earlier or not unknown_decorators(call.callee.scope):
             yield _Unfit(call, fault)
 
 
@@ -128,6 +135,8 @@ def report_misplaced_arguments(code: PythonChange, usage: AffectedUses) -> Check
         earlier = earlier_calls(code, usage, call)
         if any(misplaced.keys() <= _misplaced(old).keys() for old in earlier):
             continue
+        if not earlier and unknown_decorators(call.callee.scope):
+            continue
         was_right = any(_places_any(old, misplaced) for old in earlier)
         is_shifted = len(misplaced) > 1 and set(misplaced.values()) != misplaced.keys()
         misses_new_parameter = any(not old.callee.signature.get(name) for old in earlier for name in misplaced)
@@ -167,6 +176,7 @@ def _misplaced_concern(code: PythonChange, call: ResolvedCall, text: str) -> Con
     title = f"Arguments of `{callee.name}` land in the wrong parameters"
     evidence = [quote(code, "head", call.path, call.node.lineno)]
     identity = identify("python/uses/arguments", [f"{callee.name} {text}"], call.path)
+    # The arguments' names are strong evidence, but no proof, so this is not a blocker.
     return at_change_within(code, call.path, call.lines).concern(
-        identity, "blocker", title, body, evidence, "correctness"
+        identity, "important", title, body, evidence, "correctness"
     )

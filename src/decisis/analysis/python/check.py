@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from posixpath import dirname
 
+from decisis.analysis.concerns import MAX_EVIDENCE
 from decisis.analysis.python.broken_imports import (
     find_broken_imports,
     report_broken_entry_points,
@@ -21,6 +22,7 @@ from decisis.analysis.python.unbound_locals import report_unbound_locals
 from decisis.analysis.result import CheckResult
 from decisis.git.change import Change
 from decisis.git.repository import Repository
+from decisis.models import Concern
 from decisis.text.paths import ancestors
 
 _MAX_HINTS = 20
@@ -54,7 +56,24 @@ def check_python(change: Change, repo: Repository, is_ignored: Callable[[str], b
         + report_lost_parameters(code, usage)
     )
     notices = (*result.notices, *_packaging_notices(code))
-    return replace(result, hints=_distinct(result.hints)[:_MAX_HINTS], notices=notices)
+    return replace(
+        result, concerns=_one_per_removal(result.concerns), hints=_distinct(result.hints)[:_MAX_HINTS], notices=notices
+    )
+
+
+def _one_per_removal(concerns: tuple[Concern, ...]) -> tuple[Concern, ...]:
+    """Joins what several checks say about one removed line, such as the `def` of a renamed function."""
+    groups: dict[object, list[Concern]] = {}
+    for index, concern in enumerate(concerns):
+        groups.setdefault((concern.path, concern.base_lines) if concern.base_lines else index, []).append(concern)
+    return tuple(map(_joined, groups.values()))
+
+
+def _joined(group: list[Concern]) -> Concern:
+    group.sort(key=lambda concern: concern.severity != "blocker")
+    body = "\n\n".join(concern.body for concern in group)
+    evidence = tuple(dict.fromkeys(quote for concern in group for quote in concern.evidence))
+    return group[0].model_copy(update={"body": body, "evidence": evidence[:MAX_EVIDENCE]})
 
 
 def _packaging_notices(code: PythonChange) -> Iterator[str]:

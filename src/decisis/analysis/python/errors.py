@@ -3,11 +3,12 @@
 import ast
 import re
 from collections.abc import Iterable
-from posixpath import basename
+from posixpath import basename, dirname, join
 from typing import Literal
 
 from decisis.analysis.concerns import Location, identify, listing_is
 from decisis.analysis.python.code.change import PythonChange
+from decisis.analysis.python.code.injected import WELL_KNOWN, declared_builtins, is_notebook
 from decisis.analysis.python.code.layout import stem_of
 from decisis.analysis.python.code.module import Binding
 from decisis.analysis.python.code.public import is_public_module, is_sample
@@ -40,8 +41,7 @@ _FAILURES = {
 }
 _RULES = (*_NAME_RULES, *_FAILURES)
 _RUN_TIME_CHECK = "python/run-time/"
-# gettext, IPython, Jupyter's and Sphinx's configuration files and profilers put these in scope.
-_INJECTED = {"_", "ngettext", "get_ipython", "display", "get_config", "c", "tags", "profile", "reveal_type"}
+_MAX_NEIGHBOURS = 30
 
 
 def report_syntax_errors(code: PythonChange, unparsed: Iterable[str]) -> CheckResult:
@@ -79,6 +79,8 @@ def _syntax_concern(code: PythonChange, found: Diagnostic) -> Concern:
 def report_run_time_errors(code: PythonChange, paths: Iterable[str]) -> CheckResult:
     try:
         introduced = _introduced(code, [path for path in paths if not is_sample(code.head.layout, path)])
+        injected = _injected(code, introduced)
+        introduced = [found for found in introduced if found not in injected]
     except RuffError as error:
         notice = f"Python files were not checked for undefined names: {error}."
         return CheckResult(notices=(notice,), unfinished=frozenset({_RUN_TIME_CHECK}))
@@ -119,6 +121,34 @@ def _introduced(code: PythonChange, paths: list[str]) -> list[Diagnostic]:
     ]
 
 
+def _injected(code: PythonChange, introduced: list[Diagnostic]) -> set[Diagnostic]:
+    """The undefined names that whatever runs the file may supply, as with notebooks and build files."""
+    by_file: dict[str, list[Diagnostic]] = {}
+    for found in introduced:
+        if found.rule in (_UNDEFINED, _STARRED):
+            by_file.setdefault(found.path, []).append(found)
+    injected: set[Diagnostic] = set()
+    for path, group in by_file.items():
+        base_path, names = code.after[path].base_path, set(map(_name, group))
+        before = code.base.module(base_path)
+        unbound = names - (before.bindings.keys() if before else set())
+        beside = _undefined_beside(code, base_path, unbound)
+        supplied = declared_builtins(code.base, path) | (unbound & set(map(_name, beside)))
+        is_script = not code.head.layout.is_package(dirname(path))
+        if is_notebook(code.head.text(path)) or (is_script and any(found.path == base_path for found in beside)):
+            supplied |= unbound
+        injected.update(found for found in group if _name(found) in supplied)
+    return injected
+
+
+def _undefined_beside(code: PythonChange, path: str, names: set[str]) -> list[Diagnostic]:
+    """What was undefined at the base in a file, and in those in its folder that hold one of these names."""
+    folder = dirname(path)
+    paths = (join(folder, entry) for entry in sorted(code.base.layout.entries(folder)) if entry.endswith(".py"))
+    holders = [other for other in paths if any(name in code.base.text(other) for name in names)]
+    return run_ruff({other: code.base.text(other) for other in (path, *holders[:_MAX_NEIGHBOURS])}, [_UNDEFINED])
+
+
 def _is_missing_from_star_imports(code: PythonChange, side: Literal["head", "base"], found: Diagnostic) -> bool:
     """Whether no star import provides the name either. ruff cannot tell, because it reads one file at a time."""
     snapshot = code.head if side == "head" else code.base
@@ -152,7 +182,7 @@ def _failing_line(code: PythonChange, found: Diagnostic) -> int | Literal["unsur
         if not (use.scope.holder(name).parent if is_typing_only else _may_carry_over(use, name))
     ]
     is_supplied = (
-        not reads or name in _INJECTED or module.may_bind(name) or _is_set_from_outside(code, found.path, name)
+        not reads or name in WELL_KNOWN or module.may_bind(name) or _is_set_from_outside(code, found.path, name)
     )
     return "unsure" if is_supplied else reads[0]
 
@@ -160,7 +190,10 @@ def _failing_line(code: PythonChange, found: Diagnostic) -> int | Literal["unsur
 def _is_set_from_outside(code: PythonChange, path: str, name: str) -> bool:
     """Whether another file assigns it on this module, as is done to break an import cycle, or on `builtins`."""
     assignment = re.compile(rf"\b({re.escape(basename(stem_of(path)))}|builtins)\.{name}\s*=(?!=)")
-    return any(assignment.search(match.text) for match in code.mentions([name])[name])
+    if any(assignment.search(match.text) for match in code.mentions([name])[name]):
+        return True
+    by_string = rf"builtins\w*(, *|\[|\.__dict__\[)[\"']{re.escape(name)}[\"']"
+    return bool(code.head.repo.grep(code.head.commit, by_string, ending=".py"))
 
 
 def _may_carry_over(use: Use, name: str) -> bool:

@@ -10,6 +10,7 @@ from decisis.analysis.python.code.change import PythonChange
 from decisis.analysis.python.code.layout import stem_of
 from decisis.analysis.python.code.public import is_forwarder, is_public_module, public_names
 from decisis.analysis.python.code.snapshot import Site, any_of
+from decisis.analysis.python.code.syntax import words
 from decisis.analysis.python.locations import at_lost_module, at_lost_name, quote
 from decisis.analysis.python.stale_names import StaleName
 from decisis.models import Concern
@@ -23,6 +24,7 @@ class _LostName:
     dotted: str
     trail: list[Site]
     home: str | None  # The module that has it now.
+    is_promised: bool
     aliases: list[str] = field(default_factory=list)  # Re-exports that were removed along with it.
 
 
@@ -41,12 +43,14 @@ def report_lost_api(code: PythonChange, broken: list[BrokenImport], stale: list[
     losses = [loss for path in code.affected() if (loss := _loss(code, path))]
     losses = list(_unreported(losses, broken, stale))
     _fold_reexports(losses)
+    for loss in losses:
+        loss.names[:] = [lost for lost in loss.names if lost.is_promised]
     losses.sort(key=lambda loss: loss.module.count("."))
     shrunk = ([loss] for loss in losses if loss.names and loss.removed is None and _location(code, loss))
     concerns = [_names_concern(code, group) for group in at_most(API_CONCERNS, shrunk)]
     removals: dict[str, list[_Loss]] = {}
     for loss in losses:
-        if loss.removed is not None:
+        if loss.removed is not None and (loss.names or _is_promised_forwarder(code, loss.path)):
             removals.setdefault(dirname(loss.removed), []).append(loss)
     concerns += [_modules_concern(code, group) for group in at_most(API_CONCERNS, removals.values())]
     return [concern for concern in concerns if concern]
@@ -56,11 +60,14 @@ def _loss(code: PythonChange, path: str) -> _Loss | None:
     layout = code.base.layout
     if code.is_ignored(path) or layout.source(stem_of(path)) != path or not is_public_module(layout, path):
         return None
+    home = layout.home(stem_of(path))
+    if home and not code.head.layout.entries(home):
+        return None  # The whole project has left the repository, which changes nothing for those who installed it.
     module = layout.name(stem_of(path))
     stems = code.head_stems(path)
     offered = public_names(code.base, path, code.head.module(code.head_path(path)))
     names = [
-        _LostName(f"{module}.{name}", trail, _home(code, trail))
+        _LostName(f"{module}.{name}", trail, _home(code, trail), _is_promised(code, trail))
         for name, trail in offered.items()
         if any_of(code.head.provides(stem, name) for stem in stems) is False
     ]
@@ -71,6 +78,22 @@ def _loss(code: PythonChange, path: str) -> _Loss | None:
         return None
     depth = min(stem.count("/") - code.head.first_missing(stem).count("/") for stem in stems)
     return _Loss(path, module, names, stem_of(path).rsplit("/", min(depth, module.count(".")))[0])
+
+
+def _is_promised(code: PythonChange, trail: list[Site]) -> bool:
+    """A main module that is split into a package is meant to keep its names, so one left behind counts too."""
+    site, stem = trail[0], stem_of(trail[0].path)
+    module, successor = code.base.module(site.path), code.head.module(code.head_path(site.path))
+    is_split = site.path == f"{stem}.py" and (code.new_home(trail) or "").startswith(f"{stem}/")
+    if is_split and module and module.listed is None and code.base.layout.name(stem).count(".") <= 1:
+        return True
+    is_shimmed = successor and successor.getattr_hook and site.name in words(successor.getattr_hook)
+    return bool(is_shimmed) or code.promises.covers(trail)
+
+
+def _is_promised_forwarder(code: PythonChange, path: str) -> bool:
+    trails = map(code.base.trail, code.base.names(path).values())
+    return is_forwarder(code.base, path) and any(map(code.promises.covers, trails))
 
 
 def _home(code: PythonChange, trail: list[Site]) -> str | None:
@@ -95,6 +118,7 @@ def _fold_reexports(losses: list[_Loss]) -> None:
             deepest = next(by_site[site] for site in reversed(lost.trail) if site in by_site)
             if len(deepest.trail) < len(lost.trail):
                 deepest.aliases.append(lost.dotted)
+                deepest.is_promised |= lost.is_promised
                 loss.names.remove(lost)
 
 

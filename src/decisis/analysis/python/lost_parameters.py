@@ -88,6 +88,8 @@ def _faults(old: Callee, new: Callee) -> tuple[str, ...]:
     if old.signature == new.signature or isinstance(before, ast.Module) or is_deprecated(before):
         return ()
     excused = deprecated_parameters(before) | {p.name for p in old.signature.parameters if _is_private(p.name)}
+    if any(p.is_required and _is_private(p.name) for p in old.signature.parameters):
+        return ()  # Only the project itself is meant to call it.
     if old.scope.parent and isinstance(owner := old.scope.parent.node, ast.ClassDef) and before.name == "__init__":
         excused |= documented_as_deprecated(owner)
     if new.signature.more_keywords and new.signature.more_positionals:
@@ -117,7 +119,7 @@ def _is_certain(code: PythonChange, old: Callee, new: Callee) -> bool:
 
 
 def _is_public(code: PythonChange, usage: AffectedUses, module: Scope, name: str) -> bool:
-    """Whether a public module exports this name, or a subclass of it."""
+    """Whether users were promised this name, or a subclass of it."""
     base, origin = code.base, (module.path, name)
     users = usage.search.of([origin])[origin]
     packages = (join(folder, "__init__.py") for folder in ancestors(module.path))
@@ -126,7 +128,7 @@ def _is_public(code: PythonChange, usage: AffectedUses, module: Scope, name: str
         if path not in base.layout.files or not is_public_module(base.layout, path):
             continue
         for trail in public_names(base, path).values():
-            if any((site.path, site.name) == origin for site in trail):
+            if any((site.path, site.name) == origin for site in trail) and code.promises.covers(trail):
                 return True
             site = trail[-1]
             scope = code.old.scope(site.path) if site.name in users.names.get(site.path, ()) else None
@@ -134,7 +136,9 @@ def _is_public(code: PythonChange, usage: AffectedUses, module: Scope, name: str
             if (
                 isinstance(value, Object)
                 and isinstance(subclass, Object)
+                and subclass.cls is not value.cls
                 and _inherits_all(code, subclass.cls, value.cls)
+                and code.promises.covers(trail)
             ):
                 return True
     return False

@@ -9,6 +9,7 @@ from posixpath import basename
 
 from decisis.analysis.python.code.layout import Layout, affects_layout, stem_of
 from decisis.analysis.python.code.module import Module
+from decisis.analysis.python.code.promised import Promises
 from decisis.analysis.python.code.resolver import Resolver
 from decisis.analysis.python.code.scopes import Binder, Scope
 from decisis.analysis.python.code.signature import Signature, is_record, record_signature
@@ -36,6 +37,7 @@ class PythonChange:
         layout = Layout(repo, change.base) if any(map(affects_layout, change.files)) else self.head.layout
         self.base = Snapshot(repo, change.base, layout, lambda path: None if path in changed else self.head)
         self.old, self.new = Resolver(self.base), Resolver(self.head)
+        self.promises = Promises(self.base)
         self._mentions: dict[str, list[Match]] = {}
         self.is_ignored = is_ignored
         self._repo = repo

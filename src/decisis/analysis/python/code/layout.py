@@ -14,13 +14,13 @@ from decisis.analysis.python.code.project import PROJECT_FILES, PythonProject, i
 from decisis.git.change import FileChange
 from decisis.git.repository import Repository, read_or_empty
 from decisis.text.globs import ignore_file_matcher, path_matcher
-from decisis.text.paths import ancestors
+from decisis.text.paths import ancestors, is_test
 
 _SOURCE_FOLDERS = {"src", "lib", "python", "source", "packages", "libs"}
 _is_requirement_list = path_matcher(["*requirements*.txt"])
 _BINARY = re.compile(r"\.(pyx|so|pyd)$")
 _NATIVE = re.compile(r"\.(pyx|c|cc|cpp|rs|cu|f90)$")
-_TEMPLATE = re.compile(r"\.(pyi|pyc|pyw|py\.\w+|pyx\.\w+)$")
+_TEMPLATE = re.compile(r"\.(pyi|pyc|pyw|py\.\w+|pyx\.\w+|proto|thrift|ui|qrc|i)$")
 _GENERATED_NAME = re.compile(r"^_*version_*$|_pb2(_grpc)?$")
 
 
@@ -44,6 +44,8 @@ class Layout:
         self._projects: dict[str, PythonProject | None] = {}
         self._roots: dict[str, str] = {}
         self._is_container = cache(self._holds_packages)
+        self._tops = cache(self._find_tops)
+        self._shared_tops = cache(self._find_shared_tops)
 
     def source(self, stem: str) -> str | None:
         return next((path for path in (join(stem, "__init__.py"), f"{stem}.py") if path in self.files), None)
@@ -93,15 +95,7 @@ class Layout:
         parts = [part for part in module.split(".") if part]
         if level := len(module) - len(module.lstrip(".")):
             return [join(folder, *parts) for folder in ancestors(importer)[level - 1 : level]]
-        if parts[0] in sys.stdlib_module_names:
-            return []
-        near = [folder for folder in ancestors(importer) if not self.is_package(folder)]
-        near += [join(folder, "src") for folder in near]
-        tops = [join(folder, parts[0]) for folder in near if self._holds(folder, parts[0])]
-        if regular := next((top for top in tops if self.source(top)), None):
-            return [join(regular, *parts[1:])]
-        tops += [join(root, parts[0]) for root in self._shared_roots if self._offers(root, parts[0])]
-        return [join(top, *parts[1:]) for top in dict.fromkeys(tops)]
+        return [join(top, *parts[1:]) for top in self._tops(parts[0], dirname(importer))]
 
     def is_compiled(self, stem: str) -> bool:
         return any(map(_BINARY.search, self._siblings(stem)))
@@ -162,6 +156,35 @@ class Layout:
             }
         return sorted(roots)
 
+    def _find_tops(self, name: str, folder: str) -> list[str]:
+        """Every place that a top-level name may stand for in a folder's files, as `sys.path` is not known."""
+        if name in sys.stdlib_module_names:
+            return []
+        near = [place for place in (folder, *ancestors(folder)) if self._may_be_on_path(place)]
+        near += [join(place, "src") for place in near]
+        tops = [join(place, name) for place in near if self._holds(place, name)]
+        if not any(map(self.is_package, tops)):
+            tops += self._shared_tops(name)
+        return list(dict.fromkeys(tops))
+
+    def _find_shared_tops(self, name: str) -> list[str]:
+        return [join(root, name) for root in self._shared_roots if self._offers(root, name)]
+
+    def _may_be_on_path(self, folder: str) -> bool:
+        """False for a package, and for a folder without `__init__.py` that is part of a package or a namespace."""
+        if self.is_package(folder):
+            return False
+        if self.project(folder) or self._is_source_root(folder):
+            return True
+        home = self.home(folder) or ""
+        above = [place for place in ancestors(folder) if len(place) > len(home)]
+        is_in_package = any(self.is_package(place) for place in above if not is_test(f"{place}/"))
+        is_in_namespace = self.project(home) is not None and any(map(self._is_source_root, above))
+        return not is_in_package and not is_in_namespace
+
+    def _is_source_root(self, folder: str) -> bool:
+        return basename(folder) == "src" or self.is_declared_root(folder)
+
     def _holds(self, folder: str, name: str) -> bool:
         stem = join(folder, name)
         return stem in self._folders or stem in self.files or f"{stem}.py" in self.files
@@ -184,10 +207,12 @@ class Layout:
         return beside + [name for name in self.entries(stem) if name.startswith("__init__.")]
 
     def _is_git_ignored(self, stem: str) -> bool:
-        for folder in ancestors(stem):
-            inside = stem.removeprefix(folder).strip("/")
+        for folder in (stem, *ancestors(stem)):
+            if ".gitignore" not in self.entries(folder):
+                continue
             matches = ignore_file_matcher(self._text(join(folder, ".gitignore")))
-            if matches(f"{inside}.py") or matches(f"{inside}/__init__.py"):
+            forms = (f"{stem}.py", f"{stem}/__init__.py")
+            if any(matches(path.removeprefix(folder).lstrip("/")) for path in forms):
                 return True
         return False
 

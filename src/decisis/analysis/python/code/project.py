@@ -91,26 +91,26 @@ def _project(settings: list[Setting], *, uses_django: bool) -> PythonProject | N
 def _settings(name: str, text: str) -> Iterator[Setting]:
     if name == "pyproject.toml":
         for key, value in tomllib.loads(text).items():
-            yield from _toml_settings(key, value)
+            yield from toml_settings(key, value)
     elif name == "setup.cfg":
-        yield from _cfg_settings(text)
+        yield from cfg_settings(text)
     elif name == "setup.py":
         yield from _script_settings("py", parse(text))
 
 
-def _toml_settings(key: str, value: object) -> Iterator[Setting]:
+def toml_settings(key: str, value: object) -> Iterator[Setting]:
     if isinstance(value, dict):
         yield key, ""
         for name, item in value.items():
-            yield from _toml_settings(f"{key}.{name}", item)
+            yield from toml_settings(f"{key}.{name}", item)
     elif isinstance(value, list):
         for item in value:
-            yield from _toml_settings(key, item)
+            yield from toml_settings(key, item)
     else:
         yield key, str(value)
 
 
-def _cfg_settings(text: str) -> Iterator[Setting]:
+def cfg_settings(text: str) -> Iterator[Setting]:
     parser = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes=["#"])
     parser.read_string(text, "setup.cfg")
     for section in parser.sections():

@@ -14,7 +14,7 @@ from decisis.text.paths import ancestors
 _TEST_FILE = re.compile(r"test_.*\.py|.*_tests?\.py")
 _NEVER_PUBLIC = re.compile(
     r"_.*|tests|test_.*|.*_tests?|conftest|docs|examples|scripts|migrations|benchmarks"
-    r"|internal|vendor|vendored|third_party"
+    r"|internals?|experimental|vendor|vendored|third_party"
 )
 # These names are private only outside a package. Inside one they can be API, as `django.test` is.
 _NOT_SHIPPED = re.compile(

@@ -123,7 +123,7 @@ class UserSearch:
                 for path in dict.fromkeys(match.path for match in (*mentions[name], *mentions["*"]))
                 if path != home and (home, name) in self._meanings(path, name)
                 for derived in self._enter(users, path, name)
-                if derived != (path, name)
+                if derived != (path, name) and not basename(path).startswith("test_")
             ]
         return {origin: self._found[origin] for origin in origins}
 
@@ -133,8 +133,7 @@ class UserSearch:
         if name in known:
             return
         known.add(name)
-        if not basename(path).startswith("test"):
-            yield path, name
+        yield path, name
         for derived in self._derived_names(path, name):
             users.derived.add(path)
             yield from self._enter(users, path, derived)
