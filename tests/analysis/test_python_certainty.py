@@ -104,6 +104,13 @@ def test_name_in_the_manual_is_public(check, manual):
     assert concern.title == "`shop.cart.total` can no longer be imported"
 
 
+def test_subpackage_that_the_manual_leaves_out_exports_for_the_project_alone(check):
+    wire = "shop/wire/__init__.py"
+    before = SHOP | {wire: "__all__ = ['total']\n" + TOTAL, "docs/api.md": "::: shop.cart\n"}
+
+    assert is_silent(check(before, {wire: ""}))
+
+
 def test_project_that_leaves_a_monorepo_breaks_no_api(check):
     project = {f"libs/acme/{path}": text for path, text in (PROJECT | {"src/acme/__init__.py": TOTAL}).items()}
 

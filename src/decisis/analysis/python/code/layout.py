@@ -44,6 +44,8 @@ class Layout:
         self._projects: dict[str, PythonProject | None] = {}
         self._roots: dict[str, str] = {}
         self._is_container = cache(self._holds_packages)
+        self.may_be_built = cache(self._may_be_built)
+        self._ignore_matchers = cache(ignore_file_matcher)
         self._tops = cache(self._find_tops)
         self._shared_tops = cache(self._find_shared_tops)
 
@@ -100,7 +102,7 @@ class Layout:
     def is_compiled(self, stem: str) -> bool:
         return any(map(_BINARY.search, self._siblings(stem)))
 
-    def may_be_built(self, stem: str) -> bool:
+    def _may_be_built(self, stem: str) -> bool:
         """Whether a build, a link or a submodule could supply a module that has no source here."""
         if any(self.files.get(path, "file") != "file" for path in (stem, *ancestors(stem))):
             return True
@@ -210,7 +212,7 @@ class Layout:
         for folder in (stem, *ancestors(stem)):
             if ".gitignore" not in self.entries(folder):
                 continue
-            matches = ignore_file_matcher(self._text(join(folder, ".gitignore")))
+            matches = self._ignore_matchers(self._text(join(folder, ".gitignore")))
             forms = (f"{stem}.py", f"{stem}/__init__.py")
             if any(matches(path.removeprefix(folder).lstrip("/")) for path in forms):
                 return True

@@ -33,14 +33,16 @@ class Promises:
         module = self._snapshot.module(site.path)
         if module is None:
             return False
+        packages = self._packages(site.path)
+        is_top = packages[-1:] == [site.path] or "." not in self._snapshot.layout.name(stem_of(site.path))
+        if not is_top and not self._is_beside_its_export(site, packages) and self._is_left_out_of_manual(site.path):
+            return False
         if site.name in (module.listed or ()) or site.binding.reexported or site.binding.kind == "lazy":
             return True
-        packages = self._packages(site.path)
         is_passed_on = site.binding.source is not None and site.name not in module.used
         if basename(site.path) == "__init__.py" and is_passed_on:
             return True
         if module.listed is None:
-            is_top = packages[-1:] == [site.path]
             is_undeclared = not self._has_manual(site.path) and not any(map(self._offers_names, packages))
             if is_top or is_undeclared or self._is_beside_its_export(site, packages) or self._has_manual_entry(site):
                 return True
@@ -68,6 +70,12 @@ class Promises:
         layout = self._snapshot.layout
         folders = (join(home, name) for home in ("", layout.home(stem_of(path)) or "") for name in ("doc", "docs"))
         return any(map(layout.entries, folders))
+
+    def _is_left_out_of_manual(self, path: str) -> bool:
+        """Whether a manual describes the package but never this module, whose exports then serve the project alone."""
+        dotted = self._snapshot.layout.name(stem_of(path))
+        lines = self._manual_lines(dotted.partition(".")[0]) if self._has_manual(path) else []
+        return bool(lines) and not any(dotted in match.text for match in lines)
 
     def _has_manual_entry(self, site: Site) -> bool:
         module = self._snapshot.module(site.path)

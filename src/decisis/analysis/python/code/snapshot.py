@@ -6,6 +6,7 @@ Questions are answered True, False or None, which means that reading the code ca
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from posixpath import basename, join
 
 from decisis.analysis.python.code.layout import Layout
@@ -53,6 +54,7 @@ class Snapshot:
         self._names: dict[str, dict[str, Site]] = {}
         self.failures: dict[str, str] = {}  # Why a file that was asked for could not be parsed.
         self._modules: dict[str, Module | None] = {}
+        self.exists = cache(self._exists)  # In a monorepo, each import of a namespace asks this of every project.
 
     def module(self, path: str | None) -> Module | None:
         if path is None or self.layout.files.get(path) != "file":
@@ -70,7 +72,7 @@ class Snapshot:
             self._texts[path] = read_or_empty(self.repo, self.commit, path)
         return self._texts[path]
 
-    def exists(self, stem: str) -> bool | None:
+    def _exists(self, stem: str) -> bool | None:
         layout = self.layout
         if layout.source(stem) or layout.entries(stem):
             return True
