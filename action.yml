@@ -24,7 +24,7 @@ inputs:
   budget-usd:
     description: The most that one review may cost, in dollars.
   timeout-s:
-    description: The longest that the models may take, in seconds.
+    description: The longest that the checks and models may take, in seconds.
   ignore:
     description: Paths to leave out, one gitignore pattern a line.
   skip-authors:

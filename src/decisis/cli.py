@@ -78,7 +78,9 @@ def review(
     model: Annotated[str | None, typer.Option(metavar="NAME")] = None,
     effort: Annotated[str | None, typer.Option(metavar="low|medium|high|xhigh|max")] = None,
     budget_usd: Annotated[str | None, typer.Option(metavar="DOLLARS", help="The most that the run may cost.")] = None,
-    timeout_s: Annotated[str | None, typer.Option(metavar="SECONDS", help="The longest the models may take.")] = None,
+    timeout_s: Annotated[
+        str | None, typer.Option(metavar="SECONDS", help="The longest the checks and models may take.")
+    ] = None,
 ) -> None:
     """Review uncommitted work and commits since the default branch, what is staged, a range, or a pull request."""
     if pr is not None and (base or head):

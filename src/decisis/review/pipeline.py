@@ -83,7 +83,7 @@ def _awaiting_the_verifier(checks: CheckResult, knowledge: Knowledge) -> CheckRe
 
     def stands(concern: Concern) -> bool:
         is_teams = any(knowledge.skills[name].file for name in concern.skills if name in knowledge.skills)
-        return is_teams or concern.check.startswith("secrets/")
+        return is_teams or concern.check.startswith(SECRETS)
 
     return replace(checks, concerns=tuple(c if stands(c) else c.but(verdict="unverified") for c in checks.concerns))
 
