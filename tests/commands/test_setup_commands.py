@@ -145,7 +145,7 @@ def test_skills_can_be_listed_shown_checked_and_matched(decisis, shop):
     def names(*args):
         return [skill["name"] for skill in decisis("skills", *args, "-C", shop.path, "--format", "json").json]
 
-    assert len(names("list")) == 13
+    assert len(names("list")) == 15
     assert names("match", "--base", "HEAD~1")[0] == "cents"
     assert "cents" not in names("match", "--base", "HEAD", "--head", "HEAD")
     assert decisis("skills", "show", "cents", "-C", shop.path).out.endswith("\nBody\n")

@@ -102,7 +102,7 @@ def large(shop, monkeypatch):
     monkeypatch.setattr(index, "_FEW", 10)
     files = {}
     for number in range(40):
-        files |= skill(f"other-{number}", description=f"Fonts and colours of page {number}.")
+        files |= skill(f"other-{number}", description=f"Fonts and colours of page {number}.", body="Serif. " * 60)
     files |= skill("apt", description="An averageValue divides by an itemCount.")
     files |= skill("korean", description="쿠폰 할인은 중복으로 적용하지 않습니다.")
     files |= skill("elsewhere", paths="web/", description="An averageValue divides by an itemCount.")
