@@ -16,7 +16,7 @@ inputs:
   pr:
     description: On workflow_dispatch, the pull request's number. By default the workflow's own input `pr`.
   task:
-    description: On workflow_dispatch, review or learn. By default the workflow's own input `task`.
+    description: On workflow_dispatch, review, learn or history. By default the workflow's own input `task`.
   model:
     description: The model, or `none` for the static review alone.
   effort:

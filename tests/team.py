@@ -57,10 +57,14 @@ def pupil(request):
         return raises(*naive_lines(request, ["aware-timestamps"]))
     if request.role == "judge":
         return call("submit_findings", findings=[_finding(c) for c in json.loads(data(request, "comments"))])
+    if request.role == "sorter":
+        ids = [comment["id"] for comment in json.loads(data(request, "comments")) if "timezone" in comment["text"]]
+        known = "t1" if data(request, "known topics") else ""
+        return call("submit_topics", topics=[{"rule": "Use aware timestamps.", "known": known, "comments": ids}])
     if request.role == "learner":
         return teaches(lesson())
     if request.role == "referee":
-        same = [c["id"] for c in json.loads(data(request, "concerns")) if c["title"] == "Naive timestamp"]
+        same = [c["id"] for c in json.loads(data(request, "concerns")) if "aive timestamp" in c["title"]]
         return call("submit_matches", same=same)
     return agreeable(request)
 

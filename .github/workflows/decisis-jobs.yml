@@ -164,7 +164,9 @@ jobs:
     steps: *steps
 
   learn:
-    if: github.event_name == 'push' || github.event_name == 'schedule' || github.event.inputs.task == 'learn'
+    if: >-
+      github.event_name == 'push' || github.event_name == 'schedule' ||
+      github.event.inputs.task == 'learn' || github.event.inputs.task == 'history'
     runs-on: ${{ inputs.runs-on }}
     timeout-minutes: 120
     concurrency:

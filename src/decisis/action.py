@@ -27,6 +27,7 @@ from decisis.render.markdown import Links
 from decisis.review.findings import read_findings
 
 _DEPENDABOT = "dependabot[bot]"
+_HISTORY = 500  # The task `history` reads this many pull requests and commits.
 
 
 def run_action(folder: Path) -> int:
@@ -53,13 +54,15 @@ def _handle_event(folder: Path, context: Context) -> tuple[Report | CommentResul
         activity = read_activity(env)
         if activity.task == "nothing":
             return context.report("skipped", f"This `{activity.event}` event asks nothing of decisis."), links
-        is_learning = activity.task == "learn"
+        is_learning = activity.task in ("learn", "history")
         if not env.github_token:
             raise UsageError("There is no GitHub token. Leave `github-token` at its default, or pass one.")
         if activity.queued:
             return check_queue_entry(
                 activity.queued, connect(env, repository_slug(folder, env)), folder, context
             ), links
+        if activity.task == "history":
+            return _learn_from_history(folder, context), links
         if not activity.pull:
             return _learn_from_branch(activity, folder, context), links
 
@@ -121,6 +124,12 @@ def _learn_from_pull(pull: PullRequest, github: GitHub, folder: Path, context: C
     from decisis.learn.command import learn_from_pull
 
     return learn_from_pull(pull, github, folder, context)
+
+
+def _learn_from_history(folder: Path, context: Context) -> Learning:
+    from decisis.learn.command import learn_from_history
+
+    return learn_from_history(_HISTORY, folder, context)
 
 
 def _learn_from_branch(activity: Activity, folder: Path, context: Context) -> Learning:

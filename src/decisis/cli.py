@@ -148,6 +148,7 @@ def learn(
     history: Annotated[int | None, typer.Option(metavar="N", min=1, help="Mine the last N merges and commits.")] = None,
     shard: Annotated[str | None, typer.Option(metavar="I/N", help="Only this part of the history.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Propose and prove, but write nothing.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask whether the estimated cost is all right.")] = False,
     form: Listing = ListFormat.text,
     no_model: NoModel = False,
     model: Annotated[str | None, typer.Option(metavar="NAME")] = None,
@@ -157,7 +158,9 @@ def learn(
     from decisis.learn.command import learn_command
 
     context = command_context(model="none" if no_model else model, learn_budget_usd=learn_budget_usd)
-    raise typer.Exit(learn_command(context, folder, pr=pr, history=history, shard=shard, dry_run=dry_run, form=form))
+    raise typer.Exit(
+        learn_command(context, folder, pr=pr, history=history, shard=shard, dry_run=dry_run, yes=yes, form=form)
+    )
 
 
 @app.command()

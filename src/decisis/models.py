@@ -372,6 +372,7 @@ class Comment:
     commit: str | None = None  # The head that its author saw, if GitHub records it.
     reply_to: int | None = None
     anchor: Anchor | None = None
+    code: str = ""  # The diff up to the line that it is on.
     has_thumbs: bool = False
 
 

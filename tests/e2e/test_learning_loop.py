@@ -1,6 +1,7 @@
 """The whole story, through the Action's entry point: review, miss, merge, lesson, merge, catch."""
 
 import itertools
+from functools import partial
 
 import pytest
 import skills_ref
@@ -32,11 +33,10 @@ def test_what_a_maintainer_caught_once_is_caught_by_decisis_the_next_time(team, 
     for text in (
         "Billing needs aware timestamps.",
         thread["html_url"],
-        "without the edit | caught in 0 of 2 runs | pass",
-        "with the edit | caught in 2 of 2 runs | pass",
-        "The fixed code, with the edit | raised in 0 of 1 run | pass",
-        "Recent merged changes, with the edit | 0 more concerns",
-        f"found billing/old.py:5 at {lookalike[:7]}",
+        "caught in 1 of 1 review | pass",
+        "Stays quiet on the fixed code | raised in 0 of 1 review | pass",
+        f"no false concern on {lookalike[:7]}",
+        "a true breach at billing/old.py:5",
         "Cost of learning and proof: $0.",
         "approve their runs",
     ):
@@ -80,8 +80,9 @@ def flags_something_else(request):
     return raises(*(found | {"title": "Another fault on that line"} for found in naive_lines(request)))
 
 
-def is_noisy(request):
+def is_noisy(request, skills=()):
     noise = {
+        "skills": list(skills),
         "path": "billing/rates.py",
         "quote": "RATE =",
         "line": 1,
@@ -95,11 +96,11 @@ def is_noisy(request):
 @pytest.mark.parametrize(
     ("reviewer", "failed_row"),
     [
-        (never_catches, "with the edit: caught in 0 of 2"),
-        pytest.param(flags_something_else, "with the edit: caught in 0 of 2", marks=pytest.mark.thorough),
-        (knew_it_already, "without the edit: caught in 2 of 2"),
-        pytest.param(flags_the_fix_too, "The fixed code, with the edit: raised in 2 of 2", marks=pytest.mark.thorough),
+        (never_catches, "caught in 0 of 2"),
+        pytest.param(flags_something_else, "caught in 0 of 2", marks=pytest.mark.thorough),
+        pytest.param(flags_the_fix_too, "fixed code: raised in 2 of 2", marks=pytest.mark.thorough),
         pytest.param(is_noisy, "2 more concerns", marks=pytest.mark.thorough),
+        pytest.param(partial(is_noisy, skills=["aware-timestamps"]), "2 false concerns", marks=pytest.mark.thorough),
     ],
 )
 def test_a_proposal_that_fails_its_proof_is_recorded_and_not_opened(team, model, reviewer, failed_row):
@@ -118,21 +119,33 @@ def test_a_proposal_that_fails_its_proof_is_recorded_and_not_opened(team, model,
 
 @pytest.mark.thorough
 def test_one_unlucky_run_does_not_decide(team, model):
-    model.script("correctness", pupil, pupil, raises())
+    model.script("correctness", raises())
 
     team.learn(team.corrected())
 
-    assert "caught in 2 of 3 runs | pass" in team.bot_pulls[0].body
+    assert "caught in 2 of 3 reviews | pass" in team.bot_pulls[0].body
+
+
+def test_true_breaches_and_an_unaided_catch_do_not_count_against_a_lesson_and_it_takes_few_requests(team, model):
+    for name in "abcde":
+        team.land({f"billing/{name}.py": module(NAIVE)})
+    model.default = lambda request: (knew_it_already if request.role == "correctness" else pupil)(request)
+
+    assert statuses(team.learn(team.corrected(), "rebase")) == ["passed"]
+    assert len(model.requests) <= 12
 
 
 @pytest.mark.thorough
-def test_one_lucky_run_does_not_decide(team, model):
-    model.script("correctness", knew_it_already)
+def test_a_comment_that_repeats_a_skill_can_widen_it_without_new_text(team, model):
+    team.learn(team.corrected(), learn="commit")
+    model.script(
+        "learner", teaches(lesson(action="amend", text="", description="", paths=["jobs/"], severity="blocker"))
+    )
 
-    team.learn(team.corrected(), "rebase")
+    assert statuses(team.learn(team.corrected("jobs/nightly.py"))) == ["passed"]
 
-    assert "without the edit | caught in 1 of 3 runs | pass" in team.bot_pulls[0].body
-    assert "look alike | none in recent history" in team.bot_pulls[0].body
+    skill = team.show(team.bot_pulls[0].branch, SKILL)
+    assert "billing/ jobs/" in skill and "decisis-severity: blocker" in skill and skill.count(RULE) == 1
 
 
 @pytest.mark.thorough

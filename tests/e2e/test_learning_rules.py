@@ -8,24 +8,19 @@ from tests.team import AWARE, NAIVE, SKILL, lesson, module, teaches
 pytestmark = pytest.mark.thorough
 
 
-def with_rule(pattern="datetime.now()", **changes):
-    rule = f"language: python\nmessage: Use an aware timestamp\nrule:\n  pattern: {pattern}\n"
+def with_rule(pattern="datetime.now()", message="A naive timestamp", **changes):
+    rule = f"language: python\nmessage: {message}\nrule:\n  pattern: {pattern}\n"
     return teaches(lesson(**{"rule": rule, "invalid": ["datetime.now()"], "valid": ["clock.now()"]} | changes))
 
 
 def test_a_rule_is_proved_without_a_replay_and_then_runs_without_a_key(team, action, model, decisis):
-    older = team.land({"billing/old.py": module(NAIVE), "notes.txt": "x\n" * 700})
+    team.land({"billing/old.py": module(NAIVE), "notes.txt": "x\n" * 700})
     model.script("learner", with_rule())
 
     team.learn(team.corrected())
 
     [bot] = team.bot_pulls
-    for row in (
-        "fires at billing/invoice.py:5 | pass",
-        "on the fixed code | no longer fires | pass",
-        f"fires on 1 more (billing/old.py:5 at {older[:7]}) | pass",
-        "1 hit (billing/old.py:5) | pass",
-    ):
+    for row in ("fires at billing/invoice.py:5, and not on the fix | pass", "1 hit; all 1 checked are true | pass"):
         assert row in bot.body
     assert not any(request.role in LENSES for request in model.requests)
     team.merge(bot)
@@ -47,7 +42,7 @@ def test_a_rule_that_also_fires_on_the_fix_is_narrowed(team, model):
 @pytest.mark.parametrize(
     ("files", "answer", "why"),
     [
-        ({f"billing/m{n}.py": module(NAIVE) for n in range(11)}, with_rule(), "11 hits"),
+        ({f"billing/m{n}.py": module(NAIVE) for n in range(11)}, with_rule(message="False"), "It is wrong at"),
         ({}, with_rule(valid=["datetime.now()"]), "fires on the valid example"),
         ({}, with_rule("utcnow()", invalid=["utcnow()"]), "does not fire in billing/invoice.py"),
     ],
@@ -59,5 +54,15 @@ def test_a_noisy_or_wrong_rule_is_left_as_prose(team, model, files, answer, why)
     team.learn(team.corrected())
 
     [bot] = team.bot_pulls
-    assert why in bot.body and "with the edit | caught in 2 of 2 runs" in bot.body
+    assert why in bot.body and "caught in 1 of 1 review" in bot.body
     assert [file["filename"] for file in bot.files()] == [SKILL, ".decisis/MEMORY.md"]
+
+
+def test_any_number_of_true_hits_in_old_code_leaves_a_rule_in_place(team, model):
+    team.land({f"billing/m{n}.py": module(NAIVE) for n in range(40)} | {"notes.txt": "x\n" * 700})
+    model.script("learner", with_rule(severity="nit"))
+
+    team.learn(team.corrected())
+
+    [bot] = team.bot_pulls
+    assert "40 hits" in bot.body and "severity: info" in team.show(bot.branch, SKILL.replace("SKILL.md", "check.yml"))

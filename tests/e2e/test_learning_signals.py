@@ -276,3 +276,38 @@ def test_a_fix_by_pull_request_is_traced_too(team):
     pull = team.open({"billing/a.py": module(AWARE)}, title="Fix wrong due dates")
 
     assert team.learn(pull).json["signals"] == [{"kind": "escaped", "fix": team.main, "introduced_by": bug}]
+
+
+def test_a_fix_that_the_judge_finds_to_be_none_is_no_escaped_bug(team, action, model):
+    team.land({"billing/a.py": module(NAIVE)}, "Add stamps")
+    before = team.main
+    team.land({"billing/a.py": module(AWARE)}, "Fix wrong due dates")
+    model.script("judge", verdict("nothing"))
+
+    assert kinds(action.on("push", team.pushed(before))) == [] and model.of("learner") == []
+
+
+def test_a_rule_whose_fix_was_put_off_is_a_miss(team, model):
+    pull = team.open({"billing/a.py": module(NAIVE)})
+    pull.reply("alice", team.comment(pull, "maria", "billing/a.py", "We always use UTC."), "In a follow-up?")
+    model.script("judge", verdict("deferred", "It is naive."))
+
+    [signal] = team.learn(pull).json["signals"]
+
+    assert (signal["kind"], signal["mended"]) == ("miss", None) and NAIVE.strip() in model.of("judge")[0].text
+
+
+def test_what_was_merged_in_from_the_base_is_not_taken_for_the_fix(team, model):
+    filler = "".join(f"N{n} = {n}\n" for n in range(30))
+    team.land({"billing/a.py": f"def stamp():\n    pass\n{filler}LAST = 0\n"})
+    pull = team.open({"billing/a.py": f"def stamp():\n{NAIVE}\n{filler}LAST = 0\n"})
+    team.comment(pull, "maria", "billing/a.py", "This needs a timezone.", line=2)
+    team.land({"billing/a.py": f"def stamp():\n    pass\n{filler}UPSTREAM = 0\n", "other.py": "UPSTREAM = 1\n"})
+    team.repo.git("checkout", "-q", "--detach", pull.head_sha)
+    team.repo.git("merge", "-q", "-m", "Merge main", "main")
+    pull.push(team.repo.commit({"billing/a.py": f"def stamp():\n{AWARE}\n{filler}UPSTREAM = 0\n"}))
+
+    team.learn(pull)
+
+    for request in (*model.of("judge"), *model.of("learner")):
+        assert AWARE in request.text and "UPSTREAM" not in request.text

@@ -1,5 +1,7 @@
 """The part of GitHub's GraphQL graph that the fake has."""
 
+from functools import partial
+
 from tests.fakes.graphql_projection import FieldError, connection
 
 
@@ -7,7 +9,10 @@ def graph(hub):
     def repository(owner, name):
         if f"{owner}/{name}".lower() != hub.slug.lower():
             raise FieldError("NOT_FOUND", f"Could not resolve to a Repository named '{owner}/{name}'.")
-        return _repository(hub.slug, hub.private) | {"pullRequest": pull_request}
+        return _repository(hub.slug, hub.private) | {
+            "pullRequest": pull_request,
+            "pullRequests": partial(_merged_pulls, hub),
+        }
 
     def pull_request(number):
         _need(hub, "pull-requests")
@@ -65,6 +70,31 @@ def _pull(hub, pull):
     commits = [_node("PullRequestCommit", commit=_commit(hub, pull, sha)) for sha in pull.commits()]
     threads = connection([_thread(pull, first) for first in pull.threads()])
     return _node("PullRequest", closingIssuesReferences=issues, commits=connection(commits), reviewThreads=threads)
+
+
+def _merged_pulls(hub, states, baseRefName, orderBy, first=None, after=None):
+    _need(hub, "pull-requests")
+    assert (states, orderBy) == ("MERGED", {"field": "UPDATED_AT", "direction": "DESC"}), "The fake has no other."
+    merged = [pull for pull in hub.pulls.values() if pull.merged_at and pull.base == baseRefName]
+    merged.sort(key=lambda pull: pull.merged_at, reverse=True)
+    return connection(list(map(_merged_pull, merged)))(first, None, after)
+
+
+def _merged_pull(pull):
+    return _node(
+        "PullRequest",
+        number=pull.number,
+        createdAt=pull.created_at,
+        headRefName=pull.branch or f"change-{pull.number}",
+        headRefOid=pull.head_sha,
+        baseRefOid=pull.base_sha,
+        author=_actor(pull.author),
+        mergedBy=pull.merged_by and _actor(pull.merged_by),
+    )
+
+
+def _actor(login):
+    return _node("Bot" if login.endswith("[bot]") else "User", login=login.removesuffix("[bot]"))
 
 
 def _thread(pull, first):

@@ -32,6 +32,8 @@ class Pull:
     branch: str = ""
     merged_at: str | None = None
     merge_commit: str | None = None
+    merged_by: str | None = None
+    created_at: str = timestamp(0)
     landed: list = field(default_factory=list)  # The commits that its merge put on the base branch.
     reactions: dict = field(default_factory=dict)  # By comment id.
     resolved: dict = field(default_factory=dict)  # By the id of a thread's first comment, who resolved it.
@@ -102,7 +104,8 @@ class Pull:
         comment["reactions"] = {kind: sum(r["content"] == kind for r in given) for kind in ("+1", "-1")}
         return given[-1]
 
-    def mark_merged(self, landed):
+    def mark_merged(self, landed, by=None):
+        self.merged_by = by or self.merged_by
         self.state, self.merged_at = "closed", timestamp(next(self.hub.serial))
         self.landed, self.merge_commit = landed, landed[0]
 

@@ -68,6 +68,12 @@ def list_review_comments(hub, request, pull):
     return [c for c in pull.review_comments if c.get("pull_request_review_id") not in pending]
 
 
+def list_all_review_comments(hub, request):
+    comments = [comment for pull in hub.pulls.values() for comment in list_review_comments(hub, request, pull)]
+    newest_first = "sort" in request.query and request.query.get("direction") == "desc"
+    return sorted(comments, key=lambda comment: comment["created_at"], reverse=newest_first)
+
+
 def list_comments(hub, request, pull):
     return pull.comments
 
@@ -202,6 +208,7 @@ ROUTES = [
     ("GET", f"{REPO}/pulls", READ, 200, list_pulls),
     ("POST", f"{REPO}/pulls", WRITE, 201, create_pull),
     ("GET", rf"{REPO}/pulls/comments/(?P<id>\d+)/reactions", READ, 200, list_reactions),
+    ("GET", f"{REPO}/pulls/comments", READ, 200, list_all_review_comments),
     ("GET", PULL, READ, 200, get_pull),
     ("GET", f"{PULL}/files", READ, 200, list_files),
     ("GET", f"{PULL}/reviews", READ, 200, list_reviews),

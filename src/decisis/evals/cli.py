@@ -1,5 +1,6 @@
 """Defines the `eval` and `improve` commands. Each imports its implementation when it runs, to keep --help quick."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,7 +41,7 @@ Budget = Annotated[str | None, typer.Option(metavar="DOLLARS", help="The most th
 Timeout = Annotated[str | None, typer.Option(metavar="SECONDS", help="The longest that one review may take.")]
 
 
-@evals.command(epilog="See also `decisis eval mine|judge|join|compare --help`.")
+@evals.command(epilog="See also `decisis eval repeats|mine|judge|join|compare --help`.")
 def run(
     file: Cases,
     folder: Folder = Path(),
@@ -81,6 +82,23 @@ def run(
         judged=not no_judge,
     )
     raise typer.Exit(code)
+
+
+@evals.command()
+def repeats(
+    before: Annotated[datetime, typer.Option(formats=["%Y-%m-%d"], help="Learn from the reviews before this day.")],
+    folder: Folder = Path(),
+    history: Annotated[int, typer.Option(metavar="N", min=1, help="Read the last N merged pull requests.")] = 500,
+    limit: Annotated[int, typer.Option(metavar="N", min=1, help="Test at most N later comments.")] = 10,
+    form: Listing = ListFormat.text,
+    model: Model = None,
+    learn_budget_usd: Annotated[str | None, typer.Option(metavar="DOLLARS", help="The most it may cost.")] = None,
+) -> None:
+    """Learn from your reviews before a date, and count how much of what was asked for later is said first."""
+    from decisis.evals.repeats import repeats_command
+
+    context, start = command_context(model=model, learn_budget_usd=learn_budget_usd), before.replace(tzinfo=UTC)
+    raise typer.Exit(repeats_command(context, folder, before=start, history=history, limit=limit, form=form))
 
 
 @evals.command()

@@ -1,13 +1,13 @@
 """One repository on GitHub: its pull requests, their comments and threads, and its checks.
 
 PyGithub's objects are lazy here, so `get_pull(7)` only builds a URL. Reading an attribute that such an object lacks
-makes it fetch itself. To avoid those hidden requests, items of a list are read through `_json`.
+makes it fetch itself. To avoid those hidden requests, items of a list are read through `json_of`.
 """
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any, cast
+from typing import Any
 
 from github.AuthenticatedUser import AuthenticatedUser
 from github.CheckRun import CheckRun
@@ -29,6 +29,7 @@ from decisis.github.client import (
     RateLimitError,
     UnavailableError,
 )
+from decisis.github.history import ReviewHistory
 from decisis.github.models import (
     DELETED_USER,
     MARKER_START,
@@ -39,6 +40,7 @@ from decisis.github.models import (
     as_comment,
     as_pull,
     is_bot,
+    json_of,
 )
 from decisis.github.signing import CommitSigner
 from decisis.models import Comment, Note
@@ -79,6 +81,7 @@ class GitHub:
     def __init__(self, client: GitHubClient, slug: str) -> None:
         self.slug = slug
         self.commit_signer = CommitSigner(client, slug)
+        self.history = ReviewHistory(client, slug)
         self._client = client
         self._owner, _, self._name = slug.partition("/")
         self._repo = Repository(client, url=f"/repos/{slug}")
@@ -154,7 +157,7 @@ class GitHub:
     def find_pull(self, branch: str) -> PullRequest | None:
         """Returns the newest pull request from a branch of this repository, whether open or closed."""
         pulls = self._repo.get_pulls(state="all", head=f"{self._owner}:{branch}")
-        return next((as_pull(_json(pull)) for pull in pulls), None)
+        return next((as_pull(json_of(pull)) for pull in pulls), None)
 
     def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
         """Opens a pull request, or returns the one that another run has opened from the same branch.
@@ -163,7 +166,7 @@ class GitHub:
         """
         try:
             return self._client.create_once(
-                post=lambda: as_pull(_json(self._repo.create_pull(base, branch, title=title, body=body))),
+                post=lambda: as_pull(json_of(self._repo.create_pull(base, branch, title=title, body=body))),
                 find=lambda: self.find_pull(branch),
             )
         except GitHubError as error:
@@ -201,7 +204,7 @@ class GitHub:
         listed = chain(pull.get_review_comments(), pull.get_reviews(), self._repo.get_issue(number).get_comments())
         return [
             as_comment(post, is_own=self._is_by_reviewer(post))
-            for post in map(_json, listed)
+            for post in map(json_of, listed)
             if post.get("body") and post.get("state") != "PENDING"
         ]
 
@@ -210,7 +213,7 @@ class GitHub:
         return [
             (reaction.user.login, reaction.content == "+1")
             for reaction in self._inline_comment(comment).get_reactions()
-            if reaction.content in ("+1", "-1") and reaction.user and not is_bot(_json(reaction.user))
+            if reaction.content in ("+1", "-1") and reaction.user and not is_bot(json_of(reaction.user))
         ]
 
     def threads(self, number: int) -> dict[int, Thread]:
@@ -321,7 +324,7 @@ class GitHub:
         return PullRequestComment(self._client, url=f"{self._repo.url}/pulls/comments/{comment.id}")
 
     def _post_once(self, post: Callable[[], GithubObject], find: Callable[[], GithubObject | None]) -> None:
-        author = _json(self._client.create_once(post, find)).get("user") or {}
+        author = json_of(self._client.create_once(post, find)).get("user") or {}
         self._login = self._login or author.get("login")
 
     def _query_pull(self, query: str, number: int, **variables: object) -> tuple[dict[str, Any], list[GitHubError]]:
@@ -329,13 +332,13 @@ class GitHub:
         return (data.get("repository") or {}).get("pullRequest") or {}, errors
 
     def _comments(self, listed: Iterable[GithubObject]) -> list[Comment]:
-        return [as_comment(post, is_own=self._is_own(post)) for post in map(_json, listed) if post.get("body")]
+        return [as_comment(post, is_own=self._is_own(post)) for post in map(json_of, listed) if post.get("body")]
 
     def _find_own(self, listed: Iterable[GithubObject], body: str) -> GithubObject | None:
         """Finds this account's post of `body` by its first line, which is the hidden marker."""
         marker = body.partition("\n")[0]
         for item in listed:
-            post = _json(item)
+            post = json_of(item)
             if self._is_own(post) and post["body"].startswith(marker):
                 return item
         return None
@@ -356,11 +359,6 @@ class GitHub:
         return is_known
 
 
-def _json(item: GithubObject) -> dict[str, Any]:
-    """Returns the JSON that an object was made from. The public `raw_data` would first fetch a listed item again."""
-    return cast(dict[str, Any], item._rawData)
-
-
 @contextlib.contextmanager
 def _ignoring_refusal() -> Iterator[None]:
     """Suppresses a refusal by GitHub, but not an outage or a rate limit, which say nothing about the token."""
@@ -373,7 +371,7 @@ def _ignoring_refusal() -> Iterator[None]:
 
 
 def _merged(listed: Iterable[GithubObject]) -> Iterator[PullRequest]:
-    pulls = (as_pull(_json(item)) for item in listed)
+    pulls = (as_pull(json_of(item)) for item in listed)
     return (pull for pull in pulls if pull.merged_at)
 
 

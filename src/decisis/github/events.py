@@ -27,7 +27,7 @@ class QueueEntry:
 class Activity:
     """What an event asks for. The task `either` learns from a merged pull request, and reviews any other."""
 
-    task: Literal["review", "comment", "queue", "learn", "either", "nothing"]
+    task: Literal["review", "comment", "queue", "learn", "history", "either", "nothing"]
     event: str
     pull: str | None = None  # A number or a URL.
     push_range: tuple[str | None, str] | None = None  # The branch's tip before and after.
@@ -97,8 +97,10 @@ def _from_dispatch(inputs: Mapping[str, str]) -> Activity:
     task, pull = inputs.get("task", "").lower(), inputs.get("pr")
     if task == "learn":
         return Activity("learn", "workflow_dispatch", pull)
+    if task == "history":
+        return Activity("history", "workflow_dispatch")
     if task not in ("", "review"):
-        raise UsageError("The input `task` must be review or learn.")
+        raise UsageError("The input `task` must be review, learn or history.")
     if not pull:
         raise UsageError("No pull request was named. Start the workflow with its number in the input `pr`.")
     return Activity("review" if task else "either", "workflow_dispatch", pull)

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
+
+from github.GithubObject import GithubObject
 
 from decisis.models import Anchor, Comment
 
@@ -55,6 +57,11 @@ class Thread:
     review: str  # The text of the review that the thread's first comment was posted with.
 
 
+def json_of(item: GithubObject) -> dict[str, Any]:
+    """Returns the JSON that an object was made from. The public `raw_data` would first fetch a listed item again."""
+    return cast(dict[str, Any], item._rawData)
+
+
 def as_pull(pull: Mapping[str, Any]) -> PullRequest:
     base, head, user = pull["base"], pull["head"], pull.get("user") or {}
     head_repo = head.get("repo") or {}  # It is null once a fork has been deleted.
@@ -97,6 +104,7 @@ def as_comment(post: Mapping[str, Any], *, is_own: bool) -> Comment:
         commit=post.get("original_commit_id") or post.get("commit_id"),
         reply_to=post.get("in_reply_to_id"),
         anchor=_anchor(post) if "path" in post else None,
+        code=post.get("diff_hunk") or "",
         has_thumbs=bool(reactions.get("+1") or reactions.get("-1")),
     )
 

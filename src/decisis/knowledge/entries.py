@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from decisis.models import Frozen, Lens
+from decisis.models import Frozen, Lens, Severity
+from decisis.text.words import counted
 
 Action = Literal["add", "amend", "merge", "retire", "exception", "decision"]
 # `unconfirmed` is a maintainer's instruction that failed its replay.
@@ -55,6 +56,10 @@ class Signal(Frozen):
     liked: bool = False  # Whether a maintainer gave the concern a thumbs-up.
     fix: str = ""  # For an escaped bug, the commit that fixed it.
     introduced_by: str = ""
+    author: str = ""  # Who wrote the comment, and when.
+    at: str = ""
+    pull: int = 0  # In a topic, the pull request that the comment is on.
+    held_out: bool = False  # It is kept from the learner, to test the lesson.
 
     @property
     def accepted(self) -> bool:
@@ -63,7 +68,8 @@ class Signal(Frozen):
     @property
     def teaches(self) -> bool:
         """Whether a lesson could be drawn from this signal, and replayed."""
-        return bool(self.seen) and (self.kind in ("miss", "escaped") or (self.kind == "rejected" and bool(self.reason)))
+        has_content = self.kind in ("miss", "escaped") or (self.kind == "rejected" and bool(self.reason))
+        return has_content and bool(self.seen) and not self.held_out
 
     def public(self) -> dict[str, object]:
         """The signal as `--format json` prints it."""
@@ -82,7 +88,8 @@ class Edit(Frozen):
     paths: tuple[str, ...] = ()
     replaces: str = ""  # In an amendment, the passage that `text` takes the place of.
     absorbs: tuple[str, ...] = ()  # In a merge, the skills that go into this one.
-    source: str = ""
+    severity: Severity | None = None  # How much a breach of the lesson matters.
+    source: str = ""  # The URLs of the comments that it comes from, with spaces between them.
     rule: str = ""  # The text for check.yml.
     examples: str = ""  # The text for examples.yml.
 
@@ -108,10 +115,10 @@ class Proposal(Frozen):
 
 
 class Entry(Frozen):
-    """What was learned from one merged pull request, direct fix, `remember` command or skill retirement."""
+    """What was learned from one merged pull request, direct fix, topic of past reviews, `remember` or retirement."""
 
     version: Literal[1] = 1
-    key: str  # pr-41, commit-<sha>, remember-41-<comment> or retire-<skill>.
+    key: str  # pr-41, commit-<sha>, topic-<comment>, remember-41-<comment> or retire-<skill>.
     title: str
     url: str = ""
     merged_at: str = ""
@@ -128,6 +135,9 @@ class Entry(Frozen):
     # Whether a comment links to that branch. It is stored only if true, as earlier releases skip an entry that has it.
     linked: bool = Field(default=False, exclude_if=lambda linked: not linked)
     branch: str = ""  # Entries with the same branch share a pull request.
+    sorted_comments: tuple[
+        int, ...
+    ] = ()  # Only in the entry `sorted-comments`: the ids of all that `--history` has read.
 
     @property
     def state(self) -> State:
@@ -149,6 +159,20 @@ class Entry(Frozen):
         """The pull request that the entry comes from, if there is one."""
         found = re.match(r"(?:pr|remember)-(\d+)", self.key)
         return int(found[1]) if found else None
+
+    @property
+    def is_topic(self) -> bool:
+        """Whether its signals are the occurrences of one request, in the reviews of many pull requests."""
+        return self.key.startswith("topic-")
+
+    @property
+    def how_often(self) -> str:
+        people = counted(len({signal.author for signal in self.signals}), "maintainer")
+        return f"asked for {'once' if len(self.signals) == 1 else f'{len(self.signals)} times'}, by {people}"
+
+    def lesson_sources(self, signal: Signal) -> list[Signal]:
+        """The signals that a lesson from this one was written for, starting with it."""
+        return [signal, *(other for other in self.signals if self.is_topic and other.teaches and other != signal)]
 
     @property
     def is_instruction(self) -> bool:

@@ -17,6 +17,7 @@ OVERRIDES = ".decisis/prompts"
 _ROLE_OF_PROMPT: dict[str, Role] = {
     "referee": "judge",
     "matcher": "judge",
+    "sorter": "judge",
     "editor": "learner",
     "inspector": "verifier",
     "responder": "verifier",

@@ -1,6 +1,7 @@
 """Starts a learning run, from `decisis learn` or from an event in the Action, and hands it to the pipeline."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from decisis.context import Context
@@ -8,10 +9,21 @@ from decisis.errors import INTERRUPTED, DecisisError, UsageError
 from decisis.github.address import connect, parse_address
 from decisis.github.api import GitHub
 from decisis.github.models import PullRequest
-from decisis.learn.merged_changes import MergedChange, from_history, from_push, is_by_a_person, ledger_key
+from decisis.knowledge.ledger import remote_entries
+from decisis.learn.estimate import estimate
+from decisis.learn.merged_changes import (
+    MergedChange,
+    from_history,
+    from_push,
+    from_recent_merges,
+    is_by_a_person,
+    ledger_key,
+)
+from decisis.learn.past_reviews import PastReviews, read_past_reviews
 from decisis.learn.pipeline import LearnOptions, learn
 from decisis.learn.project import Project, open_project, project_on_github
 from decisis.learn.result import Learning, as_json, as_text, headline
+from decisis.learn.topics import unsorted
 from decisis.options import Shard
 from decisis.render.terminal import styled
 
@@ -19,7 +31,15 @@ _RECENT_MERGES = 20  # A scheduled run looks this far back.
 
 
 def learn_command(
-    context: Context, folder: Path, *, pr: str | None, history: int | None, shard: str | None, dry_run: bool, form: str
+    context: Context,
+    folder: Path,
+    *,
+    pr: str | None,
+    history: int | None,
+    shard: str | None,
+    dry_run: bool,
+    yes: bool,
+    form: str,
 ) -> int:
     """Runs `decisis learn` and returns its exit code."""
     if (pr is None) == (history is None):
@@ -30,7 +50,7 @@ def learn_command(
         if pr:
             result = _learn_from_reference(pr, folder, context, dry_run=dry_run)
         else:
-            result = _learn_from_history(history or 0, shard, folder, context, dry_run=dry_run)
+            result = learn_from_history(history or 0, folder, context, shard=shard, dry_run=dry_run, asks=not yes)
     except UsageError:
         raise
     except DecisisError as error:
@@ -62,7 +82,9 @@ def learn_from_branch(
         if pushed:
             return _learn(lambda: from_push(github, history, branch, *pushed), project, LearnOptions())
         options = LearnOptions(resume_unfinished=True)
-        return _learn(lambda: from_history(github, history, branch, project.tip, _RECENT_MERGES), project, options)
+        return _learn(
+            lambda: from_recent_merges(github, history, branch, project.tip, _RECENT_MERGES), project, options
+        )
 
 
 def _learn_from_reference(reference: str, folder: Path, context: Context, *, dry_run: bool) -> Learning:
@@ -73,24 +95,34 @@ def _learn_from_reference(reference: str, folder: Path, context: Context, *, dry
     return learn_from_pull(github.get(address.number), github, folder, context, dry_run=dry_run)
 
 
-def _learn_from_history(limit: int, shard: str | None, folder: Path, context: Context, *, dry_run: bool) -> Learning:
-    part = Shard.parse(shard)
+def learn_from_history(
+    limit: int, folder: Path, context: Context, *, shard: str | None = None, dry_run: bool = False, asks: bool = False
+) -> Learning:
+    """Learns from the last `limit` pull requests and commits. With `asks`, a person must accept the estimate first."""
+    part, options = Shard.parse(shard), LearnOptions(dry_run=dry_run, one_pull_request=True, is_shard=bool(shard))
     with open_project(folder, context) as project:
-
-        def find_changes() -> list[MergedChange]:
-            past = from_history(project.github, project.history, project.branch, project.tip, limit)
-            return [change for change in past if part.owns(ledger_key(change))]
-
-        result = _learn(
-            find_changes, project, LearnOptions(dry_run=dry_run, one_pull_request=True, is_shard=shard is not None)
-        )
+        if refusal := _refusal(project, options):
+            return refusal
+        # Topics span the whole history, so shards leave them to the last run.
+        past = PastReviews() if shard else read_past_reviews(project, limit)
+        done = {entry.key: entry for entry in remote_entries(project.remote)[0]}
+        reviewed = [number for number in past.reviewed_by_decisis if f"pr-{number}" not in done]
+        found = from_history(project.github, project.history, reviewed, project.tip, limit)
+        changes = [change for change in found if part.owns(ledger_key(change))]
+        new_changes = sum(ledger_key(change) not in done for change in changes)
+        waiting = sum(len(entry.signals) for entry in done.values() if entry.is_topic and not entry.finished)
+        context.console.say(estimate(len(unsorted(past.threads, done)) + waiting, new_changes, project))
+        if asks and project.context.mode == "model" and not context.console.confirm("Go on?"):
+            return Learning("skipped", ["Nothing was spent."])
+        result = _learn(lambda: changes, project, replace(options, past=past))
+    result.notices += past.notices
     if not project.github:
         result.notices.append("Only git was read. For review comments too, set GITHUB_TOKEN in a clone from GitHub.")
     return result
 
 
-def _learn(find_changes: Callable[[], Sequence[MergedChange]], project: Project, options: LearnOptions) -> Learning:
-    """Runs the pipeline if the settings allow it. `find_changes` costs GitHub requests, so it is called only then."""
+def _refusal(project: Project, options: LearnOptions) -> Learning | None:
+    """Says why the settings allow no learning, if they do not."""
     context = project.context
     is_static, in_action = context.mode == "static", context.env.in_action
     stores_nothing = options.dry_run or (is_static and not in_action)
@@ -99,8 +131,16 @@ def _learn(find_changes: Callable[[], Sequence[MergedChange]], project: Project,
     if is_static and in_action:
         context.require_key()
         return Learning("skipped", ["Learning needs a model, and `model` is none."], mode=context.mode)
+    return None
+
+
+def _learn(find_changes: Callable[[], Sequence[MergedChange]], project: Project, options: LearnOptions) -> Learning:
+    """Runs the pipeline if the settings allow it. `find_changes` costs GitHub requests, so it is called only then."""
+    context = project.context
+    if refusal := _refusal(project, options):
+        return refusal
     result = context.run(learn(find_changes(), project, options), project.repo.folder)
-    if is_static:
+    if context.mode == "static":
         result.notices.append(
             "Without a model, learning stops after the signals, judges them by changed lines alone, and stores "
             "nothing. Set ANTHROPIC_API_KEY for lessons."

@@ -66,7 +66,9 @@ def _validate(edit: Edit) -> None:
     if "---" in " ".join(lines):
         raise InvalidLessonError("Three dashes would end the front matter.")
     needs_text, needs_absorbs = edit.action not in ("retire", "merge"), edit.action == "merge"
-    if bool(edit.text) != needs_text or bool(edit.absorbs) != needs_absorbs:
+    # An amendment may leave the text alone, and only make the skill reach more changes.
+    widens = edit.action == "amend" and bool(edit.description or edit.paths or edit.rule)
+    if (bool(edit.text) != needs_text and not widens) or bool(edit.absorbs) != needs_absorbs:
         raise InvalidLessonError(
             "Only a merge has `absorbs`. A merge or a retirement has no `text`; all others need one."
         )
@@ -95,7 +97,9 @@ def _add(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
     if not edit.description or not edit.lenses:
         raise InvalidLessonError("A new skill needs a `description` and a `lens`.")
     fields = {"name": edit.name, "description": edit.description}
-    text = _skill_text("", fields, _metadata(edit.lenses, edit.paths, [edit.source]), _edited_body("", edit))
+    text = _skill_text(
+        "", fields, _metadata(edit.lenses, edit.paths, edit.source.split()) | _severity(edit), _edited_body("", edit)
+    )
     return knowledge.with_files({f"{folder}/SKILL.md": text})
 
 
@@ -117,7 +121,9 @@ def _amend(knowledge: KnowledgeFiles, skill: Skill, edit: Edit) -> KnowledgeFile
     if any(not other.file or len(_skill_files(knowledge, other)) > 1 for other in absorbed):
         raise InvalidLessonError("Only the repository's own skills of a single file can be merged into another.")
     body = _edited_body("\n\n".join([skill.body, *(f"## {other.name}\n\n{other.body}" for other in absorbed)]), edit)
-    if body == skill.body:
+    new_paths = bool(skill.paths) and not set(edit.paths) <= set(skill.paths)
+    widens = edit.description not in ("", skill.description) or new_paths or not set(edit.lenses) <= set(skill.lenses)
+    if body == skill.body and (edit.text or not widens):
         return knowledge
     assert skill.file
     parts = (skill, *absorbed)
@@ -125,8 +131,9 @@ def _amend(knowledge: KnowledgeFiles, skill: Skill, edit: Edit) -> KnowledgeFile
     review_keys = _metadata(
         [*(lens for part in parts for lens in part.lenses), *edit.lenses],
         [] if everywhere else [*(path for part in parts for path in part.paths), *edit.paths],
-        [*(link for part in parts for link in (part.source or "").split()), edit.source],
+        [*(link for part in parts for link in (part.source or "").split()), *edit.source.split()],
     )
+    review_keys |= {} if edit.text else _severity(edit)  # A new lesson does not reweigh the skill's older ones.
     fields = {"description": edit.description} if edit.description and edit.action in ("amend", "merge") else {}
     text = _skill_text(knowledge.text(skill.file) or "", fields, review_keys, body)
     edited = knowledge.with_files({skill.file: text})
@@ -196,6 +203,10 @@ def _append_decision(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
 def _metadata(lenses: Iterable[str], paths: Iterable[str], sources: Iterable[str]) -> dict[str, str]:
     values = {"lens": lenses, "paths": paths, "source": sources, "version": ["1"]}
     return {f"decisis-{key}": " ".join(dict.fromkeys(filter(None, items))) for key, items in values.items()}
+
+
+def _severity(edit: Edit) -> dict[str, str]:
+    return {"decisis-severity": edit.severity} if edit.severity else {}
 
 
 def _skill_text(old: str, fields: dict[str, str], review_keys: dict[str, str], body: str) -> str:

@@ -1,13 +1,14 @@
 """Decides what became of each review comment: fixed, rejected, ignored, or a defect that decisis missed."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from decisis.knowledge.entries import Signal
 from decisis.learn.model_calls import ModelCalls, diff_around
-from decisis.learn.signals import Discussion
+from decisis.learn.project import Project
+from decisis.learn.signals import Discussion, code_around
 from decisis.llm.messages import ToolSpec
 from decisis.llm.question import Answer, WholeAnswer, block, json_block
 from decisis.models import AnyCase
@@ -20,7 +21,7 @@ class CommentOutcome(Answer):
     id: str
     reason: str = ""
     path: str | None = Field(default=None, description="For a miss whose comment has no path: the file at fault.")
-    result: Annotated[Literal["fixed", "rejected", "ignored", "miss", "nothing"], AnyCase]
+    result: Annotated[Literal["fixed", "rejected", "ignored", "miss", "deferred", "nothing"], AnyCase]
 
 
 class CommentOutcomes(Answer):
@@ -30,15 +31,17 @@ class CommentOutcomes(Answer):
 SUBMIT_FINDINGS = ToolSpec("submit_findings", "Submit what became of every comment.", CommentOutcomes, True)
 
 
-async def judge(
-    discussions: Sequence[Discussion], calls: ModelCalls, is_ignored: Callable[[str], bool]
-) -> list[Signal]:
+async def judge(discussions: Sequence[Discussion], calls: ModelCalls, project: Project) -> list[Signal]:
     """Asks a model about the comments that were followed by a change or a reply. The others need no judging."""
-    discussions = [discussion for discussion in discussions if not is_ignored(discussion.signal.path)]
-    unclear = [discussion for discussion in discussions if discussion.later or discussion.replies]
-    settled = [discussion.signal for discussion in discussions if discussion.is_own and discussion not in unclear]
-    judged = [signal for batch in _batches(unclear) for signal in await _judge_batch(batch, calls, is_ignored)]
+    discussions = [discussion for discussion in discussions if not project.config.is_ignored(discussion.signal.path)]
+    unclear = [discussion for discussion in discussions if not _is_settled(discussion)]
+    settled = [discussion.signal for discussion in discussions if _is_settled(discussion)]
+    judged = [signal for batch in _batches(unclear) for signal in await _judge_batch(batch, calls, project)]
     return [*judged, *settled]
+
+
+def _is_settled(discussion: Discussion) -> bool:
+    return discussion.is_own and not (discussion.later or discussion.replies)
 
 
 def _batches(discussions: Sequence[Discussion]) -> Iterator[list[Discussion]]:
@@ -53,16 +56,14 @@ def _batches(discussions: Sequence[Discussion]) -> Iterator[list[Discussion]]:
         yield batch
 
 
-async def _judge_batch(
-    discussions: Sequence[Discussion], calls: ModelCalls, is_ignored: Callable[[str], bool]
-) -> list[Signal]:
+async def _judge_batch(discussions: Sequence[Discussion], calls: ModelCalls, project: Project) -> list[Signal]:
     asked = {f"t{number}": discussion for number, discussion in enumerate(discussions, 1)}
 
     def check(answer: CommentOutcomes) -> str | None:
         missing = asked.keys() - {finding.id for finding in answer.findings}
         return f"{', '.join(sorted(missing))} lack a finding. Submit all of them again." if missing else None
 
-    material = _material(asked, is_ignored)
+    material = _material(asked, project)
     answer = await calls.ask("judge", "judge", material, WholeAnswer(SUBMIT_FINDINGS, CommentOutcomes, check))
     found = {finding.id: finding for finding in answer.findings}
     return [signal for key, discussion in asked.items() if (signal := _supported_signal(discussion, found[key]))]
@@ -73,7 +74,9 @@ def _supported_signal(discussion: Discussion, finding: CommentOutcome) -> Signal
     signal, reason = discussion.signal, finding.reason.strip()[:1000]
     if not discussion.is_own:
         update = {"reason": reason, "path": signal.path or finding.path or ""}
-        return signal.but(**update) if finding.result == "miss" else None
+        if finding.result == "miss" and discussion.later:
+            return signal.but(**update)
+        return signal.but(**update, mended=None) if finding.result == "deferred" and signal.kind == "miss" else None
     if finding.result == "fixed" and discussion.later:
         return signal.but(kind="fixed", reason="")
     if finding.result == "rejected" and discussion.replies:
@@ -81,25 +84,32 @@ def _supported_signal(discussion: Discussion, finding: CommentOutcome) -> Signal
     return signal.model_copy(update={"kind": "rejected" if discussion.disliked else "ignored", "reason": ""})
 
 
-def _material(discussions: dict[str, Discussion], is_ignored: Callable[[str], bool]) -> str:
+def _material(discussions: dict[str, Discussion], project: Project) -> str:
     comments = []
     by_commit: dict[str, list[Discussion]] = {}
     for key, discussion in discussions.items():
         signal = discussion.signal
         commit = _commit(discussion)
-        where = {"path": signal.path, "line": signal.line} if signal.path else {}
-        who = "decisis" if discussion.is_own else "a maintainer"
+        code = code_around(signal, project.repo)
+        where = {"path": signal.path, "line": signal.line, "code_then": code} if signal.path else {}
+        who = "decisis" if discussion.is_own else "a later fix" if signal.kind == "escaped" else "a maintainer"
         comments.append(
             {"id": key, "by": who, "at": commit, **where, "text": signal.text, "replies": discussion.replies}
         )
         by_commit.setdefault(commit, []).append(discussion)
     parts = [json_block(comments, kind="comments")]
     for commit, at_commit in by_commit.items():
-        files = {file.path: file for each in at_commit for file in each.later if not is_ignored(file.path)}
+        files = {
+            file.path: file for each in at_commit for file in each.later if not project.config.is_ignored(file.path)
+        }
         diff = diff_around(files.values(), *(each.signal.path for each in at_commit))
         parts.append(block("data", diff, kind=f"what changed from {commit} to the merge"))
     return "\n\n".join(parts)
 
 
 def _commit(discussion: Discussion) -> str:
-    return discussion.signal.seen.head[:7] if discussion.signal.seen else "unknown"
+    """The commit that a discussion's later edits are compared with."""
+    signal = discussion.signal
+    if signal.kind == "escaped" and signal.mended:
+        return signal.mended.base[:7]
+    return signal.seen.head[:7] if signal.seen else "unknown"

@@ -1,7 +1,7 @@
 """Finds the changes to learn from: merged pull requests, and bug fixes that were pushed without one."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from decisis.git.history import Commit, History
@@ -14,6 +14,7 @@ from decisis.learn.fix_messages import is_fix
 MergedChange = PullRequest | Commit
 
 _MAX_PUSHED_COMMITS = 100
+_MAX_REVIEWED = 3
 
 
 def from_push(github: GitHub, history: History, branch: str, before: str | None, after: str) -> list[MergedChange]:
@@ -30,14 +31,23 @@ def from_push(github: GitHub, history: History, branch: str, before: str | None,
     return changes[::-1]
 
 
-def from_history(github: GitHub | None, history: History, branch: str, tip: str, limit: int) -> list[MergedChange]:
+def from_recent_merges(github: GitHub, history: History, branch: str, tip: str, limit: int) -> list[MergedChange]:
     """The last `limit` merged pull requests by people, and the direct fixes among the last `limit` commits."""
     commits = history.log(tip, limit)
-    if github is None:
-        return [*_bug_fixes(commits)]
     direct = [commit for commit in commits if is_fix(commit.message) and not github.merged_with(commit.sha)]
     pulls = islice(filter(is_by_a_person, github.recently_merged(branch)), limit)
     return [*pulls, *_bug_fixes(direct)]
+
+
+def from_history(
+    github: GitHub | None, history: History, reviewed: Sequence[int], tip: str, limit: int
+) -> list[MergedChange]:
+    """What a run over history takes one by one: the pull requests that decisis has `reviewed`, and then the bug fixes.
+
+    Each of those pull requests costs several requests, and the daily run has usually seen them, so a few are enough.
+    """
+    pulls = [github.get(number) for number in reviewed[:_MAX_REVIEWED]] if github else []
+    return [*pulls, *_bug_fixes(history.log(tip, limit))]
 
 
 def from_entry(entry: Entry, github: GitHub, history: History) -> MergedChange | None:

@@ -1,6 +1,7 @@
 """Makes the model calls of a learning run, single questions and whole reviews alike, from one budget."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TypeVar
 
 from pydantic import BaseModel
@@ -9,14 +10,12 @@ from decisis.config import Role
 from decisis.errors import DecisisError
 from decisis.git.change import FileChange
 from decisis.git.tree import Tree
-from decisis.knowledge.entries import Range
-from decisis.knowledge.load import Knowledge
 from decisis.knowledge.prompts import load_prompts
 from decisis.learn.project import Project
 from decisis.llm.budget import Budget
 from decisis.llm.question import Question, WholeAnswer
 from decisis.llm.tools import Tool
-from decisis.models import WHOLE, Lens, Report, StopReason, Usage
+from decisis.models import WHOLE, Report, StopReason, Usage
 from decisis.review.diff_text import diff_text, heading
 from decisis.review.pipeline import review
 from decisis.review.request import ReviewRequest
@@ -42,7 +41,7 @@ class NoAccessError(UnfinishedError):
 
 class ModelCalls:
     def __init__(self, project: Project) -> None:
-        self._repo = project.repo
+        self.redact = project.context.redact
         self._context = project.context
         self._prompts = load_prompts(Tree(project.repo, project.tip))
         self._budget = Budget(project.config.learn_budget_usd)
@@ -73,39 +72,32 @@ class ModelCalls:
         kind = NoAccessError if result.stop is StopReason.NO_ACCESS else UnfinishedError
         raise kind(f"The {name} did not finish. {result.message}")
 
-    async def review(self, change: Range, knowledge: Knowledge, lenses: tuple[Lens, ...], path: str = "") -> Report:
-        """Reviews a past change. Raises UnfinishedError if the review is incomplete.
-
-        With a `path`, it is enough that this file was read and that every role finished.
-        """
+    async def review(self, request: ReviewRequest) -> Report:
+        """Reviews a past change. Raises UnfinishedError if a role did not finish. Unreadable files do not matter."""
         review_budget = self._context.config.budget_usd
         is_short = self._budget.left < review_budget
         budget = self._budget.part(min(review_budget, max(self._budget.left, 0)))
-        request = ReviewRequest(
-            self._repo, change.base, change.head, trusted=change.base, knowledge=knowledge, budget=budget, lenses=lenses
-        )
-        report = await review(request, self._context)
-        was_read = path and all(file.status != "unreviewed" for file in report.files if file.path == path)
+        report = await review(replace(request, budget=budget), self._context)
+        was_read = any(file.status == "reviewed" for file in report.files)
         if report.outcome in WHOLE or (was_read and not report.unfinished):
             return report
         if is_short and report.over_budget:
             raise OutOfBudgetError
         kind = NoAccessError if StopReason.NO_ACCESS in report.unfinished else UnfinishedError
-        raise kind(f"A replay of {change.head[:7]} did not finish. {' '.join(report.reasons)}")
+        raise kind(f"A replay of {request.head[:7]} did not finish. {' '.join(report.reasons)}")
 
 
-def diff_around(files: Iterable[FileChange], *paths: str) -> str:
+def diff_around(files: Iterable[FileChange], *paths: str, room: int = _MAX_DIFF_CHARACTERS) -> str:
     """As much of the diff as fits in a prompt: first the files at `paths`, then source files, then tests and docs."""
 
     def order(file: FileChange) -> tuple[bool, bool]:
         return {file.path, file.base_path}.isdisjoint(paths), is_test_or_docs(file.path)
 
     parts: list[str] = []
-    room = _MAX_DIFF_CHARACTERS
     for file in sorted(files, key=order):
         text = diff_text(file)
         if len(text) > room:
             text = f"{text[:room]}\n[cut]" if not parts else f"=== {heading(file)}, not shown"
         parts.append(text)
         room = max(room - len(text), 0)
-    return "\n\n".join(parts[:200]) or "Nothing changed."
+    return "\n\n".join(parts[:50]) or "Nothing changed."

@@ -5,7 +5,7 @@
 
 import contextlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from decisis.errors import DecisisError, UsageError
 from decisis.github.client import RateLimitError
@@ -17,21 +17,15 @@ from decisis.learn.files import InvalidLessonError, KnowledgeFiles
 from decisis.learn.judge import judge
 from decisis.learn.merged_changes import MergedChange, from_entry, ledger_key
 from decisis.learn.model_calls import ModelCalls, NoAccessError, OutOfBudgetError, UnfinishedError
+from decisis.learn.past_reviews import PastReviews, Thread
 from decisis.learn.project import Project
 from decisis.learn.proof import Proof
 from decisis.learn.propose import propose, propose_retirements
 from decisis.learn.result import Learning
-from decisis.learn.signals import CollectedSignals, collect
-from decisis.llm.catalog import DEAREST
-from decisis.models import Usage
-from decisis.text.words import counted
+from decisis.learn.signals import CollectedSignals, Discussion, collect
+from decisis.learn.topics import TOPICS_A_RUN, prepared, ranked_topics, sort_into_topics
 
 _MAX_ATTEMPTS = 3
-
-# These serve the cost estimate. The usage is that of one model's tool loop in measured reviews, with a cached prefix.
-_USAGE_PER_LOOP = Usage(cache_write_tokens=45_000, cache_read_tokens=50_000, output_tokens=6_000)
-_LOOPS_PER_PROOF = 20
-_SHARE_WITH_A_LESSON = 1 / 3
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,6 +34,7 @@ class LearnOptions:
     one_pull_request: bool = False  # Hold all lessons back, and offer them together at the end.
     resume_unfinished: bool = False  # Also take up the changes that earlier runs left unfinished.
     force: bool = False  # Retry a change that has used up its attempts, and report one that is already finished.
+    past: PastReviews = field(default_factory=PastReviews)  # Its topics are learned before the changes.
     is_shard: bool = False  # Only fill the ledger. A later run over the whole history opens the pull request.
 
 
@@ -47,7 +42,8 @@ async def learn(changes: Sequence[MergedChange], project: Project, options: Lear
     context = project.context
     result = Learning(mode=context.mode)
     if context.mode == "static":
-        result.signals = [signal for found in _collect_signals(changes, project, result) for signal in found.signals]
+        result.signals = [thread.signal for thread in options.past.threads if thread.comment.commit != thread.pull.head]
+        result.signals += [signal for found in _collect_signals(changes, project, result) for signal in found.signals]
         return result
 
     calls = ModelCalls(project)
@@ -71,8 +67,9 @@ async def _learn_and_deliver(
     if options.resume_unfinished:
         changes = _with_unfinished(changes, ledger, project)
 
-    collected = _collect_signals(_not_yet_learned(changes, ledger, options, result), project, result)
-    await _learn_from_each(collected, project, ledger, calls, options, result)
+    if await learn_topics(options.past.threads, project, ledger, calls, result):
+        collected = _collect_signals(_not_yet_learned(changes, ledger, options, result), project, result)
+        await _learn_from_each(collected, project, ledger, calls, result, hold=options.one_pull_request)
     if options.is_shard:
         result.notices.append("A shard opens nothing. When all have ended, run the same command without --shard.")
     if project.context.stop.is_set() or options.is_shard or result.is_rate_limited:
@@ -80,7 +77,27 @@ async def _learn_and_deliver(
 
     _queue_retirements(project, ledger, result)
     if not options.dry_run:
-        _deliver(changes, delivery, options, result)
+        _deliver(delivery, options, result)
+
+
+async def learn_topics(
+    threads: Sequence[Thread], project: Project, ledger: Ledger, calls: ModelCalls, result: Learning
+) -> bool:
+    """Sorts past review comments into topics, and learns the best ones. Returns False if the run cannot go on."""
+    if not threads:
+        return True
+    try:
+        await sort_into_topics(threads, ledger, calls)
+    except UnfinishedError as error:
+        if not _may_go_on(error, project, result):
+            return False
+    topics = ranked_topics(ledger.entries.values())
+    for held in (topic for topic in topics if topic.state == "held"):
+        result.add(held)
+    waiting = [CollectedSignals(topic) for topic in topics if _can_resume(topic)]
+    if rest := len(waiting[TOPICS_A_RUN:]):
+        result.notices.append(f"The best {TOPICS_A_RUN} topics were taken. Run again for the next of {rest} more.")
+    return await _learn_from_each(waiting[:TOPICS_A_RUN], project, ledger, calls, result, hold=True)
 
 
 def _with_unfinished(changes: Sequence[MergedChange], ledger: Ledger, project: Project) -> list[MergedChange]:
@@ -128,7 +145,7 @@ def _collect_signals(changes: Sequence[MergedChange], project: Project, result: 
             result.mark_partial(f"{key} could not be read. {error}")
             continue
         # Every pull request gets a ledger entry, because the skills' use counts come from them.
-        if found.entry.signals or key.startswith("pr-"):
+        if found.discussions or key.startswith("pr-"):
             collected.append(found)
     return collected
 
@@ -138,28 +155,33 @@ async def _learn_from_each(
     project: Project,
     ledger: Ledger,
     calls: ModelCalls,
-    options: LearnOptions,
     result: Learning,
-) -> None:
-    context = project.context
-    if options.one_pull_request:
-        context.console.say(_cost_estimate(collected, project))
-    if any(found.discussions or any(signal.teaches for signal in found.signals) for found in collected):
+    *,
+    hold: bool,
+) -> bool:
+    """Returns False if it had to stop for a reason that would stop any further work too."""
+    if any(found.discussions or found.entry.is_topic for found in collected):
         ledger.require_writable()
     for number, found in enumerate(collected, 1):
         key = found.entry.key
-        context.console.say(f"studying {key} ({number} of {len(collected)})")
+        project.context.console.say(f"studying {key} ({number} of {len(collected)})")
         try:
-            result.add(await _ChangeLearner(found, project, ledger, calls, hold=options.one_pull_request).run())
+            result.add(await _ChangeLearner(found, project, ledger, calls, hold=hold).run())
         except UnfinishedError as error:
             result.add(ledger.entries.get(key, found.entry))
-            result.mark_partial(str(error), budget=isinstance(error, OutOfBudgetError))
-            if context.stop.is_set() or isinstance(error, OutOfBudgetError | NoAccessError):
-                break
+            if not _may_go_on(error, project, result):
+                return False
+    return True
+
+
+def _may_go_on(error: UnfinishedError, project: Project, result: Learning) -> bool:
+    """Records a failure in the result, and tells whether other work could still succeed."""
+    result.mark_partial(str(error), budget=isinstance(error, OutOfBudgetError))
+    return not (project.context.stop.is_set() or isinstance(error, OutOfBudgetError | NoAccessError))
 
 
 class _ChangeLearner:
-    """Takes one merged change from signals to proved proposals. Each step is saved, so a later run can resume."""
+    """Takes a merged change or a topic from signals to proved proposals. Each step is saved, for a later run."""
 
     def __init__(
         self, collected: CollectedSignals, project: Project, ledger: Ledger, calls: ModelCalls, *, hold: bool
@@ -189,12 +211,20 @@ class _ChangeLearner:
         return self._entry
 
     async def _judge_comments(self) -> None:
-        judged = await judge(self._collected.discussions, self._calls, self._project.config.is_ignored)
-        known_fixes = {signal.fix for entry in self._other_entries() for signal in entry.signals}
-        escaped = (signal for signal in self._collected.entry.signals if signal.fix not in known_fixes)
-        entry = self._entry.but(signals=(*judged, *escaped)).after("judge")
+        if self._entry.is_topic:
+            signals = prepared(self._entry, self._project)
+        else:
+            signals = tuple(await judge(self._new_discussions(), self._calls, self._project))
+        entry = self._entry.but(signals=signals).after("judge")
         may_hold_a_lesson = any(signal.teaches for signal in entry.signals)
         self._save(entry if may_hold_a_lesson else entry.after("propose"))
+
+    def _new_discussions(self) -> list[Discussion]:
+        """Leaves out a fix or a comment that is in the ledger already, as a commit of its own or in a topic."""
+        others = self._other_entries()
+        fixes = {signal.fix for entry in others for signal in entry.signals if signal.fix}
+        comments = {signal.url for entry in others if entry.is_topic and entry.finished for signal in entry.signals}
+        return [d for d in self._collected.discussions if d.signal.fix not in fixes and d.signal.url not in comments]
 
     async def _propose_edits(self, knowledge: KnowledgeFiles) -> None:
         earlier = [entry for entry in self._other_entries() if entry.state in ("held", "waiting", "open", "declined")]
@@ -254,9 +284,12 @@ class _ChangeLearner:
 
     def _knowledge(self) -> KnowledgeFiles:
         """Lessons that are held for the same pull request count as written, so that a later one can amend them."""
-        held = [entry for entry in self._other_entries() if self._hold and entry.state == "held"]
-        held.sort(key=lambda entry: entry.order)
-        return _with_offered(self._project.knowledge(), (proposal for entry in held for proposal in entry.proposals))
+        return with_held_lessons(self._project.knowledge(), self._other_entries() if self._hold else ())
+
+
+def with_held_lessons(knowledge: KnowledgeFiles, entries: Iterable[Entry]) -> KnowledgeFiles:
+    held = sorted((entry for entry in entries if entry.state == "held"), key=lambda entry: entry.order)
+    return _with_offered(knowledge, (proposal for entry in held for proposal in entry.proposals))
 
 
 def _with_offered(knowledge: KnowledgeFiles, proposals: Iterable[Proposal]) -> KnowledgeFiles:
@@ -273,25 +306,9 @@ def _queue_retirements(project: Project, ledger: Ledger, result: Learning) -> No
     result.proposals += [proposal for entry in retired for proposal in entry.proposals]
 
 
-def _deliver(changes: Sequence[MergedChange], delivery: Delivery, options: LearnOptions, result: Learning) -> None:
-    entries = filter(None, (delivery.ledger.entries.get(ledger_key(change)) for change in changes))
-    needs_another_run = result.over_budget or any(map(_can_resume, entries))
-    if options.one_pull_request and needs_another_run:
-        result.notices.append("The starter pull request is opened when a run reaches the end of this history.")
-    delivery.deliver(release_held=options.one_pull_request and not needs_another_run)
+def _deliver(delivery: Delivery, options: LearnOptions, result: Learning) -> None:
+    delivery.deliver(release_held=options.one_pull_request)
     result.pull_requests += delivery.opened
     result.notices += delivery.notices
     if delivery.failures:
         result.mark_failed(*delivery.failures)
-
-
-def _cost_estimate(collected: Sequence[CollectedSignals], project: Project) -> str:
-    config = project.config
-    judged = sum(bool(found.discussions) for found in collected)
-    teaching = sum(any(signal.teaches for signal in found.signals) for found in collected)
-    loops = judged / 2 + teaching * (1 + _SHARE_WITH_A_LESSON * _LOOPS_PER_PROOF)
-    dollars = loops * (project.context.client.price(config.model) or DEAREST).cost(_USAGE_PER_LOOP)
-    return (
-        f"{counted(teaching, 'change')} of {len(collected)} may hold a lesson. Estimated cost: ${dollars:.2f}. "
-        f"This run stops at ${config.learn_budget_usd:.2f} (`learn_budget_usd`), and the next goes on from there."
-    )

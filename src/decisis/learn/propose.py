@@ -5,25 +5,30 @@ from typing import Annotated
 
 from pydantic import Field
 
-from decisis.git.change import Change
-from decisis.knowledge.entries import Action, Edit, Entry, ProofRow, Proposal, Signal
+from decisis.git.change import Change, FileChange
+from decisis.git.repository import Repository
+from decisis.knowledge.entries import Action, Edit, Entry, ProofRow, Proposal, Range, Signal
 from decisis.knowledge.instructions import load_instructions
 from decisis.knowledge.stats import SkillStats, skill_stats
 from decisis.learn.edits import apply_edit, as_amendment, is_repeat
 from decisis.learn.files import InvalidLessonError, KnowledgeFiles
+from decisis.learn.later_edits import own_edits
 from decisis.learn.model_calls import ModelCalls, diff_around
 from decisis.learn.project import Project
 from decisis.learn.rules import compile_rule, prove_rule
+from decisis.learn.signals import code_around
 from decisis.llm.messages import ToolSpec
 from decisis.llm.question import Answer, Text, WholeAnswer, block, json_block
 from decisis.llm.tools import Toolbox
-from decisis.models import AnyCase, Lens, Skill
+from decisis.models import AnyCase, Lens, Severity, Skill
 from decisis.review import briefing
 from decisis.text.globs import path_matcher
 from decisis.text.words import relevance, words
 
 _MAX_LESSONS = 3
 _MAX_SIGNALS = 6
+_MOST_SOURCES = 30
+_DIFF_CHARACTERS = 24_000  # For all signals together, once for their changes and once for their fixes.
 _SKILLS_IN_FULL = 8
 _SKILLS_LISTED = 60
 _EARLIER_LESSONS_LISTED = 30
@@ -43,6 +48,7 @@ class Lesson(Answer):
     invalid: list[str] = Field(default=[], description="For a rule: short pieces of code that it must flag.")
     valid: list[str] = Field(default=[], description="For a rule: near misses that it must not flag.")
     lens: Annotated[Lens, AnyCase]
+    severity: Annotated[Severity, AnyCase] = Field(default="important", description="How much a breach matters here.")
     signal: str = Field(description="The id of the signal that it comes from.")
     action: Annotated[Action, AnyCase]
 
@@ -69,7 +75,9 @@ async def propose(
     def check(answer: Lessons) -> str | None:
         """The learner gets one retry. After that an invalid edit is recorded as failed, and an invalid rule dropped."""
         nonlocal may_retry
-        proposals[:] = _to_proposals(answer.lessons[:_MAX_LESSONS], signals, entry, earlier, knowledge, project)
+        proposals[:] = _to_proposals(
+            answer.lessons[: 1 if entry.is_topic else _MAX_LESSONS], signals, entry, earlier, knowledge, project
+        )
         invalid_proposals = (p for p in proposals if p.status == "failed" or _rule_was_rejected(p))
         problems = [f"{proposal.edit.name}: {proposal.proof[0].result}" for proposal in invalid_proposals]
         if not (problems and may_retry):
@@ -82,6 +90,8 @@ async def propose(
     # There is no diff here. The tools' base is the code as it was reviewed, and their head is today's tip.
     toolbox = Toolbox(project.repo, Change(first.head, project.tip, ()), is_ignored, knowledge.skills)
     material = _material({key: entry.signals[index] for key, index in signals.items()}, earlier, knowledge, project)
+    if entry.is_topic:
+        material += f"\n\nThese signals ask for one thing, which was {entry.how_often}. Write at most one lesson."
     await calls.ask("learner", "learner", material, WholeAnswer(SUBMIT_LESSONS, Lessons, check), toolbox.tools)
     return proposals  # `check` has filled the list.
 
@@ -104,7 +114,7 @@ def _to_proposals(
     for lesson in lessons:
         index = signals.get(lesson.signal)
         signal = None if index is None else entry.signals[index]
-        edit = as_amendment(_to_edit(lesson, signal), knowledge.skills.values())
+        edit = as_amendment(_to_edit(lesson, signal, entry), knowledge.skills.values())
         proposal = Proposal(edit=edit, signal=index, pattern=lesson.pattern[:200])
         try:
             edited = apply_edit(knowledge, edit)
@@ -119,30 +129,31 @@ def _to_proposals(
             proposal = proposal.but(status="duplicate")
         else:
             assert signal
-            proposal, knowledge = _with_rule(proposal, lesson, signal, edited, project), edited
+            proposal, knowledge = _with_rule(proposal, lesson, entry.lesson_sources(signal), edited, project), edited
         proposals.append(proposal)
     return proposals
 
 
 def _with_rule(
-    proposal: Proposal, lesson: Lesson, signal: Signal, edited: KnowledgeFiles, project: Project
+    proposal: Proposal, lesson: Lesson, signals: Sequence[Signal], edited: KnowledgeFiles, project: Project
 ) -> Proposal:
     """Adds the lesson's structural rule if it passes its proof, or else a row that says why it did not."""
     edit = proposal.edit
-    if not lesson.rule.strip() or edit.action not in ("add", "amend") or not signal.mended:
+    if not lesson.rule.strip() or edit.action not in ("add", "amend"):
         return proposal
     skill = edited.skills[edit.name]
     try:
-        rule, examples = compile_rule(lesson.rule, lesson.valid, lesson.invalid, skill)
+        rule, examples = compile_rule(lesson.rule, lesson.valid, lesson.invalid, skill, lesson.severity)
         edit = edit.but(rule=rule, examples=examples)
         apply_edit(edited, edit)
-        return proposal.but(edit=edit, proof=tuple(prove_rule(rule, skill, signal, project)))
+        return proposal.but(edit=edit, proof=tuple(prove_rule(rule, skill, signals, project)))
     except InvalidLessonError as error:
         row = ProofRow(question="As a rule", result=f"{error} Unless it is mended, the lesson stays prose.")
         return proposal.but(proof=(row,))
 
 
-def _to_edit(lesson: Lesson, signal: Signal | None) -> Edit:
+def _to_edit(lesson: Lesson, signal: Signal | None, entry: Entry) -> Edit:
+    sources = entry.signals[:_MOST_SOURCES] if entry.is_topic else filter(None, [signal])
     # An exception must reach every reviewer who raised the false alarm.
     raised_by = signal.lenses if signal and lesson.action == "exception" else ()
     return Edit(
@@ -155,7 +166,8 @@ def _to_edit(lesson: Lesson, signal: Signal | None) -> Edit:
         paths=tuple(path.strip() for path in lesson.paths),
         replaces=lesson.replaces.strip(),
         absorbs=tuple(lesson.absorbs) if lesson.action == "merge" else (),
-        source=signal.url if signal else "",
+        severity=lesson.severity if lesson.action in ("add", "amend") else None,
+        source=" ".join(source.url for source in sources),
     )
 
 
@@ -183,25 +195,31 @@ def _material(signals: dict[str, Signal], earlier: Sequence[Entry], knowledge: K
 
 
 def _signal_blocks(signals: dict[str, Signal], project: Project) -> list[str]:
-    """Each signal with its diffs. A diff that several signals share is shown once."""
-    is_ignored = project.config.is_ignored
-    parts = []
-    shown: set[tuple[str, str]] = set()
+    """Each signal with its code, its change and its fix. A diff that several signals share is shown once."""
+    parts: list[str] = []
+    room = _DIFF_CHARACTERS // len({signal.seen for signal in signals.values()})
+    shown: set[tuple[Range | None, ...]] = set()
     for key, signal in signals.items():
         facts = signal.model_dump(include={"kind", "path", "line", "text", "reason", "lenses", "skills"})
-        facts = {name: value for name, value in facts.items() if value}
-        parts.append(json_block(facts, signal=key))
-        assert signal.seen
-        spans = {"the change as it was": (signal.seen.base, signal.seen.head)}
-        if signal.mended:
-            start = signal.mended.base if signal.kind == "escaped" else signal.seen.head
-            spans["how it was mended"] = (start, signal.mended.head)
-        for kind, span in spans.items():
-            if span not in shown:
-                shown.add(span)
-                files = (file for file in project.repo.change(*span).files if not is_ignored(file.path))
-                parts.append(block("data", diff_around(files, signal.path), signal=key, kind=kind))
+        facts["code_then"] = code_around(signal, project.repo)
+        parts.append(json_block({name: value for name, value in facts.items() if value}, signal=key))
+        if (signal.seen, signal.mended) not in shown:
+            shown.add((signal.seen, signal.mended))
+            paths = [other.path for other in signals.values() if other.seen == signal.seen]
+            for kind, files in _diffs(signal, project.repo):
+                visible = (file for file in files if not project.config.is_ignored(file.path))
+                parts.append(block("data", diff_around(visible, *paths, room=room), signal=key, kind=kind))
     return parts
+
+
+def _diffs(signal: Signal, repo: Repository) -> Iterator[tuple[str, Sequence[FileChange]]]:
+    seen, mended = signal.seen, signal.mended
+    assert seen
+    yield "the change as it was", repo.change(seen.base, seen.head).files
+    if mended:
+        is_escaped = signal.kind == "escaped"
+        fix = repo.change(mended.base, mended.head).files if is_escaped else own_edits(repo, seen, mended)
+        yield "how it was mended", fix
 
 
 def _skills_text(skills: Sequence[Skill], topic: set[str], cited: set[str]) -> str:

@@ -1,30 +1,35 @@
-"""Compiles a lesson's code pattern into an ast-grep rule, and proves the rule on git history without a model."""
+"""Compiles a lesson's code pattern into an ast-grep rule, and tries the rule on git history without a model."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 
-from decisis.analysis.rules.engine import Engine, RuleError
+from decisis.analysis.rules.engine import Engine, Hit, RuleError
 from decisis.analysis.rules.examples import try_examples
 from decisis.analysis.rules.format import Examples, Rule, parse
 from decisis.analysis.rules.introduced import introduced
-from decisis.errors import UnreadableError
+from decisis.git.change import split_lines
+from decisis.git.repository import read_or_empty
 from decisis.knowledge.entries import ProofRow, Range, Signal
 from decisis.learn.edits import dump_yaml
 from decisis.learn.files import InvalidLessonError
 from decisis.learn.project import Project
 from decisis.learn.sanitise import active_content
-from decisis.models import Skill
+from decisis.models import Concern, Severity, Skill
 from decisis.text.documents import parse_documents
 from decisis.text.globs import path_matcher
-from decisis.text.words import counted
+from decisis.text.words import cut
 
-_COMMITS_SEARCHED = 200
-_MAX_OTHER_COMMITS_HIT = 5
-_MAX_HITS_IN_TREE = 10
-_PLACES_LISTED = 5
+_SAMPLE = 12
+_CONTEXT_LINES = 6
+_LEVELS = {"blocker": "error", "important": "warning", "nit": "info"}
 _RULE_CHARACTERS = 4_000
 
 
-def compile_rule(draft: str, valid: Sequence[str], invalid: Sequence[str], skill: Skill) -> tuple[str, str]:
+def compile_rule(
+    draft: str, valid: Sequence[str], invalid: Sequence[str], skill: Skill, severity: Severity
+) -> tuple[str, str]:
     """The texts for check.yml and examples.yml, rebuilt from the learner's draft. Raises InvalidLessonError."""
     try:
         [fields] = parse_documents(draft)
@@ -32,7 +37,7 @@ def compile_rule(draft: str, valid: Sequence[str], invalid: Sequence[str], skill
         kept = {key: fields[key] for key in ("language", "message", "rule", "constraints", "utils") if key in fields}
     except (ValueError, TypeError) as error:
         raise InvalidLessonError(f"The rule must be one YAML mapping: {error}") from error
-    rules = dump_yaml({"id": name, **kept})
+    rules = dump_yaml({"id": name, "severity": _LEVELS[severity], **kept})
     examples = dump_yaml(Examples(id=name, valid=tuple(valid), invalid=tuple(invalid)).model_dump(mode="json"))
     if not (valid and invalid and kept.get("message")):
         raise InvalidLessonError("A rule needs a `message`, and both valid and invalid examples.")
@@ -46,93 +51,77 @@ def compile_rule(draft: str, valid: Sequence[str], invalid: Sequence[str], skill
     return rules, examples
 
 
-def prove_rule(text: str, skill: Skill, signal: Signal, project: Project) -> list[ProofRow]:
-    """The rows of the proof. If one fails, raises InvalidLessonError with what the learner needs to fix the rule."""
-    [rule], _ = parse(text, Rule)
-    matches, is_ignored = path_matcher(skill.paths or ("*",)), project.config.is_ignored
-
-    def in_scope(path: str) -> bool:
-        return rule.covers(path) and matches(path) and not is_ignored(path)
-
+def prove_rule(text: str, skill: Skill, signals: Sequence[Signal], project: Project) -> list[ProofRow]:
+    """Tries a rule on each signal that it was written for. Raises InvalidLessonError with what must be mended."""
     rows = []
-    try:
-        with Engine() as engine:
-            for row in _RuleProof(rule, in_scope, project, engine).rows(signal):
-                if not row.passed:
-                    raise InvalidLessonError(f"{row.question}: {row.result}.")
-                rows.append(row)
-    except RuleError as error:
-        raise InvalidLessonError(f"The rule cannot be run: {error}.") from error
+    with running(text, skill, project) as rule:
+        for signal in (signal for signal in signals if rule.in_scope(signal.path) or signal is signals[0]):
+            assert signal.seen
+            found = [hit for hit in rule.introduced(signal.seen) if hit.path == signal.path]
+            if not found:
+                raise InvalidLessonError(f"The rule does not fire in {signal.path}.")
+            if signal.mended and not _is_silent_after_fix(rule, signal.seen, signal.mended, signal.kind == "escaped"):
+                raise InvalidLessonError(f"The rule still fires on the fixed code in {signal.path}.")
+            result = f"fires at {signal.path}:{found[0].start_line}{', and not on the fix' if signal.mended else ''}"
+            question = f"Its rule finds the problem (at {signal.seen.head[:7]})"
+            rows.append(ProofRow(question=question, result=result, passed=True))
     return rows
 
 
-class _RuleProof:
-    def __init__(self, rule: Rule, in_scope: Callable[[str], bool], project: Project, engine: Engine) -> None:
-        self._rule = rule
-        self._in_scope = in_scope
-        self._project = project
-        self._engine = engine
+@contextmanager
+def running(text: str, skill: Skill, project: Project) -> Iterator["RunningRule"]:
+    [rule], _ = parse(text, Rule)
+    try:
+        with Engine() as engine:
+            yield RunningRule(rule, skill, project, engine)
+    except RuleError as error:
+        raise InvalidLessonError(f"The rule cannot be run: {error}.") from error
 
-    def rows(self, signal: Signal) -> Iterator[ProofRow]:
-        seen, fixed = signal.seen, signal.mended
-        assert seen and fixed
-        yield self._fires_on_defect(seen, signal.path)
-        yield self._is_silent_after_fix(fixed.base if signal.kind == "escaped" else seen.head, fixed.head)
-        yield self._is_rare_in_history(seen.head)
-        yield self._is_rare_today()
 
-    def _fires_on_defect(self, change: Range, path: str) -> ProofRow:
-        hits = [place for place in self._introduced(change.base, change.head) if place[0] == path]
-        result = f"fires at {_places(hits)}" if hits else f"does not fire in {path}"
-        return ProofRow(question=f"The rule, on the defect at {change.head[:7]}", result=result, passed=bool(hits))
+@dataclass(frozen=True, slots=True)
+class RunningRule:
+    """A proposed rule, ready to be tried on the repository's history. Each match comes with the code around it."""
 
-    def _is_silent_after_fix(self, before: str, after: str) -> ProofRow:
-        """Undoing the fix must introduce a match. That ties the rule to this defect, and not to code near it."""
-        passed = bool(self._introduced(after, before) and not self._introduced(before, after))
-        result = "no longer fires" if passed else "still fires"
-        return ProofRow(question="The rule, on the fixed code", result=result, passed=passed)
+    rule: Rule
+    skill: Skill
+    project: Project
+    engine: Engine
 
-    def _is_rare_in_history(self, defect_commit: str) -> ProofRow:
-        log = self._project.history.log(self._project.tip, _COMMITS_SEARCHED)
-        commits = [commit for commit in log if commit.parents]
-        hits = [
-            f"{_places(found[:1])} at {commit.sha[:7]}"
-            for commit in commits
-            if commit.sha != defect_commit and (found := self._introduced(commit.parents[0], commit.sha))
-        ]
-        return ProofRow(
-            question=f"The rule, over the last {counted(len(commits), 'commit')}",
-            result=f"fires on {len(hits)} more{_in_brackets(hits)}",
-            passed=len(hits) <= _MAX_OTHER_COMMITS_HIT,
+    def in_scope(self, path: str) -> bool:
+        is_covered = self.rule.covers(path) and path_matcher(self.skill.paths or ("*",))(path)
+        return is_covered and not self.project.config.is_ignored(path)
+
+    def introduced(self, change: Range) -> list[Concern]:
+        repo = self.project.repo
+        files = repo.change(change.base, change.head, self.in_scope)
+        found = introduced(self.rule, files, repo, self.in_scope, self.engine)
+        return [self._as_concern(change.head, file.path, hit) for file, hit in found]
+
+    def in_todays_code(self) -> tuple[int, list[Concern]]:
+        """Returns how many matches there are, and a sample that is spread over them."""
+        repo, tip = self.project.repo, self.project.tip
+        paths = list(filter(self.in_scope, repo.files(tip)))
+        found = self.engine.find(self.rule, [read_or_empty(repo, tip, path) for path in paths])
+        hits = [(path, hit) for path, in_file in zip(paths, found, strict=True) for hit in in_file]
+        step = math.ceil(len(hits) / _SAMPLE) or 1
+        return len(hits), [self._as_concern(tip, path, hit) for path, hit in hits[::step]]
+
+    def _as_concern(self, commit: str, path: str, hit: Hit) -> Concern:
+        lines = split_lines(read_or_empty(self.project.repo, commit, path))
+        around = lines[max(hit.start - 1 - _CONTEXT_LINES, 0) : hit.start + _CONTEXT_LINES]
+        return Concern(
+            lenses=self.skill.lenses,
+            severity=self.rule.level,
+            source="check",
+            path=path,
+            start_line=hit.start,
+            end_line=hit.end,
+            code="\n".join(cut(line, 200) for line in around),
+            title=self.rule.message,
+            body=f"It matches: {cut(hit.text, 300)}",
         )
 
-    def _is_rare_today(self) -> ProofRow:
-        hits = [_places([place]) for place in self._hits_in_tree()]
-        result = f"{counted(len(hits), 'hit')}{_in_brackets(hits)}"
-        return ProofRow(question="The rule, in today's tree", result=result, passed=len(hits) <= _MAX_HITS_IN_TREE)
 
-    def _introduced(self, base: str, head: str) -> list[tuple[str, int]]:
-        repo = self._project.repo
-        change = repo.change(base, head, self._in_scope)
-        return [
-            (file.path, hit.start) for file, hit in introduced(self._rule, change, repo, self._in_scope, self._engine)
-        ]
-
-    def _hits_in_tree(self) -> list[tuple[str, int]]:
-        repo, tip = self._project.repo, self._project.tip
-        sources = {}
-        for path in filter(self._in_scope, repo.files(tip)):
-            try:
-                sources[path] = repo.read(tip, path)
-            except UnreadableError:
-                continue
-        found = self._engine.find(self._rule, list(sources.values()))
-        return [(path, hit.start) for path, hits in zip(sources, found, strict=True) for hit in hits]
-
-
-def _places(places: Sequence[tuple[str, int]]) -> str:
-    return ", ".join(f"{path}:{line}" for path, line in places[:_PLACES_LISTED])
-
-
-def _in_brackets(items: Sequence[str]) -> str:
-    return f" ({', '.join(items[:_PLACES_LISTED])}{', …' if len(items) > _PLACES_LISTED else ''})" if items else ""
+def _is_silent_after_fix(rule: RunningRule, seen: Range, fix: Range, is_escaped: bool) -> bool:
+    """Undoing the fix must introduce a match. That ties the rule to this defect, and not to code near it."""
+    return bool(rule.introduced(Range(base=fix.head, head=fix.base if is_escaped else seen.head)))

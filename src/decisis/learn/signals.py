@@ -5,11 +5,12 @@ Comments by people without write access are dropped here, so they never reach a 
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from decisis.errors import DecisisError
-from decisis.git.change import FileChange
+from decisis.git.change import FileChange, split_lines
 from decisis.git.history import Commit
+from decisis.git.repository import Repository, read_or_empty
 from decisis.github import markers
 from decisis.github.api import GitHub
 from decisis.github.commands import SHORTEST_ID, parse_command
@@ -17,18 +18,20 @@ from decisis.github.models import PullRequest
 from decisis.knowledge.entries import Entry, Range, Signal
 from decisis.learn.escapes import escaped_signal
 from decisis.learn.fix_messages import is_fix
+from decisis.learn.later_edits import own_edits, touches
 from decisis.learn.merged_changes import MergedChange, ledger_key
 from decisis.learn.project import Project
 from decisis.models import Comment, Concern
+from decisis.text.words import cut
 
-_NEARBY_LINES = 3
+_CODE_LINES = 10  # The judge sees this many lines on either side of a comment.
 _TEXT_CHARACTERS = 2_000
 _PULL_COMMITS = 250
 
 
 @dataclass(frozen=True, slots=True)
 class Discussion:
-    """A review comment, and what happened after it."""
+    """A review comment and what happened after it, or a fix and the earlier change that it was traced to."""
 
     signal: Signal  # This is a first guess from the changed lines, which the judge may overrule.
     is_own: bool  # Whether decisis wrote the comment.
@@ -40,16 +43,13 @@ class Discussion:
 
 @dataclass(frozen=True, slots=True)
 class CollectedSignals:
-    entry: Entry  # It holds only the escaped bugs so far, since they need no judging.
+    entry: Entry  # It has no signals yet.
     discussions: tuple[Discussion, ...] = ()
 
     @property
     def signals(self) -> list[Signal]:
         """The signals as far as they can be told without a model."""
-        return [
-            *(discussion.signal for discussion in self.discussions if discussion.is_own or discussion.lines_changed),
-            *self.entry.signals,
-        ]
+        return [discussion.signal for discussion in self.discussions if discussion.is_own or discussion.lines_changed]
 
 
 def collect(change: MergedChange, project: Project) -> CollectedSignals:
@@ -68,9 +68,8 @@ def _read_commit(commit: Commit, project: Project) -> CollectedSignals:
         url=url,
         merged_at=commit.date.isoformat(),
         landed_as=commit.sha,
-        signals=_escaped_bug(project, commit.message, change, commit.sha, url),
     )
-    return CollectedSignals(entry)
+    return CollectedSignals(entry, _escaped_bug(project, commit.message, change, commit.sha, url))
 
 
 class _PullReader:
@@ -87,7 +86,11 @@ class _PullReader:
         comments = self._github.comments(pull.number)
         own = [comment for comment in comments if comment.is_own]
         summaries = [(comment, stored) for comment in own if (stored := markers.read_summary(comment.body))]
-        discussions = (*self._bot_discussions(comments, summaries), *self._maintainer_discussions(comments))
+        discussions = (
+            *self._bot_discussions(comments, summaries),
+            *self._maintainer_discussions(comments),
+            *self._escaped(),
+        )
         entry = Entry(
             key=ledger_key(pull),
             title=pull.title,
@@ -95,18 +98,17 @@ class _PullReader:
             merged_at=pull.merged_at or "",
             landed_as=pull.merge_commit or "",
             skills_given=tuple(dict.fromkeys(name for _, stored in summaries for name in stored.report.skills)),
-            signals=self._escaped_signals(),
         )
         return CollectedSignals(entry, discussions)
 
-    def _escaped_signals(self) -> tuple[Signal, ...]:
+    def _escaped(self) -> tuple[Discussion, ...]:
         pull = self._pull
         message = f"{pull.title}\n\n{pull.body}"
-        signals = _escaped_bug(self._project, message, self._final, pull.merge_commit or pull.head, pull.url)
+        found = _escaped_bug(self._project, message, self._final, pull.merge_commit or pull.head, pull.url)
         # An author without write access can edit the description even after the merge, so it is not trusted.
-        if signals and not self._github.can_write(pull.author):
-            return tuple(signal.but(text="") for signal in signals)
-        return signals
+        if found and not self._github.can_write(pull.author):
+            return tuple(replace(each, signal=each.signal.but(text="")) for each in found)
+        return found
 
     def _bot_discussions(
         self, comments: Sequence[Comment], summaries: Sequence[tuple[Comment, markers.StoredSummary]]
@@ -136,7 +138,7 @@ class _PullReader:
         if concern.state in ("dismissed", "withdrawn"):  # No later edit counts as a fix of such a concern.
             later = ()
         replies = (*self._replies(comment, comments), *self._said_by_id(concern, comment, comments))
-        lines_changed = _touches(later, concern.path, concern.start_line, concern.end_line)
+        lines_changed = touches(later, concern.path, concern.start_line, concern.end_line)
         text = markers.visible_text(comment.body) if comment.anchor else f"{concern.title}\n\n{concern.body}"
         disliked = False in votes
         signal = Signal(
@@ -155,7 +157,7 @@ class _PullReader:
         return Discussion(signal, True, replies, later, lines_changed, disliked)
 
     def _maintainer_discussions(self, comments: Sequence[Comment]) -> Iterator[Discussion]:
-        """A maintainer's comment that was followed by a change may point at a defect that decisis missed."""
+        """A maintainer's comment that was followed by a change, or discussed, may point at what decisis missed."""
         for comment in comments:
             if (
                 comment.reply_to is None
@@ -165,10 +167,13 @@ class _PullReader:
                 seen, later = self._changes_since(comment.commit or self._head_at(comment, comments))
                 anchor = comment.anchor
                 where = {"path": anchor.path, "line": anchor.start} if anchor else {}
-                lines_changed = bool(anchor and _touches(later, anchor.path, anchor.start, anchor.end))
+                lines_changed = bool(anchor and touches(later, anchor.path, anchor.start, anchor.end))
                 signal = Signal(kind="miss", url=comment.url, text=text, seen=seen, mended=self._final)
-                if later:
-                    yield Discussion(signal.but(**where), False, self._replies(comment, comments), later, lines_changed)
+                signal = signal.but(**where, author=comment.author, at=comment.at.isoformat())
+                # Without a later change, it may still state a rule whose fix was put off in the thread.
+                was_discussed = seen and any(other.reply_to == comment.id for other in comments)
+                if later or (was_discussed and comment.author != self._pull.author):
+                    yield Discussion(signal, False, self._replies(comment, comments), later, lines_changed)
 
     def _replies(self, root: Comment, comments: Sequence[Comment]) -> tuple[str, ...]:
         return tuple(text for each in comments if each.reply_to == root.id and (text := self._maintainer_text(each)))
@@ -201,17 +206,12 @@ class _PullReader:
         return Range(base=self._project.history.merge_base(self._base, head) or self._base, head=head)
 
     def _changes_since(self, commit: str | None) -> tuple[Range | None, tuple[FileChange, ...]]:
-        """The pull request's change at `commit`, and the later edits to its files.
-
-        Other files are left out, because their edits came in with a rebase.
-        """
+        """The pull request's change at `commit`, and the author's edits since."""
         if not commit or not self._project.remote.obtain(commit):
             return None, ()
-        seen, repo = self._range(commit), self._project.repo
+        seen = self._range(commit)
         if commit not in self._later_by_commit:
-            own = {file.path for span in (seen, self._final) for file in repo.change(span.base, span.head).files}
-            files = repo.change(commit, self._final.head).files
-            self._later_by_commit[commit] = tuple(file for file in files if file.path in own or file.base_path in own)
+            self._later_by_commit[commit] = own_edits(self._project.repo, seen, self._final)
         return seen, self._later_by_commit[commit]
 
 
@@ -238,19 +238,17 @@ def _fetch_pull(pull: PullRequest, project: Project) -> str:
     return pull.base
 
 
-def _escaped_bug(project: Project, message: str, change: Range, fix: str, url: str) -> tuple[Signal, ...]:
-    """One signal if the change fixes a bug that can be traced to an earlier change, and otherwise none."""
-    if not is_fix(message):
+def code_around(signal: Signal, repo: Repository) -> str:
+    """The numbered lines around a signal, as they were when it was commented on."""
+    lines = split_lines(read_or_empty(repo, signal.seen.head, signal.path)) if signal.seen and signal.path else []
+    numbers = range(max(signal.line - _CODE_LINES, 1), min(signal.line + _CODE_LINES, len(lines)) + 1)
+    return "\n".join(f"{number}\t{cut(lines[number - 1], 200)}" for number in numbers)
+
+
+def _escaped_bug(project: Project, message: str, change: Range, fix: str, url: str) -> tuple[Discussion, ...]:
+    """A suspicion for the judge, if the change calls itself a fix and can be traced to an earlier change."""
+    signal = escaped_signal(message, change, project.repo, project.history, project.blame) if is_fix(message) else None
+    if signal is None:
         return ()
-    signal = escaped_signal(message, change, project.repo, project.history, project.blame)
-    return (signal.but(url=url, text=message[:_TEXT_CHARACTERS], fix=fix),) if signal else ()
-
-
-def _touches(later: Sequence[FileChange], path: str, start: int, end: int) -> bool:
-    for hunk in (hunk for file in later if file.base_path == path for hunk in file.hunks):
-        at = hunk.span("base").start
-        for line in hunk.lines:
-            at = line.base or at
-            if line.is_changed and start - _NEARBY_LINES <= at <= end + _NEARBY_LINES:
-                return True
-    return False
+    signal = signal.but(url=url, text=message[:_TEXT_CHARACTERS], fix=fix)
+    return (Discussion(signal, False, (), project.repo.change(change.base, change.head).files, lines_changed=True),)

@@ -67,6 +67,7 @@ def _write_workflow(folder: Path, reference: str | None, *, force: bool) -> str:
         "Add the repository secret ANTHROPIC_API_KEY (Settings, Secrets and variables, Actions).",
         f"Commit the workflow. Commands and learning start once it is on {branch}.",
         "To block merges on a blocker, require the check `decisis`, and none of the jobs (Settings, Rules).",
+        "To start with all that your team has asked for so far, run it from the Actions tab with the task `history`.",
     ]
     if not reference:
         advice = "or run `decisis init --force OWNER/REPO@REF`"

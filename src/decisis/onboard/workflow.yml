@@ -14,7 +14,7 @@ on:
     - cron: "17 4 * * *" # learns from the merges that a push missed
   workflow_dispatch:
     inputs:
-      task: {description: What to do, type: choice, options: [review, learn], default: review}
+      task: {description: What to do, type: choice, options: [review, learn, history], default: review}
       pr: {description: Number of the pull request}
 
 jobs:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import rich.console
 from rich.console import RenderableType
 from rich.live import Live
+from rich.prompt import Confirm
 from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
@@ -33,6 +34,15 @@ class Console:
 
     def say(self, message: str, style: str = "") -> None:
         self._err.print(styled(self._redact(message), style))
+
+    def confirm(self, question: str) -> bool:
+        """Asks a person at a terminal. Anywhere else nobody could answer, so the answer is yes."""
+        if not (sys.stdin.isatty() and self._live):
+            return True
+        try:
+            return Confirm.ask(question, console=self._err, default=False)
+        except EOFError:
+            return False
 
     def show(self, result: RenderableType) -> None:
         with self._out.capture() as captured:
