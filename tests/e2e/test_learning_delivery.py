@@ -156,7 +156,7 @@ def test_a_rejection_with_a_reason_becomes_an_exception_or_a_decision(team, acti
     reject_after_accepting(team, action, model, discerning, edit)
 
     [bot] = team.bot_pulls
-    assert "with the edit | raised in 0 of 2 runs | pass" in bot.body and "lost none of 1 | pass" in bot.body
+    assert "raised in 0 of 1 review | pass" in bot.body and "lost none of 1 | pass" in bot.body
     assert EXCUSE in team.show(bot.branch, file)
 
 
@@ -224,7 +224,7 @@ def test_history_gives_one_starter_pull_request_and_resumes_after_an_interruptio
     )
     first = mine()
     assert (first.code, team.bot_pulls) == (3, [])
-    assert first.err.index("Estimated cost: $") < first.err.index("studying pr-1 (1 of 2)")
+    assert first.err.index("Estimated cost: $") < first.err.index("studying topic-")
 
     assert mine().code == 0
 

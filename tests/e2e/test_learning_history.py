@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.fakes.anthropic import call
-from tests.team import NAIVE, SKILL, data, module, pupil, teaches
+from tests.team import NAIVE, SKILL, data, module, pupil
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_without_a_model_it_gives_the_estimate_and_the_comments(team, model, run
 
     result = run("learn", "--history", "50", "--no-model")
 
-    assert "1 review comment " in result.err and "Estimated cost: $0." in result.err
+    assert "1 review comment and" in result.err and "Estimated cost: $0." in result.err
     assert ([signal["kind"] for signal in result.json["signals"]], model.requests) == (["miss"], [])
 
 
@@ -85,9 +85,9 @@ def test_the_most_frequent_topic_comes_first_and_is_offered_when_the_budget_ends
         return call("submit_topics", topics=[{"rule": "Names", "comments": ids[:1]}, {"rule": "UTC", "comments": ids}])
 
     model.script("sorter", sort)
-    model.script("learner", pupil, *[call("glob", pattern="*" + "?" * 9000)] * 30, teaches())
+    model.script("learner", pupil, *[call("load_skill", name="x " * 30_000)] * 20)
 
-    result = action.on("workflow_dispatch", {"inputs": {"task": "history"}}, learn_budget_usd="0.6")
+    result = action.on("workflow_dispatch", {"inputs": {"task": "history"}}, learn_budget_usd="2")
 
     assert (result.code, result.json["over_budget"]) == (0, True)
     assert [pull.branch for pull in team.bot_pulls] == ["decisis/starter-1"]

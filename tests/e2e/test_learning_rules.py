@@ -42,7 +42,7 @@ def test_a_rule_that_also_fires_on_the_fix_is_narrowed(team, model):
 @pytest.mark.parametrize(
     ("files", "answer", "why"),
     [
-        ({f"billing/m{n}.py": module(NAIVE) for n in range(11)}, with_rule(message="False"), "It is wrong at"),
+        ({f"billing/m{n}.py": module(NAIVE) for n in range(11)}, with_rule(message="Another matter"), "It is wrong at"),
         ({}, with_rule(valid=["datetime.now()"]), "fires on the valid example"),
         ({}, with_rule("utcnow()", invalid=["utcnow()"]), "does not fire in billing/invoice.py"),
     ],

@@ -210,7 +210,6 @@ def test_a_model_failure_keeps_what_was_done_and_the_next_run_goes_on(team, mode
     assert (result.code, result.outputs["outcome"], team.bot_pulls) == (3, "partial", [])
     assert team.sweep().code == 0
     assert (len(team.bot_pulls), len(model.of("judge")), len(model.of("learner"))) == (1, 1, 1)
-    assert len(model.of("performance")) == 1
 
 
 def test_the_schedule_finds_direct_fixes_and_what_lies_behind_many_bot_merges(team):

@@ -71,7 +71,7 @@ def test_on_code_it_is_replayed_and_the_merge_does_not_learn_it_again(team, tell
 
     [bot] = team.bot_pulls
     assert [proposal.status for proposal in result.proposals] == ["passed"]
-    assert "proved by replay" in bot.body and "with the edit | caught in 2 of 2 runs | pass" in bot.body
+    assert "proved by replay" in bot.body and "caught in 1 of 1 review | pass" in bot.body
     assert team.learn(pull).json["signals"] == [] and team.bot_pulls == [bot] and not model.of("judge")
     entries = [Entry.model_validate(entry) for entry in team.ledger.values()]
     assert skill_stats(entries) == {} and trend(entries) == trend([])
@@ -83,7 +83,7 @@ def test_it_is_offered_though_the_replay_fails_but_is_not_committed(team, tell, 
 
     [bot] = team.bot_pulls
     assert (result.proposals[0].status, team.main) == ("unconfirmed", before)
-    assert "does not favour it" in bot.body.split("\n")[0] and "caught in 0 of 2 runs | FAIL" in bot.body
+    assert "does not favour it" in bot.body.split("\n")[0] and "caught in 0 of 2 reviews | FAIL" in bot.body
     assert "PLANTED" not in model.of("scribe")[0].text + bot.body
 
 

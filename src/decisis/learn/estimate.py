@@ -1,7 +1,9 @@
 """Estimates what learning from history will cost, before anything is spent."""
 
 import math
+from dataclasses import replace
 
+from decisis.config import Config
 from decisis.learn.project import Project
 from decisis.learn.topics import BATCH, TOPICS_A_RUN
 from decisis.models import Usage
@@ -17,7 +19,10 @@ _CHANGES_A_LESSON = 8
 
 def estimate(comments: int, changes: int, project: Project) -> str:
     """`changes` are those that are judged one by one, which are mostly bug fixes."""
-    judge, learner = project.context.price_for("judge"), project.context.price_for("learner")
+    context = project.context
+    if not context.config.wants_model:  # The estimate is then for the default model.
+        context = replace(context, config=context.config.but(model=Config().model))
+    judge, learner = context.price_for("judge"), context.price_for("learner")
     lessons = min(math.ceil(comments / _COMMENTS_A_TOPIC), TOPICS_A_RUN) + changes / _CHANGES_A_LESSON
     dollars = (
         comments / BATCH * judge.cost(_SORTING_A_BATCH)
@@ -25,7 +30,7 @@ def estimate(comments: int, changes: int, project: Project) -> str:
         + lessons * learner.cost(_PROVING_A_LESSON)
     )
     return (
-        f"There are {counted(comments, 'review comment')} and {counted(changes, 'other change')} to learn from. "
+        f"To learn from: {counted(comments, 'review comment')} and {counted(changes, 'other change')}. "
         f"Estimated cost: ${dollars:.2f}. This run stops at ${project.config.learn_budget_usd:.2f} "
         "(`learn_budget_usd`), and the next goes on from there."
     )

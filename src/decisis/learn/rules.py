@@ -60,7 +60,7 @@ def prove_rule(text: str, skill: Skill, signals: Sequence[Signal], project: Proj
             found = [hit for hit in rule.introduced(signal.seen) if hit.path == signal.path]
             if not found:
                 raise InvalidLessonError(f"The rule does not fire in {signal.path}.")
-            if signal.mended and not _is_silent_after_fix(rule, signal.seen, signal.mended, signal.kind == "escaped"):
+            if signal.mended and not _is_silent_after_fix(rule, signal):
                 raise InvalidLessonError(f"The rule still fires on the fixed code in {signal.path}.")
             result = f"fires at {signal.path}:{found[0].start_line}{', and not on the fix' if signal.mended else ''}"
             question = f"Its rule finds the problem (at {signal.seen.head[:7]})"
@@ -122,6 +122,10 @@ class RunningRule:
         )
 
 
-def _is_silent_after_fix(rule: RunningRule, seen: Range, fix: Range, is_escaped: bool) -> bool:
+def _is_silent_after_fix(rule: RunningRule, signal: Signal) -> bool:
     """Undoing the fix must introduce a match. That ties the rule to this defect, and not to code near it."""
-    return bool(rule.introduced(Range(base=fix.head, head=fix.base if is_escaped else seen.head)))
+    assert signal.seen and signal.mended
+    before, after = signal.mended.base if signal.kind == "escaped" else signal.seen.head, signal.mended.head
+    undone, new = rule.introduced(Range(base=after, head=before)), rule.introduced(Range(base=before, head=after))
+    # The author may have added other true breaches since, but in this file there must be fewer than were removed.
+    return sum(hit.path == signal.path for hit in new) < len(undone)
