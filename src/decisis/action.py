@@ -15,6 +15,7 @@ from decisis.errors import INTERRUPTED, DecisisError, UsageError
 from decisis.git.remote import Remote
 from decisis.github.address import connect, open_remote, parse_address, repository_slug
 from decisis.github.api import GitHub
+from decisis.github.commands import Command
 from decisis.github.comments import CommandAnswer, CommentHandler, CommentResult
 from decisis.github.events import Activity, read_activity
 from decisis.github.merge_queue import check_queue_entry
@@ -117,7 +118,17 @@ def _comment_handler(
 
         return answer_of(remember(text, comment, pull, github, folder, context))
 
-    return CommentHandler(comment, pull, github, remote, context, fix, remember)
+    def forget(command: Command) -> CommandAnswer:
+        from decisis.learn.forget import forget
+
+        return forget(command, comment, pull, github, folder, context)
+
+    def learn_from_reason(concern: str) -> CommandAnswer:
+        from decisis.learn.late_reason import learn_from_reason
+
+        return learn_from_reason(concern, pull, github, folder, context)
+
+    return CommentHandler(comment, pull, github, remote, context, fix, remember, forget, learn_from_reason)
 
 
 def _learn_from_pull(pull: PullRequest, github: GitHub, folder: Path, context: Context) -> Learning:

@@ -155,6 +155,14 @@ def create_pull(hub, request):
     return pull.as_json()
 
 
+def update_pull(hub, request, pull):
+    changes = request.body
+    require(len(changes.get("body", "")) <= MAX_BODY and 0 < len(changes.get("title", pull.title)) <= 256, TOO_LONG)
+    for name in changes.keys() & {"title", "body", "state"}:
+        setattr(pull, name, changes[name])
+    return pull.as_json()
+
+
 def pulls_of_commit(hub, request, sha):
     return [p.as_listed() for p in hub.pulls.values() if sha in p.landed or (p.state == "open" and sha in p.commits())]
 
@@ -210,6 +218,7 @@ ROUTES = [
     ("GET", rf"{REPO}/pulls/comments/(?P<id>\d+)/reactions", READ, 200, list_reactions),
     ("GET", f"{REPO}/pulls/comments", READ, 200, list_all_review_comments),
     ("GET", PULL, READ, 200, get_pull),
+    ("PATCH", PULL, WRITE, 200, update_pull),
     ("GET", f"{PULL}/files", READ, 200, list_files),
     ("GET", f"{PULL}/reviews", READ, 200, list_reviews),
     ("POST", f"{PULL}/reviews", WRITE, 200, post_review),

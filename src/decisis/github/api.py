@@ -174,6 +174,10 @@ class GitHub:
                 return existing
             raise
 
+    def edit_pull(self, number: int, **fields: Any) -> None:
+        """Sets a pull request's `title`, `body` or `state`."""
+        self._client.retry(lambda: self._repo.get_pull(number).edit(**fields))
+
     def merged_with(self, commit: str) -> list[PullRequest]:
         """Returns the merged pull requests that brought a commit in."""
         return list(_merged(self._repo.get_commit(commit).get_pulls()))

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 SHORTEST_ID = 6  # A concern's id can be shortened to this many characters, like that of a commit.
-VERBS = ("review", "full review", "dismiss", "reopen", "remember", "fix", "pause", "resume", "help")
+VERBS = ("review", "full review", "dismiss", "reopen", "remember", "forget", "fix", "pause", "resume", "help")
 
 _ID = rf"[0-9a-f]{{{SHORTEST_ID},}}(?:-\w+)?"
 # Code, quotations and hidden comments only cite a command.
@@ -28,7 +28,8 @@ These need write access. `@decisis` works like `/decisis`.
 | `/decisis dismiss <id> [reason]`, `/decisis reopen <id>` | Closes or reopens a concern. Its thread needs no id. |
 | `/decisis review [focus]` | Reviews what is new. With a focus, reads the whole change with that in mind. |
 | `/decisis full review` | Reads the whole change again. |
-| `/decisis remember <text>` | Proposes your words as a skill or a decision. |
+| `/decisis remember <text>` | Proposes your words as a skill or a decision. `this` means the comment above. |
+| `/decisis forget <skill>` | Proposes to retire a skill. On a pull request with lessons, declines that one. |
 | `/decisis fix [id]` | Tries to fix a concern, by default the most severe one, in a pull request. |
 | `/decisis pause`, `/decisis resume` | Stops and restarts the reviews of pushes to this pull request. |
 
@@ -79,6 +80,8 @@ def _reads_as_question(command: Command) -> bool:
     """Such as "help me to understand this", or "dismiss or keep?"."""
     if command.verb == "help":
         return bool(command.text)
+    if command.verb == "forget" and command.first_word in ("it", "that", "this", "about", "what", "my", "the"):
+        return True
     takes_any_words = command.verb in ("review", "full review", "remember")
     return "?" in command.text.partition("\n")[0] and not (takes_any_words or command.names_an_id)
 

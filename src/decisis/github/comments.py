@@ -55,9 +55,11 @@ class CommentHandler:
     github: GitHub
     remote: Remote
     context: Context
-    # These two commands belong to features that build on this package, so the caller supplies them.
+    # These belong to features that build on this package, so the caller supplies them.
     fix: Callable[[PullState, str | None], CommandAnswer]  # It is given a concern's id, if one is meant.
     remember: Callable[[str], CommandAnswer]
+    forget: Callable[[Command], CommandAnswer]
+    learn_from_reason: Callable[[str], CommandAnswer]  # It is given a concern's id, and may have nothing to say.
 
     def handle(self, options: ReviewOptions) -> Report | CommentResult:
         """Returns a report if the comment asked for a review, which is then run with `options`."""
@@ -110,7 +112,10 @@ class CommentHandler:
         """Answers a command or, if there is none, a reply in one of the bot's threads."""
         verb = command.verb if command else "reply"
         try:
-            answer = self._run_command(command, state) if command else self._respond(state, is_addressed=False)
+            answer = learned = self._after_the_merge(command, state)
+            if not learned.text:
+                answer = self._run_command(command, state) if command else self._respond(state, is_addressed=False)
+                answer = replace(answer, usage=answer.usage + learned.usage)
         except DecisisError as error:
             self._post(verb, CommandAnswer(sanitise.inline(str(error)), failure=str(error)))
             raise
@@ -121,6 +126,14 @@ class CommentHandler:
         self._post(verb, answer)
         what = "the comment" if verb in ("ask", "reply") else f"`/decisis {verb}`"
         return CommentResult(f"Answered {what}.", answer.usage, answer.failure)
+
+    def _after_the_merge(self, command: Command | None, state: PullState) -> CommandAnswer:
+        """On a merged pull request, a comment about a concern may be the reason that decisis asked for."""
+        may_be_a_reason = command is None or (command.verb in ("ask", "dismiss") and command.reason)
+        concern = state.concern_mentioned_in(self.comment) or state.concern_in_thread_of(self.comment)
+        if self.pull.merged_at and may_be_a_reason and concern:
+            return self.learn_from_reason(concern.id)
+        return CommandAnswer("")
 
     def _run_command(self, command: Command, state: PullState) -> CommandAnswer:
         match command.verb:
@@ -134,6 +147,8 @@ class CommentHandler:
             case "fix":
                 concern = self._concern_meant(command, state)
                 return self.fix(state, concern.id if concern else command.first_word or None)
+            case "forget":
+                return self.forget(command)
             case "remember" if command.text:
                 return self.remember(command.text)
             case "remember":

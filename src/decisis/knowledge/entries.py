@@ -9,8 +9,8 @@ from decisis.models import Frozen, Lens, Severity
 from decisis.text.words import counted
 
 Action = Literal["add", "amend", "merge", "retire", "exception", "decision"]
-# `unconfirmed` is a maintainer's instruction that failed its replay.
-Status = Literal["unproven", "passed", "failed", "unconfirmed", "not-replayed", "duplicate", "stale"]
+# `unconfirmed` is a maintainer's instruction that failed its replay. `declined` is one lesson of several.
+Status = Literal["unproven", "passed", "failed", "unconfirmed", "not-replayed", "duplicate", "stale", "declined"]
 # The first three states are the stages of learning from a merge. `proposed` means that the learner is done, perhaps
 # with no lesson, and that nothing is on GitHub yet. The other states track the delivery of the lessons.
 State = Literal["collected", "judged", "proposed", "held", "waiting", "open", "merged", "declined"]
@@ -53,6 +53,10 @@ class Signal(Frozen):
     concern: str = ""  # The concern's id.
     lenses: tuple[Lens, ...] = ()
     skills: tuple[str, ...] = ()
+    title: str = ""  # The concern's title.
+    check: str = ""  # The static check or rule that raised the concern.
+    replies: str = ""  # What maintainers answered to the concern, in their own words.
+    asked: bool = False  # Whether decisis has asked why the concern was dismissed.
     liked: bool = False  # Whether a maintainer gave the concern a thumbs-up.
     fix: str = ""  # For an escaped bug, the commit that fixed it.
     introduced_by: str = ""
@@ -64,6 +68,11 @@ class Signal(Frozen):
     @property
     def accepted(self) -> bool:
         return self.kind == "fixed" or (self.liked and self.kind == "ignored")
+
+    @property
+    def point(self) -> str:
+        """The concern's title. Older entries have it only in the first line of the comment."""
+        return self.title or re.sub(r"^\*\*\w+:\*\* ", "", self.text.partition("\n")[0])
 
     @property
     def teaches(self) -> bool:
@@ -92,6 +101,7 @@ class Edit(Frozen):
     source: str = ""  # The URLs of the comments that it comes from, with spaces between them.
     rule: str = ""  # The text for check.yml.
     examples: str = ""  # The text for examples.yml.
+    mutes: str = ""  # In an exception, the id of the skill's rule that is to skip `paths`.
 
 
 class ProofRow(Frozen):
@@ -118,7 +128,9 @@ class Entry(Frozen):
     """What was learned from one merged pull request, direct fix, topic of past reviews, `remember` or retirement."""
 
     version: Literal[1] = 1
-    key: str  # pr-41, commit-<sha>, topic-<comment>, remember-41-<comment> or retire-<skill>.
+    # pr-41, commit-<sha>, topic-<comment>, retire-<skill>, remember-41-<comment>, forget-41-<comment>,
+    # answer-41-<comment> for a reason that came after the merge, or dismissed-41-<concern> for an inferred exception.
+    key: str
     title: str
     url: str = ""
     merged_at: str = ""
@@ -134,6 +146,9 @@ class Entry(Frozen):
     pushed: bool = False  # Whether its branch was pushed without a pull request.
     # Whether a comment links to that branch. It is stored only if true, as earlier releases skip an entry that has it.
     linked: bool = Field(default=False, exclude_if=lambda linked: not linked)
+    # A digest of the comment that tells its pull request what came of it. Empty until then; None if it gets none.
+    told: str | None = None
+    forgets: Edit | None = None  # For a retirement, the lesson that is not to be learned again.
     branch: str = ""  # Entries with the same branch share a pull request.
     sorted_comments: tuple[
         int, ...
@@ -157,8 +172,17 @@ class Entry(Frozen):
     @property
     def pull_number(self) -> int | None:
         """The pull request that the entry comes from, if there is one."""
-        found = re.match(r"(?:pr|remember)-(\d+)", self.key)
+        found = re.match(r"(?:pr|remember|forget|answer|dismissed)-(\d+)", self.key)
         return int(found[1]) if found else None
+
+    @property
+    def follows_up(self) -> str | None:
+        """The key of the merge that this entry goes on from. Its own signals are copies, which are not counted."""
+        return f"pr-{self.pull_number}" if self.key.startswith(("answer-", "dismissed-")) else None
+
+    @property
+    def is_from_dismissals(self) -> bool:
+        return self.key.startswith("dismissed-")
 
     @property
     def is_topic(self) -> bool:
@@ -181,3 +205,15 @@ class Entry(Frozen):
     @property
     def offered(self) -> list[Proposal]:
         return [proposal for proposal in self.proposals if proposal.is_offered]
+
+    @property
+    def declined(self) -> list[Edit]:
+        """The lessons that the team has turned down: with their pull request, alone, or by retiring their skill."""
+        is_closed = self.state == "declined"
+        edits = [p.edit for p in self.proposals if p.status == "declined" or (is_closed and p.is_offered)]
+        return edits or ([self.forgets] if self.forgets and self.offered else [])
+
+    @property
+    def pending(self) -> list[Edit]:
+        """The lessons that wait for the team's answer."""
+        return [proposal.edit for proposal in self.offered] if self.state in ("held", "waiting", "open") else []

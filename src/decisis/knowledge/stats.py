@@ -30,7 +30,7 @@ class SkillStats:
 
 def skill_stats(entries: Iterable[Entry]) -> dict[str, SkillStats]:
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for entry in entries:
+    for entry in (entry for entry in entries if not entry.follows_up):
         for name in entry.skills_given:
             counts[name]["uses"] += 1
         for signal in entry.signals:
@@ -45,7 +45,7 @@ def success_by_skill(entries: Iterable[Entry]) -> dict[str, float]:
 
 def trend(entries: Iterable[Entry]) -> str:
     """A sentence that compares the share of fixed comments in the newer half with that in the older half."""
-    in_order = sorted(entries, key=lambda entry: entry.merged_at)
+    in_order = sorted((entry for entry in entries if not entry.follows_up), key=lambda entry: entry.merged_at)
     fixed = [signal.kind == "fixed" for entry in in_order for signal in entry.signals if signal.kind in OUTCOMES]
     if not fixed:
         return "No comment has an outcome yet. Records come from the branch decisis/ledger, as last fetched."

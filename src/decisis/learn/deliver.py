@@ -15,11 +15,14 @@ from decisis.github.client import RateLimitError
 from decisis.knowledge.entries import Entry, Event, Proposal, State
 from decisis.knowledge.ledger import Ledger
 from decisis.learn import pull_text
+from decisis.learn.decline import deleted_before_merge, mark_declined
 from decisis.learn.edits import apply_edit, is_repeat
 from decisis.learn.files import InvalidLessonError, with_memory
+from decisis.learn.merge_comment import Offer, tell_pull_requests
 from decisis.learn.project import Project
 
-MAX_OPEN = 3
+_MAX_OPEN = 3  # What a maintainer asked for does not count, and never waits.
+_STARTER = f"{BOT_BRANCHES}starter-"
 _PUSH_ATTEMPTS = 5
 _DECLINED_RECHECKED = 10  # This many declined pull requests are looked up again, in case they were reopened.
 
@@ -33,6 +36,10 @@ class Delivery:
     opened: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    offers: dict[str, Offer] = field(default_factory=dict)  # By branch.
+
+    def on_offer(self, branch: str) -> list[Entry]:
+        return _by_branch(self.ledger.entries, "open").get(branch, [])
 
     def sync_with_github(self) -> None:
         """Records which of the bot's pull requests were merged, and which were closed."""
@@ -40,6 +47,9 @@ class Delivery:
         if github:
             for branch in (*_by_branch(entries, "open"), *list(_by_branch(entries, "declined"))[-_DECLINED_RECHECKED:]):
                 if pull := github.find_pull(branch):
+                    if pull.merged_at:
+                        group = [entry for entry in entries.values() if entry.branch == branch]
+                        mark_declined(group, deleted_before_merge(group, pull, self.project), self.ledger)
                     self._record(branch, "offer" if pull.is_open else "merge" if pull.merged_at else "decline")
 
     def deliver(self, *, release_held: bool = False) -> None:
@@ -48,6 +58,8 @@ class Delivery:
             if release_held:
                 self._release_held()
             self._deliver_waiting()
+            if github := self.project.github:
+                self.notices += tell_pull_requests(self.ledger, github, self.offers)
         except DecisisError as error:
             self.failures.append(str(error))
 
@@ -56,7 +68,7 @@ class Delivery:
 
         def release(entries: Mapping[str, Entry]) -> list[Entry]:
             taken = {entry.branch for entry in entries.values()}
-            names = (f"{BOT_BRANCHES}starter-{number}" for number in range(1, len(taken) + 2))
+            names = (f"{_STARTER}{number}" for number in range(1, len(taken) + 2))
             branch = next(name for name in names if name not in taken)
             return [entry.after("queue").but(branch=branch) for entry in entries.values() if entry.state == "held"]
 
@@ -65,7 +77,9 @@ class Delivery:
     def _deliver_waiting(self) -> None:
         if self.project.config.learn == "commit" and self.project.github:
             for branch, entries in _by_branch(self.ledger.entries, "waiting").items():
-                if all(proposal.status == "passed" for entry in entries for proposal in entry.offered):
+                is_proved = all(proposal.status == "passed" for entry in entries for proposal in entry.offered)
+                # Nobody has said that an inferred exception is wanted, so it always needs a person's approval.
+                if is_proved and not any(entry.is_from_dismissals for entry in entries):
                     self._commit_directly(branch)
         self.ledger.update(lambda entries: list(self._take_free_slots(entries)), "Offer lessons")
         for branch, entries in _by_branch(self.ledger.entries, "open").items():
@@ -79,17 +93,20 @@ class Delivery:
             self.notices.append(f"Until the open learning pull requests are merged or closed, {waiting} more wait.")
 
     def _take_free_slots(self, entries: Mapping[str, Entry]) -> Iterator[Entry]:
-        """Marks waiting entries as open. The ledger is written first, so concurrent runs cannot exceed MAX_OPEN."""
-        taken = [entry for entry in entries.values() if entry.state in ("open", "declined")]
-        slots = MAX_OPEN - len(_by_branch(entries, "open")) if self.project.github else len(entries)
+        """Marks waiting entries as open. The ledger is written first, so concurrent runs cannot exceed _MAX_OPEN."""
+        taken = [entry for entry in entries.values() if entry.state not in ("held", "waiting")]
+        unasked = [group for group in _by_branch(entries, "open").values() if not group[0].is_instruction]
+        slots = _MAX_OPEN - len(unasked) if self.project.github else len(entries)
         for branch, group in _by_branch(entries, "waiting").items():
-            if slots <= 0:
-                return
+            is_asked_for = group[0].is_instruction
+            if slots <= 0 and not is_asked_for:
+                continue
             fresh = self._drop_known_lessons(group, taken)
-            if _added_skills(fresh) & _added_skills(entry for entry in taken if entry.state != "declined"):
-                continue  # An open pull request adds the same skill, so this one waits and amends it later.
+            if not is_asked_for:
+                if _added_skills(fresh) & _added_skills(taken):
+                    continue  # An open pull request adds the same skill, so this one waits and amends it later.
+                slots -= any(entry.offered for entry in fresh)
             taken += fresh
-            slots -= any(entry.offered for entry in fresh)
             for entry in fresh:
                 yield entry.after("offer" if entry.offered else "drop").but(branch=branch)
 
@@ -108,7 +125,9 @@ class Delivery:
                     proposals[index] = proposal.but(status="stale")
                     continue
                 # A maintainer may well reword a lesson, or ask for one that was declined.
-                if edited is knowledge or (not entry.is_instruction and is_repeat(proposal.edit, taken)):
+                # Inferred exceptions all share their wording, and are told apart when they are made.
+                may_repeat = entry.is_instruction or entry.is_from_dismissals
+                if edited is knowledge or (not may_repeat and is_repeat(proposal.edit, taken)):
                     proposals[index] = proposal.but(status="duplicate")
                 else:
                     knowledge = edited
@@ -147,32 +166,22 @@ class Delivery:
             self.notices.append(f"The lessons are on the local branch {branch}. Push it and open a pull request.")
         elif opened.state == "ready":
             self._invite(wanted, opened.url, entries)
-        elif opened.state == "new":
-            self.opened.append(opened.url)
+        elif opened.state != "overtaken":
+            self.offers[branch] = Offer(f"Proposed in {opened.url}")
+            self.opened += [opened.url] if opened.state == "new" else []
 
     def _invite(self, wanted: BotPull, form_url: str, entries: Sequence[Entry]) -> None:
-        """Asks people to open the pull request that Actions may not, once, where the lesson came from."""
-        branch, text = wanted.branch, ready_comment(wanted, form_url)
-        number = max((entry.pull_number or 0 for entry in entries if entry.offered), default=0)
-        # The ledger is written first, so that of two concurrent runs only one comments.
-        is_first = self._record(branch, "offer", pushed=True, linked=True)
-        if any(entry.key == self.answering for entry in entries):
-            self.invitation = text
+        """Asks people to open the pull request that Actions may not, where the lesson came from."""
+        branch, first = wanted.branch, entries[0]
+        self.offers[branch] = Offer(f"[Open the pull request]({form_url})", ready_comment(wanted, form_url))
+        self._record(branch, "offer", pushed=True, linked=True)
+        if first.key == self.answering:
+            self.invitation = self.offers[branch].invitation
             return
         self.notices.append(ready_notice(wanted, form_url))
-        if number and is_first:
-            try:
-                self._comment_once(number, f"<!-- decisis:ready v1 {branch} -->", text)
-            except DecisisError as error:
-                self._record(branch, "offer", linked=False)
-                self.notices.append(f"The link could not be posted on pull request {number}. {error}")
-
-    def _comment_once(self, number: int, marker: str, text: str) -> None:
-        """An earlier post that seemed to fail may have arrived after all."""
-        github = self.project.github
-        assert github
-        if not any(comment.is_own and comment.body.startswith(marker) for comment in github.conversation(number)):
-            github.put_comment(number, f"{marker}\n{text}", None)
+        has_a_comment = first.linked or first.told is not None or first.follows_up
+        if first.pull_number and not has_a_comment and not branch.startswith(_STARTER):
+            self._record(branch, "offer", told="")
 
     def _is_outdated(self, pushed: str, tip: str) -> bool:
         """Whether the branch holds only the bot's commit, and its files have since changed on the default branch.
@@ -222,7 +231,7 @@ class Delivery:
 
 
 def _added_skills(entries: Iterable[Entry]) -> set[str]:
-    return {proposal.edit.name for entry in entries for proposal in entry.offered if proposal.edit.action == "add"}
+    return {edit.name for entry in entries for edit in entry.pending if edit.action == "add"}
 
 
 def _by_branch(entries: Mapping[str, Entry], state: State) -> dict[str, list[Entry]]:

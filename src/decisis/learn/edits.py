@@ -13,6 +13,7 @@ from decisis.errors import UnreadableError
 from decisis.knowledge.entries import Edit, Entry
 from decisis.knowledge.skills import companions
 from decisis.learn.files import DECISIONS, InvalidLessonError, KnowledgeFiles
+from decisis.learn.muting import with_muted_rule
 from decisis.learn.sanitise import active_content
 from decisis.models import Skill
 from decisis.text.documents import split_front_matter
@@ -48,6 +49,7 @@ def apply_edit(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
         edited = _amend(knowledge, skill, edit) if skill else _add(knowledge, edit)
     except UnreadableError as error:
         raise InvalidLessonError(f"A file that it edits cannot be read: {error}") from error
+    edited = with_muted_rule(edited, edit) if edit.mutes else edited
     if edit.name not in edited.skills or set(edited.notices) - set(knowledge.notices):
         raise InvalidLessonError(f"The skill would not load. {' '.join(edited.notices)}")
     return _add_rule(edited, edit) if edit.rule else edited
@@ -186,7 +188,7 @@ def _paths_to_remove(knowledge: KnowledgeFiles, skill: Skill) -> set[str]:
 
 def _append_decision(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
     log = knowledge.text(DECISIONS) or _LOG_HEADER
-    text = " ".join(edit.text.split()).lstrip("#>-*`~ ")
+    text = re.sub(r"^(?:[#>*~ -]|`{3,})+", "", " ".join(edit.text.split()))
     if already_says(log, text):
         return knowledge
     taken = re.findall(r"\bD-(\d{1,6})\b", " ".join([log, *(decision.id for decision in knowledge.decisions)]))
@@ -265,8 +267,8 @@ def as_amendment(edit: Edit, skills: Iterable[Skill]) -> Edit:
 def is_repeat(edit: Edit, entries: Iterable[Entry]) -> bool:
     """Whether one of these entries offers the same lesson. A declined skill is also recognised by its name alone."""
     for entry in entries:
-        name_is_enough = edit.action in ("retire", "merge") or (entry.state == "declined" and edit.action == "add")
-        for other in (proposal.edit for proposal in entry.offered):
+        for other in (*entry.pending, *entry.declined):
+            name_is_enough = edit.action in ("retire", "merge") or (edit.action == "add" and other in entry.declined)
             if _says_the_same(edit, other) or (
                 name_is_enough and (edit.action, edit.name) == (other.action, other.name)
             ):

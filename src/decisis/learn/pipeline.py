@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 
 from decisis.errors import DecisisError, UsageError
 from decisis.github.client import RateLimitError
+from decisis.github.models import PullRequest
 from decisis.knowledge.entries import Entry, Proposal
 from decisis.knowledge.ledger import Ledger
 from decisis.learn.deliver import Delivery
+from decisis.learn.dismissals import inferred_exceptions, late_answers
 from decisis.learn.edits import apply_edit
 from decisis.learn.files import InvalidLessonError, KnowledgeFiles
 from decisis.learn.judge import judge
@@ -69,7 +71,8 @@ async def _learn_and_deliver(
 
     if await learn_topics(options.past.threads, project, ledger, calls, result):
         collected = _collect_signals(_not_yet_learned(changes, ledger, options, result), project, result)
-        await _learn_from_each(collected, project, ledger, calls, result, hold=options.one_pull_request)
+        if await _learn_from_each(collected, project, ledger, calls, result, hold=options.one_pull_request):
+            await _learn_from_dismissals(changes, project, ledger, calls, result, hold=options.one_pull_request)
     if options.is_shard:
         result.notices.append("A shard opens nothing. When all have ended, run the same command without --shard.")
     if project.context.stop.is_set() or options.is_shard or result.is_rate_limited:
@@ -98,6 +101,27 @@ async def learn_topics(
     if rest := len(waiting[TOPICS_A_RUN:]):
         result.notices.append(f"The best {TOPICS_A_RUN} topics were taken. Run again for the next of {rest} more.")
     return await _learn_from_each(waiting[:TOPICS_A_RUN], project, ledger, calls, result, hold=True)
+
+
+async def _learn_from_dismissals(
+    changes: Sequence[MergedChange],
+    project: Project,
+    ledger: Ledger,
+    calls: ModelCalls,
+    result: Learning,
+    *,
+    hold: bool,
+) -> None:
+    """Learns from the reasons that came after a merge, and then from the dismissals that still have none."""
+    if result.is_rate_limited:
+        return
+    pulls = (change for change in changes if isinstance(change, PullRequest))
+    answers = [found for pull in pulls if (found := late_answers(pull, ledger.entries, project))]
+    answers = [found for found in answers if _can_resume(ledger.entries.get(found.entry.key, found.entry))]
+    if await _learn_from_each(answers, project, ledger, calls, result, hold=hold):
+        inferred = filter(_can_resume, inferred_exceptions(list(ledger.entries.values()), project.knowledge()))
+        replayable = [e for e in inferred if (seen := e.signals[0].seen) and project.remote.obtain(seen.head)]
+        await _learn_from_each(list(map(CollectedSignals, replayable)), project, ledger, calls, result, hold=hold)
 
 
 def _with_unfinished(changes: Sequence[MergedChange], ledger: Ledger, project: Project) -> list[MergedChange]:
@@ -193,7 +217,9 @@ class _ChangeLearner:
         self._hold = hold  # Whether proved lessons are held back for one pull request at the end of the run.
         stored = ledger.entries.get(collected.entry.key)
         entry = stored if stored and stored.state != "collected" else collected.entry
-        self._entry = entry.but(attempts=stored.attempts if stored else 0)
+        is_told = entry.key.startswith("pr-") and not hold  # A run over history comments on no pull request.
+        told = stored.told if stored else "" if is_told else None
+        self._entry = entry.but(attempts=stored.attempts if stored else 0, told=told)
         self._usage_at_start = self._usage_at_last_save = calls.usage
 
     async def run(self) -> Entry:
@@ -227,8 +253,7 @@ class _ChangeLearner:
         return [d for d in self._collected.discussions if d.signal.fix not in fixes and d.signal.url not in comments]
 
     async def _propose_edits(self, knowledge: KnowledgeFiles) -> None:
-        earlier = [entry for entry in self._other_entries() if entry.state in ("held", "waiting", "open", "declined")]
-        proposals = await propose(self._entry, earlier, knowledge, self._project, self._calls)
+        proposals = await propose(self._entry, self._other_entries(), knowledge, self._project, self._calls)
         self._save(self._entry.but(proposals=tuple(proposals)).after("propose"))
 
     async def _prove_edits(self, knowledge: KnowledgeFiles) -> None:

@@ -10,12 +10,14 @@ from decisis.git.repository import Repository
 from decisis.knowledge.entries import Action, Edit, Entry, ProofRow, Proposal, Range, Signal
 from decisis.knowledge.instructions import load_instructions
 from decisis.knowledge.stats import SkillStats, skill_stats
-from decisis.learn.edits import apply_edit, as_amendment, is_repeat
+from decisis.learn.dismissals import without_excepted
+from decisis.learn.edits import TEXT_CHARACTERS, apply_edit, as_amendment, is_repeat
 from decisis.learn.files import InvalidLessonError, KnowledgeFiles
 from decisis.learn.later_edits import own_edits
 from decisis.learn.model_calls import ModelCalls, diff_around
 from decisis.learn.project import Project
 from decisis.learn.rules import compile_rule, prove_rule
+from decisis.learn.sanitise import made_inert
 from decisis.learn.signals import code_around
 from decisis.llm.messages import ToolSpec
 from decisis.llm.question import Answer, Text, WholeAnswer, block, json_block
@@ -63,7 +65,7 @@ SUBMIT_LESSONS = ToolSpec("submit_lessons", "Submit the lessons, usually none, a
 async def propose(
     entry: Entry, earlier: Sequence[Entry], knowledge: KnowledgeFiles, project: Project, calls: ModelCalls
 ) -> list[Proposal]:
-    """Asks the learner for lessons. `earlier` holds the entries that are already offered, or that were declined."""
+    """Asks the learner for lessons. What `earlier` has on offer, or had declined, is not proposed again."""
     is_ignored = project.config.is_ignored
     teaching = [index for index, signal in enumerate(entry.signals) if signal.teaches and not is_ignored(signal.path)]
     signals = {f"s{number}": index for number, index in enumerate(teaching[:_MAX_SIGNALS], 1)}
@@ -158,10 +160,10 @@ def _to_edit(lesson: Lesson, signal: Signal | None, entry: Entry) -> Edit:
     raised_by = signal.lenses if signal and lesson.action == "exception" else ()
     return Edit(
         action=lesson.action,
-        name=lesson.name.strip(),
-        lesson=" ".join(lesson.lesson.split()),
-        text=lesson.text.replace("\r\n", "\n").strip(),
-        description=" ".join(lesson.description.split()),
+        name=made_inert(lesson.name.strip()),
+        lesson=made_inert(" ".join(lesson.lesson.split())),
+        text=made_inert(lesson.text.replace("\r\n", "\n").strip()),
+        description=made_inert(" ".join(lesson.description.split())),
         lenses=raised_by or (lesson.lens,),
         paths=tuple(path.strip() for path in lesson.paths),
         replaces=lesson.replaces.strip(),
@@ -187,7 +189,7 @@ def _material(signals: dict[str, Signal], earlier: Sequence[Entry], knowledge: K
     parts = [briefing.rules_text(instructions, knowledge.decisions, topic), "# The skills"]
     cited = {name for signal in signals.values() for name in signal.skills}
     parts.append(_skills_text(list(knowledge.skills.values()), topic, cited))
-    if offered := [proposal.edit for entry in earlier for proposal in entry.offered]:
+    if offered := [edit for entry in earlier for edit in (*entry.pending, *entry.declined)]:
         listed = "\n".join(f"{edit.action} {edit.name}: {edit.lesson}" for edit in offered[-_EARLIER_LESSONS_LISTED:])
         parts.append(block("data", listed, kind="already on offer, or declined by the team"))
     parts += ["# The signals", *_signal_blocks(signals, project)]
@@ -231,7 +233,7 @@ def _skills_text(skills: Sequence[Skill], topic: set[str], cited: set[str]) -> s
 
 def propose_retirements(knowledge: KnowledgeFiles, entries: Mapping[str, Entry]) -> Iterator[Entry]:
     """A ledger entry for each skill that no longer helps. It is proposed only once, so the team can decline it."""
-    stats = skill_stats(entries.values())
+    stats = skill_stats(without_excepted(list(entries.values())))
     for skill in knowledge.skills.values():
         key = f"retire-{skill.name}"
         if not skill.file or key in entries:
@@ -240,6 +242,11 @@ def propose_retirements(knowledge: KnowledgeFiles, entries: Mapping[str, Entry])
             edit = Edit(action="retire", name=skill.name, lesson=f"`{skill.name}` no longer helps: {why}.")
             proposal = Proposal(edit=edit, status="not-replayed", proof=(ProofRow(question="Its record", result=why),))
             yield Entry(key=key, title=skill.name, proposals=(proposal,), stage="proposed").after("queue")
+
+
+def as_forgotten(skill: Skill) -> Edit:
+    """The lesson that a skill holds, by which a later proposal of the same is recognised."""
+    return Edit(action="add", name=skill.name, lesson=skill.description, text=skill.body[:TEXT_CHARACTERS])
 
 
 def _reason_to_retire(skill: Skill, stats: SkillStats, knowledge: KnowledgeFiles) -> str | None:

@@ -1,6 +1,5 @@
-"""Handles `/decisis remember`: proposes a maintainer's words, unchanged, as a skill or a decision."""
+"""Handles `/decisis remember`: proposes a maintainer's words, made inert, as a skill or a decision."""
 
-import re
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -16,23 +15,22 @@ from decisis.github.comments import CommandAnswer
 from decisis.github.models import PullRequest
 from decisis.knowledge.entries import Edit, Entry, ProofRow, Proposal, Signal
 from decisis.knowledge.ledger import Ledger
-from decisis.learn.deliver import MAX_OPEN, Delivery
+from decisis.learn.deliver import Delivery
 from decisis.learn.edits import TEXT_CHARACTERS, already_says, apply_edit, as_amendment
 from decisis.learn.files import InvalidLessonError, KnowledgeFiles
+from decisis.learn.meant_words import RefusedError, meant_words
 from decisis.learn.model_calls import ModelCalls, UnfinishedError
 from decisis.learn.project import Project, project_on_github
 from decisis.learn.proof import Proof
 from decisis.learn.result import Learning
-from decisis.learn.sanitise import active_content
-from decisis.learn.signals import change_at, own_words
+from decisis.learn.sanitise import active_content, made_inert
+from decisis.learn.signals import change_at
 from decisis.llm.messages import ToolSpec
 from decisis.llm.question import Answer, Text, WholeAnswer, block
 from decisis.models import WHOLE, AnyCase, Comment, Lens, Skill
 from decisis.render import sanitise
 from decisis.text.words import relevance, words
 
-# GitHub fills a suggestion block with the pull request's code, so its text is not the maintainer's.
-_SUGGESTION = re.compile(r"(?ms)^ *(`{3,})suggestion.*?(?:^ *\1|\Z)")
 _FALLBACK_NOTICE = "The words are proposed as a decision, as they stand."
 
 _TITLE_CHARACTERS = 70
@@ -49,10 +47,6 @@ class Filing(Answer):
 
 
 SUBMIT_FILING = ToolSpec("submit_filing", "Submit where the words are filed, and finish.", Filing, True)
-
-
-class _RefusedError(Exception):
-    """The words cannot be remembered. The message tells the maintainer why."""
 
 
 def remember(
@@ -92,9 +86,13 @@ async def _remember(text: str, comment: Comment, pull: PullRequest, project: Pro
         calls = ModelCalls(project) if context.mode == "model" else None
         builder = _EntryBuilder(pull, comment, project, ledger, calls)
         try:
-            entry = await builder.build(key, context.redact(_SUGGESTION.sub("", own_words(text)).strip()))
-        except _RefusedError as error:
+            assert project.github
+            said, source = meant_words(text, comment, pull, project.github)
+            entry = await builder.build(key, made_inert(context.redact(said)), source)
+        except RefusedError as error:
             return Learning("skipped", [str(error)])
+        if source.id != comment.id:
+            result.notices.append(f'These are the words of {source.author}: "{entry.proposals[0].edit.lesson}"')
         result.notices += builder.notices
         result.usage = calls.usage if calls else result.usage
         if context.stop.is_set():
@@ -105,7 +103,7 @@ async def _remember(text: str, comment: Comment, pull: PullRequest, project: Pro
             return Learning("failed", [context.redact(str(error))], usage=result.usage)
     delivery.deliver()
     try:
-        _report(ledger.entries[key], delivery, result)
+        report_delivery(key, delivery, result)
     except DecisisError as error:  # It is caught here, so that the result still shows the cost.
         result.mark_failed(context.redact(str(error)))
     return result
@@ -126,10 +124,11 @@ class _EntryBuilder:
     def others(self) -> list[Entry]:
         return list(self.ledger.entries.values())
 
-    async def build(self, key: str, text: str) -> Entry:
+    async def build(self, key: str, text: str, source: Comment) -> Entry:
+        """`source` is the comment that holds the words, which may be a colleague's."""
         comment, knowledge = self.comment, self.project.knowledge()
-        edit = _validated_edit(text, comment.url, knowledge, self.others)
-        signal = Signal(kind="instruction", url=comment.url, text=text)
+        edit = _validated_edit(text, " ".join(dict.fromkeys((source.url, comment.url))), knowledge, self.others)
+        signal = Signal(kind="instruction", url=source.url, text=text, author=source.author)
         if comment.anchor:
             signal = signal.but(path=comment.anchor.path, line=comment.anchor.start)
         entry = Entry(
@@ -174,29 +173,29 @@ class _EntryBuilder:
 def _validated_edit(text: str, source: str, knowledge: KnowledgeFiles, others: Iterable[Entry]) -> Edit:
     """The words as a decision. Every reason to refuse them is checked here, before any model is paid."""
     if not any(map(str.isalnum, text)):
-        raise _RefusedError("There is nothing to remember. Say it in your own words: quotations are left out.")
+        raise RefusedError("There is nothing to remember. Say it in your own words: quotations are left out.")
     if len(text) > TEXT_CHARACTERS:
-        raise _RefusedError(f"That is too long to remember. Say it in at most {TEXT_CHARACTERS:,} characters.")
+        raise RefusedError(f"That is too long to remember. Say it in at most {TEXT_CHARACTERS:,} characters.")
     if found := active_content(text):
-        raise _RefusedError(f"Coding agents read what is remembered, and this holds {found}. Say it without that.")
+        raise RefusedError(f"Coding agents read what is remembered, and this holds {found}. Say it without that.")
     for skill in knowledge.skills.values():
         if skill.file and already_says(skill.body, text):
-            raise _RefusedError(f"That is known already: the skill {skill.name} says it.")
+            raise RefusedError(f"That is known already: the skill {skill.name} says it.")
     for entry in others:
         if entry.state in ("waiting", "open") and any(already_says(p.edit.text, text) for p in entry.offered):
-            raise _RefusedError(f"That is proposed already, from {entry.offered[0].edit.source or entry.url}")
+            raise RefusedError(f"That is proposed already, from {entry.offered[0].edit.source or entry.url}")
     edit = _as_decision(text, source)
     try:
         if apply_edit(knowledge, edit) is knowledge:
-            raise _RefusedError("That is known already: it is among the decisions.")
+            raise RefusedError("That is known already: it is among the decisions.")
     except InvalidLessonError as error:
-        raise _RefusedError(f"That cannot be remembered. {error}") from error
+        raise RefusedError(f"That cannot be remembered. {error}") from error
     return edit
 
 
-def _report(entry: Entry, delivery: Delivery, result: Learning) -> None:
+def report_delivery(key: str, delivery: Delivery, result: Learning) -> None:
     """Adds to the result what became of this entry. The delivery may have handled other entries too."""
-    project = delivery.project
+    project, entry = delivery.project, delivery.ledger.entries[key]
     assert project.github
     result.add(entry)
     pull = project.github.find_pull(entry.branch) if entry.branch and entry.offered else None
@@ -215,10 +214,7 @@ def _report(entry: Entry, delivery: Delivery, result: Learning) -> None:
         result.outcome = "failed"
         result.reasons += delivery.failures
     elif not pull:
-        result.notices.append(
-            f"It is stored, and waits until an open learning pull request is merged or closed: at most {MAX_OPEN} "
-            "are open at a time, and one for each new skill."
-        )
+        result.notices.append("It is stored, and another run is opening its pull request.")
 
 
 def _as_decision(text: str, source: str) -> Edit:
@@ -248,7 +244,10 @@ async def _choose_form(decision: Edit, path: str, knowledge: KnowledgeFiles, cal
 
 
 def _apply_filing(decision: Edit, filing: Filing, knowledge: KnowledgeFiles) -> Edit:
-    update: dict[str, object] = {"name": filing.name.strip(), "paths": tuple(path.strip() for path in filing.paths)}
+    update: dict[str, object] = {
+        "name": made_inert(filing.name.strip()),
+        "paths": tuple(path.strip() for path in filing.paths),
+    }
     if filing.form == "skill":
         update |= {"action": "add", "description": decision.lesson, "lenses": (filing.lens,)}
     return as_amendment(decision.but(**update), knowledge.skills.values())
@@ -264,7 +263,9 @@ def _problem(edit: Edit, knowledge: KnowledgeFiles) -> str:
 
 def _shortened(text: str, width: int) -> str:
     first, *rest = textwrap.wrap(" ".join(text.split()).replace("---", "\u2014"), width)
-    return f"{first} \u2026" if rest else first
+    if rest and first.count("`") % 2:  # Half a code span would no longer be inert.
+        first = first.rpartition("`")[0].rstrip()
+    return f"{first} \u2026".lstrip() if rest else first
 
 
 def _material(decision: Edit, path: str, knowledge: KnowledgeFiles) -> str:

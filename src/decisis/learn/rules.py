@@ -15,7 +15,7 @@ from decisis.knowledge.entries import ProofRow, Range, Signal
 from decisis.learn.edits import dump_yaml
 from decisis.learn.files import InvalidLessonError
 from decisis.learn.project import Project
-from decisis.learn.sanitise import active_content
+from decisis.learn.sanitise import active_content, made_inert
 from decisis.models import Concern, Severity, Skill
 from decisis.text.documents import parse_documents
 from decisis.text.globs import path_matcher
@@ -37,6 +37,7 @@ def compile_rule(
         kept = {key: fields[key] for key in ("language", "message", "rule", "constraints", "utils") if key in fields}
     except (ValueError, TypeError) as error:
         raise InvalidLessonError(f"The rule must be one YAML mapping: {error}") from error
+    kept["message"] = made_inert(str(kept.get("message") or ""))
     rules = dump_yaml({"id": name, "severity": _LEVELS[severity], **kept})
     examples = dump_yaml(Examples(id=name, valid=tuple(valid), invalid=tuple(invalid)).model_dump(mode="json"))
     if not (valid and invalid and kept.get("message")):

@@ -14,7 +14,7 @@ from decisis.git.repository import Repository, read_or_empty
 from decisis.github import markers
 from decisis.github.api import GitHub
 from decisis.github.commands import SHORTEST_ID, parse_command
-from decisis.github.models import PullRequest
+from decisis.github.models import PullRequest, Thread
 from decisis.knowledge.entries import Entry, Range, Signal
 from decisis.learn.escapes import escaped_signal
 from decisis.learn.fix_messages import is_fix
@@ -22,6 +22,7 @@ from decisis.learn.later_edits import own_edits, touches
 from decisis.learn.merged_changes import MergedChange, ledger_key
 from decisis.learn.project import Project
 from decisis.models import Comment, Concern
+from decisis.review import lifecycle
 from decisis.text.words import cut
 
 _CODE_LINES = 10  # The judge sees this many lines on either side of a comment.
@@ -38,7 +39,7 @@ class Discussion:
     replies: tuple[str, ...]
     later: tuple[FileChange, ...]  # What the pull request changed after the comment.
     lines_changed: bool  # Whether those changes touch the commented lines.
-    disliked: bool = False  # Whether a maintainer gave it a thumbs-down.
+    disliked: bool = False  # Whether a maintainer gave it a thumbs-down, or dismissed it without a word.
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,11 +116,13 @@ class _PullReader:
     ) -> Iterator[Discussion]:
         """One for each concern that decisis posted inline, then one for each that it only listed in a summary."""
         own = (comment for comment in comments if comment.is_own)
-        inline = [(comment, stored.concern) for comment in own if (stored := markers.read_concern(comment.body))]
-        for comment, concern in inline:
-            if not concern.omitted:
+        inline = [(comment, stored) for comment in own if (stored := markers.read_concern(comment.body))]
+        threads = self._github.threads(self._pull.number) if inline else {}
+        for comment, stored in inline:
+            if not stored.concern.omitted:
+                concern = self._as_last_ruled(stored, threads.get(comment.id))
                 yield self._bot_discussion(comment, concern, comment.commit, comments)
-        inline_ids = {concern.id for _, concern in inline}
+        inline_ids = {stored.concern.id for _, stored in inline}
         only_listed = {
             concern.id: (comment, concern, concern.commit or stored.report.head)
             for comment, stored in summaries
@@ -129,18 +132,28 @@ class _PullReader:
         for comment, concern, head in only_listed.values():
             yield self._bot_discussion(comment, concern, head, comments)
 
+    def _as_last_ruled(self, stored: markers.StoredConcern, thread: Thread | None) -> Concern:
+        """No review may have run since a maintainer resolved the thread, or unresolved it."""
+        resolver = thread and thread.resolved_by
+        if resolver and stored.concern.is_open and self._github.can_write(resolver):
+            return lifecycle.after(stored.concern, "dismiss")
+        return lifecycle.after(stored.concern, "restore") if stored.resolved and not resolver else stored.concern
+
     def _bot_discussion(
         self, comment: Comment, concern: Concern, commit: str | None, comments: Sequence[Comment]
     ) -> Discussion:
         thumbs = self._github.thumbs(comment) if comment.has_thumbs and comment.anchor else []
         votes = [up for login, up in thumbs if self._github.can_write(login)]
         seen, later = self._changes_since(commit)
-        if concern.state in ("dismissed", "withdrawn"):  # No later edit counts as a fix of such a concern.
-            later = ()
         replies = (*self._replies(comment, comments), *self._said_by_id(concern, comment, comments))
+        is_dismissed = concern.state == "dismissed"
+        # No later edit is a fix of a concern that was argued away. But people also resolve what they have fixed.
+        if concern.state == "withdrawn" or (is_dismissed and replies):
+            later = ()
         lines_changed = touches(later, concern.path, concern.start_line, concern.end_line)
         text = markers.visible_text(comment.body) if comment.anchor else f"{concern.title}\n\n{concern.body}"
-        disliked = False in votes
+        # If there are replies, they say whether it was dismissed as wrong, or only put off.
+        disliked = False in votes or (is_dismissed and not replies and not any(votes))
         signal = Signal(
             kind="fixed" if lines_changed else "rejected" if replies or disliked else "ignored",
             url=comment.url,
@@ -152,6 +165,9 @@ class _PullReader:
             concern=concern.id,
             lenses=concern.lenses,
             skills=concern.skills,
+            title=concern.title,
+            check=concern.check,
+            replies="\n\n".join(replies)[:_TEXT_CHARACTERS],
             liked=any(votes),
         )
         return Discussion(signal, True, replies, later, lines_changed, disliked)
