@@ -219,7 +219,7 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize("took_effect", [False, True])
-@pytest.mark.parametrize("write", range(7))
+@pytest.mark.parametrize("write", range(8))
 @pytest.mark.thorough
 def test_a_run_killed_at_any_write_and_run_again_leaves_one_of_everything(
     team, action, monkeypatch, write, took_effect
@@ -243,10 +243,11 @@ def test_a_run_killed_at_any_write_and_run_again_leaves_one_of_everything(
 
     assert action.on("push", event).code == 0
 
-    # There are seven writes, so each was tried here. The first checks access, and is repeated while a model is needed.
+    # There are eight writes, so each was tried here. The first checks access, and is repeated while a model is needed.
     checks_again = 1 <= write + took_effect <= 3
-    assert next(count) == 8 - took_effect + checks_again
+    assert next(count) == 9 - took_effect + checks_again
     assert (team.branches, len(team.bot_pulls)) == (["decisis/learn-pr-1", "decisis/ledger"], 1)
+    assert len(team.hub.pulls[1].comments) == 1
     assert [(key, len(entry["proposals"]), entry["delivery"]) for key, entry in team.ledger.items()] == [
         ("pr-1", 1, "open")
     ]

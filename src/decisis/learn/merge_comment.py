@@ -11,6 +11,7 @@ from decisis.knowledge.entries import Entry, Proposal, Signal
 from decisis.knowledge.ledger import Ledger
 from decisis.learn import pull_text
 from decisis.learn.dismissals import FOR_AN_EXCEPTION, same_kind, unexplained
+from decisis.models import Comment
 from decisis.render import sanitise
 from decisis.text.words import counted, cut
 
@@ -59,30 +60,25 @@ def _tell(key: str, follow_ups: Sequence[Entry], ledger: Ledger, github: GitHub,
     entry = before if before.told else _with_questions(before, entries)
     text = _text(group, unexplained(entry, entries), offers)
     digest = hashlib.sha256(text.encode()).hexdigest()[:16]
-    if not text or digest == before.told:
-        return
-
-    def record(old: str | None, new: Entry) -> bool:
-        return ledger.update(
-            lambda now: [now[key].but(told=new.told, signals=new.signals)] if now[key].told == old else [],
-            f"Report on {key}",
-        )
-
-    # The ledger is written first, so that of two concurrent runs only one comments.
-    if record(before.told, entry.but(told=digest)):
-        try:
-            _put(before, text, github)
-        except DecisisError:
-            record(digest, before)
-            raise
+    if text and digest != before.told:
+        _put(before, text, github)
+        ledger.update(lambda now: [now[key].but(told=digest, signals=entry.signals)], f"Report on {key}")
 
 
 def _put(entry: Entry, text: str, github: GitHub) -> None:
     number, marker = entry.pull_number, f"<!-- decisis:learned v1 {entry.key} -->"
     assert number
-    own = next((c for c in github.conversation(number) if c.is_own and c.body.startswith(marker)), None)
-    if own or not entry.told:  # A comment that someone has deleted stays away.
-        github.put_comment(number, f"{marker}\n{text}", own)
+
+    def posted() -> list[Comment]:
+        return [each for each in github.conversation(number) if each.is_own and each.body.startswith(marker)]
+
+    body = f"{marker}\n{text}"
+    if earlier := posted():
+        github.put_comment(number, body, earlier[0])
+    elif not entry.told:  # A comment that someone has deleted stays away.
+        github.put_comment(number, body, None)
+        for double in posted()[1:]:  # Another run posted at the same time.
+            github.delete_comment(double)
 
 
 def _with_questions(entry: Entry, entries: Sequence[Entry]) -> Entry:

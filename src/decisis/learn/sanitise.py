@@ -34,7 +34,8 @@ _CODE_WORDS = (
     r"(?i:\b(?:(?:https?|ftp|file)://|www\.))[^\s`\\<>]*[^\s`\\<>.,;:!?)\]\"']",  # An address.
     r"(?<![\w.:&])[\w.:&]*<[a-zA-Z/](?:[^<>`\\\n]|<[^<>`\\\n]*>){0,200}>+",  # `Promise<void>`, or a tag.
     r"(?<![\w.])\w*<[a-zA-Z/]\w*",  # `a<b`
-    r"(?<![\w.])@[^\s`\\]*[^\s`\\.,;:!?)\]\"']",  # A decorator, a package or a person.
+    r"(?<![\w.])@[\w.]+\([^()`\\\n]*\)",  # A decorator with its arguments.
+    r"(?<![\w.])@[^\s`\\]*[^\s`\\.,;:!?)\]\"']",  # Any other decorator, a package or a person.
     r"(?<![\w.])[\w.]*(?:\[[^\[\]`\\\n]*\])+\([^()`\\\n]*\)",  # `handlers[name](event)`
 )
 _SPAN_OR_CODE_WORD = re.compile("|".join((_CODE_SPAN.pattern, *_CODE_WORDS)))
