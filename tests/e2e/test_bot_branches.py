@@ -277,7 +277,7 @@ def test_a_broken_connection_is_retried_and_told_from_a_refusal(
 
 
 @thorough
-@pytest.mark.parametrize("path", ["/pulls/2/comments$", "/pulls$", "/permission$"])
+@pytest.mark.parametrize("path", ["/pulls/comments$", "/pulls$", "/permission$"])
 def test_a_rate_limit_during_history_gives_one_message_and_no_further_request(team, hub, decisis, remote, path):
     team.learn(team.corrected("billing/open.py"))
     for name in "abc":
