@@ -3,7 +3,8 @@
 import pytest
 
 from decisis.models import LENSES
-from tests.team import AWARE, NAIVE, SKILL, lesson, module, teaches
+from tests.shop import raises
+from tests.team import AWARE, NAIVE, SKILL, lesson, module, pupil, teaches
 
 pytestmark = pytest.mark.thorough
 
@@ -66,3 +67,19 @@ def test_any_number_of_true_hits_in_old_code_leaves_a_rule_in_place(team, model)
 
     [bot] = team.bot_pulls
     assert "40 hits" in bot.body and "severity: info" in team.show(bot.branch, SKILL.replace("SKILL.md", "check.yml"))
+
+
+def test_an_exception_with_a_reason_stops_the_rule_in_its_paths(team, action, model):
+    model.script("learner", with_rule())
+    team.learn(team.corrected(), learn="commit")
+    pull = team.open({"billing/clock.py": module(NAIVE)})
+    action(pull, model="none")
+    pull.reply("maria", pull.review_comments[0], "The wall clock is local on purpose.")
+    exception = lesson(action="exception", text="The wall clock is local.", paths=["billing/clock*.py"])
+    model.script("learner", teaches(exception))
+    model.default = lambda request: raises() if request.role in LENSES else pupil(request)
+
+    team.learn(pull, learn="commit")
+
+    files = {"billing/clock2.py": module(NAIVE), "billing/due.py": module(NAIVE)}
+    assert [c["path"] for c in action(team.open(files), model="none").json["concerns"]] == ["billing/due.py"]

@@ -22,7 +22,7 @@ from decisis.learn.signals import code_around
 from decisis.llm.messages import ToolSpec
 from decisis.llm.question import Answer, Text, WholeAnswer, block, json_block
 from decisis.llm.tools import Toolbox
-from decisis.models import AnyCase, Lens, Severity, Skill
+from decisis.models import RULES, AnyCase, Lens, Severity, Skill
 from decisis.review import briefing
 from decisis.text.globs import path_matcher
 from decisis.text.words import relevance, words
@@ -158,8 +158,11 @@ def _to_edit(lesson: Lesson, signal: Signal | None, entry: Entry) -> Edit:
     sources = entry.signals[:_MOST_SOURCES] if entry.is_topic else filter(None, [signal])
     # An exception must reach every reviewer who raised the false alarm.
     raised_by = signal.lenses if signal and lesson.action == "exception" else ()
+    # If one of that skill's rules raised it, words alone would not stop the rule.
+    own_rules, check = f"{RULES}{lesson.name.strip()}/", signal.check if signal and raised_by else ""
     return Edit(
         action=lesson.action,
+        mutes=check.removeprefix(own_rules) if check.startswith(own_rules) else "",
         name=made_inert(lesson.name.strip()),
         lesson=made_inert(" ".join(lesson.lesson.split())),
         text=made_inert(lesson.text.replace("\r\n", "\n").strip()),
