@@ -4,9 +4,10 @@ import difflib
 import re
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, ValidationError, field_validator
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, PrivateAttr, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 
 from decisis.environment import Environment
@@ -14,6 +15,7 @@ from decisis.errors import UnreadableError, UsageError
 from decisis.git.repository import Repository
 from decisis.git.tree import Tree
 from decisis.models import AnyCase, FailOn, Frozen, Severity, Usage, is_at_least
+from decisis.shared import SharedRepo, fetch_shared
 from decisis.text.documents import parse_mapping
 from decisis.text.globs import path_matcher, split_patterns
 
@@ -28,6 +30,8 @@ HOME = ".decisis"
 CONFIGS = (f"{HOME}/config.yml", f"{HOME}/config.yaml")
 
 _NULLS = ("", "~", "null")
+_EXTENDS = re.compile(r"\w[\w-]*/(?!\.\.?(@|$))[\w.-]+(@\w[\w./+-]*)?", re.ASCII)
+_MOST_SHARED = 5
 
 
 class Price(Frozen):
@@ -71,6 +75,7 @@ class RoleSettings(Frozen):
 
 
 class Config(Frozen):
+    extends: str = ""
     model: str = "claude-sonnet-5-6"
     effort: Annotated[Effort, AnyCase] = "high"
     roles: dict[Role, RoleSettings] = Field(default_factory=dict)
@@ -97,6 +102,17 @@ class Config(Frozen):
     strict_tools: bool = True
     prices: dict[str, Price] = Field(default_factory=dict)
 
+    # What came of following `extends`. These are private so that no file can set them.
+    _shared: tuple[SharedRepo, ...] = PrivateAttr(())
+    _shared_problems: tuple[str, ...] = PrivateAttr(())
+
+    @field_validator("extends")
+    @classmethod
+    def _names_a_repository(cls, name: str) -> str:
+        if name and not _EXTENDS.fullmatch(name.strip()):
+            raise ValueError("it must be `owner/repo` or `owner/repo@ref`")
+        return name.strip()
+
     @field_validator("ignore", mode="before")
     @classmethod
     def _split_string(cls, value: Any) -> Any:
@@ -120,6 +136,19 @@ class Config(Frozen):
         if not parts or folder.startswith("/") or ".." in parts or ".git" in map(str.lower, parts):
             raise ValueError("it must name a folder inside the repository")
         return "/".join(parts)
+
+    @property
+    def shared(self) -> tuple[SharedRepo, ...]:
+        """The repositories that `extends` leads to, the nearest first."""
+        return self._shared
+
+    @property
+    def shared_problems(self) -> tuple[str, ...]:
+        """A sentence for each of them that could not be read."""
+        return self._shared_problems
+
+    def shared_repo(self, slug: str) -> SharedRepo:
+        return next(repo for repo in self._shared if repo.slug == slug)
 
     @property
     def wants_model(self) -> bool:
@@ -168,24 +197,66 @@ def read_overrides(env: Environment, flags: Mapping[str, Any]) -> Config:
     return _validated(values, origins)
 
 
-def load_config(repo: Repository, commit: str, overrides: Config) -> Config:
-    """Reads a commit's config file, and applies the overrides to it."""
+def load_config(repo: Repository, commit: str, overrides: Config, env: Environment, max_age_s: float = 0) -> Config:
+    """Reads a commit's config file, with the overrides above it and the configs that it extends below it.
+
+    A shared repository is not fetched again within `max_age_s`.
+    """
+    config = _read_file(repo, commit, _given(overrides))
+    values, name = _given(config), config.extends
+    shared: list[SharedRepo] = []
+    problems = []
+    # A chain that comes back to a repository ends there, since all of it has been read.
+    while name and name.partition("@")[0].lower() not in (each.slug.lower() for each in shared):
+        if len(shared) == _MOST_SHARED:
+            raise UsageError(f"`extends` leads through more than {_MOST_SHARED} repositories. Shorten the chain.")
+        found, problem = fetch_shared(name, repo.git, env, max_age_s)
+        problems += [problem] if problem else []
+        if found is None:
+            break
+        with found.open() as tree:
+            try:
+                theirs = _read_file(tree.repo, tree.commit, {})
+            except UsageError as error:
+                raise UsageError(f"In {name}, which `extends` names: {error}") from error
+        inherited, withheld = _inherited(theirs)
+        tables = {key: inherited[key] | values[key] for key in _TABLES if key in inherited and key in values}
+        values, name = inherited | values | tables, theirs.extends
+        shared.append(replace(found, skills_dir=theirs.skills_dir, not_inherited=withheld))
+    config = Config.model_validate(values)
+    config._shared, config._shared_problems = tuple(shared), tuple(problems)
+    return config
+
+
+def config_of(tree: Tree, env: Environment) -> Config:
+    """Reads the config, for the commands that have no flag for a setting."""
+    return load_config(tree.repo, tree.commit, read_overrides(env, {}), env)
+
+
+def _read_file(repo: Repository, commit: str, overrides: dict[str, Any]) -> Config:
     path = config_file(repo, commit)
     if path is None:
-        return overrides
+        return Config.model_validate(overrides)
     try:
         written = parse_mapping(repo.read(commit, path))
     except (ValueError, UnreadableError) as error:
         raise UsageError(f"{path} cannot be read: {str(error).rstrip('.')}.") from error
     if repo.decoded(commit, path).is_guess and not str(written).isascii():  # A pattern may be misread.
         raise UsageError(f"{path} is not UTF-8. Save it as UTF-8.")
-    values = _normalised(written) | {key: getattr(overrides, key) for key in overrides.model_fields_set}
+    values = _normalised(written) | overrides
     return _validated(values, dict.fromkeys(values, path))
 
 
-def skills_dir_of(tree: Tree, env: Environment) -> str:
-    """Reads `skills_dir`, for the commands that need no other setting."""
-    return load_config(tree.repo, tree.commit, read_overrides(env, {})).skills_dir
+def _given(config: Config) -> dict[str, Any]:
+    return {key: getattr(config, key) for key in config.model_fields_set}
+
+
+def _inherited(shared: Config) -> tuple[dict[str, Any], tuple[str, ...]]:
+    """The settings that a shared config passes on, and the names of those that would run or push something here."""
+    given = _given(shared)
+    acts = {"test_command": bool(shared.test_command), "learn": shared.learn == "commit"}
+    withheld = tuple(key for key in acts if acts[key])
+    return {key: given[key] for key in given if key not in (*withheld, "extends", "skills_dir")}, withheld
 
 
 def config_file(repo: Repository, commit: str) -> str | None:

@@ -44,10 +44,11 @@ class Context:
         console, log = Console(redact, is_log=is_log), RunLog(redact, env.runs if saves_log else None)
         return cls(env, overrides, overrides, Client(env, overrides, redact), redact, console, log)
 
-    def configured(self, repo: Repository, commit: str) -> Self:
+    def configured(self, repo: Repository, commit: str, *, max_age_s: float = 0) -> Self:
         """Returns a context in which the config file of a trusted commit applies."""
-        config = load_config(repo, commit, self.overrides)
+        config = load_config(repo, commit, self.overrides, self.env, max_age_s)
         self.keep_paths(repo, commit)
+        self.redact.keep_whole([name for each in config.shared for name in (each.slug, each.commit)])
         return replace(self, config=config, client=Client(self.env, config, self.redact))
 
     def keep_paths(self, repo: Repository, *commits: str) -> None:

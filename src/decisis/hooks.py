@@ -80,4 +80,5 @@ def _static_context() -> Context:
 
 
 def _review(request: ReviewRequest, context: Context) -> Report:
-    return run_review(request, context.configured(request.repo, request.trusted)).but(notices=())
+    context = context.configured(request.repo, request.trusted, max_age_s=3600)  # A hook runs too often to fetch.
+    return run_review(request, context).but(notices=())

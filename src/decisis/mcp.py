@@ -10,16 +10,15 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from decisis.config import read_overrides, skills_dir_of
+from decisis.config import config_of, read_overrides
 from decisis.context import Context
 from decisis.environment import Environment
 from decisis.errors import DecisisError, UsageError
 from decisis.git.change import DiffLine, FileChange, Hunk
 from decisis.git.clone import find_clone, work_tree
 from decisis.git.repository import Repository, read_or_empty
-from decisis.knowledge.decisions import load_decisions
 from decisis.knowledge.index import SkillIndex
-from decisis.knowledge.skills import load_skills
+from decisis.knowledge.load import decisions_in_force, load_skills
 from decisis.review.local import review_local
 
 _MAX_SKILLS = 20
@@ -75,15 +74,16 @@ def build_server(folder: Path) -> MCPServer:
         """The review skills that apply to these files, best first. The files need not exist yet."""
         with repository() as root, work_tree(root) as tree:
             files = [_as_added(tree.repo, tree.commit, _relative(path, root)) for path in paths]
-            skills, notices = SkillIndex(tree.repo, env.cache).find(tree.commit, skills_dir_of(tree, env), files, {})
+            config = config_of(tree, env)
+            skills, notices = SkillIndex(tree.repo, env.cache).find(tree.commit, config, files, {})
         listed = [{"name": s.name, "description": s.description, "lenses": s.lenses} for s in skills[:_MAX_SKILLS]]
-        return {"skills": redact.strings(listed), "notices": notices}
+        return {"skills": redact.strings(listed), "notices": [*config.shared_problems, *notices]}
 
     @server.tool(annotations=_READ_ONLY)
     def show_skill(name: str) -> dict[str, Any]:
         """One skill's text, scope, source and rule."""
         with repository() as root, work_tree(root) as tree:
-            skills, _ = load_skills(tree, skills_dir_of(tree, env))
+            skills, _ = load_skills(tree, config_of(tree, env))
             if name not in skills:
                 raise UsageError(f"There is no skill named `{name}`. Take a name from skills_for_files.")
         return dict(redact.strings(asdict(skills[name])))
@@ -92,8 +92,12 @@ def build_server(folder: Path) -> MCPServer:
     def list_decisions() -> dict[str, Any]:
         """The team's recorded decisions and ADRs that are in force."""
         with repository() as root, work_tree(root) as tree:
-            decisions, notices = load_decisions(tree)
-        return {"decisions": redact.strings(list(map(asdict, decisions))), "notices": notices}
+            config = config_of(tree, env)
+            decisions, notices = decisions_in_force(tree, config)
+        return {
+            "decisions": redact.strings(list(map(asdict, decisions))),
+            "notices": [*config.shared_problems, *notices],
+        }
 
     return server
 

@@ -93,6 +93,16 @@ class Evidence(Frozen):
     side: Side = "head"
 
 
+class TeamRule(Frozen):
+    """One of the team's skills that a concern cites."""
+
+    name: str
+    file: str
+    commit: str
+    shared: str = ""  # The repository that holds the file, if it is one that `extends` names.
+    sources: tuple[str, ...] = ()  # The URLs of the first few places where it was asked for.
+
+
 class Concern(Frozen):
     id: str = ""  # A new concern has a provisional id until the report is built.
     lenses: tuple[Lens, ...] = Field(min_length=1)
@@ -106,6 +116,7 @@ class Concern(Frozen):
     evidence: tuple[Evidence, ...] = ()
     suggestion: str | None = None  # Replaces the lines. The empty string deletes them.
     skills: tuple[str, ...] = ()
+    team_rules: tuple[TeamRule, ...] = ()
     decisions: tuple[str, ...] = ()
     code: str = ""  # The quoted lines, as they are in the file.
     commit: str = ""  # The head that its lines refer to.
@@ -119,6 +130,7 @@ class Concern(Frozen):
     verdict: Verdict = "unverified"
     verdict_note: str = ""
     rank: int = 0  # Its place in the verifier's order, from 1. Zero if the verifier has not weighed it.
+    is_verified_blocker: bool = Field(default=False, exclude=True)  # The verifier called it a blocker in this run.
     state: State = "raised"
     omitted: Omission | None = None
     may_be_fixed: bool = False  # The code has changed since the verifier or its check last looked.
@@ -212,6 +224,7 @@ class LastReviewed(Frozen):
     settings: str  # Config.digest
     unread: tuple[str, ...] = ()  # The paths that they should have read, and did not.
     left_out: str = ""  # A digest of the paths that were left out.
+    lessons: tuple[str, ...] | None = None  # A digest of each skill and decision that applied. None in older markers.
 
 
 class IssueFit(Frozen):
@@ -321,6 +334,7 @@ class Decision:
     path: str
     title: str
     text: str
+    shared: str = ""  # The repository that holds it, if it is one that `extends` names.
 
 
 @dataclass(frozen=True)
@@ -330,9 +344,17 @@ class Skill:
     body: str
     lenses: tuple[Lens, ...]
     paths: tuple[str, ...] = ()  # gitignore patterns; none means every path.
-    source: str | None = None  # Where the lesson came from.
+    source: str | None = None  # Where the lesson came from. Spaces separate several URLs.
     file: str | None = None  # Its path through the skills folder, with links unresolved. None for a built-in skill.
     rules: str = ""  # The text of its check.yml.
+    severity: Severity | None = None
+    package: str = ""  # The folder that it belongs to. Its `paths` are given from the root all the same.
+    shared: str = ""  # The repository that holds `file`, if it is one that `extends` names.
+
+    @property
+    def is_own(self) -> bool:
+        """Whether its file is in this repository, where learning can edit it."""
+        return bool(self.file) and not self.shared
 
     @property
     def heading(self) -> str:

@@ -10,7 +10,7 @@ MEANT = Config(model="claude-opus-5-6", learn="off", language="no", ignore=("doc
 
 def load(repo, text, name="config.yml", variables=None, given=None):
     overrides = read_overrides(Environment(variables or {}, {}), given or {})
-    return load_config(repo.open(), repo.commit({f".decisis/{name}": text}), overrides)
+    return load_config(repo.open(), repo.commit({f".decisis/{name}": text}), overrides, Environment.read())
 
 
 @pytest.mark.parametrize(

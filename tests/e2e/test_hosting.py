@@ -249,7 +249,7 @@ def test_a_fork_cannot_spend_with_the_runners_own_identity(host, action, hub, sh
 @pytest.mark.parametrize(("key", "said"), [("provider", "DECISIS_PROVIDER"), ("anthropic_base_url", "unknown key")])
 def test_no_file_in_the_repository_chooses_the_endpoint(repo, key, said):
     with pytest.raises(UsageError, match=said):
-        load_config(repo.open(), repo.commit({".decisis/config.yml": f"{key}: bedrock"}), Config())
+        load_config(repo.open(), repo.commit({".decisis/config.yml": f"{key}: bedrock"}), Config(), Environment.read())
 
 
 @pytest.mark.parametrize(

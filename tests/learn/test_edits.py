@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 import skills_ref
 
+from decisis.config import Config
 from decisis.knowledge.entries import Edit
 from decisis.learn.edits import apply_edit, as_amendment
 from decisis.learn.files import DECISIONS, MEMORY, InvalidLessonError, KnowledgeFiles, with_memory
@@ -40,7 +41,7 @@ def edit(action="add", name="dates", **more):
 
 @pytest.fixture
 def knowledge(repo):
-    return lambda files=None: KnowledgeFiles(repo.open(), repo.commit({FILE: CENTS} | (files or {})), ".claude/skills")
+    return lambda files=None: KnowledgeFiles(repo.open(), repo.commit({FILE: CENTS} | (files or {})), Config())
 
 
 def test_a_new_skill_is_valid_and_reads_back_whatever_its_description(knowledge, repo):
@@ -181,7 +182,7 @@ def test_nothing_else_can_be_written(knowledge, path):
 
 
 def linked_shelf(repo, files):
-    return KnowledgeFiles(repo.open(), repo.commit(files), ".claude/skills")
+    return KnowledgeFiles(repo.open(), repo.commit(files), Config())
 
 
 @pytest.mark.parametrize(

@@ -184,7 +184,7 @@ def require_current(cases: Sequence[Case], variant: Variant, store: ResultStore)
 
 
 def _request_for(variant: Variant, request: ReviewRequest, budget: Budget) -> ReviewRequest:
-    knowledge = load_knowledge(Tree(request.repo, request.base), variant.config.skills_dir)
+    knowledge = load_knowledge(Tree(request.repo, request.base), variant.config)
     knowledge = replace(knowledge, prompts=variant.prompts)
     if not variant.skills:
         knowledge = replace(knowledge, skills={}, skill_problems=())

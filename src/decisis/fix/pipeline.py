@@ -127,7 +127,7 @@ class _Fixing:
         self._budget = Budget(context.config.budget_usd)
         self._repair = Repair(concern)
         self._change = self._between(request.base, request.head)
-        knowledge, self._material = gather_for_concern(concern, self._change, request)
+        knowledge, self._material = gather_for_concern(concern, self._change, request, context.config)
         instructions = {instruction.path for instruction in knowledge.instructions}
         self._rules = rule_files(request.repo, request.head, context.config) | instructions
         self._prompts = knowledge.prompts

@@ -74,6 +74,11 @@ class Remote:
             raise DecisisError(f"The branch {branch} could not be fetched. Check the network, and run again.")
         return commit
 
+    def fetch_latest(self, ref: str, into: str) -> None:
+        """Fetches a ref's commit without its history. Any failure is retried, since another run may hold a lock."""
+        fetch = ("fetch", "--quiet", "--no-tags", "--depth=1", "--", self.location, f"+{ref}:{into}")
+        _retrying(_may_pass)(self.git.run, *fetch, env=self.credentials(), timeout=60)
+
     def obtain(self, commit: str, ref: str | None = None) -> bool:
         """Fetches a commit that the clone lacks, by `ref` if one is given. Returns False if the commit is gone."""
         for name in filter(None, (ref, commit)):

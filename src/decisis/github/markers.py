@@ -195,7 +195,9 @@ def _map_listed(change: Callable[[Concern], Concern], report: Report) -> Report:
 
 
 def _without_text(concern: Concern) -> Concern:
-    return concern.but(body=KEPT_ELSEWHERE, evidence=(), verdict_note="", suggestion=None, committable=False)
+    return concern.but(
+        body=KEPT_ELSEWHERE, evidence=(), team_rules=(), verdict_note="", suggestion=None, committable=False
+    )
 
 
 def _with_short_code(concern: Concern) -> Concern:

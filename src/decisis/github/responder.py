@@ -62,9 +62,9 @@ async def respond(exchange: Exchange, request: ReviewRequest, context: Context) 
     is_ignored = context.config.is_ignored
     change = request.repo.change(request.base, request.head, lambda path: not is_ignored(path))
     if exchange.concern:
-        knowledge, subject = gather_for_concern(exchange.concern, change, request)
+        knowledge, subject = gather_for_concern(exchange.concern, change, request, context.config)
     else:
-        knowledge, subject = gather_for_question(exchange.messages[-1], change, request)
+        knowledge, subject = gather_for_question(exchange.messages[-1], change, request, context.config)
     toolbox = Toolbox(request.repo, change, is_ignored, {})
     locator = Locator(toolbox, change, context.redact)
     is_first_attempt = True

@@ -9,14 +9,15 @@ from rich.table import Table
 
 from decisis.analysis.rules.engine import Engine
 from decisis.analysis.rules.examples import try_examples
-from decisis.config import skills_dir_of
+from decisis.config import Config, config_of
 from decisis.environment import Environment
 from decisis.errors import UsageError
 from decisis.git.clone import find_clone, local_change, work_tree
 from decisis.git.tree import Tree
 from decisis.knowledge.index import SkillIndex
 from decisis.knowledge.ledger import local_entries
-from decisis.knowledge.skills import built_in_file, load_skills, read_companion, skills_out_of_reach
+from decisis.knowledge.load import load_skills
+from decisis.knowledge.skills import built_in_file, read_companion, skills_out_of_reach
 from decisis.knowledge.stats import SkillStats, skill_stats, success_by_skill, trend
 from decisis.models import Skill
 from decisis.render.console import Console
@@ -34,6 +35,7 @@ class Skills:
         self._console = Console(self._env.redactor())
         with closing(find_clone(folder)) as git:
             self._entries, self._problems = local_entries(git)
+        self._config = Config()
         self._stats = skill_stats(self._entries)
 
     def list_all(self) -> None:
@@ -43,10 +45,10 @@ class Skills:
 
     def match(self, base: str | None, head: str | None) -> None:
         with local_change(self._folder, base, head) as (repo, merge_base, tip, trusted):
-            files, folder = repo.change(merge_base, tip).files, skills_dir_of(Tree(repo, trusted), self._env)
+            files, config = repo.change(merge_base, tip).files, config_of(Tree(repo, trusted), self._env)
             index = SkillIndex(repo, self._env.cache)
-            ranked, notices = index.find(trusted, folder, files, success_by_skill(self._entries))
-        self._problems += notices
+            ranked, notices = index.find(trusted, config, files, success_by_skill(self._entries))
+        self._problems += (*config.shared_problems, *notices)
         self._print(ranked[:_MATCHES])
 
     def show(self, name: str) -> None:
@@ -58,6 +60,8 @@ class Skills:
         facts = {
             "lens": ", ".join(skill.lenses),
             "paths": " ".join(skill.paths),
+            "severity": skill.severity,
+            "shared by": skill.shared,
             "file": skill.file or "built in",
             "source": skill.source,
             "record": self._stats_text(skill),
@@ -87,7 +91,10 @@ class Skills:
         with work_tree(self._folder) as tree, Engine() as engine:
             skills = self._load(tree)
             for skill in [_named(skills, name)] if name else skills.values():
-                if skill.file:
+                if skill.file and skill.shared:
+                    with self._config.shared_repo(skill.shared).open() as shared:
+                        examples = read_companion(shared, skill.file, "examples")
+                elif skill.file:
                     examples = read_companion(tree, skill.file, "examples")
                 else:
                     examples = built_in_file(skill, "examples")
@@ -100,7 +107,7 @@ class Skills:
         else:
             rows = (_test_row(*result) for result in results)
             self._console.show(styled("\n".join(rows) or "No rule to test."))
-        return 1 if any(failures for _, _, failures in results) else 0
+        return 1 if self._config.shared_problems or any(failures for _, _, failures in results) else 0
 
     def _warn(self) -> None:
         for problem in self._problems:
@@ -111,9 +118,9 @@ class Skills:
             return self._load(tree)
 
     def _load(self, tree: Tree) -> dict[str, Skill]:
-        folder = skills_dir_of(tree, self._env)
-        skills, notices = load_skills(tree, folder)
-        self._problems += (*notices, *skills_out_of_reach(tree, folder))
+        config = self._config = config_of(tree, self._env)
+        skills, notices = load_skills(tree, config)
+        self._problems += (*config.shared_problems, *notices, *skills_out_of_reach(tree, config.skills_dir))
         return skills
 
     def _as_dict(self, skill: Skill) -> dict[str, object]:
@@ -133,7 +140,7 @@ class Skills:
             return self._console.json(list(map(self._as_dict, skills)))
         table = Table("skill", "lens", "from", "paths", "record", box=None, pad_edge=False)
         for skill in skills:
-            origin = (skill.source or "repository").split()[-1] if skill.file else "built in"
+            origin = skill.shared or ((skill.source or "repository").split()[-1] if skill.file else "built in")
             cells = (skill.name, ", ".join(skill.lenses), origin, " ".join(skill.paths), self._stats_text(skill))
             table.add_row(*map(styled, cells))
         return self._console.show(table)

@@ -12,9 +12,11 @@ from markdown_it import MarkdownIt
 from decisis.git.tree import Tree
 from decisis.models import Decision
 from decisis.text.documents import split_front_matter
+from decisis.text.globs import path_matcher
 
 ID = re.compile(r"\b(ADR|DEC|DR|D|Decision)[-\u2010-\u2014 ]?#?(\d+)(?![^\W_]|\.\d)", re.IGNORECASE)
 LOGS = (".decisis/DECISIONS.md", "DECISIONS.md")
+SCOPE = " It holds in "  # Learning ends a decision with these words and its paths, if it has any.
 _ADR_FOLDER = re.compile(r"(?i)(^|/)\.?(adrs?|(architectur(e|al)[-_])?decision(s|[-_]records|[-_]log))/")
 _NOT_OURS = re.compile(r"(?i)(^|/)(templates?|node_modules|vendor|third_party|testdata|fixtures)/")
 _ADR_FILE = re.compile(r"(?i)(?:adr[-_ ]?)?(\d{4}-\d\d-\d\d|\d+)(?:[-_ .](.*))?\.(?:mdx?|markdown|rst|adoc|txt)")
@@ -47,6 +49,17 @@ def load_decisions(tree: Tree) -> tuple[list[Decision], list[str]]:
     # Retired decisions are given ids too, so that retiring one never renames another.
     named = _by_unique_id(found)
     return [replace(entry, id=name) for name, entry in named.items() if entry not in retired], tree.notices
+
+
+def paths_of(decision: Decision) -> tuple[str, ...]:
+    """The patterns that a decision is limited to. Without any, it holds everywhere."""
+    found = re.search(rf"(?m){SCOPE}((?:`[^`\n]+`(?:, )?)+)\.$", decision.text)
+    paths = tuple(re.findall(r"`([^`]+)`", found[1])) if found else ()
+    try:
+        path_matcher(paths)
+    except ValueError:
+        return ()
+    return paths
 
 
 def _retired(found: list[Decision]) -> set[Decision]:

@@ -12,9 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from decisis.config import Config
 from decisis.git.change import FileChange, changed_paths
 from decisis.git.repository import Repository
 from decisis.git.tree import Tree
+from decisis.knowledge.inherited import shared_skills
+from decisis.knowledge.packages import skill_folders
 from decisis.knowledge.ranking import change_words, is_house_rule, rank_skills
 from decisis.knowledge.skills import SkillFolder, built_in_skills, by_name, read_skill
 from decisis.models import Skill
@@ -22,7 +25,7 @@ from decisis.text.globs import path_keys, pattern_key
 from decisis.text.paths import path_argument
 from decisis.text.words import rarity, words
 
-_VERSION = 5
+_VERSION = 6
 # `spread` counts the skills that hold each word. `state` has one row: the cache key, the folders that it covers
 # (`places`), and the names of the skills that are always candidates (`rivals`).
 _SCHEMA = """
@@ -57,6 +60,13 @@ class _Candidates:
     rarity: Mapping[str, float] | None
 
 
+@dataclass(frozen=True, slots=True)
+class _Query:
+    paths: Collection[str]
+    words: set[str]
+    shared_names: Sequence[str]  # A skill with one of these names is always a candidate, since it replaces that one.
+
+
 class SkillIndex:
     def __init__(self, repo: Repository, cache: Path) -> None:
         self._repo = repo
@@ -64,69 +74,81 @@ class SkillIndex:
         self._file = cache / "skills" / f"{name}.v{_VERSION}.sqlite"
 
     def find(
-        self, commit: str, folder: str, files: Sequence[FileChange], success: Mapping[str, float]
+        self, commit: str, config: Config, files: Sequence[FileChange], success: Mapping[str, float]
     ) -> tuple[list[Skill], list[str]]:
         """The skills in scope for these files, the best first, and a notice for each that had to be skipped."""
-        found = self._candidates(commit, folder, changed_paths(files), change_words(files))
-        skills, name_clashes = by_name(found.skills)
-        notices = [*found.notices, *name_clashes]
+        folders = skill_folders(Tree(self._repo, commit), config)
+        shared, shared_notices = shared_skills(config.shared)
+        query = _Query(changed_paths(files), change_words(files), [skill.name for skill in shared])
+        found = self._candidates(commit, folders, query)
+        skills, name_clashes = by_name(found.skills, shared)
+        notices = [*found.notices, *shared_notices, *name_clashes]
         if more := notices[_NOTICES:]:
             notices[_NOTICES:] = [f"Further skills were skipped: {len(more):,}. `decisis skills check` names them all."]
         return rank_skills(skills.values(), files, success, found.rarity), notices
 
-    def _candidates(self, commit: str, folder: str, paths: Collection[str], query: set[str]) -> _Candidates:
+    def _candidates(self, commit: str, folders: Mapping[str, str], query: _Query) -> _Candidates:
         """If the index file is unusable, it is deleted and rebuilt. If that fails too, the index is built in memory."""
         for _ in range(2):
             try:
                 self._file.parent.mkdir(parents=True, exist_ok=True)
-                return self._search_in(self._file, commit, folder, paths, query)
+                return self._search_in(self._file, commit, folders, query)
             except (sqlite3.Error, OSError, ValueError, TypeError):
                 with suppress(OSError):
                     self._file.unlink()
-        return self._search_in(":memory:", commit, folder, paths, query)
+        return self._search_in(":memory:", commit, folders, query)
 
-    def _search_in(
-        self, file: Path | str, commit: str, folder: str, paths: Collection[str], query: set[str]
-    ) -> _Candidates:
+    def _search_in(self, file: Path | str, commit: str, folders: Mapping[str, str], query: _Query) -> _Candidates:
         with closing(sqlite3.connect(file, timeout=60)) as db:
             db.executescript(_SCHEMA)
             # The update and the search share a transaction, so that a run on another commit cannot come between them.
             with db:
                 db.execute("BEGIN IMMEDIATE")
                 state = db.execute("SELECT key, places FROM state").fetchone()
-                if not state or state[0] != self._key(commit, folder, json.loads(state[1])):
-                    self._update(db, commit, folder)
-                return _search(db, paths, query)
+                if not state or state[0] != self._key(commit, folders, json.loads(state[1])):
+                    self._update(db, commit, folders)
+                return _search(db, query)
 
-    def _key(self, commit: str, folder: str, places: list[str]) -> str:
+    def _key(self, commit: str, folders: Mapping[str, str], places: list[str]) -> str:
         """The git object ids of these paths. For a missing path git echoes the commit, so no other commit matches."""
         asked = os.fsencode("".join(f"{commit}:{path_argument(place)}\n" for place in places))
-        return f"{folder}\n{self._repo.git.run('cat-file', '--batch-check', stdin=asked).decode(errors='replace')}"
+        return f"{folders}\n{self._repo.git.run('cat-file', '--batch-check', stdin=asked).decode(errors='replace')}"
 
-    def _update(self, db: sqlite3.Connection, commit: str, path: str) -> None:
+    def _update(self, db: sqlite3.Connection, commit: str, paths: Mapping[str, str]) -> None:
         tree, ids = Tree(self._repo, commit), self._repo.blob_ids(commit, ".")
-        if links := [ids[link] for link in tree.below(tree.resolve(path) or path) if tree.files[link] == "symlink"]:
+        entries = (entry for path in paths.values() for entry in tree.below(tree.resolve(path) or path))
+        if links := [ids[entry] for entry in entries if tree.files[entry] == "symlink"]:
             self._repo.preload(links)
-        folder = SkillFolder(tree, path)
+        folders = [SkillFolder(tree, path, package) for package, path in paths.items()]
         # The cache key must cover every link that was followed, and its target. Their outer folders keep it short.
-        depth = max(2, path.count("/") + 1)
-        places = sorted({"/".join(place.split("/")[:depth]) for place in tree.visited})
-        self._read_changed(db, tree, folder, ids)
+        depth = max(2, paths[""].count("/") + 1)
+        outer = ("/".join(place.split("/")[:depth]) for place in tree.visited if place not in paths.values())
+        places = sorted({*outer, *tree.visited.intersection(paths.values())})
+        self._read_changed(db, tree, folders, ids)
         rows = db.execute("SELECT notices FROM files WHERE notices IS NOT NULL ORDER BY path")
-        notices = [*folder.notices, *(notice for (row,) in rows for notice in json.loads(row))]
+        notices = [
+            *(notice for folder in folders for notice in folder.notices),
+            *(notice for (row,) in rows for notice in json.loads(row)),
+        ]
         # A skill that shares its name with another is always a candidate, so that the same one always wins.
         shared = db.execute("SELECT name FROM files WHERE name IS NOT NULL GROUP BY name HAVING count(*) > 1")
         rivals = [*(name for (name,) in shared), *(skill.name for skill in built_in_skills())]
         db.execute("DELETE FROM state")
         db.execute(
             "INSERT INTO state SELECT ?, ?, count(name), ?, ? FROM files",
-            (self._key(commit, path, places), *map(json.dumps, (places, notices, rivals))),
+            (self._key(commit, paths, places), *map(json.dumps, (places, notices, rivals))),
         )
 
-    def _read_changed(self, db: sqlite3.Connection, tree: Tree, folder: SkillFolder, ids: Mapping[str, str]) -> None:
+    def _read_changed(
+        self, db: sqlite3.Connection, tree: Tree, folders: Sequence[SkillFolder], ids: Mapping[str, str]
+    ) -> None:
         """Reads only the files whose blobs differ from those in the index."""
+        homes = {path: folder for folder in folders for path in folder.groups}
         wanted = {
-            path: " ".join([folder.path, ids[folder.real[path]], *(f"{o} {ids[folder.real[o]]}" for o in others)])
+            path: " ".join(
+                [folder.package, folder.path, ids[folder.real[path]], *(f"{o} {ids[folder.real[o]]}" for o in others)]
+            )
+            for folder in folders
             for path, others in folder.groups.items()
         }
         spread: Counter[str] = Counter()
@@ -143,8 +165,8 @@ class SkillIndex:
         order = list(enumerate(wanted, last + 1))
         # Each step runs over a whole batch, which is much faster than taking each skill through all of them.
         for batch in (order[start : start + _BATCH] for start in range(0, len(order), _BATCH)):
-            self._repo.preload([ids[folder.real[path]] for _, path in batch])
-            read = [(number, path, *read_skill(tree, path, folder)) for number, path in batch]
+            self._repo.preload([ids[homes[path].real[path]] for _, path in batch])
+            read = [(number, path, *read_skill(tree, path, homes[path])) for number, path in batch]
             files = [(number, path, wanted[path], *_to_row(skill, notices)) for number, path, skill, notices in read]
             texts = [(number, *_columns(skill, spread, 1)) for number, _, skill, _ in read if skill]
             db.executemany("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?)", files)
@@ -164,17 +186,18 @@ def _columns(skill: Skill, spread: Counter[str], sign: int) -> tuple[str, str, s
     return " ".join(sorted(heading)), " ".join(sorted(body)), " ".join([*scope, *([_HAS_RULES] if skill.rules else [])])
 
 
-def _search(db: sqlite3.Connection, paths: Collection[str], query: set[str]) -> _Candidates:
+def _search(db: sqlite3.Connection, query: _Query) -> _Candidates:
     size, notices, rivals = db.execute("SELECT size, notices, rivals FROM state").fetchone()
-    asked = json.dumps(sorted(query))
+    asked = json.dumps(sorted(query.words))
     spread = dict(
         db.execute("SELECT word, skills FROM spread JOIN json_each(?) ON word = value WHERE skills > 0", (asked,))
     )
     if size <= _FEW:
         numbers = [number for (number,) in db.execute("SELECT id FROM files WHERE name IS NOT NULL")]
     else:
-        numbers = _likely_ids(db, {_token(key) for path in paths for key in path_keys(path)}, spread)
-        named = db.execute("SELECT files.id FROM json_each(?) JOIN files ON name = value", (rivals,))
+        numbers = _likely_ids(db, {_token(key) for path in query.paths for key in path_keys(path)}, spread)
+        names = json.dumps([*json.loads(rivals), *query.shared_names])
+        named = db.execute("SELECT files.id FROM json_each(?) JOIN files ON name = value", (names,))
         numbers = list({*numbers, *(number for (number,) in named)})
     rows = db.execute(
         "SELECT skill FROM files JOIN json_each(?) ON files.id = value ORDER BY files.path", (json.dumps(numbers),)

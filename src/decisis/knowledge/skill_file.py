@@ -5,12 +5,12 @@ import re
 from pathlib import PurePosixPath
 from typing import Any
 
-from decisis.models import LENSES, Lens, Skill
+from decisis.models import LENSES, SEVERITIES, Lens, Severity, Skill
 from decisis.text.documents import parse_mapping, split_front_matter
 from decisis.text.globs import path_matcher, split_outside_braces
 
 MAX_SKILL_CHARACTERS = 30_000
-_KEYS = ("decisis_lens", "decisis_paths", "decisis_source")
+_KEYS = ("decisis_lens", "decisis_paths", "decisis_source", "decisis_severity")
 _FLAT_KEYS = {"tags", "use_count", "success_rate"}
 _FLAT_KEY = re.compile(rf"^[ \t]*(?:{'|'.join(_FLAT_KEYS)})[ \t]*:", re.I | re.M)
 # Finds a `decisis-` key however it is written: nested, in a list, in quotes, or misspelt.
@@ -54,8 +54,9 @@ def parse_skill(path: str, text: str, *, built_in: bool = False) -> Skill | None
         body=body,
         lenses=_lenses(metadata, tags),
         paths=paths,
-        source=str(metadata.get("decisis_source", "")) or None,
+        source=_source(metadata.get("decisis_source", "")),
         file=None if built_in else path,
+        severity=_severity(metadata),
     )
 
 
@@ -85,6 +86,20 @@ def _items(value: Any) -> list[str]:
     if isinstance(value, list):
         return [str(item) for item in value]
     return split_outside_braces(re.sub(r"\s", " ", str(value or "")), ", ")
+
+
+def _source(value: Any) -> str | None:
+    return (
+        " ".join(word for item in (value if isinstance(value, list) else [value]) for word in str(item).split()) or None
+    )
+
+
+def _severity(metadata: dict[str, Any]) -> Severity | None:
+    written = str(metadata.get("decisis_severity", "")).strip()
+    found = next((severity for severity in SEVERITIES if severity == written.lower()), None)
+    if written and not found:
+        raise ValueError(f"`decisis-severity` is `{written[:40]}`, but must be one of {', '.join(SEVERITIES)}")
+    return found
 
 
 def _lenses(metadata: dict[str, Any], tags: list[str]) -> tuple[Lens, ...]:

@@ -1,6 +1,7 @@
-"""Loads the review skills, the repository's and the built-in ones, and explains each file that was not loaded."""
+"""Reads a folder of review skills and the built-in ones, and explains each file that was not loaded."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -10,8 +11,10 @@ from decisis.config import Config
 from decisis.errors import UnreadableError
 from decisis.git.tree import Tree
 from decisis.knowledge.bundled import data_folder
+from decisis.knowledge.packages import package_of
 from decisis.knowledge.skill_file import is_meant_for_review, parse_skill
 from decisis.models import Skill
+from decisis.text.globs import from_root
 from decisis.text.paths import ancestors, is_test
 
 _MAY_BE_SKILL_OR_RULE = re.compile(r"(?i)(\.(md|markdown|mdx|txt|ya?ml)|/skill)$")
@@ -20,23 +23,32 @@ _MAY_BE_SKILL_OR_RULE = re.compile(r"(?i)(\.(md|markdown|mdx|txt|ya?ml)|/skill)$
 _SKILLS_ROOT = re.compile(r"(?i)(^|/)\.(claude|agents?|github|cursor|codex|gemini|decisis)/(skills?/|[^/]+/skill\.md$)")
 
 
-def load_skills(tree: Tree, folder: str) -> tuple[dict[str, Skill], list[str]]:
-    """Every skill by name, and a notice for each file that had to be skipped."""
-    found = SkillFolder(tree, folder)
-    read = [read_skill(tree, path, found) for path in found.groups]
-    skills, name_clashes = by_name(skill for skill, _ in read if skill)
-    return skills, [*found.notices, *(notice for _, notices in read for notice in notices), *name_clashes]
+def read_skills(tree: Tree, folder: "SkillFolder") -> tuple[list[Skill], list[str]]:
+    """The skills in one folder, and a notice for each file that had to be skipped."""
+    read = [read_skill(tree, path, folder) for path in folder.groups]
+    return [skill for skill, _ in read if skill], [*folder.notices, *(each for _, notices in read for each in notices)]
 
 
-def by_name(own: Iterable[Skill]) -> tuple[dict[str, Skill], list[str]]:
-    """Adds the built-in skills that none of `own` replaces. Also returns a notice for each name that is used twice."""
+def by_name(own: Iterable[Skill], shared: Iterable[Skill] = ()) -> tuple[dict[str, Skill], list[str]]:
+    """Adds the shared and built-in skills that none of `own` replaces, and a notice for each name that is used twice.
+
+    A package's skill holds only in that package, so it replaces none. If its name is taken, the package's is appended.
+    """
+    own, others = list(own), [*shared, *built_in_skills()]
+    users = Counter(name for name, _ in {(skill.name, skill.package) for skill in (*own, *others)})
     skills: dict[str, Skill] = {}
-    notices = [
-        f"The skill {skill.file} was skipped: {skills[skill.name].file} has the same name."
-        for skill in own
-        if skills.setdefault(skill.name, skill) is not skill
-    ]
-    return skills | {skill.name: skill for skill in built_in_skills() if skill.name not in skills}, notices
+    notices = []
+    for skill in own:
+        name = skill.name
+        if skill.package and users[name] > 1:
+            name = "-".join([name, *re.findall(r"[^\W_]+", skill.package.lower())])
+        if name in skills:
+            notices.append(f"The skill {skill.file} was skipped: {skills[name].file} has the same name.")
+        else:
+            skills[name] = skill if name == skill.name else replace(skill, name=name)
+    for skill in others:
+        skills.setdefault(skill.name, skill)
+    return skills, notices
 
 
 @cache
@@ -56,9 +68,10 @@ def built_in_file(skill: Skill, stem: str) -> str:
 class SkillFolder:
     """The files in the skills folder, grouped by skill. Their paths are inside the folder, even through links."""
 
-    def __init__(self, tree: Tree, folder: str) -> None:
+    def __init__(self, tree: Tree, folder: str, package: str = "") -> None:
         listing = tree.walk(folder)
         self.path = folder
+        self.package = package
         self.real = listing.files  # This maps each path to the file that it resolves to.
         self._skill_md_in = {
             path[: -len("/skill.md")]: path for path in self.real if path.lower().endswith("/skill.md")
@@ -73,7 +86,7 @@ class SkillFolder:
         self.notices += self._rules_left_behind(tree)
         if folder in self.real:
             self.notices.append(f"No skill was loaded from {folder}: it is a file, and not a folder or a link to one.")
-        elif not (listing.files or listing.lost) and folder != Config.model_fields["skills_dir"].default:
+        elif not (listing.files or listing.lost or package) and folder != Config.model_fields["skills_dir"].default:
             self.notices.append(f"No skill was loaded from {folder}: `skills_dir` names it, but it does not exist.")
 
     def is_skill_file(self, path: str) -> bool:
@@ -132,6 +145,8 @@ def read_skill(tree: Tree, path: str, folder: SkillFolder) -> tuple[Skill | None
     if folder.is_skill_file(path):
         try:
             skill = parse_skill(path, tree.text(folder.real[path]))
+            if skill and folder.package:
+                skill = replace(skill, package=folder.package, paths=from_root(folder.package, skill.paths or ["/**"]))
             if skill and rules:
                 texts = (tree.text(folder.real[rule]) for rule in rules)
                 skill = replace(skill, rules="\n---\n".join(texts))
@@ -178,7 +193,9 @@ def companions(path: str, stem: str) -> list[str]:
 def misplaced_skills(tree: Tree, folder: str) -> Iterator[str]:
     """A notice for each review skill in another skills folder, unless it mirrors one in `folder`."""
     inside = set(tree.below(tree.resolve(folder) or folder))
-    elsewhere = [path for path in tree.files if path not in inside and _SKILLS_ROOT.search(path)]
+    elsewhere = [
+        path for path in tree.files if path not in inside and _SKILLS_ROOT.search(path) and not package_of(path)
+    ]
     loaded = tree.walk(folder).files if elsewhere else {}
     reached, names = set(loaded.values()), set(map(_name_from_path, loaded))
     for path in elsewhere:

@@ -10,14 +10,16 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from decisis.errors import UnreadableError
+from decisis.knowledge.decisions import SCOPE
 from decisis.knowledge.entries import Edit, Entry
+from decisis.knowledge.skill_file import parse_skill
 from decisis.knowledge.skills import companions
 from decisis.learn.files import DECISIONS, InvalidLessonError, KnowledgeFiles
 from decisis.learn.muting import with_muted_rule
 from decisis.learn.sanitise import active_content
 from decisis.models import Skill
 from decisis.text.documents import split_front_matter
-from decisis.text.globs import path_matcher
+from decisis.text.globs import from_folder, path_matcher
 from decisis.text.words import overlap, words
 
 TEXT_CHARACTERS = 2_500
@@ -26,7 +28,6 @@ _LINE_CHARACTERS = 500
 _NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
 _NEXT_DOCUMENT = "\n---\n"
 _EXCEPTIONS = "## Exceptions"
-_SCOPE = " It holds in "
 _LOG_HEADER = (
     "# Decisions\n\n<!-- decisis:decisions v1 -->\nAppend only. To undo a decision, add one that supersedes it.\n"
 )
@@ -42,6 +43,12 @@ def apply_edit(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
         if edit.action == "decision":
             return _append_decision(knowledge, edit)
         skill = knowledge.skills.get(edit.name)
+        if any(_is_said_by(other, edit) for other in knowledge.skills.values() if other.shared):
+            return knowledge
+        if skill and skill.shared:
+            raise InvalidLessonError(
+                f"{edit.name} is shared by {skill.shared}, and can be edited only there. Or use a new name."
+            )
         if skill and not skill.file:
             raise InvalidLessonError(f"{edit.name} is built in and cannot be edited. Use a new name.")
         if edit.action == "retire":
@@ -53,6 +60,18 @@ def apply_edit(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
     if edit.name not in edited.skills or set(edited.notices) - set(knowledge.notices):
         raise InvalidLessonError(f"The skill would not load. {' '.join(edited.notices)}")
     return _add_rule(edited, edit) if edit.rule else edited
+
+
+def _is_said_by(skill: Skill, edit: Edit) -> bool:
+    """Whether the skill has this lesson already, for all of its paths."""
+    if edit.action not in ("add", "amend") or not edit.text:
+        return False
+    covers = path_matcher(skill.paths)
+    if skill.paths and not (edit.paths and all(path in skill.paths or covers(f"{path}x") for path in edit.paths)):
+        return False
+    return already_says(skill.body, edit.text) or (
+        edit.action == "add" and _likeness(edit, skill) >= _SAME_LESSON_OVERLAP
+    )
 
 
 def _validate(edit: Edit) -> None:
@@ -89,7 +108,8 @@ def _validate_paths(edit: Edit) -> None:
 
 
 def _add(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
-    folder = f"{knowledge.skills_dir}/{edit.name}"
+    package = max((name for name in knowledge.folders if not name or _lies_in(name, edit)), key=len)
+    folder, paths = f"{knowledge.folders[package]}/{edit.name}", _paths_from(package, edit)
     if edit.action in ("amend", "merge"):
         raise InvalidLessonError(f"This repository has no review skill named {edit.name}.")
     if knowledge.tree.is_file(folder):
@@ -100,9 +120,32 @@ def _add(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
         raise InvalidLessonError("A new skill needs a `description` and a `lens`.")
     fields = {"name": edit.name, "description": edit.description}
     text = _skill_text(
-        "", fields, _metadata(edit.lenses, edit.paths, edit.source.split()) | _severity(edit), _edited_body("", edit)
+        "",
+        fields,
+        _metadata(edit.lenses, () if package and paths == ("**",) else paths, edit.source.split()) | _severity(edit),
+        _edited_body("", edit),
     )
     return knowledge.with_files({f"{folder}/SKILL.md": text})
+
+
+def _lies_in(package: str, edit: Edit) -> bool:
+    return bool(from_folder(package, edit.paths))
+
+
+def _paths_from(package: str, edit: Edit) -> tuple[str, ...]:
+    """The edit's paths as a skill in this package writes them."""
+    paths = from_folder(package, edit.paths) if package else edit.paths
+    if paths is None or (package and edit.action == "add" and not paths):
+        raise InvalidLessonError(
+            f"{edit.name} holds only in {package}/. Give `paths` that start so, or use a new name."
+        )
+    return paths
+
+
+def _written_paths(knowledge: KnowledgeFiles, skill: Skill) -> tuple[str, ...]:
+    """The skill's paths as its file has them, which in a package is not from the root."""
+    written = parse_skill(skill.file or "", knowledge.text(skill.file or "") or "")
+    return written.paths if written else ()
 
 
 def _add_rule(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
@@ -120,19 +163,22 @@ def _add_rule(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
 
 def _amend(knowledge: KnowledgeFiles, skill: Skill, edit: Edit) -> KnowledgeFiles:
     absorbed = [knowledge.skills[name] for name in edit.absorbs if name in knowledge.skills and name != skill.name]
-    if any(not other.file or len(_skill_files(knowledge, other)) > 1 for other in absorbed):
+    if any(not other.is_own or len(_skill_files(knowledge, other)) > 1 for other in absorbed):
         raise InvalidLessonError("Only the repository's own skills of a single file can be merged into another.")
+    if any(other.package != skill.package for other in absorbed):
+        raise InvalidLessonError("Only skills of the same package can be merged.")
+    paths, added_paths = _written_paths(knowledge, skill), _paths_from(skill.package, edit)
     body = _edited_body("\n\n".join([skill.body, *(f"## {other.name}\n\n{other.body}" for other in absorbed)]), edit)
-    new_paths = bool(skill.paths) and not set(edit.paths) <= set(skill.paths)
+    new_paths = bool(paths) and not set(added_paths) <= set(paths)
     widens = edit.description not in ("", skill.description) or new_paths or not set(edit.lenses) <= set(skill.lenses)
     if body == skill.body and (edit.text or not widens):
         return knowledge
     assert skill.file
     parts = (skill, *absorbed)
-    everywhere = not all(part.paths for part in parts)
+    scopes = [_written_paths(knowledge, part) for part in parts]
     review_keys = _metadata(
         [*(lens for part in parts for lens in part.lenses), *edit.lenses],
-        [] if everywhere else [*(path for part in parts for path in part.paths), *edit.paths],
+        [*(path for scope in scopes for path in scope), *added_paths] if all(scopes) else [],
         [*(link for part in parts for link in (part.source or "").split()), *edit.source.split()],
     )
     review_keys |= {} if edit.text else _severity(edit)  # A new lesson does not reweigh the skill's older ones.
@@ -170,9 +216,9 @@ def _edited_body(body: str, edit: Edit) -> str:
 def _skill_files(knowledge: KnowledgeFiles, skill: Skill) -> list[str]:
     """Every file in the skill's folder, or only the skill's own file if other skills share that folder."""
     file = PurePosixPath(skill.file or "")
-    has_folder = file.name.lower() == "skill.md" and str(file.parent) != knowledge.skills_dir
+    has_folder = file.name.lower() == "skill.md" and str(file.parent) != knowledge.folders[skill.package]
     folder = knowledge.under(str(file.parent)) if has_folder else []
-    others = {other.file for other in knowledge.skills.values() if other is not skill}
+    others = {other.file for other in knowledge.skills.values() if other is not skill and other.is_own}
     return folder if folder and others.isdisjoint(folder) else [str(file)]
 
 
@@ -189,11 +235,11 @@ def _paths_to_remove(knowledge: KnowledgeFiles, skill: Skill) -> set[str]:
 def _append_decision(knowledge: KnowledgeFiles, edit: Edit) -> KnowledgeFiles:
     log = knowledge.text(DECISIONS) or _LOG_HEADER
     text = re.sub(r"^(?:[#>*~ -]|`{3,})+", "", " ".join(edit.text.split()))
-    if already_says(log, text):
+    if already_says(log, text) or any(already_says(each.text, text) for each in knowledge.decisions if each.shared):
         return knowledge
     taken = re.findall(r"\bD-(\d{1,6})\b", " ".join([log, *(decision.id for decision in knowledge.decisions)]))
     name = f"D-{max(map(int, taken), default=0) + 1:03}"
-    scope = f"{_SCOPE}{', '.join(f'`{path}`' for path in edit.paths)}." if edit.paths else ""
+    scope = f"{SCOPE}{', '.join(f'`{path}`' for path in edit.paths)}." if edit.paths else ""
     source = f"\nSource: {edit.source}\n" if edit.source else ""
     entry = _with_line_ends_of(log, f"\n## {name}: {edit.name}\n\n{text}{scope}\n{source}")
     edited = knowledge.with_files({DECISIONS: log + ("" if log.endswith("\n") else "\n") + entry})
@@ -255,13 +301,18 @@ def as_amendment(edit: Edit, skills: Iterable[Skill]) -> Edit:
     """Turns a new skill into an amendment if the team has one with the same name or nearly the same words."""
     if edit.action != "add":
         return edit
-    own = {skill.name: skill for skill in skills if skill.file}
-    said = words(f"{edit.description} {edit.text}")
-    likeness = {name: overlap(said, words(f"{skill.description} {skill.body}")) for name, skill in own.items()}
+    own = {
+        skill.name: skill for skill in skills if skill.is_own and (not skill.package or _lies_in(skill.package, edit))
+    }
+    likeness = {name: _likeness(edit, skill) for name, skill in own.items()}
     nearest = edit.name if edit.name in own else max(likeness, key=likeness.__getitem__, default=None)
     if nearest is None or (nearest != edit.name and likeness[nearest] < _SAME_LESSON_OVERLAP):
         return edit
     return edit.but(action="amend", name=nearest, description="")
+
+
+def _likeness(edit: Edit, skill: Skill) -> float:
+    return overlap(words(f"{edit.description} {edit.text}"), words(f"{skill.description} {skill.body}"))
 
 
 def is_repeat(edit: Edit, entries: Iterable[Entry]) -> bool:
@@ -279,7 +330,7 @@ def is_repeat(edit: Edit, entries: Iterable[Entry]) -> bool:
 def already_says(document: str, text: str) -> bool:
     """Whether the document holds the text as whole sentences. "Never log it" does not say "Log it"."""
     said = r"\s+".join(map(re.escape, text.split()))
-    return bool(re.search(rf"(?m)(?:^(?:[-*] )?|[.!?] ){said}(?:(?<=[.!?])\s|[.!?]?\r?$|[.!?] |{_SCOPE})", document))
+    return bool(re.search(rf"(?m)(?:^(?:[-*] )?|[.!?] ){said}(?:(?<=[.!?])\s|[.!?]?\r?$|[.!?] |{SCOPE})", document))
 
 
 def _says_the_same(one: Edit, other: Edit) -> bool:

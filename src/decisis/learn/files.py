@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from urllib.parse import quote
 
+from decisis.config import Config
 from decisis.errors import DecisisError, UnreadableError
 from decisis.git.repository import Repository
 from decisis.git.tree import Tree
-from decisis.knowledge.decisions import load_decisions
-from decisis.knowledge.load import Knowledge
+from decisis.knowledge.load import Knowledge, decisions_in_force, load_skills
+from decisis.knowledge.packages import skill_folders
 from decisis.knowledge.prompts import load_prompts
-from decisis.knowledge.skills import load_skills
 from decisis.models import Decision, Skill
 from decisis.render import sanitise
 from decisis.text.paths import ancestors
@@ -33,7 +33,7 @@ class KnowledgeFiles:
 
     repo: Repository
     commit: str
-    skills_dir: str
+    config: Config
     # The keys are resolved paths, so that a symbolic link is written through and not replaced. None deletes a file.
     written: Mapping[str, str | None] = field(default_factory=dict)
 
@@ -41,7 +41,8 @@ class KnowledgeFiles:
         """Every write by learning passes through here, so this is where the allowed paths are enforced."""
         written = dict(self.written)
         for path, text in files.items():
-            if not (path in (DECISIONS, MEMORY) or path.startswith(f"{self.skills_dir}/")) or ".." in path.split("/"):
+            in_skills = any(path.startswith(f"{folder}/") for folder in self.folders.values())
+            if not (path in (DECISIONS, MEMORY) or in_skills) or ".." in path.split("/"):
                 raise InvalidLessonError(f"{path} is outside the skills folder.")
             if text and path != MEMORY and self._has_guessed_encoding(self.tree.resolve(path) or path):
                 raise InvalidLessonError(f"{path} is not UTF-8, so it cannot be edited without harm.")
@@ -59,11 +60,16 @@ class KnowledgeFiles:
     def without_files(self, entries: Iterable[str]) -> "KnowledgeFiles":
         """Deletes these files or symbolic links, and any link in the skills folder that would then be broken."""
         knowledge = self._with_deleted(entries)
-        lost = knowledge.tree.walk(self.skills_dir).lost.keys() - self.tree.walk(self.skills_dir).lost.keys()
-        knowledge = knowledge._with_deleted(filter(None, map(self.tree.entry, lost - {self.skills_dir})))
+        for folder in self.folders.values():
+            if lost := knowledge.tree.walk(folder).lost.keys() - self.tree.walk(folder).lost.keys() - {folder}:
+                knowledge = knowledge._with_deleted(filter(None, map(self.tree.entry, lost)))
         # Git keeps no empty folder, and a link or a setting that leads to none is reported as broken.
-        is_broken = set(knowledge.notices) - set(self.notices) and not knowledge.under(self.skills_dir)
-        return knowledge.with_files({f"{self.skills_dir}/.gitkeep": ""}) if is_broken else knowledge
+        if not set(knowledge.notices) - set(self.notices):
+            return knowledge
+        emptied = (
+            folder for folder in knowledge.folders.values() if self.under(folder) and not knowledge.under(folder)
+        )
+        return knowledge.with_files({f"{folder}/.gitkeep": "" for folder in emptied})
 
     def text(self, path: str) -> str | None:
         real = self.tree.resolve(path)
@@ -78,6 +84,11 @@ class KnowledgeFiles:
     def tree(self) -> Tree:
         return Tree(self.repo, self.commit, self.written)
 
+    @cached_property
+    def folders(self) -> dict[str, str]:
+        """The skills folder of each package that has one. The root's is under the empty string."""
+        return skill_folders(self.tree, self.config)
+
     @property
     def skills(self) -> dict[str, Skill]:
         return self._loaded[0]
@@ -89,7 +100,7 @@ class KnowledgeFiles:
 
     @cached_property
     def decisions(self) -> list[Decision]:
-        return load_decisions(self.tree)[0]
+        return decisions_in_force(self.tree, self.config)[0]
 
     def for_replay(self, base: str) -> Knowledge:
         """The current skills, prompts and decision log, for the review of a past change.
@@ -101,12 +112,12 @@ class KnowledgeFiles:
             real = Tree(self.repo, base).locate(DECISIONS, to_write=True)
         except UnreadableError:
             real = DECISIONS
-        decisions, _ = load_decisions(Tree(self.repo, base, {real: log} if log else {}))
+        decisions, _ = decisions_in_force(Tree(self.repo, base, {real: log} if log else {}), self.config)
         return Knowledge(self.skills, self.notices, decisions, load_prompts(self.tree))
 
     @cached_property
     def _loaded(self) -> tuple[dict[str, Skill], list[str]]:
-        return load_skills(self.tree, self.skills_dir)
+        return load_skills(self.tree, self.config)
 
     def _has_guessed_encoding(self, real: str) -> bool:
         try:
@@ -128,14 +139,14 @@ def with_memory(knowledge: KnowledgeFiles) -> KnowledgeFiles:
         """Links to the resolved path, because GitHub's pages do not follow symbolic links."""
         return f"[{sanitise.code_span(label)}]({to_root}{quote(knowledge.tree.resolve(path) or path)})"
 
-    own = [skill for skill in knowledge.skills.values() if skill.file]
+    own = [skill for skill in knowledge.skills.values() if skill.is_own]
     skills = [
         f"- {link(skill.name, skill.file or '')} "
         + f"({', '.join((*skill.lenses, *map(sanitise.code_span, skill.paths)))}): "
         + sanitise.inline(skill.description)
         for skill in own
     ]
-    decisions = [f"- {link(d.id, d.path)}: {sanitise.inline(d.title)}" for d in knowledge.decisions]
+    decisions = [f"- {link(d.id, d.path)}: {sanitise.inline(d.title)}" for d in knowledge.decisions if not d.shared]
     parts = [
         f"{_MEMORY_MARKER}\n# What this repository has learned",
         "decisis writes this index. Edit the files that it links to.",

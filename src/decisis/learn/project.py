@@ -46,7 +46,7 @@ class Project:
         return Blame(self.remote.git)
 
     def knowledge(self, commit: str | None = None) -> KnowledgeFiles:
-        return KnowledgeFiles(self.repo, commit or self.tip, self.config.skills_dir)
+        return KnowledgeFiles(self.repo, commit or self.tip, self.config)
 
     def sign(self, commit: str) -> str:
         """A copy of the bot's commit that GitHub has signed or, where it signs none, the commit itself."""
@@ -70,7 +70,7 @@ def project_on_github(github: GitHub, folder: Path, context: Context) -> Iterato
     with closing(remote.git):
         if not (tip := remote.fetch_branch(found.default_branch)):
             raise DecisisError("The default branch is not on the remote. Check the clone's `origin`.")
-        context = context.configured(remote.repo, tip)
+        context = _configured(context, remote.repo, tip)
         if remote.git.is_shallow and context.config.learn != "off":
             remote.fetch(tip, depth="--unshallow")  # Blame needs the history.
         yield Project(remote, github, context, found.default_branch, tip, found.url)
@@ -80,7 +80,15 @@ def project_on_github(github: GitHub, folder: Path, context: Context) -> Iterato
 def _local_project(folder: Path, context: Context) -> Iterator[Project]:
     with closing(find_clone(folder)) as git:
         remote, tip = Remote(git, ".", None, ""), resolve(git, "HEAD")
-        yield Project(remote, None, context.configured(remote.repo, tip), "HEAD", tip)
+        yield Project(remote, None, _configured(context, remote.repo, tip), "HEAD", tip)
+
+
+def _configured(context: Context, repo: Repository, tip: str) -> Context:
+    """Without the shared lessons, learning would propose them again."""
+    context = context.configured(repo, tip)
+    if context.config.shared_problems and context.config.learn != "off":
+        raise DecisisError(" ".join(["Nothing was learned.", *context.config.shared_problems]))
+    return context
 
 
 def _github_of(folder: Path, context: Context) -> GitHub | None:

@@ -239,7 +239,7 @@ def propose_retirements(knowledge: KnowledgeFiles, entries: Mapping[str, Entry])
     stats = skill_stats(without_excepted(list(entries.values())))
     for skill in knowledge.skills.values():
         key = f"retire-{skill.name}"
-        if not skill.file or key in entries:
+        if not skill.is_own or key in entries:
             continue
         if why := _reason_to_retire(skill, stats.get(skill.name, SkillStats()), knowledge):
             edit = Edit(action="retire", name=skill.name, lesson=f"`{skill.name}` no longer helps: {why}.")

@@ -12,10 +12,10 @@ from decisis.environment import Access, Environment, Federation, Key
 from decisis.errors import DecisisError, UsageError
 from decisis.git.clone import work_tree
 from decisis.git.tree import Tree
-from decisis.knowledge.decisions import load_decisions
 from decisis.knowledge.instructions import load_instructions
+from decisis.knowledge.load import decisions_in_force, load_skills
 from decisis.knowledge.prompts import OVERRIDES, Prompts, load_prompts, model_of
-from decisis.knowledge.skills import load_skills, skills_out_of_reach
+from decisis.knowledge.skills import skills_out_of_reach
 from decisis.knowledge.unused import unused_files
 from decisis.llm.client import Client
 from decisis.llm.messages import EffortError, Request
@@ -46,7 +46,7 @@ def _diagnoses(folder: Path, env: Environment, redact: Redactor) -> Iterator[Dia
         with work_tree(folder) as tree:
             yield "ok", "git repository"
             try:
-                config = load_config(tree.repo, tree.commit, overrides)
+                config = load_config(tree.repo, tree.commit, overrides, env)
             except UsageError as error:
                 config = None
                 yield "wrong", str(error)
@@ -54,7 +54,8 @@ def _diagnoses(folder: Path, env: Environment, redact: Redactor) -> Iterator[Dia
             yield from check_workflows(tree, config or overrides, on_enterprise_server=is_enterprise)
             if config:
                 yield "ok", f"config: {config_file(tree.repo, tree.commit) or 'the defaults'}"
-                yield from _check_knowledge(tree, config.skills_dir)
+                yield from _check_shared(config)
+                yield from _check_knowledge(tree, config)
                 yield from _check_prompt_models(load_prompts(tree), config)
     except DecisisError as error:
         yield "wrong", str(error)
@@ -65,18 +66,27 @@ def _diagnoses(folder: Path, env: Environment, redact: Redactor) -> Iterator[Dia
             yield "wrong", str(error)
 
 
-def _check_knowledge(tree: Tree, folder: str) -> Iterator[Diagnosis]:
-    skills, problems = load_skills(tree, folder)
-    own = sum(bool(skill.file) for skill in skills.values())
-    yield "ok", f"skills: {len(skills) - own} built in" + (f", {own} of your own" if own else "")
-    problems += skills_out_of_reach(tree, folder)
-    problems += unused_files(tree, folder)
+def _check_shared(config: Config) -> Iterator[Diagnosis]:
+    yield from (("wrong", problem) for problem in config.shared_problems)
+    for repo in config.shared:
+        yield "ok", f"extends: {repo.slug} at {repo.commit[:7]}"
+        for key in (key for key in repo.not_inherited if key not in config.model_fields_set):
+            yield "missing", f"`{key}` in {repo.slug} holds only there. To use it, set it in this repository's config."
+
+
+def _check_knowledge(tree: Tree, config: Config) -> Iterator[Diagnosis]:
+    skills, problems = load_skills(tree, config)
+    own, shared = sum(skill.is_own for skill in skills.values()), sum(bool(skill.shared) for skill in skills.values())
+    counts = {"built in": len(skills) - own - shared, "of your own": own, "shared": shared}
+    yield "ok", "skills: " + ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+    problems += skills_out_of_reach(tree, config.skills_dir)
+    problems += unused_files(tree, config.skills_dir)
     for skill in skills.values():
         if skill.file and skill.rules:
             problems += (f"A rule of the skill {skill.name} is invalid: {why}." for why in parse(skill.rules, Rule)[1])
     yield from (("wrong", problem) for problem in problems)
     # These files may be meant for other tools, so a problem is not `wrong`. Only the root's instructions are tried.
-    notices = (*load_instructions(tree.repo, tree.commit, [HOME])[1], *load_decisions(tree)[1])
+    notices = (*load_instructions(tree.repo, tree.commit, [HOME])[1], *decisions_in_force(tree, config)[1])
     yield from (("missing", notice) for notice in notices)
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
-from decisis.models import Concern, Evidence, Overview, Report
+from decisis.models import Concern, Evidence, Overview, Report, TeamRule
 from decisis.render import phrases, sanitise
 from decisis.text.words import counted
 
@@ -35,10 +35,22 @@ class Links:
             return sanitise.code_span(label)
         return f"[{sanitise.code_span(label)}]({self.repo_url}/blob/{commit}/{quote(path)}#L{line})"
 
+    def to_rule(self, rule: TeamRule) -> str:
+        """Links to a skill's file, and to the sources that are on this server. They are text from that file."""
+        name = sanitise.code_span(rule.name)
+        if not self.repo_url:
+            return f"Team rule {name}"
+        server = urlsplit(self.repo_url)._replace(path="/").geturl()
+        home = server + quote(rule.shared) if rule.shared else self.repo_url
+        sources = [url for url in rule.sources if url.lower().startswith(server.lower())]
+        asked = ", ".join(f"[here]({quote(url, safe=':/#?=%')})" for url in sources)
+        link = f"Team rule [{name}]({home}/blob/{quote(rule.commit)}/{quote(rule.file)})"
+        return f"{link}, asked for {asked}" if asked else link
+
 
 def concern_comment(concern: Concern, report: Report, links: Links, *, committable: bool) -> str:
     title = f"**{concern.severity.capitalize()}:** {sanitise.inline(concern.title)}"
-    return "\n\n".join([title, *_details(concern, report, links, committable)])
+    return "\n\n".join([title, *map(links.to_rule, concern.team_rules), *_details(concern, report, links, committable)])
 
 
 def reply_comment(text: str, evidence: Sequence[Evidence], base: str, head: str, links: Links) -> str:
@@ -162,6 +174,7 @@ def _line(concern: Concern, report: Report, links: Links, thread_url: str) -> st
     parts = [
         f"**{_label(concern)}:** {sanitise.inline(concern.title)}",
         links.to(phrases.place(concern), commit, concern.path, line),
+        *map(links.to_rule, concern.team_rules),
         thread_url and f"[thread]({quote(thread_url, safe=':/#')})",
         concern.said_at and f"already [raised by a person]({quote(concern.said_at, safe=':/#')})",
         sanitise.code_span(concern.id) if concern.is_open else "",

@@ -57,6 +57,10 @@ def _concern(concern: Concern) -> Iterator[RenderableType]:
         lines = enumerate(concern.code.split("\n")[:_EXCERPT_LINES], concern.quoted_lines[0])
         yield from (_code(f"{n:>5} {'-' if concern.base_lines else '│'} ", line) for n, line in lines)
     yield indented(styled(concern.body))
+    for rule in concern.team_rules:
+        where = " in ".join(filter(None, (rule.file, rule.shared)))
+        asked = f", asked for in {' '.join(rule.sources)}" if rule.sources else ""
+        yield indented(styled(f"Team rule `{rule.name}` ({where}){asked}", "dim"))
     if concern.verdict == "unsure" and concern.verdict_note:
         yield indented(styled(f"Not settled: {concern.verdict_note}"))
     for item in concern.evidence[:5]:

@@ -26,13 +26,14 @@ def rules_text(instructions: Sequence[Instruction], decisions: Sequence[Decision
     for _, decision in sorted(zip(scores, decisions, strict=True), key=lambda pair: -pair[0]):
         if len(decision.text) <= room:
             room -= len(decision.text)
-            parts.append(block("rules", decision.text, decision=decision.id, title=decision.title, file=decision.path))
+            place = {"origin": _shared_by(decision.shared)} if decision.shared else {"file": decision.path}
+            parts.append(block("rules", decision.text, decision=decision.id, title=decision.title, **place))
         else:
             listed.append(decision)
     if listed:
-        more = "\n".join(f"{each.id}: {each.title} ({each.path})" for each in listed[:_LISTED_DECISIONS])
+        more = "\n".join(f"{each.id}: {each.title} ({each.shared or each.path})" for each in listed[:_LISTED_DECISIONS])
         if rest := listed[_LISTED_DECISIONS:]:
-            places = Counter(each.path for each in rest)
+            places = Counter(each.shared or each.path for each in rest)
             where = sorted({path if count > 1 else dirname(path) or path for path, count in places.items()})
             more += f"\n{len(rest):,} more are in {', '.join(where[:_LISTED_DECISIONS])}."
         parts.append(block("rules", more, note="Further decisions. Read one at the base if it may apply."))
@@ -41,13 +42,18 @@ def rules_text(instructions: Sequence[Instruction], decisions: Sequence[Decision
     return "\n\n".join(["# The team's rules, from the base", *parts])
 
 
-def preface(chunk_label: str, focus: str, *, is_rereview: bool) -> list[str]:
+def preface(chunk_label: str, focus: str, *, is_rereview: bool, has_new_lessons: bool) -> list[str]:
     """Returns the paragraphs that tell the reviewers how their task differs from reviewing a whole change."""
     parts = []
     if is_rereview:
         parts.append(
             "This pull request was reviewed before. The diff has only the rows around what is new since then, so look "
             "for what that breaks. The rest of the change is there to read, at the head and the base."
+        )
+    if has_new_lessons:
+        parts.append(
+            "The team's skills or decisions have changed since then, so the diff also has the whole change to the "
+            "files that they apply to. Hold those against the team's rules."
         )
     if chunk_label:
         parts.append(
@@ -93,10 +99,20 @@ def change_text(
 def skills_text(given: Sequence[Skill], listed: Sequence[Skill] = ()) -> str:
     """Writes the `given` skills in full, and the `listed` ones by name and description, each in order of name."""
     parts = [
-        block("rules", skill.body, skill=skill.name, origin="this team" if skill.file else "built in")
+        block("rules", skill.body, skill=skill.name, **_facts(skill))
         for skill in sorted(given, key=lambda skill: skill.name)
     ]
     if listed:
         names = "\n".join(sorted({f"{skill.name}: {skill.description[:200]}" for skill in listed}))
         parts.append(block("rules", names, note="Further skills. Use load_skill for one that may apply."))
     return "\n\n".join(parts)
+
+
+def _facts(skill: Skill) -> dict[str, str]:
+    origin = _shared_by(skill.shared) if skill.shared else "this team" if skill.file else "built in"
+    facts = {"origin": origin, "scope": skill.package and f"{skill.package}/", "severity": skill.severity}
+    return {name: value for name, value in facts.items() if value}
+
+
+def _shared_by(slug: str) -> str:
+    return f"shared by {slug}, read-only; the rules of this repository prevail"

@@ -66,6 +66,7 @@ def _key(request: ReviewRequest, context: Context) -> str:
         replace(knowledge, skills=dict(sorted(knowledge.skills.items()))),
         {name: request.skill_success.get(name) for name in sorted(knowledge.skills)},
         config.but(fail_on="never", min_severity=config.shown_from),  # Otherwise `fail_on` only sets the exit code.
+        config.shared_problems,  # What could be read of the shared repositories is in `knowledge` and `config`.
         context.env.endpoint,
         _program(),
     )

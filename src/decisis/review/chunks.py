@@ -127,7 +127,9 @@ def prepare_chunk(
     in_delta = {file.path for file in scope.delta.files}
     not_shown = {file.path: file.reason or "reviewed earlier" for file in scope.statuses if file.path not in in_delta}
     not_shown |= dict.fromkeys(in_delta - paths, "in another part")
-    preface = briefing.preface(label, request.focus, is_rereview=request.last_reviewed is not None)
+    preface = briefing.preface(
+        label, request.focus, is_rereview=request.last_reviewed is not None, has_new_lessons=bool(scope.read_again)
+    )
     symbols = symbol_view(change, files, request.repo, is_ignored)
     material = briefing.change_text(change, files, not_shown, notes, symbols, preface)
     subject = files or scope.delta.undone

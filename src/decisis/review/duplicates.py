@@ -46,6 +46,7 @@ def merge_duplicate(kept: Concern, duplicate: Concern) -> Concern:
     verdict = min((each.verdict for each in (kept, duplicate) if each.verdict in _VERDICTS), key=_VERDICTS.index)
     severity = most_severe(each.severity for each in (kept, duplicate) if each.verdict == verdict)
     rank = min((each.rank for each in (kept, duplicate) if each.rank), default=0)
+    kept = kept.but(is_verified_blocker=kept.is_verified_blocker or duplicate.is_verified_blocker)
     return kept.but(**pooled, verdict=verdict, severity=severity, rank=rank, may_be_fixed=False)
 
 

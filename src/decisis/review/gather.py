@@ -5,13 +5,13 @@ from dataclasses import replace
 from posixpath import basename
 
 from decisis.analysis.result import CheckResult
+from decisis.config import Config
 from decisis.context import Context
 from decisis.git.change import Change, FileChange, changed_paths
 from decisis.git.tree import Tree
-from decisis.knowledge.decisions import load_decisions
 from decisis.knowledge.index import SkillIndex
 from decisis.knowledge.instructions import load_instructions
-from decisis.knowledge.load import Knowledge
+from decisis.knowledge.load import Knowledge, decisions_in_force
 from decisis.knowledge.prompts import load_prompts
 from decisis.knowledge.ranking import rank_skills
 from decisis.llm.question import block, json_block
@@ -34,10 +34,12 @@ def gather_knowledge(scope: Scope, request: ReviewRequest, context: Context) -> 
         skills, problems = rank_skills(given.skills.values(), scope.files, request.skill_success), given.skill_problems
     else:
         index = SkillIndex(request.repo, context.env.cache)
-        skills, problems = index.find(request.trusted, context.config.skills_dir, scope.files, request.skill_success)
+        skills, problems = index.find(request.trusted, context.config, scope.files, request.skill_success)
     context.redact.keep_whole([skill.name for skill in skills])  # A reviewer loads and cites a skill by its name.
     delta = [*scope.delta.files, *scope.delta.undone]
-    knowledge = _knowledge_for(delta or scope.files, request) if context.mode == "model" else Knowledge()
+    knowledge = (
+        _knowledge_for(delta or scope.files, request, context.config) if context.mode == "model" else Knowledge()
+    )
     return replace(knowledge, skills={skill.name: skill for skill in skills}, skill_problems=problems)
 
 
@@ -62,10 +64,12 @@ def gather_notes(scope: Scope, checks: CheckResult, request: ReviewRequest) -> l
     ]
 
 
-def gather_for_concern(concern: Concern, change: Change, request: ReviewRequest) -> tuple[Knowledge, str]:
+def gather_for_concern(
+    concern: Concern, change: Change, request: ReviewRequest, config: Config
+) -> tuple[Knowledge, str]:
     """Returns the knowledge and the prompt text for a role that fixes or defends a single concern."""
     files = [file for file in change.files if file.path == concern.path]
-    knowledge = _knowledge_for(files, request)
+    knowledge = _knowledge_for(files, request, config)
     blocks = (
         briefing.rules_text(knowledge.instructions, knowledge.decisions, words(f"{concern.title} {concern.body}")),
         block("data", "\n".join(map(diff_text, files))[:_DIFF_CHARACTERS], kind="the change to the concern's file"),
@@ -74,7 +78,9 @@ def gather_for_concern(concern: Concern, change: Change, request: ReviewRequest)
     return knowledge, "\n\n".join(blocks)
 
 
-def gather_for_question(question: Comment, change: Change, request: ReviewRequest) -> tuple[Knowledge, str]:
+def gather_for_question(
+    question: Comment, change: Change, request: ReviewRequest, config: Config
+) -> tuple[Knowledge, str]:
     """The same for a question about the whole change. The file that it is asked on, or names, comes first."""
 
     def order(file: FileChange) -> tuple[bool, bool]:
@@ -82,7 +88,7 @@ def gather_for_question(question: Comment, change: Change, request: ReviewReques
         return not is_meant, is_test_or_docs(file.path)
 
     files = sorted(change.files, key=order)
-    knowledge = _knowledge_for(files, request)
+    knowledge = _knowledge_for(files, request, config)
     blocks = (
         briefing.rules_text(knowledge.instructions, knowledge.decisions, words(question.body)),
         block("data", cut("\n".join(map(heading, files)), briefing.NOTE_CHARACTERS), kind="changed files"),
@@ -91,12 +97,12 @@ def gather_for_question(question: Comment, change: Change, request: ReviewReques
     return knowledge, "\n\n".join(blocks)
 
 
-def _knowledge_for(files: Sequence[FileChange], request: ReviewRequest) -> Knowledge:
+def _knowledge_for(files: Sequence[FileChange], request: ReviewRequest, config: Config) -> Knowledge:
     """Loads the decisions, the prompts, and the instructions that apply to these files."""
     knowledge = request.knowledge
     if knowledge is None:
         tree = Tree(request.repo, request.trusted)
-        decisions, notices = load_decisions(tree)
+        decisions, notices = decisions_in_force(tree, config)
         knowledge = Knowledge(decisions=decisions, prompts=load_prompts(tree), notices=notices)
     instructions, notices = load_instructions(request.repo, request.trusted, changed_paths(files))
     return replace(knowledge, instructions=instructions, notices=(*notices, *knowledge.notices))

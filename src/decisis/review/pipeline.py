@@ -18,6 +18,7 @@ from decisis.review.chunks import ChunkResult
 from decisis.review.delta import Delta
 from decisis.review.duplicates import find_copies
 from decisis.review.gather import gather_knowledge
+from decisis.review.lessons import with_lesson_severities, with_new_lessons
 from decisis.review.report import build_report, skipped_report
 from decisis.review.request import ReviewRequest
 from decisis.review.schedule import review_chunks
@@ -34,13 +35,17 @@ async def review(request: ReviewRequest, context: Context) -> Report:
     if not scope.has_files and not scope.earlier:
         return context.redact.model(skipped_report(scope, context))
     knowledge = gather_knowledge(scope, request, context)
+    if context.mode == "model":
+        scope = with_new_lessons(scope, knowledge, request, context.config)
+    if scope.read_again:  # Other instruction files may apply to those.
+        knowledge = gather_knowledge(scope, request, context)
     checks = _run_checks(scope, knowledge, request, context)
     if context.mode == "model" and context.config.verify:
         checks = _awaiting_the_verifier(checks, knowledge)
     concerns = lifecycle.after_checks(scope.earlier, checks, scope.statuses, request.other_jobs_ids, request.head)
     # A model's failure comes back as an unfinished result, so what the other roles found still counts.
     results = await review_chunks(scope, knowledge, checks, concerns, request, context)
-    concerns = _merge_results(concerns, results, scope, request, context)
+    concerns = _merge_results(concerns, results, scope, knowledge, request, context)
     return context.redact.model(build_report(scope, knowledge, checks, results, concerns, request, context))
 
 
@@ -72,7 +77,7 @@ def _run_checks(scope: Scope, knowledge: Knowledge, request: ReviewRequest, cont
         context.redact(read_or_empty(request.repo, request.head, path))
     checks = checks_within_paths(checks, scope, request)
     context.log.step("checks", "done", counted(len(checks.concerns), "concern"))
-    return replace(checks, has_broken_skills=bool(knowledge.skill_problems))
+    return replace(checks, has_broken_skills=bool(knowledge.skill_problems or context.config.shared_problems))
 
 
 def _awaiting_the_verifier(checks: CheckResult, knowledge: Knowledge) -> CheckResult:
@@ -89,7 +94,12 @@ def _awaiting_the_verifier(checks: CheckResult, knowledge: Knowledge) -> CheckRe
 
 
 def _merge_results(
-    before: list[Concern], results: Sequence[ChunkResult], scope: Scope, request: ReviewRequest, context: Context
+    before: list[Concern],
+    results: Sequence[ChunkResult],
+    scope: Scope,
+    knowledge: Knowledge,
+    request: ReviewRequest,
+    context: Context,
 ) -> list[Concern]:
     """Merges the chunks' results into the concerns from the checks and earlier runs, so each defect is listed once."""
     if context.mode == "static":
@@ -100,6 +110,7 @@ def _merge_results(
         concerns = lifecycle.after_rereading(concerns, _paths_read_to_the_end(scope, results), is_full_review, head)
     duplicates = [*find_copies(concerns).items(), *(pair for result in results for pair in result.duplicates.items())]
     concerns = lifecycle.after_deduplication(concerns, duplicates, before, head)
+    concerns = with_lesson_severities(concerns, before, knowledge.skills)
     return concerns if is_full_review else _omit_late_nits(concerns, scope.delta)
 
 

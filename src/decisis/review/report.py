@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from decisis.analysis.result import CheckResult
 from decisis.config import ROLES, Role
 from decisis.context import Context
+from decisis.git.tree import Tree
 from decisis.knowledge.load import Knowledge
 from decisis.models import (
     NOT_ASKED,
@@ -27,6 +28,7 @@ from decisis.models import (
 from decisis.review.chunks import ChunkResult
 from decisis.review.delta import left_out_digest
 from decisis.review.diff_text import TOO_LARGE_DIFF, TOO_LONG_LINES
+from decisis.review.lessons import lesson_digests, with_team_rules
 from decisis.review.lifecycle import after_reporting
 from decisis.review.request import ReviewRequest
 from decisis.review.scope import Scope
@@ -56,6 +58,8 @@ def build_report(
     report = _with_coverage(_empty_report(scope, context), statuses, results)
     if not scope.has_files and report.outcome == "complete":
         report = skipped_report(scope, context)
+    else:
+        report = _with_shared_problems(report, context)
     given = {name for result in results for name in result.skills}
     report = report.but(
         overview=_overview(results) if scope.delta else request.earlier_overview,
@@ -63,7 +67,7 @@ def build_report(
         has_failed_check=bool(checks.unfinished),
         skills=tuple(name for name in knowledge.skills if name in given),
         usage=sum((result.usage for result in results), Usage()),
-        reading=_next_starting_point(report, scope, results, concerns, last),
+        reading=_next_starting_point(report, scope, knowledge, results, concerns, last),
     )
     report = report.with_notices(*knowledge.skill_problems, *checks.notices, *scope.notices)
     if last and not is_static:
@@ -72,6 +76,8 @@ def build_report(
         role_notices = (result.notice for chunk in results for result in chunk.results.values() if result.notice)
         report = report.with_notices(*knowledge.notices, *dict.fromkeys(role_notices))
     concerns = [with_safe_suggestion(concern, request.repo, request.head) for concern in concerns]
+    trusted = Tree(request.repo, request.trusted)
+    concerns = [with_team_rules(concern, knowledge.skills, trusted, context.config) for concern in concerns]
     return _with_ranked_concerns(report, concerns, context.config.shown_from, (c.id for c in request.earlier_concerns))
 
 
@@ -84,7 +90,8 @@ def skipped_report(scope: Scope, context: Context) -> Report:
     reason = "Every changed file is ignored." if scope.statuses else "There are no changes to review."
     if any(file.reason == NOT_ASKED for file in scope.statuses):
         reason = "The given paths have no change to review."
-    return _empty_report(scope, context).but(outcome="skipped", reasons=(reason,), files=tuple(scope.statuses))
+    report = _empty_report(scope, context).with_notices(*context.config.shared_problems)
+    return report.but(outcome="skipped", reasons=(reason,), files=tuple(scope.statuses))
 
 
 def _empty_report(scope: Scope, context: Context) -> Report:
@@ -137,6 +144,13 @@ def _with_coverage(report: Report, statuses: Sequence[FileStatus], results: Sequ
     )
 
 
+def _with_shared_problems(report: Report, context: Context) -> Report:
+    if not (problems := context.config.shared_problems):
+        return report
+    outcome = "failed" if report.outcome == "failed" else "partial"
+    return report.but(outcome=outcome, reasons=(*problems, *report.reasons), over_budget=False)
+
+
 def _why_unread(chunk: ChunkResult) -> str | None:
     """Says why a chunk counts as unread, or returns None if at least one reviewer answered."""
     if chunk.not_started:
@@ -181,6 +195,9 @@ def _reasons_of_the_push(results: Sequence[ChunkResult]) -> list[str]:
 
 
 def _rereview_notices(last: LastReviewed, scope: Scope, *, model_was_asked: bool) -> list[str]:
+    if scope.read_again:
+        again = f"The reviewers read {counted(scope.read_again, 'file')} again, for new or changed skills or decisions."
+        return [f"{again} Of the rest, they read only what is new since {last.head[:7]}."]
     if last.head == scope.change.head:
         return ["The reviewers read only what the last run left unread."] if scope.delta else []
     if scope.delta:
@@ -190,7 +207,12 @@ def _rereview_notices(last: LastReviewed, scope: Scope, *, model_was_asked: bool
 
 
 def _next_starting_point(
-    report: Report, scope: Scope, results: Sequence[ChunkResult], concerns: Sequence[Concern], last: LastReviewed | None
+    report: Report,
+    scope: Scope,
+    knowledge: Knowledge,
+    results: Sequence[ChunkResult],
+    concerns: Sequence[Concern],
+    last: LastReviewed | None,
 ) -> LastReviewed | None:
     """Returns what the next review may take as read. A file counts only if every role finished with it."""
     unfinished = [result for result in results if not result.is_complete]
@@ -209,6 +231,7 @@ def _next_starting_point(
         settings=report.settings,
         unread=tuple(sorted(unread)),
         left_out=left_out_digest(report.files),
+        lessons=lesson_digests(knowledge),
     )
 
 

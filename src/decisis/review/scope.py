@@ -29,6 +29,7 @@ class Scope:
     findings: Sequence[Finding]  # What other tools have reported on the added lines.
     notices: Sequence[str]
     started: float  # On the monotonic clock. The time limit counts from here.
+    read_again: int = 0  # How many files are in the delta because a new lesson applies to them.
 
     @property
     def has_files(self) -> bool:

@@ -117,6 +117,7 @@ class VerifierAnswer:
             verdict_note=ruling.note.strip(),
             # A verdict that lacks its proof must not bury the concern as a nit either.
             severity=ruling.severity if ruling.severity and proved else concern.severity,
+            is_verified_blocker=ruling.verdict == "confirmed" and ruling.severity == "blocker",
             rank=self._judged[ruling.id].rank if ruling.id in self._judged else len(self._judged) + 1,
             body=(ruling.corrected_body or "").strip() or concern.body,
             evidence=evidence if ruling.verdict == "refuted" and proved else concern.evidence or evidence,

@@ -57,6 +57,48 @@ def split_patterns(text: str) -> list[str]:
     return found
 
 
+def from_root(folder: str, patterns: Iterable[str]) -> tuple[str, ...]:
+    """Rewrites patterns that stand in `folder`, as in a .gitignore there, so that they match paths from the root.
+
+    One that starts with the folder's own path may be meant from the root, and is read both ways.
+    """
+    start = "/" + re.sub(r"[][*?{}\\]", r"\\\g<0>", folder)
+    rewritten = []
+    for choice in (choice for pattern in patterns for choice in _expand(pattern)):
+        sign, path = _split_sign(choice)
+        rewritten.append(f"{sign}{start}/{path.lstrip('/') if _is_anchored(path) else f'**/{path}'}")
+        if _is_inside(folder, path):
+            rewritten.append(f"{sign}{start}{path.lstrip('/').removeprefix(folder)}")
+    return tuple(rewritten)
+
+
+def from_folder(folder: str, patterns: Iterable[str]) -> tuple[str, ...] | None:
+    """The reverse of `from_root`. Returns None if a pattern can match outside the folder."""
+    rewritten = []
+    for choice in (choice for pattern in patterns for choice in _expand(pattern)):
+        sign, path = _split_sign(choice)
+        if _is_inside(folder, path):
+            rest = path.lstrip("/").removeprefix(folder).lstrip("/") or "**"
+            rewritten.append(sign + (rest if _is_anchored(rest) or rest == "**" else f"/{rest}"))
+        elif not sign:
+            return None
+        elif path.startswith("**/") or not _is_anchored(path):
+            rewritten.append(choice)
+    return tuple(rewritten)
+
+
+def _split_sign(pattern: str) -> tuple[str, str]:
+    return ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
+
+
+def _is_anchored(pattern: str) -> bool:
+    return "/" in pattern.rstrip("/")
+
+
+def _is_inside(folder: str, pattern: str) -> bool:
+    return f"{pattern.lstrip('/')}/".startswith(f"{folder}/")
+
+
 def pattern_key(pattern: str) -> str:
     """A key to index the pattern by. Every path that the pattern matches has this key among its `path_keys`."""
     first, *others = [list(_keys(choice)) for choice in _expand(pattern)]

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from decisis.config import skills_dir_of
+from decisis.config import config_of
 from decisis.context import Context
 from decisis.environment import Environment
 from decisis.errors import DecisisError, UsageError
 from decisis.git.clone import find_clone, work_tree
 from decisis.knowledge.ledger import local_entries
-from decisis.knowledge.skills import load_skills
+from decisis.knowledge.load import load_skills
 from decisis.render.console import Console
 from decisis.render.terminal import styled
 from decisis.runlog import past_runs, read_run
@@ -97,7 +97,7 @@ def _library(folder: Path, env: Environment, console: Console) -> dict[str, obje
     with closing(find_clone(folder)) as git:
         entries, damaged = local_entries(git)
     with work_tree(folder) as tree:
-        skills, notices = load_skills(tree, skills_dir_of(tree, env))
+        skills, notices = load_skills(tree, config_of(tree, env))
     for notice in (*damaged, *notices):
         console.say(notice, "yellow")
     return library_facts(sorted(skills.values(), key=lambda skill: skill.file is None), entries)

@@ -10,7 +10,7 @@ from decisis.analysis.rules.format import Rule, parse
 from decisis.git.change import Change, FileChange, split_lines
 from decisis.git.repository import Repository, read_or_empty
 from decisis.models import RULES, Concern, Skill
-from decisis.text.globs import path_matcher
+from decisis.text.globs import from_root, path_matcher
 
 _LINES = 8
 _BODY_CHARACTERS = 1_200
@@ -33,6 +33,9 @@ def _check_skill(
     matches = path_matcher(skill.paths or ("*",))
     paths = {file.path for file in change.files if matches(file.path) and not is_ignored(file.path)}
     rules, problems = parse(skill.rules, Rule)
+    if skill.package:
+        scopes = ({key: from_root(skill.package, getattr(rule, key)) for key in ("files", "ignores")} for rule in rules)
+        rules = [rule.model_copy(update=scope) for rule, scope in zip(rules, scopes, strict=True)]
     concerns: list[Concern] = []
     read: set[str] = set()
     for rule in rules:
@@ -62,7 +65,7 @@ def _concern(skill: Skill, rule: Rule, path: str, hit: Hit, lines: Sequence[str]
     identity = identify(_check_name(skill, rule.id), ["".join(hit.text.split())], path)
     return Concern(
         lenses=skill.lenses[:1],
-        severity=rule.level,
+        severity=rule.level if "severity" in rule.model_fields_set else skill.severity or rule.level,
         source="check",
         check=identity.check,
         subjects=identity.subjects,
