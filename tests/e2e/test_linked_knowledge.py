@@ -86,7 +86,7 @@ def test_the_index_behind_a_link_outlasts_other_commits_and_sees_a_target_appear
         ({".claude/skills": "../.agents/skills"}, ("it is a file",)),
         ({".decisis/config.yml": "skills_dir: team/skils\n"}, ("team/skils", "does not exist")),
         (SHARED, (".agents/skills/guards/SKILL.md", "Move or link")),
-        ({f"web/{HOME}/SKILL.md": TEXT}, (f"web/{HOME}",)),
+        ({"web/.agents/skills/guards/SKILL.md": TEXT}, ("web/.agents/skills/guards",)),
         (SHARED | {f"{HOME}/SKILL.md": LAYOUTS["files"][f"{HOME}/SKILL.md"]}, ("check.yml", "whole folder")),
         ({f"{HOME}/SKILLS.md": TEXT}, ("SKILLS.md", "named SKILL.md")),
         ({f"{HOME}/SKILL.md": TEXT, f"{HOME}/checks.yml": RULE}, ("checks.yml", "named check.yml")),
