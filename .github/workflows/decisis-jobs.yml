@@ -27,6 +27,7 @@ on:
       ANTHROPIC_API_KEY: {required: false, description: "The API key, or a gateway's token."}
       AWS_BEARER_TOKEN_BEDROCK: {required: false, description: A Bedrock API key.}
       DECISIS_STATE_KEY: {required: false, description: Signs the summary in place of the API key.}
+      DECISIS_EXTENDS_TOKEN: {required: false, description: Reads the private repository that `extends` names.}
       DECISIS_APP_KEY: {required: false, description: The private key of the GitHub App to post as.}
 
 permissions: {}
@@ -121,6 +122,7 @@ jobs:
         env:
           DECISIS_JOB: review # All these jobs share one summary.
           AWS_BEARER_TOKEN_BEDROCK: ${{ secrets.AWS_BEARER_TOKEN_BEDROCK }}
+          DECISIS_EXTENDS_TOKEN: ${{ secrets.DECISIS_EXTENDS_TOKEN }}
           DECISIS_STATE_KEY: ${{ secrets.DECISIS_STATE_KEY }}
         with:
           anthropic-api-key: ${{ secrets.ANTHROPIC_API_KEY }}

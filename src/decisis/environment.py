@@ -14,7 +14,7 @@ _PROVIDERS = ("anthropic", "bedrock", "vertex")
 _CREDENTIALS = (
     *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_IDENTITY_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"),
     *("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"),
-    *("GITHUB_TOKEN", "GH_TOKEN", "DECISIS_STATE_KEY"),
+    *("GITHUB_TOKEN", "GH_TOKEN", "DECISIS_STATE_KEY", "DECISIS_EXTENDS_TOKEN"),
 )
 _SECRET_HEADER = re.compile(r"(?im)^[^:\n]*(?:auth|key|token|secret|cookie)[^:\n]*: *(?:(?:bearer|basic) +)?(.*\S)")
 # An earlier step of the job sets these when it signs in. They show that the credentials are not the machine's own.

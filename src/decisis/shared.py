@@ -52,7 +52,9 @@ def fetch_shared(name: str, clone: Git, env: Environment, max_age_s: float) -> t
         with suppress(FileNotFoundError):
             is_recent = 0 <= time.time() - stamp.stat().st_mtime < max_age_s
         if not (commit and (commit == ref or is_recent)):
-            Remote(git, url, env.github_token, server).fetch_latest(ref or "HEAD", "refs/shared")
+            Remote(git, url, env.variables.get("DECISIS_EXTENDS_TOKEN") or env.github_token, server).fetch_latest(
+                ref or "HEAD", "refs/shared"
+            )
             stamp.touch()
             commit = commit_of(git, "refs/shared")
         if not commit:
@@ -61,7 +63,7 @@ def fetch_shared(name: str, clone: Git, env: Environment, max_age_s: float) -> t
     except (DecisisError, OSError) as error:
         effect = "an earlier copy was used" if commit else "its settings, skills and decisions are missing"
         cause = (error.stderr if isinstance(error, GitError) else "") or str(error)
-        remedy = "Check the name and the network, and that the token can read that repository."
+        remedy = "Check the name and the network. A private one needs a token in DECISIS_EXTENDS_TOKEN."
         problem = f"{unread}, so {effect}. {remedy} ({cause.strip().splitlines()[0][:200]})"
     return SharedRepo(slug, commit, folder) if commit else None, problem
 

@@ -114,7 +114,7 @@ def _exception(group: Sequence[Signal], knowledge: KnowledgeFiles) -> Edit:
         paths=_narrowest_paths([signal.path for signal in group]),
         source=" ".join(dict.fromkeys(signal.url for signal in group)),
     )
-    own = (skill.name for skill in knowledge.skills.values() if skill.file)
+    own = (skill.name for skill in knowledge.skills.values() if skill.is_own)
     if name := next((name for name in own if all(name in signal.skills for signal in group)), None):
         return edit.but(name=name, mutes=first.check.removeprefix(f"{RULES}{name}/"))
     if first.check:  # No reviewer raised it. A decision reaches the verifier, who judges what the checks find.

@@ -90,6 +90,8 @@ def _why_not_retired(name: str, skill: Skill | None, delivery: Delivery) -> str:
         for proposal in entry.offered
         if entry.state in ("held", "waiting", "open") and proposal.edit.name.lower() == name
     ]
+    if skill and skill.shared:
+        return f"{code_span(skill.name)} is shared by {code_span(skill.shared)}, and can be retired only there."
     if skill and not skill.file:
         return f"{code_span(skill.name)} is built in, and cannot be retired. A skill of yours by that name replaces it."
     if skill:
@@ -97,7 +99,7 @@ def _why_not_retired(name: str, skill: Skill | None, delivery: Delivery) -> str:
         return f"Its retirement is proposed already, {_where(retiring, project)}." if retiring else ""
     if pending:
         return f"{code_span(name)} is only proposed so far. Decline it {_where(pending[0][0], project)}."
-    own = [skill.name for skill in project.knowledge().skills.values() if skill.file]
+    own = [skill.name for skill in project.knowledge().skills.values() if skill.is_own]
     start = f"There is no skill {code_span(name)}." if name else "Say which skill: `/decisis forget <skill>`."
     return f"{start} {_suggestion(name, own)}"
 
