@@ -14,6 +14,7 @@ from decisis.learn.result import Learning, as_json, as_text, headline
 from decisis.models import Concern, Report
 from decisis.render import formats, markdown, phrases, sanitise
 from decisis.render.terminal import styled, terminal_report
+from decisis.stats.formats import as_markdown
 from decisis.view.page import build_page
 
 _SUMMARY_CHARACTERS = 250_000  # At four bytes each, still under the runner's 1 MiB.
@@ -53,6 +54,8 @@ def write_learning(result: Learning, context: Context) -> int:
     _annotate(result, f"Learning {result.outcome}", context)
     details = sanitise.code_block("\n".join((text, *map(redact, result.notices)))[:_SUMMARY_CHARACTERS])
     _append("GITHUB_STEP_SUMMARY", f"### decisis · {sanitise.inline(headline(result))}\n\n{details}", context)
+    if result.ledger is not None:
+        _append("GITHUB_STEP_SUMMARY", f"\n{redact(as_markdown(result.ledger))}", context)
     _write_outputs(result, redact.strings(as_json(result)), (), context)
     return result.exit_code(forgive_budget=True)
 

@@ -164,6 +164,14 @@ def learn(
 
 
 @app.command()
+def stats(folder: Folder = Path(), form: Listing = ListFormat.text) -> None:
+    """Show what decisis has cost and caught, month by month and lesson by lesson."""
+    from decisis.stats.command import stats_command
+
+    stats_command(folder, form)
+
+
+@app.command()
 def action(folder: Folder = Path()) -> None:
     """Handle the GitHub Actions event in the environment. This is what action.yml runs."""
     from decisis.action import run_action

@@ -82,6 +82,12 @@ def most_severe(severities: Iterable[Severity]) -> Severity:
     return min(severities, key=SEVERITIES.index)
 
 
+def total_cost(dollars: Iterable[float | None]) -> float | None:
+    """A sum of costs is unknown if any of them is."""
+    parts = list(dollars)
+    return None if None in parts else round(sum(filter(None, parts)), 8)
+
+
 def provisional_id() -> str:
     return uuid.uuid4().hex
 
@@ -194,9 +200,7 @@ class Usage(Frozen):
 
     def __add__(self, other: "Usage") -> "Usage":
         counts = {name: value + getattr(other, name) for name, value in self if name != "cost_usd"}
-        if self.cost_usd is None or other.cost_usd is None:
-            return Usage(**counts, cost_usd=None)
-        return Usage(**counts, cost_usd=round(self.cost_usd + other.cost_usd, 8))
+        return Usage(**counts, cost_usd=total_cost((self.cost_usd, other.cost_usd)))
 
 
 class FileStatus(Frozen):

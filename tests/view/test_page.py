@@ -10,9 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from decisis.knowledge.entries import Entry, Signal
 from tests.fakes.anthropic import call, calls, slow
-from tests.shop import concern, raises, rules, ruling, skill
+from tests.shop import concern, raises, rules, ruling
 
 pytestmark = pytest.mark.browser
 
@@ -114,28 +113,6 @@ def test_a_saved_page_shows_code_and_model_text_as_text(page, decisis, model, sh
 
     assert page.locator("main").text_content().count(MARKUP) >= 5
     assert (page.title(), page.locator("img").count(), page.locator("form:visible").count()) == ("decisis", 0, 0)
-
-
-def test_the_library_shows_sources_records_and_the_share_fixed(page, decisis, shop):
-    shop.git("checkout", "-q", "-b", "decisis/ledger")
-    for month, kinds in ((1, ("fixed", "rejected", "ignored", "ignored")), (2, ("fixed", "fixed", "fixed", "ignored"))):
-        signals = [Signal(kind=kind, skills=("whole-cents",)) for kind in kinds]
-        entry = Entry(
-            key=f"pr-{month}", title="", merged_at=f"2026-0{month}-05", signals=signals, skills_given=["whole-cents"]
-        )
-        shop.commit({f"entries/pr-{month}.json": entry.model_dump_json()})
-    shop.git("checkout", "-q", "topic")
-    [(path, text)] = skill("whole-cents", description=MARKUP).items()
-    shop.write({path: text.replace("metadata:\n", "metadata:\n  decisis-source: https://example.invalid/pull/4\n")})
-
-    page.goto(Path(decisis("view", "--skills", "-C", shop.path).out.strip()).as_uri())
-
-    assert page.locator(".month b").all_inner_texts() == ["25%", "75%"]
-    fits_narrow_and_wide(page, "library")
-    page.get_by_role("searchbox").fill("whole-cents")
-    text = page.locator(".skill").inner_text()
-    assert MARKUP in text and "2 uses · 4 accepted, 1 rejected" in text
-    assert page.get_by_role("link").get_attribute("href") == "https://example.invalid/pull/4"
 
 
 def test_a_concern_in_a_file_too_long_to_show_stays_with_its_file(page, decisis, shop):

@@ -216,5 +216,6 @@ class CommentHandler:
 
     def _post(self, verb: str, answer: CommandAnswer) -> None:
         """Posts an answer. After a failure the comment is not marked as answered, so that a rerun tries it again."""
-        marker = markers.answer_marker(0 if answer.failure else self.comment.id, verb, answer.ruling)
+        dollars = 0 if verb == "remember" else answer.usage.cost_usd  # The ledger has the cost of learning.
+        marker = markers.answer_marker(0 if answer.failure else self.comment.id, verb, answer.ruling, dollars)
         self.github.answer(self.pull.number, self.comment, f"{marker}\n{self.context.redact(answer.text)}")

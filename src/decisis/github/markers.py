@@ -49,6 +49,7 @@ class StoredSummary(Frozen):
     fail_on: FailOn = "never"
     report: Report  # Without its dropped concerns.
     unlisted: tuple[Concern, ...] = ()  # Concerns that were once open, and are now closed or too minor to show.
+    spent_usd: float | None = None  # On all of this job's reviews so far. None if unknown, as in older summaries.
 
 
 class StoredConcern(Frozen):
@@ -121,15 +122,22 @@ def read_concern(body: str) -> StoredConcern | None:
     return _unpack(body, "concern", "2", StoredConcern)
 
 
-def answer_marker(comment: int, verb: str, ruling: Ruling | None = None) -> str:
+def answer_marker(comment: int, verb: str, ruling: Ruling | None = None, dollars: float | None = 0) -> str:
+    cost = " $?" if dollars is None else f" ${dollars:.6f}" if dollars else ""
     ruled = f" {ruling.verb} {ruling.concern}" if ruling else ""
-    return f"<!-- decisis:answer v1 {comment} {verb}{ruled} -->"
+    return f"<!-- decisis:answer v1 {comment} {verb}{ruled}{cost} -->"
 
 
 def read_answer(body: str) -> tuple[int, str, Ruling | None] | None:
     """Returns the id of the comment that a bot's comment answers, its verb, and what the answer did to a concern."""
-    found = re.match(r"<!-- decisis:answer v1 (\d+) (\w+)(?: (\w+) ([\w-]+))? -->", body)
+    found = re.match(r"<!-- decisis:answer v1 (\d+) (\w+)(?: (\w+) ([\w-]+))?(?: \$\S+)? -->", body)
     return (int(found[1]), found[2], Ruling(found[3], found[4]) if found[3] else None) if found else None
+
+
+def cost_of_answer(body: str) -> float | None:
+    """Returns what the model's answer in a comment cost. Any other comment cost nothing."""
+    found = re.match(r"<!-- decisis:answer v1 [\w -]+ \$(\?|\d+\.\d+) -->", body)
+    return (None if found[1] == "?" else float(found[1])) if found else 0
 
 
 def review_marker(token: str) -> str:

@@ -15,7 +15,7 @@ from decisis.github.api import GitHub
 from decisis.github.client import ForbiddenError
 from decisis.github.models import InlineComment
 from decisis.github.state import BotThread, PullState, read_state
-from decisis.models import Anchor, Concern, Report, Side
+from decisis.models import Anchor, Concern, Report, Side, total_cost
 from decisis.render import phrases
 from decisis.render.markdown import Links, concern_comment, review_body, summary
 from decisis.review import lifecycle
@@ -159,7 +159,12 @@ def put_summary(report: Report, state: PullState, github: GitHub, posted: Mappin
     listed = {concern.id for concern in report.all_concerns}
     closed_before = (concern for concern in state.concerns if not concern.is_open and concern.id not in listed)
     unlisted = (*(concern for concern in report.dropped if concern.state != "raised"), *closed_before)
-    stored = markers.StoredSummary(job=state.job, fail_on=report.fail_on, report=report, unlisted=unlisted)
+    # After a ruling the report is the last review's, whose cost is counted already.
+    paid_now = 0 if state.ruled else report.usage.cost_usd
+    spent = total_cost([paid_now, *(summary.stored.spent_usd for summary in state.own_summaries)])
+    stored = markers.StoredSummary(
+        job=state.job, fail_on=report.fail_on, report=report, unlisted=unlisted, spent_usd=spent
+    )
     marker = markers.summary_marker(stored, state.signer, inline)
     if (kept := markers.read_summary(marker)) and len(kept.report.concerns) < len(report.concerns):
         report = report.with_notices("There are too many concerns to store. The next review reads everything again.")

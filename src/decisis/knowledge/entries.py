@@ -1,9 +1,9 @@
 """What learning stores in the ledger. Later releases must be able to read all of it."""
 
 import re
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from decisis.models import Frozen, Lens, Severity
 from decisis.text.words import counted
@@ -54,6 +54,7 @@ class Signal(Frozen):
     lenses: tuple[Lens, ...] = ()
     skills: tuple[str, ...] = ()
     title: str = ""  # The concern's title.
+    severity: Severity | None = None  # The concern's.
     check: str = ""  # The static check or rule that raised the concern.
     replies: str = ""  # What maintainers answered to the concern, in their own words.
     asked: bool = False  # Whether decisis has asked why the concern was dismissed.
@@ -79,6 +80,13 @@ class Signal(Frozen):
         """Whether a lesson could be drawn from this signal, and replayed."""
         has_content = self.kind in ("miss", "escaped") or (self.kind == "rejected" and bool(self.reason))
         return has_content and bool(self.seen) and not self.held_out
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_older_severity(cls, value: Any) -> Any:
+        """Older entries have a concern's severity only at the start of its comment."""
+        found = isinstance(value, dict) and re.match(r"\*\*(Blocker|Important|Nit):", str(value.get("text")))
+        return {"severity": found[1].lower(), **value} if found and value.get("kind") in OUTCOMES else value
 
     def public(self) -> dict[str, object]:
         """The signal as `--format json` prints it."""
@@ -140,7 +148,10 @@ class Entry(Frozen):
     proposals: tuple[Proposal, ...] = ()
     stage: Literal["collected", "judged", "proposed"] = "collected"
     attempts: int = 0  # Runs that spent money on it and did not finish.
-    cost_usd: float | None = 0.0
+    cost_usd: float | None = 0.0  # Of learning from it. None if a model's price is unknown.
+    stored_at: str = ""  # When it entered the ledger. Older entries lack this and the next two.
+    reviewed: bool | None = None  # Whether decisis had reviewed the pull request.
+    review_cost_usd: float | None = None  # Of all those reviews, and of the answers to comments.
     delivery: Literal["none", "held", "waiting", "open", "merged", "declined"] = "none"
     order: int = 0  # Entries are applied in the order of their proofs, as one may build on another.
     pushed: bool = False  # Whether its branch was pushed without a pull request.
@@ -150,9 +161,7 @@ class Entry(Frozen):
     told: str | None = None
     forgets: Edit | None = None  # For a retirement, the lesson that is not to be learned again.
     branch: str = ""  # Entries with the same branch share a pull request.
-    sorted_comments: tuple[
-        int, ...
-    ] = ()  # Only in the entry `sorted-comments`: the ids of all that `--history` has read.
+    sorted_comments: tuple[int, ...] = ()  # In the entry `sorted-comments`, the ids of all that `--history` has read.
 
     @property
     def state(self) -> State:

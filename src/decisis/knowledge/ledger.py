@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, datetime
 
 from decisis.errors import DecisisError, UnreadableError
 from decisis.git.clone import commit_of
@@ -41,7 +42,7 @@ class Ledger:
         If another run pushed first, `change` is called again.
         """
         for _ in range(_PUSH_ATTEMPTS):
-            wanted = (entry for entry in change(self.entries) if entry.key not in self.damaged)
+            wanted = (self._dated(entry) for entry in change(self.entries) if entry.key not in self.damaged)
             changed = {entry.key: entry for entry in wanted if entry != self.entries.get(entry.key)}
             files = {f"{_FOLDER}{key}.json": f"{entry.model_dump_json(indent=1)}\n" for key, entry in changed.items()}
             if not changed or self._dry_run or self._push(files, message):
@@ -58,6 +59,10 @@ class Ledger:
 
         self.update(unless_finished, f"Record {entry.key}")
         return self.entries.get(entry.key, entry)
+
+    def _dated(self, entry: Entry) -> Entry:
+        stored = self.entries.get(entry.key)
+        return entry.but(stored_at=stored.stored_at if stored else datetime.now(UTC).isoformat(timespec="seconds"))
 
     def _push(self, files: Mapping[str, str], message: str) -> bool:
         """Returns False if another run pushed first."""

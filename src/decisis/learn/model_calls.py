@@ -15,7 +15,7 @@ from decisis.learn.project import Project
 from decisis.llm.budget import Budget
 from decisis.llm.question import Question, WholeAnswer
 from decisis.llm.tools import Tool
-from decisis.models import WHOLE, Report, StopReason, Usage
+from decisis.models import WHOLE, Report, StopReason, Usage, total_cost
 from decisis.review.diff_text import diff_text, heading
 from decisis.review.pipeline import review
 from decisis.review.request import ReviewRequest
@@ -49,6 +49,10 @@ class ModelCalls:
     @property
     def usage(self) -> Usage:
         return self._budget.usage
+
+    def cost_since(self, earlier: Usage, *, plus: float | None) -> float | None:
+        """Adds the dollars spent since `earlier` to a stored cost."""
+        return total_cost([plus, self.usage.cost_usd, earlier.cost_usd and -earlier.cost_usd])
 
     async def ask(
         self, role: Role, name: str, material: str, answer: WholeAnswer[A], tools: tuple[Tool, ...] = ()

@@ -81,6 +81,8 @@ async def _learn_and_deliver(
     _queue_retirements(project, ledger, result)
     if not options.dry_run:
         _deliver(delivery, options, result)
+    if options.resume_unfinished:
+        result.ledger = list(ledger.entries.values())
 
 
 async def learn_topics(
@@ -293,16 +295,12 @@ class _ChangeLearner:
 
     def _save(self, entry: Entry) -> None:
         """Writes the entry to the ledger with its cost so far. A finished entry with lessons is queued for delivery."""
-        now, before = self._calls.usage, self._usage_at_last_save
-        cost = None
-        if entry.cost_usd is not None and now.cost_usd is not None and before.cost_usd is not None:
-            cost = round(entry.cost_usd + now.cost_usd - before.cost_usd, 6)
-        entry = entry.but(cost_usd=cost)
+        entry = entry.but(cost_usd=self._calls.cost_since(self._usage_at_last_save, plus=entry.cost_usd))
         if entry.finished and entry.offered:
             order = max((other.order for other in self._other_entries()), default=0) + 1
             entry = entry.after("hold" if self._hold else "queue").but(order=order)
         self._entry = self._ledger.put(self._project.context.redact.model(entry))
-        self._usage_at_last_save = now
+        self._usage_at_last_save = self._calls.usage
 
     def _other_entries(self) -> list[Entry]:
         return [entry for entry in self._ledger.entries.values() if entry.key != self._entry.key]

@@ -21,6 +21,7 @@ class Learning:
     notices: list[str] = field(default_factory=list)
     invitation: str = ""  # Markdown that asks a person to open the pull request, where the bot may not.
     usage: Usage = field(default_factory=Usage)
+    ledger: list[Entry] | None = None  # After the daily run, all entries, for the figures in its summary.
     over_budget: bool = False
     is_rate_limited: bool = False
     mode: Mode | None = None  # It is None if the run ended before the repository's config was read.

@@ -21,7 +21,7 @@ from decisis.learn.fix_messages import is_fix
 from decisis.learn.later_edits import own_edits, touches
 from decisis.learn.merged_changes import MergedChange, ledger_key
 from decisis.learn.project import Project
-from decisis.models import Comment, Concern
+from decisis.models import Comment, Concern, total_cost
 from decisis.review import lifecycle
 from decisis.text.words import cut
 
@@ -92,6 +92,7 @@ class _PullReader:
             *self._maintainer_discussions(comments),
             *self._escaped(),
         )
+        spent = (stored.spent_usd for _, stored in summaries)
         entry = Entry(
             key=ledger_key(pull),
             title=pull.title,
@@ -99,6 +100,8 @@ class _PullReader:
             merged_at=pull.merged_at or "",
             landed_as=pull.merge_commit or "",
             skills_given=tuple(dict.fromkeys(name for _, stored in summaries for name in stored.report.skills)),
+            reviewed=bool(summaries),
+            review_cost_usd=total_cost([*spent, *(markers.cost_of_answer(comment.body) for comment in own)]),
         )
         return CollectedSignals(entry, discussions)
 
@@ -166,6 +169,7 @@ class _PullReader:
             lenses=concern.lenses,
             skills=concern.skills,
             title=concern.title,
+            severity=concern.severity,
             check=concern.check,
             replies="\n\n".join(replies)[:_TEXT_CHARACTERS],
             liked=any(votes),

@@ -117,6 +117,7 @@ async def _sort_batch(batch: Sequence[Thread], ledger: Ledger, calls: ModelCalls
     listed = "\n".join(f"{key}: {topic.title}" for key, topic in known.items())
     comments = [_described(key, thread) for key, thread in threads.items()]
     material = "\n\n".join((block("data", listed, kind="known topics"), json_block(comments, kind="comments")))
+    before = calls.usage
     answer = await calls.ask("judge", "sorter", material, WholeAnswer(SUBMIT_TOPICS, Topics, check))
 
     def updated(entries: Mapping[str, Entry]) -> Iterator[Entry]:
@@ -130,7 +131,8 @@ async def _sort_batch(batch: Sequence[Thread], ledger: Ledger, calls: ModelCalls
                 topics[key] = entry.but(signals=(*entry.signals, *(thread.signal for thread in members)))
         yield from map(calls.redact.model, topics.values())
         record = entries.get(_SORTED_KEY) or Entry(key=_SORTED_KEY, title="Sorted comments", stage="proposed")
-        yield record.but(sorted_comments=(*record.sorted_comments, *sorted(waiting)))
+        cost = calls.cost_since(before, plus=record.cost_usd)
+        yield record.but(sorted_comments=(*record.sorted_comments, *sorted(waiting)), cost_usd=cost)
 
     ledger.update(updated, "Sort past review comments")
 

@@ -47,6 +47,11 @@ def code_block(code: str, info: str = "") -> str:
     return "\n".join(filter(None, (f"{fence}{info}", _unmarked(printable(code)), fence)))
 
 
+def link(label: str, url: str) -> str:
+    """Links a label of decisis's own to a stored URL. Anything but a plain web address gives the label alone."""
+    return f"[{label}]({url})" if re.fullmatch(r"https?://[\w./:#?=&%~+-]+", url, re.ASCII) else label
+
+
 def survives_fencing(code: str) -> bool:
     """Tells whether `code_block` would show the code unchanged."""
     return _unmarked(printable(code)) == code

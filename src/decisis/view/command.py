@@ -5,7 +5,8 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
 
 from decisis.config import config_of
@@ -13,12 +14,14 @@ from decisis.context import Context
 from decisis.environment import Environment
 from decisis.errors import DecisisError, UsageError
 from decisis.git.clone import find_clone, work_tree
-from decisis.knowledge.ledger import local_entries
 from decisis.knowledge.load import load_skills
+from decisis.knowledge.stats import SkillStats, skill_stats, trend
 from decisis.render.console import Console
 from decisis.render.terminal import styled
 from decisis.runlog import past_runs, read_run
-from decisis.view.page import build_page, library_facts
+from decisis.stats.command import current_entries
+from decisis.stats.formats import as_json
+from decisis.view.page import build_page
 from decisis.view.server import LiveServer
 
 _DAMAGED = {"headline": "damaged"}
@@ -94,13 +97,16 @@ def _run_line(run: Path) -> str:
 
 
 def _library(folder: Path, env: Environment, console: Console) -> dict[str, object]:
-    with closing(find_clone(folder)) as git:
-        entries, damaged = local_entries(git)
+    """The data of the skills page: the months, and each skill with its record, the team's first."""
+    entries, damaged = current_entries(folder, env)
     with work_tree(folder) as tree:
         skills, notices = load_skills(tree, config_of(tree, env))
+        name = tree.repo.folder.resolve().name
     for notice in (*damaged, *notices):
         console.say(notice, "yellow")
-    return library_facts(sorted(skills.values(), key=lambda skill: skill.file is None), entries)
+    records, ordered = skill_stats(entries), sorted(skills.values(), key=lambda skill: skill.file is None)
+    listed = [asdict(skill) | asdict(records.get(skill.name, SkillStats())) for skill in ordered]
+    return as_json(entries) | {"repository": name, "skills": listed, "trend": trend(entries)}
 
 
 def _open_browser(url: str) -> None:
