@@ -15,7 +15,7 @@ from decisis.models import Concern, Report
 from decisis.render import formats, markdown, phrases, sanitise
 from decisis.render.terminal import styled, terminal_report
 from decisis.stats.formats import as_markdown
-from decisis.view.page import build_page
+from decisis.view.page import run_page
 
 _SUMMARY_CHARACTERS = 250_000  # At four bytes each, still under the runner's 1 MiB.
 
@@ -75,7 +75,9 @@ def _write_outputs(result: Report | Learning, data: object, concerns: Sequence[C
     saved = Path(tempfile.mkdtemp(prefix="decisis-", dir=variables.get("RUNNER_TEMP"))) / "report.json"
     saved.write_text(json.dumps(data, indent=2), "utf-8")
     page = saved.with_name("run.html")
-    page.write_text(build_page("run", {"events": context.log.events}), "utf-8")
+    # The job's own repository and branch come first, so that a pull request's replace them.
+    place = {"kind": "place", "repo": variables.get("GITHUB_REPOSITORY"), "branch": variables.get("GITHUB_REF_NAME")}
+    page.write_text(run_page([place, *context.log.events]), "utf-8")
     # None of these can hold a line break, or any text from the pull request.
     outputs = {
         "outcome": result.outcome,

@@ -7,21 +7,26 @@ import threading
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from decisis.errors import UsageError
-from decisis.git.change import Change, Hunk
-from decisis.models import Report, Step, StepState
+from decisis.git.change import Change, DiffLine, FileChange, Hunk
+from decisis.git.excerpts import with_excerpts
+from decisis.models import Concern, Report, Step, StepState
 from decisis.render import phrases
 from decisis.text.masking import Redactor
+from decisis.text.words import cut
 
 VERSION = 1
 KEPT_RUNS = 50
+ROW_CHARACTERS = 2_000
 _DIFF_ROWS = 5_000
-_ROW_CHARACTERS = 400
+_ROWS_AROUND_CONCERN = 10
 
 Event = dict[str, Any]
 
@@ -36,18 +41,19 @@ class RunLog:
         self._began = time.monotonic()
         self._changed = threading.Condition()
         self._inbox: defaultdict[str, list[str]] = defaultdict(list)
-        self._file: Path | None = None
+        self.file: Path | None = None
         self.events: list[Event] = []
         self.record("", "start", version=VERSION, at=datetime.now(UTC).isoformat(timespec="seconds"))
 
     def save(self) -> None:
-        """Starts writing the log to a file, beginning with the events so far. Deletes the oldest logs."""
+        """Starts writing the log to a file, beginning with the events so far. Deletes the oldest logs and pages."""
         with self._changed, contextlib.suppress(OSError):
-            if self.folder and self._file is None:
+            if self.folder and self.file is None:
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 for old in past_runs(self.folder)[KEPT_RUNS - 1 :]:
                     old.unlink(missing_ok=True)
-                self._file = self.folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:4]}.jsonl"
+                    old.with_suffix(".html").unlink(missing_ok=True)
+                self.file = self.folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{uuid.uuid4().hex[:4]}.jsonl"
                 self._write(self.events)
 
     @contextlib.contextmanager
@@ -78,11 +84,10 @@ class RunLog:
                 self._write(self.events[-1:])
             self._changed.notify_all()
 
-    def after(self, seen: int, wait_s: float) -> list[Event]:
-        """Returns the events after the first `seen`, and waits up to `wait_s` seconds if there are none."""
+    def wait_for_more(self, seen: int, seconds: float) -> None:
+        """Waits until there are more than `seen` events, or the time is up."""
         with self._changed:
-            self._changed.wait_for(lambda: len(self.events) > seen, wait_s)
-            return self.events[seen:]
+            self._changed.wait_for(lambda: len(self.events) > seen, seconds)
 
     def leave_note(self, role: str, text: str) -> None:
         """Queues a note from the live page, which the role receives before its next turn."""
@@ -97,8 +102,8 @@ class RunLog:
             return notes
 
     def _write(self, events: list[Event]) -> None:
-        if self._file:
-            with self._file.open("a", encoding="ascii") as file:
+        if self.file:
+            with self.file.open("a", encoding="ascii") as file:
                 file.writelines(f"{json.dumps(event)}\n" for event in events)
 
 
@@ -124,20 +129,62 @@ def read_run(file: os.PathLike[str]) -> list[Event]:
 
 
 def _diff_facts(change: Change, report: Report, redact: Redactor) -> list[dict[str, object]]:
-    """Describes the reviewed files, those with a concern first. Past a limit, a file comes without its rows."""
-    noted = {concern.path for concern in (*report.concerns, *report.questions)}
-    read = {file.path for file in report.files if file.status == "reviewed"}
+    """Describes the changed files, the one with the worst concern first. Ignored files come only with a concern.
+
+    Past a limit, a file keeps only the rows around its concerns.
+    """
+    concerns: dict[str, list[Concern]] = {}
+    for concern in (*report.concerns, *report.questions, *report.minor):
+        if file := change.file(concern.path):
+            concerns.setdefault(file.path, []).append(concern)
+    by_path = {file.path: file for file in change.files}
+    others = (file.path for file in report.files if file.status != "ignored" and file.path in by_path)
     facts: list[dict[str, object]] = []
     room = _DIFF_ROWS
-    for file in sorted((file for file in change.files if file.path in read), key=lambda file: file.path not in noted):
-        fits = len(file.lines) <= room
-        room -= len(file.lines) if fits else 0
-        hunks = [_rows(hunk, redact) for hunk in file.hunks] if fits else None
-        facts.append({"path": file.path, "status": file.status, "hunks": hunks})
+    for file in (by_path[path] for path in dict.fromkeys((*concerns, *others))):
+        size = sum(1 + min(len(line.text), ROW_CHARACTERS) // 200 for line in file.lines)  # A long row counts as many.
+        fits = size <= room
+        room -= size if fits else 0
+        facts.append(_file_facts(file, concerns.get(file.path, []), redact, is_whole=fits))
     return facts
 
 
-def _rows(hunk: Hunk, redact: Redactor) -> list[tuple[int | None, int | None, str]]:
-    """Masks a hunk as one text, and before cutting its rows, because part of a secret would not be recognised."""
-    texts = redact("\n".join(row.text for row in hunk.lines)).split("\n")
-    return [(row.base, row.head, text[:_ROW_CHARACTERS]) for row, text in zip(hunk.lines, texts, strict=False)]
+def _file_facts(
+    file: FileChange, concerns: Sequence[Concern], redact: Redactor, *, is_whole: bool
+) -> dict[str, object]:
+    hunks: list[list[DiffLine]] = []
+    for hunk in file.hunks if is_whole or concerns else ():
+        lines = _masked(hunk, redact)
+        hunks += [lines] if is_whole else _around_concerns(lines, concerns, file)
+    return {
+        "path": file.path,
+        "base_path": file.base_path,
+        "status": file.status,
+        "notes": [*file.notes, *([f"The mode changes from {file.mode_change}."] if file.mode_change else [])],
+        "added": len(file.added),
+        "removed": len(file.removed),
+        "rows_left_out": len(file.lines) - sum(map(len, hunks)),
+        "hunks": [
+            [(line.base, line.head, cut(line.excerpt or line.text, ROW_CHARACTERS)) for line in h] for h in hunks
+        ],
+    }
+
+
+def _masked(hunk: Hunk, redact: Redactor) -> list[DiffLine]:
+    """Masks a hunk as one text, and before shortening its rows, because part of a secret would not be recognised."""
+    texts = redact("\n".join(line.text for line in hunk.lines)).split("\n")
+    lines = tuple(DiffLine(text, line.base, line.head) for line, text in zip(hunk.lines, texts, strict=False))
+    return list(with_excerpts(replace(hunk, lines=lines)).lines)
+
+
+def _around_concerns(lines: Sequence[DiffLine], concerns: Sequence[Concern], file: FileChange) -> list[list[DiffLine]]:
+    """Returns the stretches of a hunk that are near a concern."""
+    near: set[int] = set()
+    for concern in concerns:
+        first, last = concern.quoted_lines
+        is_removed = concern.base_lines or file.status == "deleted"
+        for index, line in enumerate(lines):
+            if first <= (line.number("base" if is_removed else "head") or 0) <= last:
+                near.update(range(index - _ROWS_AROUND_CONCERN, index + _ROWS_AROUND_CONCERN + 1))
+    stretches = groupby(enumerate(lines), lambda pair: pair[0] in near)
+    return [[line for _, line in stretch] for is_near, stretch in stretches if is_near]

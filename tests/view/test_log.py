@@ -45,7 +45,9 @@ def test_every_run_is_logged_without_secrets_and_opens_as_one_file(review, decis
 def test_the_action_offers_its_run_as_a_page(action, model, pull):
     model.script("correctness", raises(concern()))
 
-    assert concern()["title"] in Path(action(pull).outputs["page"]).read_text()
+    page = Path(action(pull).outputs["page"]).read_text()
+
+    assert concern()["title"] in page and '"repo": "acme/shop", "branch": "change-7", "pull": 7' in page
 
 
 @pytest.mark.parametrize(
@@ -116,6 +118,26 @@ def test_view_opens_neither_another_repositorys_run_nor_a_damaged_one(review, de
     (runs() / "9.jsonl").write_text('{"kind": "start", "version": 1}\n{"folder": 1}\n')
 
     assert [decisis("view", "-C", repo.path).code for repo in (shop, inner)] == [0, 2]
+
+
+def test_view_opens_the_last_real_review_and_each_run_has_its_own_page(review, decisis, shop, tmp_path):
+    other = Repo.create(tmp_path / "other")
+    other.commit({"a.py": ""})
+
+    def view():
+        return Path(decisis("view", "-C", shop.path).out.strip())
+
+    review("--no-model")
+    first = view()
+    failure = command_context()  # As a watched run with a mistyped --base logs it, before it has a repository.
+    failure.log.record_report(failure.report("failed", "`mian` is not a branch."))
+    decisis("review", "-C", other.path, "--no-model")
+    review("--base", "HEAD")  # There is nothing to review.
+    assert view() == first
+
+    review("--no-model")
+    assert view() != first and first.exists()
+    assert "topic" in decisis("view", "--list").out
 
 
 @pytest.mark.thorough

@@ -46,6 +46,7 @@ class ReviewOptions:
 
 def review_pull(pull: PullRequest, github: GitHub, remote: Remote, context: Context, options: ReviewOptions) -> Report:
     """Builds on the earlier runs, except in a review that a person asked for and that is only printed."""
+    context.log.record("", "place", repo=github.slug, branch=pull.head_branch, pull=pull.number)
     uses_stored_state = (options.post or options.automatic) and pull.has_comments
     _void_check(pull, github, context, options)
     state = read_pull_state(pull, github, context) if uses_stored_state else _blank_state(pull, context)

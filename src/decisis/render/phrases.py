@@ -10,6 +10,7 @@ _WHY_DROPPED: dict[str, str] = {
     "unfounded": "unfounded",
     "repeated": "already found by another tool",
     "pre-existing": "pre-existing",
+    "duplicate": "the same as another concern",
     "late": "minor, on code that was reviewed before",
     "fixed": "fixed",
     "dismissed": "dismissed",
@@ -107,13 +108,12 @@ def cost(usage: Usage) -> str:
     return f"{dollars}, {counted(usage.requests, 'request')}, {cached:.0%} of input from cache"
 
 
-def concerns_left_out(report: Report) -> str:
-    def why(concern: Concern) -> str:
-        return _WHY_DROPPED.get(concern.why_dropped, "withdrawn")
+def why_left_out(concern: Concern) -> str:
+    return _WHY_DROPPED.get(concern.why_dropped, "withdrawn")
 
-    tally = Counter(
-        why(concern) for concern in report.dropped if concern.omitted != "duplicate" and not concern.is_open
-    )
+
+def concerns_left_out(report: Report) -> str:
+    tally = Counter(why_left_out(c) for c in report.dropped if c.omitted != "duplicate" and not c.is_open)
     return f"Left out: {', '.join(f'{count} {why}' for why, count in tally.items())}." if tally else ""
 
 

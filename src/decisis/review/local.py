@@ -36,6 +36,8 @@ def review_local(
     """
     with local_request(folder, base, head, staged=staged) as request:
         repo = request.repo
+        branch = head or repo.git.text("symbolic-ref", "--short", "--quiet", "HEAD", ok=(0, 1))
+        context.log.record("", "place", branch=branch or "detached HEAD")
         wanted, notices = resolve_paths(paths, folder, request) if paths else (None, [])
         context = context.configured(repo, request.trusted)
         request = replace(request, findings=findings, paths=wanted)

@@ -1,12 +1,13 @@
 """The `view` command, and the page that `review --watch` opens."""
 
+import hashlib
 import os
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from decisis.config import config_of
@@ -21,11 +22,22 @@ from decisis.render.terminal import styled
 from decisis.runlog import past_runs, read_run
 from decisis.stats.command import current_entries
 from decisis.stats.formats import as_json
-from decisis.view.page import build_page
+from decisis.view.page import build_page, run_page
 from decisis.view.server import LiveServer
 
-_DAMAGED = {"headline": "damaged"}
 _LINGER_SECONDS = 10  # A short review can end before the browser has started, so the server waits this long.
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    """What a log says of its run, as far as choosing one needs it."""
+
+    file: Path
+    folder: str = ""
+    branch: str = ""
+    headline: str = "damaged"
+    is_review: bool = False  # It got as far as a change, unlike a mistyped command or a run that only learns.
+    is_readable: bool = False
 
 
 def view_command(folder: Path, name: str | None, *, skills: bool, listing: bool, output: Path | None) -> None:
@@ -38,11 +50,15 @@ def view_command(folder: Path, name: str | None, *, skills: bool, listing: bool,
         return
     if skills:
         page = build_page("library", env.redactor().strings(_library(folder, env, console)))
+        stem = "skills"
     else:
-        page = build_page("run", {"events": read_run(_find_run(name, runs, folder))})
+        run = _find_run(name, runs, folder)
+        page = run_page(read_run(run))
+        # A log from elsewhere may have the same name as another, so its page is named for its content.
+        stem = run.stem if run in runs else hashlib.sha256(page.encode()).hexdigest()[:12]
     if output is None:
         env.runs.mkdir(mode=0o700, parents=True, exist_ok=True)
-    target = output or env.runs / ("skills.html" if skills else "run.html")
+    target = output or env.runs / f"{stem}.html"
     target.write_text(page, "utf-8")
     console.write(str(target))
     if output is None:
@@ -62,21 +78,18 @@ def watched(context: Context) -> Iterator[None]:
             context.log.record_report(context.failure(DecisisError(error)))
             raise
         finally:
-            context.log.record("", "end")
+            command = f"decisis view {context.log.file.stem}" if context.log.file else None
+            context.log.record("", "end", command=command)
+            if command:
+                context.console.say(f"The live page ends with the run. To open it again: {command}")
             with suppress(KeyboardInterrupt):
-                server.end_was_shown.wait(1 if context.stop.is_set() else _LINGER_SECONDS)
+                server.wait_for_page(1 if context.stop.is_set() else _LINGER_SECONDS)
             server.shutdown()
 
 
 def _find_run(name: str | None, runs: list[Path], folder: Path) -> Path:
-    """The log of the named run. Without a name, the latest readable log from this repository."""
     if name is None:
-        with suppress(UsageError):  # Outside a repository, any run will do.
-            root = str(find_clone(folder).folder.resolve())
-            runs = [run for run in runs if _run_facts(run).get("folder", root) == root]
-        if latest := next((run for run in runs if _run_facts(run) != _DAMAGED), None):
-            return latest
-        raise UsageError("No run has been logged here yet. Run `decisis review`, or see `decisis view --list`.")
+        return _last_review(runs, folder)
     if Path(name).is_file():
         return Path(name)
     if found := next((run for run in runs if run.stem == name), None):
@@ -84,16 +97,36 @@ def _find_run(name: str | None, runs: list[Path], folder: Path) -> Path:
     raise UsageError(f"There is no run or file `{name}`. See `decisis view --list`.")
 
 
-def _run_facts(run: Path) -> dict[str, str]:
+def _last_review(files: list[Path], folder: Path) -> Path:
+    """The log of this repository's last review or, if it has had none, of its last run."""
+    runs = [run for run in map(_describe, files) if run.is_readable]
+    with suppress(UsageError):  # Outside a repository, any run will do.
+        root = str(find_clone(folder).folder.resolve())
+        runs = [run for run in runs if run.folder == root]
+    if not runs:
+        raise UsageError("No run has been logged here yet. Run `decisis review`, or see `decisis view --list`.")
+    return next((run for run in runs if run.is_review), runs[0]).file
+
+
+def _describe(file: Path) -> _Run:
     try:
-        return {key: event[key] for event in read_run(run) for key in ("folder", "headline") if key in event}
+        facts = {key: value for event in read_run(file) for key, value in event.items()}
     except UsageError:
-        return _DAMAGED
+        return _Run(file)
+    report = facts.get("report")
+    return _Run(
+        file,
+        folder=str(facts.get("folder", "")),
+        branch=str(facts.get("branch", "")),
+        headline=str(facts.get("headline", "no report")),
+        is_review=isinstance(report, dict) and bool(report.get("files")),
+        is_readable=True,
+    )
 
 
-def _run_line(run: Path) -> str:
-    facts = _run_facts(run)
-    return f"{run.stem}  {facts.get('folder', '')}  {facts.get('headline', 'no report')}"
+def _run_line(file: Path) -> str:
+    run = _describe(file)
+    return "  ".join(filter(None, (file.stem, run.folder, run.branch, run.headline)))
 
 
 def _library(folder: Path, env: Environment, console: Console) -> dict[str, object]:

@@ -6,8 +6,13 @@ function h(name, ...children) {
   const [tag, ...classes] = name.split(".");
   const node = document.createElement(tag);
   node.classList.add(...classes);
-  node.append(...children.flat(Infinity).filter((child) => child || child === 0));
+  node.append(...children.flat(Infinity).filter((child) => child || child === 0).map(printable));
   return node;
+}
+
+// Replaces the characters that reorder what a reader sees or spell invisible text, as the terminal's report does.
+function printable(child) {
+  return typeof child === "string" ? child.replace(/[\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu, "\ufffd") : child;
 }
 
 function set(node, properties) {

@@ -3,16 +3,27 @@
 import base64
 import hashlib
 import json
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import Literal
+
+from decisis.runlog import Event
+from decisis.view.report import page_events
+
+_STYLES = {"run": ("page.css", "run.css"), "library": ("page.css", "library.css")}
+_SCRIPTS = {
+    "run": ("dom.js", "concern.js", "files.js", "report.js", "navigation.js", "live.js", "lanes.js", "run.js"),
+    "library": ("dom.js", "library.js"),
+}
+
+
+def run_page(events: Sequence[Event]) -> str:
+    return build_page("run", {"events": page_events(events)})
 
 
 def build_page(kind: Literal["run", "library"], data: object) -> str:
     """Embeds the data as JSON. The scripts insert it only as text, so it cannot inject markup."""
-    style, script = (
-        _asset("page.css") + (_asset("library.css") if kind == "library" else ""),
-        _asset("dom.js") + _asset(f"{kind}.js"),
-    )
+    style, script = "".join(map(_asset, _STYLES[kind])), "".join(map(_asset, _SCRIPTS[kind]))
     policy = (
         f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
         "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'"

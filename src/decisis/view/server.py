@@ -9,8 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from decisis.runlog import RunLog
 from decisis.view.page import build_page
+from decisis.view.report import page_events
 
 _POLL_SECONDS = 20
+_RETRY_SECONDS = 2
 _BODY_BYTES = 20_000
 
 
@@ -24,7 +26,13 @@ class LiveServer(ThreadingHTTPServer):
         self.host = f"127.0.0.1:{self.server_port}"
         self.secret = secrets.token_urlsafe(24)
         self.url = f"http://{self.host}/{self.secret}/"
+        self.end_was_sent = threading.Event()
         self.end_was_shown = threading.Event()
+
+    def wait_for_page(self, seconds: float) -> None:
+        """Waits until the page has the end of the run. If that answer is lost, the page gets time to ask again."""
+        if self.end_was_sent.wait(seconds):
+            self.end_was_shown.wait(_RETRY_SECONDS)
 
     def handle_error(self, *_: object) -> None:
         """Prints nothing, since closing the tab would otherwise cause a traceback."""
@@ -39,10 +47,11 @@ class _Handler(BaseHTTPRequestHandler):
             case [""]:
                 self._send(HTTPStatus.OK, build_page("run", {"live": True, "events": []}), "text/html")
             case ["events", seen] if seen.isdecimal():
-                events = self.server.log.after(int(seen), _POLL_SECONDS)
+                self.server.log.wait_for_more(int(seen), _POLL_SECONDS)
+                events = page_events(self.server.log.events[:])[int(seen) :]
                 self._send(HTTPStatus.OK, json.dumps(events))
                 if any(event["kind"] == "end" for event in events):
-                    self.server.end_was_shown.set()
+                    self.server.end_was_sent.set()
             case route:
                 self._send(HTTPStatus.FORBIDDEN if route is None else HTTPStatus.NOT_FOUND)
 
@@ -54,6 +63,9 @@ class _Handler(BaseHTTPRequestHandler):
             case ["stop"], dict():
                 self.server.stop()
                 self._send(HTTPStatus.OK)
+            case ["shown"], dict():
+                self._send(HTTPStatus.OK)
+                self.server.end_was_shown.set()
             case ["note"], {"role": str(role), "text": str(text)} if text.strip():
                 self.server.log.leave_note(role, text.strip())
                 self._send(HTTPStatus.OK)
