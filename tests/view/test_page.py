@@ -280,7 +280,7 @@ def test_a_concern_shows_its_code_past_a_hunk_outside_the_diff_and_in_a_renamed_
     broken_import = "    count = len(items)"  # A static check reports here that `cart` is gone.
     assert marked(renamed) == ["    if not items:", broken_import, *past] and renamed.locator(".concern").count() == 3
     assert renamed.locator(".gap").count() == 1
-    assert marked(page.locator(".file", has_text="report.py")) == [CALLER["quote"]]
+    assert marked(page.locator(".file", has_text="quoted lines only")) == [CALLER["quote"]]
 
 
 def test_the_changed_part_of_a_long_line_is_marked_and_every_cut_is_named(page, review, decisis, shop):

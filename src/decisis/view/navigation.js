@@ -1,8 +1,8 @@
 // Moving between concerns, by link, by key, and by the address after `#`.
 const ROOM_ABOVE_CODE = 130; // In pixels: the file's heading and a few rows.
 
-function listedAddresses() {
-  return [...document.querySelectorAll("nav li a")].map((link) => link.hash.slice(1));
+function listEntries() {
+  return [...document.querySelectorAll("nav li a")];
 }
 
 // Shows what the address names. For a concern, both its code and its card come into view.
@@ -15,22 +15,24 @@ function followAddress() {
   const rows = [...document.querySelectorAll(".row.marked")].filter((row) => row.dataset.concerns.split(" ").includes(address));
   if (target.matches(".concern")) {
     document.querySelectorAll(".current").forEach((node) => node.classList.remove("current"));
-    const entry = [...document.querySelectorAll("nav li a")].find((link) => link.hash === location.hash);
+    const entry = listEntries().find((link) => link.hash === location.hash);
     [target, entry, ...rows].forEach((node) => node?.classList.add("current"));
     entry?.scrollIntoView({ block: "nearest" });
   }
   target.focus({ preventScroll: true });
-  const top = (node) => node.getBoundingClientRect().top;
-  scrollBy(0, Math.max(top(rows[0] ?? target) - ROOM_ABOVE_CODE, top(target) - 0.7 * innerHeight));
+  // The margin also steers the browser's own jump, which would leave the code above a card out of sight.
+  const codeHeight = target.getBoundingClientRect().top - (rows[0] ?? target).getBoundingClientRect().top;
+  target.style.scrollMarginTop = `min(${codeHeight + ROOM_ABOVE_CODE}px, 70vh)`;
+  target.scrollIntoView();
 }
 
 function goTo(address) {
-  if (location.hash !== `#${address}`) history.pushState(null, "", `#${address}`);
+  location.hash = address;
   followAddress();
 }
 
 function step(by) {
-  const addresses = listedAddresses();
+  const addresses = listEntries().map((link) => link.hash.slice(1));
   const at = addresses.indexOf(document.querySelector(".concern.current")?.id);
   const address = addresses[Math.max(at + by, 0)];
   if (address) goTo(address);
@@ -38,20 +40,9 @@ function step(by) {
 
 const KEYS = { j: () => step(1), k: () => step(-1), c: () => goTo("concerns") };
 
-function hasModifier(event) {
-  return event.ctrlKey || event.metaKey || event.altKey || event.shiftKey;
-}
-
 history.scrollRestoration = "manual";
 addEventListener("hashchange", followAddress);
 addEventListener("keydown", (event) => {
-  if (!hasModifier(event) && !event.target.matches("input")) KEYS[event.key]?.();
-});
-// The browser's own jump would put a card at the top of the window, and its code out of sight.
-addEventListener("click", (event) => {
-  const link = event.target.closest("a[href^='#']");
-  if (link && !hasModifier(event)) {
-    event.preventDefault();
-    goTo(link.hash.slice(1));
-  }
+  const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
+  if (!hasModifier && !event.target.matches("input")) KEYS[event.key]?.();
 });

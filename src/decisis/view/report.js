@@ -12,9 +12,9 @@ function concernList(listed, dropped) {
   });
   const list = h(
     "nav",
+    h("p.muted.keys", h("kbd", "j"), " next · ", h("kbd", "k"), " back · ", h("kbd", "c"), " list"),
     groups,
     dropped.length > 0 && h("p", linkTo("dropped", `${count(dropped.length)} dropped`)),
-    h("p.muted.keys", h("kbd", "j"), " next · ", h("kbd", "k"), " previous · ", h("kbd", "c"), " this list"),
   );
   return set(list, { id: "concerns", ariaLabel: "Concerns", tabIndex: -1 });
 }

@@ -122,7 +122,7 @@ def _split_at_differences(old: list[str], new: list[str]) -> tuple[list[str], li
     shared = [(0, 0, start)]  # Each shared run: its start in `old`, its start in `new`, and its length.
     if max(old_end, new_end) - start <= _MOST_WORDS:
         blocks = SequenceMatcher(None, old[start:old_end], new[start:new_end], autojunk=False).get_matching_blocks()
-        shared += [(start + i, start + j, length) for i, j, length in blocks if length > 1]
+        shared += [(start + i, start + j, length) for i, j, length in blocks if length]
     shared.append((old_end, new_end, tail))
     return _parts(old, [(i, n) for i, _, n in shared]), _parts(new, [(j, n) for _, j, n in shared])
 
