@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import threading
@@ -21,24 +20,6 @@ pytestmark = pytest.mark.browser
 SCREENSHOTS = os.environ.get("SCREENSHOTS")
 MARKUP = "<img src=x onerror=\"document.title='ran'\">"
 CALLER = {"path": "report.py", "quote": "print(average([]))", "line": 3}
-
-
-@pytest.fixture
-def page():
-    from playwright.sync_api import sync_playwright
-
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))))
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program).new_page(viewport={"width": 1280, "height": 800})
-        problems = []
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-        page.problems = problems
-        page.on(
-            "request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "file:")) or problems.append(sent.url)
-        )
-        yield page
-        assert problems == []
 
 
 @pytest.fixture
@@ -122,6 +103,8 @@ def test_a_review_is_followed_live_and_takes_a_note(page, model, shop):
     assert all(part in text for part in ("counted twice · refuted", "cart-habits", "from cache", "$0."))
     assert page.locator(".lane").count() == 4 and page.locator(".stop").is_hidden()
     fits_narrow_and_wide(page, "done")
+    page.reload()  # The server is gone by now.
+    assert "Review complete: 1 concern" in page.locator("h1").inner_text()
 
 
 def test_the_stop_button_ends_the_run_with_what_it_has(page, model, shop):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.team import NAIVE, module, pupil, teaches
-from tests.view.test_page import MARKUP, fits_narrow_and_wide, page  # noqa: F401
+from tests.view.test_page import MARKUP, fits_narrow_and_wide
 
 pytestmark = pytest.mark.browser
 
@@ -25,7 +25,7 @@ def learned(team, action, model, decisis):
     return Path(decisis("view", "--skills", "-C", team.repo.path).out.strip()).as_uri(), pull.review_comments[0]
 
 
-def test_it_has_charts_reasons_and_a_search_by_words(learned, page):  # noqa: F811
+def test_it_has_charts_reasons_and_a_search_by_words(learned, page):
     address, thread = learned
 
     page.goto(address)

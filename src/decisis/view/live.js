@@ -31,13 +31,16 @@ async function followRun(onEvent, onConnection) {
     }
     seen += events.length;
     events.forEach(onEvent);
-    if (events.some((event) => event.kind === "end")) return post("shown");
+    if (events.some((event) => event.kind === "end")) return keepForReload().then(() => post("shown"));
   }
 }
 
-// Once the server is gone, a reload could only replace the report with the browser's error page.
-function ignoreReloadKeys() {
-  addEventListener("keydown", (event) => {
-    if (event.key === "F5" || (event.key === "r" && (event.ctrlKey || event.metaKey))) event.preventDefault();
-  });
+// Leaves the finished page with a service worker, so that a reload still shows it once the server is gone.
+async function keepForReload() {
+  try {
+    const { scope } = await navigator.serviceWorker.register("worker.js");
+    await (await caches.open("decisis")).put(scope, await fetch("saved"));
+  } catch {
+    // A private window may have no service workers. The page also names the command that opens it again.
+  }
 }

@@ -23,10 +23,10 @@ def run_page(events: Sequence[Event]) -> str:
 
 def build_page(kind: Literal["run", "library"], data: object) -> str:
     """Embeds the data as JSON. The scripts insert it only as text, so it cannot inject markup."""
-    style, script = "".join(map(_asset, _STYLES[kind])), "".join(map(_asset, _SCRIPTS[kind]))
+    style, script = "".join(map(asset, _STYLES[kind])), "".join(map(asset, _SCRIPTS[kind]))
     policy = (
         f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
-        "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'"
+        "connect-src 'self'; worker-src 'self'; img-src data:; base-uri 'none'; form-action 'none'"
     )
     payload = json.dumps(data).replace("<", r"\u003c")
     return (
@@ -39,7 +39,7 @@ def build_page(kind: Literal["run", "library"], data: object) -> str:
     )
 
 
-def _asset(name: str) -> str:
+def asset(name: str) -> str:
     return (files("decisis.view") / name).read_text("utf-8")
 
 

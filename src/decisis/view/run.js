@@ -50,8 +50,7 @@ const EVENTS = {
     finish("The run ended without a report.");
     if (!DATA.live) return;
     const wayBack = command ? `\`${command}\` opens this page again.` : "Its log could not be saved.";
-    showConnection(`The run has ended, and this address with it. ${wayBack}`);
-    ignoreReloadKeys();
+    showConnection(`The run has ended. ${wayBack}`);
   },
 };
 

@@ -8,11 +8,11 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from decisis.runlog import RunLog
-from decisis.view.page import build_page
+from decisis.view.page import asset, build_page, run_page
 from decisis.view.report import page_events
 
 _POLL_SECONDS = 20
-_RETRY_SECONDS = 2
+_RETRY_SECONDS = 4
 _BODY_BYTES = 20_000
 
 
@@ -46,6 +46,10 @@ class _Handler(BaseHTTPRequestHandler):
         match self._route():
             case [""]:
                 self._send(HTTPStatus.OK, build_page("run", {"live": True, "events": []}), "text/html")
+            case ["saved"]:
+                self._send(HTTPStatus.OK, run_page(self.server.log.events[:]), "text/html")
+            case ["worker.js"]:
+                self._send(HTTPStatus.OK, asset("worker.js"), "text/javascript")
             case ["events", seen] if seen.isdecimal():
                 self.server.log.wait_for_more(int(seen), _POLL_SECONDS)
                 events = page_events(self.server.log.events[:])[int(seen) :]
