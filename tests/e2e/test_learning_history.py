@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.fakes.anthropic import call
-from tests.team import NAIVE, SKILL, data, module, pupil
+from tests.fakes.anthropic import call, error
+from tests.team import NAIVE, SKILL, data, module, pupil, teaches
 
 
 @pytest.fixture
@@ -106,3 +106,24 @@ def test_the_repeats_after_a_date_are_counted_with_and_without_the_lessons(team,
     assert result.json["repeats"] == {"asked": 2, "with_lessons": 2, "by_rule": 0, "without_lessons": 0}
     assert "billing/late" not in model.of("learner")[0].text and (team.branches, team.hub.writes) == ([], [])
     assert run("eval", "repeats", "--before", "2027-01-01").code == 2
+
+
+@pytest.mark.thorough
+def test_a_topic_is_resumed_in_a_fresh_checkout_and_tried_again_when_it_comes_up_again(team, action, model):
+    def history():
+        return action.on("workflow_dispatch", {"inputs": {"task": "history"}})
+
+    merged(team, "a")
+    model.script("learner", error(401, "authentication_error", "no"), teaches())
+    assert [history().code, history().code, team.bot_pulls] == [3, 0, []]
+
+    merged(team, "b")
+
+    assert history().code == 0 and "learned from 1, caught 1 of the other 1" in team.bot_pulls[0].body
+
+
+@pytest.mark.thorough
+def test_a_comment_that_was_learned_from_at_its_merge_is_not_learned_from_again(team, model, run):
+    team.learn(team.corrected())
+
+    assert (run("learn", "--history", "50").code, len(model.of("learner"))) == (0, 1)

@@ -58,15 +58,31 @@ def test_a_second_look_does_not_lower_a_posted_blocker(action, model, reviewed, 
 
 
 @pytest.mark.parametrize("verdict", [ruling(1, "refuted", evidence=PROOF), ruling(1, severity="nit")])
-def test_the_verdict_on_a_checks_report_holds_for_later_pushes(action, model, shop, renamed, verdict):
+def test_a_milder_verdict_on_a_checks_report_holds_until_the_next_push(action, model, shop, renamed, verdict):
     model.script("verifier", rules(verdict))
     assert action(renamed, fail_on="important").code == 0 and "a static check" in model.of("verifier")[0].text
+    assert (action(renamed, fail_on="important").code, renamed.reviews, len(model.of("verifier"))) == (0, [], 1)
 
     for name in ("a.txt", "b.txt"):
         renamed.push(shop.commit({name: "x\n"}))
-        assert action(renamed, fail_on="important").code == 0
+        assert action(renamed, fail_on="important").code == 1
 
-    assert (renamed.reviews, len(model.of("verifier"))) == ([], 1)
+    assert (len(renamed.threads()), len(model.of("verifier"))) == (1, 2)
+
+
+def test_a_checks_report_is_not_refuted_without_proof(action, model, renamed):
+    model.script("verifier", *[rules(ruling(1, "refuted"))] * 2)
+
+    assert action(renamed, fail_on="blocker").code == 1
+
+
+def test_a_second_look_can_raise_a_nit(action, model, pull, shop):
+    model.script("correctness", raises(concern(severity="nit")))
+    action(pull)
+    pull.push(shop.commit({"cart.py": BUGGY_CART.replace("/ count", "// count")}))
+    model.script("verifier", rules(ruling(1, severity="blocker")))
+
+    assert (action(pull, fail_on="blocker").code, len(pull.threads())) == (1, 1)
 
 
 def test_a_checks_report_waits_for_a_verifier_that_failed_but_still_counts(action, model, renamed):

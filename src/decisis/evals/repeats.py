@@ -39,7 +39,7 @@ def repeats_command(context: Context, folder: Path, *, before: datetime, history
     with open_project(folder, context) as today:
         if not today.github or today.context.mode == "static":
             raise UsageError("This needs review comments and a model. Set GITHUB_TOKEN and ANTHROPIC_API_KEY.")
-        past = read_past_reviews(today, history)
+        past = read_past_reviews(today, history, replies_before=before)
         earlier = [thread for thread in past.threads if thread.comment.at < before]
         taught_on = {thread.pull.number for thread in earlier}
         later = [thread for thread in past.threads if thread.pull.number not in taught_on]

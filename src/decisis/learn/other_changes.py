@@ -71,5 +71,5 @@ class OtherChanges:
         """Whether the lesson came from this commit. After a rebase merge, only GitHub can tell."""
         if not self.used_commits.isdisjoint((commit.sha, *commit.parents[1:])):
             return True
-        github = self.project.github
+        github = self.project.github if self.source_url else None
         return github is not None and any(p.url == self.source_url for p in github.merged_with(commit.sha))

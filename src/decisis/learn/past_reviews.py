@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice, takewhile
 
 from decisis.git.remote import BOT_BRANCHES
@@ -56,7 +57,7 @@ class PastReviews:
     notices: Sequence[str] = ()
 
 
-def read_past_reviews(project: Project, limit: int) -> PastReviews:
+def read_past_reviews(project: Project, limit: int, *, replies_before: datetime | None = None) -> PastReviews:
     """Reads the reviews of the last `limit` merged pull requests by people."""
     if not (github := project.github):
         return PastReviews()
@@ -79,7 +80,8 @@ def read_past_reviews(project: Project, limit: int) -> PastReviews:
         notices.append(f"Only the newest {_MOST_COMMENTS:,} review comments were read.")
     replies: dict[int | None, list[str]] = {}
     for _, reply in reversed(comments):
-        if reply.author in maintainers and not reply.is_own and not is_command(reply.body):
+        is_in_time = replies_before is None or reply.at < replies_before
+        if is_in_time and reply.author in maintainers and not reply.is_own and not is_command(reply.body):
             replies.setdefault(reply.reply_to, []).append(own_words(reply.body))
     threads = [
         Thread(pull, comment, "\n\n".join([own_words(comment.body), *replies.get(comment.id, ())])[:_TEXT_CHARACTERS])

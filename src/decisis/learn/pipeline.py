@@ -4,8 +4,8 @@
 """
 
 import contextlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 from decisis.errors import DecisisError, UsageError
 from decisis.github.client import RateLimitError
@@ -25,7 +25,7 @@ from decisis.learn.proof import Proof
 from decisis.learn.propose import propose, propose_retirements
 from decisis.learn.result import Learning
 from decisis.learn.signals import CollectedSignals, Discussion, collect
-from decisis.learn.topics import TOPICS_A_RUN, prepared, ranked_topics, sort_into_topics
+from decisis.learn.topics import TOPICS_A_RUN, fetch_again, prepared, ranked_topics, sort_into_topics
 
 _MAX_ATTEMPTS = 3
 
@@ -97,12 +97,19 @@ async def learn_topics(
         if not _may_go_on(error, project, result):
             return False
     topics = ranked_topics(ledger.entries.values())
+    merges = (entry for entry in ledger.entries.values() if entry.finished and not entry.is_topic)
+    learned = {signal.url for entry in merges for signal in entry.signals}
     for held in (topic for topic in topics if topic.state == "held"):
         result.add(held)
-    waiting = [CollectedSignals(topic) for topic in topics if _can_resume(topic)]
+    waiting = [CollectedSignals(topic) for topic in topics if _can_resume(topic) and _has_news(topic, learned)]
     if rest := len(waiting[TOPICS_A_RUN:]):
         result.notices.append(f"The best {TOPICS_A_RUN} topics were taken. Run again for the next of {rest} more.")
     return await _learn_from_each(waiting[:TOPICS_A_RUN], project, ledger, calls, result, hold=True)
+
+
+def _has_news(topic: Entry, learned: Collection[str]) -> bool:
+    """False if its only comment was learned from when its pull request was merged."""
+    return len(topic.signals) > 1 or topic.signals[0].url not in learned
 
 
 async def _learn_from_dismissals(
@@ -229,6 +236,8 @@ class _ChangeLearner:
         try:
             if self._entry.state == "collected":
                 await self._judge_comments()
+            elif self._entry.is_topic:
+                fetch_again(self._entry, self._project)
             knowledge = self._knowledge()
             if self._entry.state == "judged":
                 await self._propose_edits(knowledge)
@@ -248,11 +257,12 @@ class _ChangeLearner:
         self._save(entry if may_hold_a_lesson else entry.after("propose"))
 
     def _new_discussions(self) -> list[Discussion]:
-        """Leaves out a fix or a comment that is in the ledger already, as a commit of its own or in a topic."""
+        """Leaves out a fix that is in the ledger already. A comment that is in a topic counts, but teaches nothing."""
         others = self._other_entries()
         fixes = {signal.fix for entry in others for signal in entry.signals if signal.fix}
         comments = {signal.url for entry in others if entry.is_topic and entry.finished for signal in entry.signals}
-        return [d for d in self._collected.discussions if d.signal.fix not in fixes and d.signal.url not in comments]
+        new = (each for each in self._collected.discussions if each.signal.fix not in fixes)
+        return [replace(each, signal=each.signal.but(held_out=each.signal.url in comments)) for each in new]
 
     async def _propose_edits(self, knowledge: KnowledgeFiles) -> None:
         proposals = await propose(self._entry, self._other_entries(), knowledge, self._project, self._calls)

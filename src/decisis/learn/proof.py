@@ -30,6 +30,7 @@ _RULE_IS_RIGHT = "Its rule is right about today's code"
 # A step's result is its text and whether it passed. A step that only informs gives None for the latter.
 _StepResult = tuple[str, bool | None]
 _Step = tuple[str, Callable[[], Awaitable[_StepResult]]]  # What it shows, and the function that finds out.
+_Found = list[tuple[Range, Concern]]
 
 
 class Proof:
@@ -76,7 +77,8 @@ class Proof:
         only_tidies = edit.action in ("merge", "retire")
         catches = not self._silences and not only_tidies
         if catches:
-            yield from self._catching_steps(seen, said, [each for each in entry.signals if each.held_out and each.seen])
+            held_out = [each for each in entry.signals if entry.is_topic and each.held_out and each.seen]
+            yield from self._catching_steps(seen, said, held_out)
         elif not only_tidies:
             yield f"Drops the false alarm (at {seen.head[:7]})", partial(self._expect, "raised", False, self._raises)
 
@@ -170,19 +172,27 @@ class Proof:
         """Another true breach is evidence for the lesson. Only a concern that the team would not share counts."""
         if not changes:
             return "there is none in its scope", None
-        found = [(change, c) for change in changes for c in await self._in_scope_of(change, self._with_edit)]
-        true = await true_breaches(said, [(pair, pair[1]) for pair in found], self._calls)
-        doubtful = [pair for pair in found if pair not in true]
-        if false := [concern for _, concern in doubtful if self._name in concern.skills]:
-            return f"{counted(len(false), 'false concern')}: {_places(false)}", False
+        true, doubtful = await self._sorted_concerns(said, changes)
+        # Reviews vary, so a false concern from the lesson counts only if a second review of that change has one too.
+        if erred := [*dict.fromkeys(change for change, concern in doubtful if self._name in concern.skills)]:
+            _, again = await self._sorted_concerns(said, erred)
+            if false := [concern for _, concern in again if self._name in concern.skills]:
+                return f"{counted(len(false), 'false concern')}: {_places(false)}", False
         extra = 0
         for change in dict.fromkeys(change for change, _ in doubtful):
             before = await self._in_scope_of(change, self._without_edit)
             extra += max(sum(other == change for other, _ in doubtful) - len(before), 0)
         if extra > _TOLERATED_NOISE:
             return f"{counted(extra, 'more concern')} on other matters", False
-        result = f"no false concern on {', '.join(change.head[:7] for change in changes)}"
+        commits = ", ".join(change.head[:7] for change in changes)
+        result = f"a false concern on {commits} did not recur" if erred else f"no false concern on {commits}"
         return result + (f"; a true breach at {_places([concern for _, concern in true])}" if true else ""), True
+
+    async def _sorted_concerns(self, said: Sequence[Signal], changes: Sequence[Range]) -> tuple[_Found, _Found]:
+        """Reviews changes with the lesson. Returns the true breaches of it, and all other concerns."""
+        found = [(change, c) for change in changes for c in await self._in_scope_of(change, self._with_edit)]
+        true = await true_breaches(said, [(pair, pair[1]) for pair in found], self._calls)
+        return true, [pair for pair in found if pair not in true]
 
     async def _in_scope_of(self, change: Range, replay: Replay) -> list[Concern]:
         paths = changed_paths(self._project.repo.change(change.base, change.head, self._in_scope).files)

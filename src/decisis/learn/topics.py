@@ -9,10 +9,10 @@ from datetime import datetime
 
 from pydantic import Field
 
-from decisis.knowledge.entries import Entry, Range, Signal
+from decisis.knowledge.entries import Entry, Signal
 from decisis.knowledge.ledger import Ledger
 from decisis.learn.later_edits import own_edits
-from decisis.learn.model_calls import ModelCalls
+from decisis.learn.model_calls import ModelCalls, UnfinishedError
 from decisis.learn.past_reviews import Thread
 from decisis.learn.project import Project
 from decisis.llm.messages import ToolSpec
@@ -77,8 +77,8 @@ def prepared(topic: Entry, project: Project) -> tuple[Signal, ...]:
     """
     by_pull: dict[int, Signal] = {}
     for signal in sorted(topic.signals, key=lambda signal: signal.at, reverse=True):
-        if len(by_pull) < _MOST_SHOWN + _MOST_HELD_OUT and signal.pull not in by_pull:
-            by_pull |= {signal.pull: found} if (found := fetched(signal, project)) else {}
+        if len(by_pull) < _MOST_SHOWN + _MOST_HELD_OUT and signal.seen and signal.pull not in by_pull:
+            by_pull |= {signal.pull: found.but(held_out=False)} if (found := fetched(signal, project)) else {}
     usable = [*reversed(by_pull.values())]
     shown = min(math.ceil(len(usable) / 2), _MOST_SHOWN)
     used = {signal.url for signal in usable}
@@ -86,17 +86,22 @@ def prepared(topic: Entry, project: Project) -> tuple[Signal, ...]:
     return (*usable[:shown], *(signal.but(held_out=True) for signal in (*usable[shown:], *cited)))
 
 
+def fetch_again(topic: Entry, project: Project) -> None:
+    """Fetches the commits of a topic that an earlier run has prepared. Raises UnfinishedError."""
+    if not all(fetched(signal, project) for signal in topic.signals if signal.seen):
+        raise UnfinishedError(f"The commits of {topic.key} could not be fetched. Run again.")
+
+
 def fetched(signal: Signal, project: Project) -> Signal | None:
-    """The signal with its true ranges, or None if the commit that was commented on is gone."""
-    assert signal.seen and signal.mended
-    remote, base = project.remote, signal.seen.base
-    has_final = remote.obtain(signal.mended.head, f"refs/pull/{signal.pull}/head")
-    if not (has_final and remote.obtain(base) and remote.obtain(signal.seen.head)):
+    """The signal with its true ranges, or None if the commit that was commented on is gone. Raises UnfinishedError."""
+    assert signal.seen
+    spans, remote = (signal.seen, signal.mended or signal.seen), project.remote
+    # GitHub keeps the last head of every pull request, so if that cannot be fetched, the fault is a passing one.
+    if not remote.obtain(spans[1].head, f"refs/pull/{signal.pull}/head") and signal.mended:
+        raise UnfinishedError(f"The commits of pull request {signal.pull} could not be fetched. Run again.")
+    if not all(remote.obtain(commit) for span in spans for commit in (span.base, span.head)):
         return None
-    seen, final = (
-        Range(base=project.history.merge_base(base, head) or base, head=head)
-        for head in (signal.seen.head, signal.mended.head)
-    )
+    seen, final = (span.but(base=project.history.merge_base(span.base, span.head) or span.base) for span in spans)
     if not project.repo.change(seen.base, seen.head, signal.path.__eq__).files:
         return None
     # What was put off to a follow-up has no fixed code to compare with.
@@ -128,6 +133,8 @@ async def _sort_batch(batch: Sequence[Thread], ledger: Ledger, calls: ModelCalls
             if members := [left.pop(key) for key in topic.comments if key in left]:
                 key = known[topic.known].key if topic.known in known else f"topic-{members[0].comment.id}"
                 entry = topics.get(key) or entries.get(key) or Entry(key=key, title=cut(topic.rule.strip(), 300))
+                if entry.finished and not (entry.offered or entry.declined):  # It has come up again, so try again.
+                    entry = entry.but(stage="collected", proposals=(), attempts=0)
                 topics[key] = entry.but(signals=(*entry.signals, *(thread.signal for thread in members)))
         yield from map(calls.redact.model, topics.values())
         record = entries.get(_SORTED_KEY) or Entry(key=_SORTED_KEY, title="Sorted comments", stage="proposed")

@@ -75,6 +75,8 @@ def after_checks(
     files: Sequence[FileStatus],
     other_jobs_ids: Collection[str],
     head: str,
+    *,
+    has_delta: bool,
 ) -> list[Concern]:
     """Updates the earlier concerns of static checks from today's results, and appends the checks' new concerns."""
     statuses = {file.path: file.status for file in files}
@@ -84,7 +86,7 @@ def after_checks(
         if old.source != "check":
             concerns.append(old)
         elif old.id in matches.subjects:
-            concerns.append(_still_reported(old, matches, checks))
+            concerns.append(_still_reported(old, matches, checks, has_delta))
         else:
             event = _event_for_unreported(old, checks, statuses)
             # Another job may have other rules or files, so only a fix says anything about that job's concern.
@@ -190,15 +192,18 @@ def merge_stored(in_summary: Concern, in_thread: Concern, head: str) -> Concern:
     return closed if is_closed else still_open.but(may_be_fixed=True)
 
 
-def _still_reported(old: Concern, matches: ReportMatches, checks: CheckResult) -> Concern:
+def _still_reported(old: Concern, matches: ReportMatches, checks: CheckResult, has_delta: bool) -> Concern:
     subjects = matches.subjects[old.id]
     # An open comment goes on naming a subject that was fixed. Keeping it avoids a second comment if it comes back.
     if (old.is_open and not old.is_from_rule) or not checks.has_finished(old):
         subjects = old.subjects or subjects
-    if (report := matches.reports.get(old.id)) and not (old.is_closed and old.verdict in DISPROVED):
-        # The verifier has weighed this very report, and its word outlasts the check's.
-        weighed = old.model_dump(include={"severity", "verdict", "verdict_note", "rank"}) if old.rank else {}
-        old = after(_updated(old, report).but(title=report.title, **weighed), "find again")
+    if report := matches.reports.get(old.id):
+        # The verifier's word outlasts the check's. But if it went easier on the report, a new push may undo its reason.
+        was_milder = old.verdict != "confirmed" or not is_at_least(old.severity, report.severity)
+        holds = old.rank and not (was_milder and has_delta and old.state != "dismissed")
+        if not (holds and old.is_closed and old.verdict in DISPROVED):
+            weighed = old.model_dump(include={"severity", "verdict", "verdict_note", "rank"}) if holds else {}
+            old = after(_updated(old, report).but(title=report.title, **weighed), "find again")
     return old.but(subjects=subjects, may_be_fixed=False)
 
 
@@ -223,8 +228,9 @@ def _after_verdict(old: Concern, judged: Concern, head: str) -> Concern:
         return (closed if closed.closed_at else old).but(may_be_fixed=False)
     if old.verdict != "confirmed":
         return judged.but(may_be_fixed=False)
-    # A second look without a disproof changes neither the confirmation nor the severity, which the check depends on.
-    return (old if judged.verdict == "unsure" else judged).but(severity=old.severity, rank=old.rank, may_be_fixed=False)
+    # A second look without a disproof neither undoes the confirmation nor lowers the severity, which the check needs.
+    kept = old if judged.verdict == "unsure" else judged.but(severity=most_severe((old.severity, judged.severity)))
+    return kept.but(rank=old.rank or judged.rank, may_be_fixed=False)
 
 
 def _updated(old: Concern, new: Concern) -> Concern:

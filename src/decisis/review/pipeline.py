@@ -42,7 +42,9 @@ async def review(request: ReviewRequest, context: Context) -> Report:
     checks = _run_checks(scope, knowledge, request, context)
     if context.mode == "model" and context.config.verify:
         checks = _awaiting_the_verifier(checks, knowledge)
-    concerns = lifecycle.after_checks(scope.earlier, checks, scope.statuses, request.other_jobs_ids, request.head)
+    concerns = lifecycle.after_checks(
+        scope.earlier, checks, scope.statuses, request.other_jobs_ids, request.head, has_delta=bool(scope.delta)
+    )
     # A model's failure comes back as an unfinished result, so what the other roles found still counts.
     results = await review_chunks(scope, knowledge, checks, concerns, request, context)
     concerns = _merge_results(concerns, results, scope, knowledge, request, context)

@@ -108,16 +108,16 @@ class VerifierAnswer:
         return f"{sum(concern.verdict == 'confirmed' for concern in self.concerns)} confirmed"
 
     def _apply(self, ruling: Ruling) -> bool:
-        """Records a verdict. One that disproves a concern without proof is recorded as `unsure`, and returns False."""
+        """Records a verdict. A disproof without proof returns False, and leaves a question or the check's report."""
         concern = self._to_verify[ruling.id]
         evidence = self._locator.evidence(ruling.evidence)
         proved = _is_proved(ruling, evidence, concern)
         concern = concern.but(
-            verdict=ruling.verdict if proved else "unsure",
+            verdict=ruling.verdict if proved else "confirmed" if concern.source == "check" else "unsure",
             verdict_note=ruling.note.strip(),
             # A verdict that lacks its proof must not bury the concern as a nit either.
             severity=ruling.severity if ruling.severity and proved else concern.severity,
-            is_verified_blocker=ruling.verdict == "confirmed" and ruling.severity == "blocker",
+            is_verified_blocker=ruling.verdict == "confirmed" and (ruling.severity or concern.severity) == "blocker",
             rank=self._judged[ruling.id].rank if ruling.id in self._judged else len(self._judged) + 1,
             body=(ruling.corrected_body or "").strip() or concern.body,
             evidence=evidence if ruling.verdict == "refuted" and proved else concern.evidence or evidence,

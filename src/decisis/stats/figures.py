@@ -91,17 +91,19 @@ def _month(month: str, entries: Sequence[Entry]) -> Month:
     pulls = [entry for entry in entries if _is_pull(entry) and _was_reviewed(entry)]
     outcomes = _outcomes(pulls)
     fixed = [signal for signal in outcomes if signal.kind == "fixed"]
-    misses = (sum(s.kind == "miss" for s in pull.signals) if pull.stage != "collected" else None for pull in pulls)
+    blockers = [signal.severity and signal.severity == "blocker" for signal in fixed]
+    not_judged = [None for pull in pulls if pull.stage == "collected"]
+    misses = (sum(s.kind == "miss" for s in pull.signals) for pull in pulls)
     return Month(
         month=month,
         pull_requests=len(pulls),
         review_usd=Total.of(pull.review_cost_usd for pull in pulls),
         learning_usd=Total.of(entry.cost_usd for entry in entries),
-        blockers_fixed=Total.of(signal.severity and signal.severity == "blocker" for signal in fixed),
+        blockers_fixed=Total.of([*blockers, *not_judged]),
         fixed=len(fixed),
         dismissed=sum(signal.kind == "rejected" for signal in outcomes),
         ignored=sum(signal.kind == "ignored" for signal in outcomes),
-        said_by_maintainers=Total.of(misses),
+        said_by_maintainers=Total.of([*misses, *not_judged]),
     )
 
 
