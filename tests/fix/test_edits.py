@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from decisis.config import Config
-from decisis.fix.edits import Edit, RefusedEditError, apply_edits, rule_files
+from decisis.fix.edits import FileEdit, RefusedEditError, apply_edits, rule_files
 from decisis.text.decoding import decode
 
 FILES = {"a.py": b"\xef\xbb\xbf# caf\xe9\r\nx = 1\r\ny = 2\r\nx = 1", "lib/b.py": b""}
@@ -12,7 +12,7 @@ CONFIG = Config(skills_dir="Team/skills", ignore=("secret/",))
 
 
 def edited(path, old="", new="new"):
-    return apply_edits([Edit(path=path, old=old, new=new)], TREE, FILES.get, CONFIG)
+    return apply_edits([FileEdit(path=path, old=old, new=new)], TREE, FILES.get, CONFIG)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_an_edit_must_say_exactly_what_it_replaces(path, old, new, why):
 
 
 def test_a_file_with_mixed_line_ends_can_be_edited_in_either_part():
-    edits = [Edit(path="m", old="a\nb", new="A\nB"), Edit(path="m", old="c\nd", new="C\nD")]
+    edits = [FileEdit(path="m", old="a\nb", new="A\nB"), FileEdit(path="m", old="c\nd", new="C\nD")]
 
     assert apply_edits(edits, {"m": "file"}, lambda _: b"a\r\nb\r\nc\nd\n", CONFIG) == {"m": b"A\r\nB\r\nC\nD\n"}
 
@@ -59,7 +59,7 @@ def test_an_edit_keeps_the_files_encoding(codec):
     word = {"shift_jis": "表示する", "cp1251": "сумма"}.get(codec, "café")
     before = f"# {word}\nx = 1  # {word}\n".encode(codec)
     seen = decode(before).text.split("\n")[1]
-    edit = Edit(path="m", old=seen, new=seen.replace("1", "2"))
+    edit = FileEdit(path="m", old=seen, new=seen.replace("1", "2"))
 
     assert apply_edits([edit], {"m": "file"}, lambda _: before, CONFIG) == {"m": before.replace(b"= 1", b"= 2")}
 
@@ -76,7 +76,7 @@ def test_an_edit_keeps_the_files_encoding(codec):
 )
 def test_an_edit_that_would_corrupt_the_encoding_is_refused(before, old, new):
     with pytest.raises(RefusedEditError):
-        apply_edits([Edit(path="m", old=old, new=new)], {"m": "file"}, lambda _: before, CONFIG)
+        apply_edits([FileEdit(path="m", old=old, new=new)], {"m": "file"}, lambda _: before, CONFIG)
 
 
 def test_rules_under_other_names_are_protected_too(repo):
@@ -89,4 +89,4 @@ def test_rules_under_other_names_are_protected_too(repo):
 
     assert rules >= set(hidden) and "notes/other.md" not in rules
     with pytest.raises(RefusedEditError, match="rules"):
-        apply_edits([Edit(path="notes/style.md", old="", new="x")], TREE, FILES.get, CONFIG, rules)
+        apply_edits([FileEdit(path="notes/style.md", old="", new="x")], TREE, FILES.get, CONFIG, rules)

@@ -11,7 +11,7 @@ from decisis.knowledge.entries import Range, Signal
 from decisis.knowledge.ledger import Ledger
 from decisis.learn.files import KnowledgeFiles
 from decisis.learn.model_calls import ModelCalls, UnfinishedError
-from decisis.learn.past_reviews import Thread, read_past_reviews
+from decisis.learn.past_reviews import PastThread, read_past_reviews
 from decisis.learn.pipeline import learn_topics, with_held_lessons
 from decisis.learn.project import Project, open_project
 from decisis.learn.replay import Replay, same_as
@@ -24,7 +24,7 @@ from decisis.text.words import counted
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class LaterComment:
     """Something that a maintainer asked for after the date, and whether a review would have said it first."""
 
     url: str
@@ -58,11 +58,11 @@ def repeats_command(context: Context, folder: Path, *, before: datetime, history
 
 
 async def _measure(
-    earlier: Sequence[Thread], later: Sequence[Thread], limit: int, project: Project, result: Learning
-) -> list[Request]:
+    earlier: Sequence[PastThread], later: Sequence[PastThread], limit: int, project: Project, result: Learning
+) -> list[LaterComment]:
     ledger, calls = Ledger(project.remote, project.sign, dry_run=True), ModelCalls(project)
     ledger.entries = {}
-    requests: list[Request] = []
+    requests: list[LaterComment] = []
     if await learn_topics(earlier, project, ledger, calls, result):
         reviews = _Reviews(calls, with_held_lessons(project.knowledge(), ledger.entries.values()), project.knowledge())
         known = {signal.url for entry in ledger.entries.values() for signal in entry.signals}
@@ -76,7 +76,7 @@ async def _measure(
             # The repeats come first, because only they can show what learning is worth.
             for title, is_repeat, signal in sorted(asked, key=lambda ask: (not ask[1], ask[2].at)):
                 if len(requests) < limit and (found := fetched(signal, project)):
-                    requests.append(Request(signal.url, title, is_repeat, *await reviews.say(found)))
+                    requests.append(LaterComment(signal.url, title, is_repeat, *await reviews.say(found)))
         except UnfinishedError as error:
             result.mark_partial(str(error))
     result.usage = calls.usage
@@ -105,7 +105,7 @@ class _Reviews:
         return await same_as(signal, self._done[key], self._calls)
 
 
-def _print(requests: Sequence[Request], result: Learning, form: str, context: Context) -> None:
+def _print(requests: Sequence[LaterComment], result: Learning, form: str, context: Context) -> None:
     groups = {"repeats": [r for r in requests if r.is_repeat], "new": [r for r in requests if not r.is_repeat]}
     totals = {
         name: {"asked": len(group)}

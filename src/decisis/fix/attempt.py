@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import Field, ValidationError
 
 from decisis.config import Config
-from decisis.fix.edits import Edit, RefusedEditError, apply_edits
+from decisis.fix.edits import FileEdit, RefusedEditError, apply_edits
 from decisis.fix.worktree import Worktrees
 from decisis.git.repository import Repository
 from decisis.llm.messages import ToolSpec
@@ -21,8 +21,8 @@ _SUBMIT_AGAIN = "Submit the whole patch again. It is applied to the head, not on
 
 
 class Patch(Answer):
-    edits: list[Edit] = Field(description="The fix. Empty if you have none.")
-    tests: list[Edit] = Field(default=[], description="A test that fails without the fix and passes with it.")
+    edits: list[FileEdit] = Field(description="The fix. Empty if you have none.")
+    tests: list[FileEdit] = Field(default=[], description="A test that fails without the fix and passes with it.")
     summary: str = Field(description="One line, as for a commit.")
 
 
@@ -95,13 +95,13 @@ class Attempt:
         code_alone = self._commit_part(code_edits)
         return not (code_alone and self.worktrees.test(code_alone).passed)
 
-    def _commit_part(self, edits: Sequence[Edit]) -> str | None:
+    def _commit_part(self, edits: Sequence[FileEdit]) -> str | None:
         """Commits some of a patch's edits. Returns None if they do not apply without the others."""
         with suppress(RefusedEditError):
             return self._commit(edits)
         return None
 
-    def _commit(self, edits: Sequence[Edit]) -> str:
+    def _commit(self, edits: Sequence[FileEdit]) -> str:
         tree = self.repo.files(self.head)
         files = apply_edits(edits, tree, partial(self.worktrees.content, self.head), self.config, self.rules)
         return self.worktrees.commit(self.head, files, "Fix a concern from the review")

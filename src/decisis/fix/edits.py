@@ -30,7 +30,7 @@ _is_off_limits = path_matcher(
 _PLAIN_PART = re.compile(r"(?!\.\.?$)[^\\:\x00-\x1f\x7f\ud800-\udfff]+")
 
 
-class Edit(Answer):
+class FileEdit(Answer):
     old: str = Field(description="Text that occurs exactly once in the file. Empty to create a file.")
     new: str = Field(description="What takes its place.")
     path: str
@@ -41,7 +41,7 @@ class RefusedEditError(Exception):
 
 
 def apply_edits(
-    edits: Sequence[Edit],
+    edits: Sequence[FileEdit],
     tree: Mapping[str, EntryKind],
     content: Callable[[str], bytes | None],
     config: Config,
@@ -86,7 +86,7 @@ def _require_editable(path: str, tree: Mapping[str, EntryKind], config: Config, 
         raise RefusedEditError(f"{path} is not a regular file, or lies behind a link.")
 
 
-def _edited(before: bytes | None, edit: Edit) -> bytes:
+def _edited(before: bytes | None, edit: FileEdit) -> bytes:
     if MASK in edit.new:
         raise RefusedEditError(f"{edit.path}: {MASK} stands for a hidden value. Leave that line out of the edit.")
     old, new = (text.replace("\r\n", "\n").encode(errors="replace").decode() for text in (edit.old, edit.new))
@@ -107,7 +107,7 @@ def _edited(before: bytes | None, edit: Edit) -> bytes:
     return mark + (text[:start] + new.replace("\n", line_end[0] if line_end else "\n") + text[end:]).encode(file.codec)
 
 
-def _byte_order_mark(file: Decoded, content: bytes, edit: Edit) -> bytes:
+def _byte_order_mark(file: Decoded, content: bytes, edit: FileEdit) -> bytes:
     """The file's BOM, if any. Raises RefusedEditError if the edited text could not be written back safely."""
     written = file.text.encode(file.codec)
     if file.is_wide or looks_binary(file.text) or not content.endswith(written):

@@ -23,7 +23,7 @@ _TEXT_CHARACTERS = 2_000
 
 
 @dataclass(frozen=True, slots=True)
-class Thread:
+class PastThread:
     """A thread that a maintainer opened on someone else's pull request."""
 
     pull: MergedPull
@@ -52,7 +52,7 @@ class Thread:
 @dataclass(frozen=True, slots=True)
 class PastReviews:
     pulls: Sequence[MergedPull] = ()
-    threads: Sequence[Thread] = ()  # The newest first.
+    threads: Sequence[PastThread] = ()  # The newest first.
     reviewed_by_decisis: Sequence[int] = ()  # The pull requests with a comment by decisis, the newest first.
     notices: Sequence[str] = ()
 
@@ -84,7 +84,9 @@ def read_past_reviews(project: Project, limit: int, *, replies_before: datetime 
         if is_in_time and reply.author in maintainers and not reply.is_own and not is_command(reply.body):
             replies.setdefault(reply.reply_to, []).append(own_words(reply.body))
     threads = [
-        Thread(pull, comment, "\n\n".join([own_words(comment.body), *replies.get(comment.id, ())])[:_TEXT_CHARACTERS])
+        PastThread(
+            pull, comment, "\n\n".join([own_words(comment.body), *replies.get(comment.id, ())])[:_TEXT_CHARACTERS]
+        )
         for pull, comment in opening
         if comment.author in maintainers
     ]

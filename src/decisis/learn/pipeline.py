@@ -19,7 +19,7 @@ from decisis.learn.files import InvalidLessonError, KnowledgeFiles
 from decisis.learn.judge import judge
 from decisis.learn.merged_changes import MergedChange, from_entry, ledger_key
 from decisis.learn.model_calls import ModelCalls, NoAccessError, OutOfBudgetError, UnfinishedError
-from decisis.learn.past_reviews import PastReviews, Thread
+from decisis.learn.past_reviews import PastReviews, PastThread
 from decisis.learn.project import Project
 from decisis.learn.proof import Proof
 from decisis.learn.propose import propose, propose_retirements
@@ -86,7 +86,7 @@ async def _learn_and_deliver(
 
 
 async def learn_topics(
-    threads: Sequence[Thread], project: Project, ledger: Ledger, calls: ModelCalls, result: Learning
+    threads: Sequence[PastThread], project: Project, ledger: Ledger, calls: ModelCalls, result: Learning
 ) -> bool:
     """Sorts past review comments into topics, and learns the best ones. Returns False if the run cannot go on."""
     if not threads:

@@ -93,7 +93,7 @@ def proof_rows(proposal: Proposal) -> list[tuple[str, str, str]]:
 
 def link(label: str, url: str) -> str:
     """`label` must be safe Markdown. Without GitHub a source is only a commit's id, which is shown as it is."""
-    return f"[{label}]({url})" if re.fullmatch(r"https?://[^\s<>()]+", url) else sanitise.code_span(url)
+    return sanitise.link(label, url) if url.startswith("http") else sanitise.code_span(url)
 
 
 def _lead(offered: Sequence[NumberedLesson]) -> str:

@@ -13,7 +13,7 @@ from decisis.knowledge.entries import Entry, Signal
 from decisis.knowledge.ledger import Ledger
 from decisis.learn.later_edits import own_edits
 from decisis.learn.model_calls import ModelCalls, UnfinishedError
-from decisis.learn.past_reviews import Thread
+from decisis.learn.past_reviews import PastThread
 from decisis.learn.project import Project
 from decisis.llm.messages import ToolSpec
 from decisis.llm.question import Answer, WholeAnswer, block, json_block
@@ -44,12 +44,12 @@ class Topics(Answer):
 SUBMIT_TOPICS = ToolSpec("submit_topics", "Submit the topics, and finish.", Topics, True)
 
 
-def unsorted(threads: Iterable[Thread], entries: Mapping[str, Entry]) -> list[Thread]:
+def unsorted(threads: Iterable[PastThread], entries: Mapping[str, Entry]) -> list[PastThread]:
     done = set(entries[_SORTED_KEY].sorted_comments) if _SORTED_KEY in entries else set()
     return [thread for thread in threads if thread.comment.id not in done]
 
 
-async def sort_into_topics(threads: Sequence[Thread], ledger: Ledger, calls: ModelCalls) -> None:
+async def sort_into_topics(threads: Sequence[PastThread], ledger: Ledger, calls: ModelCalls) -> None:
     """Adds the threads to the ledger's topics, one batch at a time. Raises UnfinishedError."""
     waiting = unsorted(threads, ledger.entries)
     for start in range(0, len(waiting), BATCH):
@@ -109,7 +109,7 @@ def fetched(signal: Signal, project: Project) -> Signal | None:
     return signal.but(seen=seen, mended=final if is_mended else None)
 
 
-async def _sort_batch(batch: Sequence[Thread], ledger: Ledger, calls: ModelCalls) -> None:
+async def _sort_batch(batch: Sequence[PastThread], ledger: Ledger, calls: ModelCalls) -> None:
     threads = {f"c{number}": thread for number, thread in enumerate(batch, 1)}
     known = {f"t{n}": topic for n, topic in enumerate(ranked_topics(ledger.entries.values())[:_TOPICS_LISTED], 1)}
 
@@ -144,6 +144,6 @@ async def _sort_batch(batch: Sequence[Thread], ledger: Ledger, calls: ModelCalls
     ledger.update(updated, "Sort past review comments")
 
 
-def _described(key: str, thread: Thread) -> dict[str, str]:
+def _described(key: str, thread: PastThread) -> dict[str, str]:
     code = "\n".join(thread.comment.code.split("\n")[-_CODE_LINES:])[-_CODE_CHARACTERS:]
     return {"id": key, "path": thread.signal.path, "code": code, "text": cut(thread.text, _EXCERPT_CHARACTERS)}

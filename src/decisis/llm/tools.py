@@ -79,7 +79,7 @@ class Glob(BaseModel):
     side: Side = Field(default="head", description=_SIDE)
 
 
-class History(BaseModel):
+class LineHistory(BaseModel):
     path: str
     start_line: PositiveInt
     end_line: PositiveInt
@@ -101,7 +101,7 @@ TOOL_SPECS = (
     ToolSpec("grep", "Search the text files. Among context lines, `>` marks a match.", Grep),
     ToolSpec("find_references", "List where a name is defined and used.", FindReferences),
     ToolSpec("glob", "List the paths that match a pattern.", Glob),
-    ToolSpec("history", "Show the latest commits to a range of lines, and why.", History),
+    ToolSpec("history", "Show the latest commits to a range of lines, and why.", LineHistory),
     ToolSpec("show_commit", "Show a commit's message and diff.", ShowCommit),
     ToolSpec("load_skill", "Load a review skill that was listed by name.", LoadSkill),
 )
@@ -224,7 +224,7 @@ class Toolbox:
             shown.append(f"[{len(paths) - len(shown)} more; narrow the pattern.]")
         return "\n".join(shown) or "No matches."
 
-    def _history(self, call: History) -> str:
+    def _history(self, call: LineHistory) -> str:
         path = meant_path(call.path)
         length = len(self.lines(path, call.side))
         if not call.start_line <= min(call.end_line, length):

@@ -53,7 +53,7 @@ class Concerns(Answer):
 SUBMIT_CONCERNS = ToolSpec("submit_concerns", "For reviewers: submit your concerns and finish.", Concerns, True)
 
 
-class Ruling(Answer):
+class GivenVerdict(Answer):
     id: str
     note: str = ""
     evidence: list[Quote] = Field(default=[])
@@ -65,7 +65,7 @@ class Ruling(Answer):
 
 
 class Verdicts(Answer):
-    verdicts: list[Ruling] = Field(description="The concern that matters most comes first.")
+    verdicts: list[GivenVerdict] = Field(description="The concern that matters most comes first.")
 
 
 SUBMIT_VERDICTS = ToolSpec("submit_verdicts", "For the verifier: submit your verdicts and finish.", Verdicts, True)

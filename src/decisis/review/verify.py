@@ -10,7 +10,7 @@ from decisis.llm.budget import Budget
 from decisis.llm.question import Result, explain, json_block
 from decisis.models import DISPROVED, Comment, Concern, Evidence, Finding
 from decisis.review import briefing
-from decisis.review.answers import SUBMIT_VERDICTS, Ruling
+from decisis.review.answers import SUBMIT_VERDICTS, GivenVerdict
 from decisis.review.chunks import Chunk
 from decisis.review.duplicates import possible_duplicates
 from decisis.review.locate import Locator
@@ -83,12 +83,12 @@ class VerifierAnswer:
         problems, unproved = [], []
         for number, item in enumerate(items if isinstance(items, list) else [], 1):
             try:
-                ruling = Ruling.model_validate(item)
+                given = GivenVerdict.model_validate(item)
             except ValidationError as error:
                 problems.append(f"Verdict {number} is malformed: {explain(error)}.")
                 continue
-            if ruling.id in self._to_verify and not self._apply(ruling):
-                unproved.append(ruling.id)
+            if given.id in self._to_verify and not self._apply(given):
+                unproved.append(given.id)
         if unproved and not self._asked_for_proof:
             self._asked_for_proof = True
             problems.append(
@@ -107,24 +107,24 @@ class VerifierAnswer:
     def summary(self) -> str:
         return f"{sum(concern.verdict == 'confirmed' for concern in self.concerns)} confirmed"
 
-    def _apply(self, ruling: Ruling) -> bool:
+    def _apply(self, given: GivenVerdict) -> bool:
         """Records a verdict. A disproof without proof returns False, and leaves a question or the check's report."""
-        concern = self._to_verify[ruling.id]
-        evidence = self._locator.evidence(ruling.evidence)
-        proved = _is_proved(ruling, evidence, concern)
+        concern = self._to_verify[given.id]
+        evidence = self._locator.evidence(given.evidence)
+        proved = _is_proved(given, evidence, concern)
         concern = concern.but(
-            verdict=ruling.verdict if proved else "confirmed" if concern.source == "check" else "unsure",
-            verdict_note=ruling.note.strip(),
+            verdict=given.verdict if proved else "confirmed" if concern.source == "check" else "unsure",
+            verdict_note=given.note.strip(),
             # A verdict that lacks its proof must not bury the concern as a nit either.
-            severity=ruling.severity if ruling.severity and proved else concern.severity,
-            is_verified_blocker=ruling.verdict == "confirmed" and (ruling.severity or concern.severity) == "blocker",
-            rank=self._judged[ruling.id].rank if ruling.id in self._judged else len(self._judged) + 1,
-            body=(ruling.corrected_body or "").strip() or concern.body,
-            evidence=evidence if ruling.verdict == "refuted" and proved else concern.evidence or evidence,
+            severity=given.severity if given.severity and proved else concern.severity,
+            is_verified_blocker=given.verdict == "confirmed" and (given.severity or concern.severity) == "blocker",
+            rank=self._judged[given.id].rank if given.id in self._judged else len(self._judged) + 1,
+            body=(given.corrected_body or "").strip() or concern.body,
+            evidence=evidence if given.verdict == "refuted" and proved else concern.evidence or evidence,
         )
-        if not ruling.suggestion_holds:
+        if not given.suggestion_holds:
             concern = concern.but(suggestion=None, committable=False)
-        self._judged[ruling.id] = self._link_duplicate(concern, ruling.duplicate_of or "")
+        self._judged[given.id] = self._link_duplicate(concern, given.duplicate_of or "")
         return proved
 
     def _link_duplicate(self, concern: Concern, key: str) -> Concern:
@@ -139,16 +139,16 @@ class VerifierAnswer:
         return concern.but(omitted="repeated") if key in self._findings else concern
 
 
-def _is_proved(ruling: Ruling, evidence: Sequence[Evidence], concern: Concern) -> bool:
-    if concern.source == "check" and ruling.verdict == "unfounded":  # A check does not go by belief.
+def _is_proved(given: GivenVerdict, evidence: Sequence[Evidence], concern: Concern) -> bool:
+    if concern.source == "check" and given.verdict == "unfounded":  # A check does not go by belief.
         return bool(evidence)
     # Overturning an earlier confirmation takes a quote of the code as it is now.
-    if concern.verdict == "confirmed" and ruling.verdict in ("refuted", "unfounded"):
+    if concern.verdict == "confirmed" and given.verdict in ("refuted", "unfounded"):
         return any(item.side == "head" for item in evidence)
-    if ruling.verdict in ("refuted", "pre-existing"):
+    if given.verdict in ("refuted", "pre-existing"):
         return bool(evidence)
-    if ruling.verdict == "unfounded":
-        return bool(ruling.note.strip())
+    if given.verdict == "unfounded":
+        return bool(given.note.strip())
     return True
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from decisis.analysis.concerns import Location, identify, listing_is
 from decisis.analysis.python.code.change import PythonChange
-from decisis.analysis.python.code.injected import WELL_KNOWN, declared_builtins, is_notebook
+from decisis.analysis.python.code.injected import WELL_KNOWN, declared_builtins, is_notebook_export
 from decisis.analysis.python.code.layout import stem_of
 from decisis.analysis.python.code.module import Binding
 from decisis.analysis.python.code.public import is_public_module, is_sample
@@ -135,7 +135,7 @@ def _injected(code: PythonChange, introduced: list[Diagnostic]) -> set[Diagnosti
         beside = _undefined_beside(code, base_path, unbound)
         supplied = declared_builtins(code.base, path) | (unbound & set(map(_name, beside)))
         is_script = not code.head.layout.is_package(dirname(path))
-        if is_notebook(code.head.text(path)) or (is_script and any(found.path == base_path for found in beside)):
+        if is_notebook_export(code.head.text(path)) or (is_script and any(found.path == base_path for found in beside)):
             supplied |= unbound
         injected.update(found for found in group if _name(found) in supplied)
     return injected

@@ -18,7 +18,7 @@ MAX_LINES = {"function": 45, "type": 15, "value": 10}
 
 
 @dataclass(frozen=True, slots=True)
-class Use:
+class NameUse:
     path: str
     name: str
     receiver: str  # What stands before the dot. Empty for a bare name.
@@ -27,7 +27,7 @@ class Use:
     imported: frozenset[str]  # The words of the import that brings in the name or its receiver.
 
 
-def new_uses(file: FileChange, source: ParsedFile) -> Iterator[Use]:
+def new_uses(file: FileChange, source: ParsedFile) -> Iterator[NameUse]:
     """The names on the added lines that the same hunk's removed lines did not have."""
     language, definitions = source.language, outline(source)
     imports = [frozenset(findall(r"[\w$]+", node.text())) for node in descendants(source.root, language.imports)]
@@ -48,10 +48,10 @@ def new_uses(file: FileChange, source: ParsedFile) -> Iterator[Use]:
         owner = next((each.owner for each in containing(definitions, line) if each.owner), "")
         is_call = kinds[bool(receiver)] in language.calls
         imported = next((words for words in imports if (receiver or name) in words), frozenset[str]())
-        yield Use(source.path, name, receiver, owner, is_call, imported)
+        yield NameUse(source.path, name, receiver, owner, is_call, imported)
 
 
-def relied_on(uses: Sequence[Use], head: ParsedFiles, shown: Mapping[str, set[int]]) -> Iterator[str]:
+def relied_on(uses: Sequence[NameUse], head: ParsedFiles, shown: Mapping[str, set[int]]) -> Iterator[str]:
     """Yields each used definition's code, called ones first. `shown` holds the lines that the reviewer already has."""
     ordered = sorted(dict.fromkeys(uses), key=lambda use: not use.is_call)
     names = list(dict.fromkeys(use.name for use in ordered if len(use.name) > 2))[:MAX_NAMES]
@@ -81,7 +81,7 @@ def _definitions(names: list[str], changed: set[str], head: ParsedFiles) -> dict
     return defined
 
 
-def _resolve(use: Use, namesakes: list[Located]) -> Located | None:
+def _resolve(use: NameUse, namesakes: list[Located]) -> Located | None:
     family = _family(use.path)
     namesakes = [each for each in namesakes if _family(each.path) == family]
     top = [each for each in namesakes if not each.definition.owner]

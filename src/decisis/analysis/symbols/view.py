@@ -8,7 +8,7 @@ from decisis.analysis.symbols.changes import DefinitionChange, callers, changed_
 from decisis.analysis.symbols.definitions import numbered
 from decisis.analysis.symbols.outline import Definition, containing, outline
 from decisis.analysis.symbols.references import within_budget
-from decisis.analysis.symbols.relied_on import Use, new_uses, relied_on
+from decisis.analysis.symbols.relied_on import NameUse, new_uses, relied_on
 from decisis.analysis.symbols.source import ParsedFile, ParsedFiles, clip, language_of
 from decisis.git.change import Change, FileChange
 from decisis.git.repository import Repository
@@ -45,7 +45,7 @@ def symbol_view(
     edits: list[DefinitionChange] = []
     changed: list[str] = []
     around: list[str] = []
-    uses: list[Use] = []
+    uses: list[NameUse] = []
     shown = {file.path: {line.head for line in file.lines if line.head} for file in known}
     only_tests = all(is_test(file.path) for file in files)
     # The most edited source file is likely to hold the central definition, so it gets room first.

@@ -18,7 +18,7 @@ _EDIT_CHARACTERS = 600
 _SHOWN_CASES = 40
 
 
-class Edit(Answer):
+class PromptEdit(Answer):
     idea: Text = Field(description="One sentence: what the edit should change in a review.")
     new: str = Field(description=f"The text to stand in the place of `old`; at most {_EDIT_CHARACTERS} characters.")
     old: Text = Field(description="A short passage that occurs once in the prompt, copied exactly.")
@@ -28,11 +28,11 @@ class Edit(Answer):
 
 
 class Edits(Answer):
-    variants: list[Edit]
+    variants: list[PromptEdit]
 
 
 class ProposedEdits(Frozen):
-    edits: tuple[Edit, ...]
+    edits: tuple[PromptEdit, ...]
     usage: Usage
 
 
@@ -94,7 +94,7 @@ def mistakes(score: Score) -> list[dict[str, object]]:
     return listed
 
 
-def _problem(edit: Edit, prompt: str, case_files: set[str]) -> str | None:
+def _problem(edit: PromptEdit, prompt: str, case_files: set[str]) -> str | None:
     if prompt.count(edit.old) != 1:
         return "`old` must occur exactly once in the prompt"
     if max(len(edit.old), len(edit.new)) > _EDIT_CHARACTERS:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from decisis.errors import DecisisError, UsageError
 from decisis.evals.cases import Case
-from decisis.evals.improve.editor import Edit, ProposedEdits, mistakes, propose_edits
+from decisis.evals.improve.editor import PromptEdit, ProposedEdits, mistakes, propose_edits
 from decisis.evals.results import ResultStore, change_of
 from decisis.evals.runner import Runner
 from decisis.evals.score import Score, score_run
@@ -23,7 +23,7 @@ class Split:
 
 @dataclass(frozen=True, slots=True)
 class EditedPrompt:
-    edit: Edit
+    edit: PromptEdit
     prompt: str
     score: Score  # Its score on the tuning split.
 
@@ -93,7 +93,7 @@ class Improver:
                 raise DecisisError(f"{case.id} is unfinished, so nothing was decided. {why} Run again to go on.")
         return score
 
-    async def _edits(self, role: str, count: int, tuning: Score) -> Sequence[Edit]:
+    async def _edits(self, role: str, count: int, tuning: Score) -> Sequence[PromptEdit]:
         """Asks for edits once and stores them, so that a rerun resumes and gets no second try at the held-out split."""
         cases = [change_of(case) for case in self.trial.split.tuning]
         file = self._store_of(self.variant).folder / f"{role}-{digest([count, cases, mistakes(tuning)])}.variants"

@@ -38,7 +38,7 @@ def declared_builtins(snapshot: Snapshot, path: str) -> set[str]:
     return names
 
 
-def is_notebook(text: str) -> bool:
+def is_notebook_export(text: str) -> bool:
     """Whether a .py file is a notebook's export, whose kernel and other notebooks may supply any name."""
     return bool(_NOTEBOOK.search(text))
 
