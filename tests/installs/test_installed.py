@@ -255,5 +255,5 @@ def test_the_released_workflow_still_answers_and_learns(act, team):
     talk = act(*pull.comment_event(pull.comment("maria", "/decisis help")), released=True)
     learn = act("push", team.merge(pull), released=True)
 
-    assert talk.jobs == {"talk": "succeeded"} and "/decisis review" in pull.comments[-1]["body"]
+    assert talk.jobs == {"talk": "succeeded"} and "/decisis review" in pull.comments[1]["body"]
     assert learn.jobs == {"learn": "succeeded"} and len(team.bot_pulls) == 1

@@ -130,7 +130,8 @@ def _outcome(entry: Entry, offers: Mapping[str, Offer]) -> Iterator[str]:
 
 
 def _could_teach(signal: Signal) -> bool:
-    return signal.kind in ("miss", "escaped") or (signal.kind == "rejected" and bool(signal.reason))
+    is_instructive = signal.kind in ("miss", "escaped") or (signal.kind == "rejected" and bool(signal.reason))
+    return is_instructive and not signal.held_out
 
 
 def _described(signal: Signal) -> str:
