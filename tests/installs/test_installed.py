@@ -179,12 +179,9 @@ def test_a_new_base_is_reviewed_and_a_new_title_is_not(act, hub, pull):
 
 
 def test_a_merge_queue_starts_the_reviewing_job(act, hub, pull):
-    group = {"head_sha": pull.head_sha, "head_ref": f"refs/heads/gh-readonly-queue/main/pr-7-{pull.base_sha}"}
-    group |= {"base_sha": pull.base_sha, "base_ref": "refs/heads/main"}
+    result = act("merge_group", pull.queue_event(pull.head_sha))
 
-    result = act("merge_group", {"action": "checks_requested", "merge_group": group, "repository": hub.repository()})
-
-    assert result.jobs == {"review": "succeeded"} and pull.comments == []
+    assert result.jobs == {"review": "succeeded"} and (conclusions(hub), pull.comments) == (["success"], [])
 
 
 @pytest.mark.parametrize(
