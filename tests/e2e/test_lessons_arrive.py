@@ -275,20 +275,23 @@ def test_thirty_house_rules_all_reach_the_reviewer(review, model, shop):
 
 
 @pytest.mark.parametrize(
-    ("cited", "verdict", "expected"),
+    ("cited", "raised_as", "verdict", "expected"),
     [
-        (["low"], {}, "nit"),
-        (["low"], {"severity": "blocker"}, "blocker"),
-        pytest.param(["low", "high"], {"severity": "nit"}, "blocker", marks=thorough),
-        pytest.param(["plain"], {"severity": "important"}, "important", marks=thorough),
-        pytest.param(["high"], {"severity": "nit", "verdict": "unsure"}, "nit", marks=thorough),
+        (["low"], "important", {}, "nit"),
+        (["low"], "blocker", {}, "blocker"),
+        (["low"], "important", {"severity": "blocker"}, "blocker"),
+        pytest.param(["low", "high"], "blocker", {"severity": "nit"}, "blocker", marks=thorough),
+        pytest.param(["plain"], "blocker", {"severity": "important"}, "important", marks=thorough),
+        pytest.param(["high"], "blocker", {"severity": "nit", "verdict": "unsure"}, "nit", marks=thorough),
     ],
 )
-def test_a_confirmed_concern_gets_its_lessons_severity(review, model, shop, cited, verdict, expected):
+def test_a_lesson_sets_the_severity_but_never_lowers_a_confirmed_blocker(
+    review, model, shop, cited, raised_as, verdict, expected
+):
     on_main(
         shop, with_keys(skill("low"), severity="Nit") | with_keys(skill("high"), severity="BLOCKER") | skill("plain")
     )
-    model.script("correctness", raises(concern(skills=cited)))
+    model.script("correctness", raises(concern(skills=cited, severity=raised_as)))
     model.script("verifier", rules(ruling(1, **verdict)))
 
     report = review("--min-severity", "nit").json
