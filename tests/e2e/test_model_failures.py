@@ -22,6 +22,7 @@ LASTING = {
     "Check `model`": error(404, "not_found_error", "no such model"),
     "Split the change": error(413, "request_too_large", "too large"),
     "refusal: reasoning_extraction": stop("refusal", category="reasoning_extraction"),
+    "declined to review": call("submit_concerns", concerns=[], summary="Only people review here.", declined=True),
 }
 
 
@@ -34,7 +35,7 @@ def test_a_lasting_failure_is_not_retried_and_is_explained_once(review, model, r
     [reason] = result.json["reasons"]
     assert (result.code, result.json["outcome"], len(model.requests)) == (3, "failed", 3)
     assert remedy in reason and result.err.count(remedy) == 1
-    assert result.json["files"][0]["status"] == "unreviewed"
+    assert (result.json["files"][0]["status"], result.json["overview"]) == ("unreviewed", None)
     assert "no concerns" not in result.said.lower()
 
 
@@ -48,6 +49,7 @@ def test_a_lasting_failure_is_not_retried_and_is_explained_once(review, model, r
         [stop("max_tokens", raises(concern(title="Cut off")))] * 2,
         [stop("schema_enforcement_failed", raises())] * 2,
         [stop("brand_new_reason", raises())] * 2,
+        [LASTING["declined to review"]],
         [say("All good!")] * 3,
         [call("submit_concerns", concerns="none")] * 3,
         [raises({"title": "No path"})] * 3,

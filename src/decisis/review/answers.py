@@ -48,6 +48,9 @@ class Concerns(Answer):
     issues: list[LinkedIssue] = Field(
         default=[], description="From the contract reviewer only: whether the change meets each linked issue."
     )
+    declined: bool = Field(
+        default=False, description="True if you chose not to review. Otherwise no concerns means that you found none."
+    )
 
 
 SUBMIT_CONCERNS = ToolSpec("submit_concerns", "For reviewers: submit your concerns and finish.", Concerns, True)

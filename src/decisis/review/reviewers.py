@@ -11,7 +11,7 @@ from decisis.context import Context
 from decisis.knowledge.ranking import select_skills
 from decisis.llm.budget import Budget
 from decisis.llm.question import Result, explain
-from decisis.models import LENSES, SEVERITIES, Concern, Lens, Overview, provisional_id
+from decisis.models import LENSES, SEVERITIES, Concern, Lens, Overview, StopReason, provisional_id
 from decisis.review import briefing
 from decisis.review.answers import SUBMIT_CONCERNS, RaisedConcern
 from decisis.review.chunks import Chunk
@@ -24,6 +24,10 @@ from decisis.text.words import counted
 
 _TITLE_CHARACTERS = 200
 _CODE_CHARACTERS = 2_000
+_DECLINED = Result(
+    StopReason.REFUSED,
+    "The model declined to review. If an instruction file forbids reviews by AI, its owners can exempt decisis there.",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +53,10 @@ async def run_reviewer(
     answer = ReviewerAnswer(lens, chunk.locator, knowledge.skills, {decision.id for decision in knowledge.decisions})
     result = await context.ask(chunk.question(lens, prompt_name(lens, request), answer, budget, deadline, skills))
     budget.finish()
-    overview = read_overview(answer.with_summary, request.notes) if lens == "contract" else None
+    if answer.declined:
+        result = _DECLINED
+    has_overview = lens == "contract" and not answer.declined
+    overview = read_overview(answer.with_summary, request.notes) if has_overview else None
     return ReviewerResult(lens, result, answer.concerns, [skill.name for skill in given], overview)
 
 
@@ -70,6 +77,7 @@ class ReviewerAnswer:
         self._concerns: list[Concern] = []
         self._to_repair: list[Concern] = []
         self._asked_for_repair = False
+        self.declined = False
         self.with_summary: Mapping[str, Any] = {}  # The first answer that has a summary. A repair need not repeat it.
 
     @property
@@ -79,9 +87,10 @@ class ReviewerAnswer:
 
     @property
     def summary(self) -> str:
-        return counted(len(self._concerns), "concern")
+        return "declined" if self.declined else counted(len(self._concerns), "concern")
 
     def receive(self, answer: Mapping[str, Any]) -> str | None:
+        self.declined |= str(answer.get("declined")).lower() == "true"
         if answer.get("summary") and not self.with_summary:
             self.with_summary = answer
         items = answer.get("concerns")
