@@ -14,6 +14,7 @@ from tests.shop import concern, raises
 pytestmark = pytest.mark.usefixtures("shop")
 AT_ONCE = {"retry-after": "0"}
 OVERLOADED = error(529, "overloaded_error", "Overloaded", headers=AT_ONCE)
+BUSY = error(529, "overloaded_error", "Overloaded")
 LASTING = {
     "Check ANTHROPIC_API_KEY": error(401, "authentication_error", "invalid key"),
     "Add credit": error(400, "invalid_request_error", "Your credit balance is too low"),
@@ -66,6 +67,7 @@ def test_one_failed_reviewer_is_named_and_the_others_are_kept(review, model, ste
     assert len(model.of("correctness")) == len(steps)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "mishap",
     [
@@ -139,6 +141,7 @@ def test_an_unreachable_api_fails_the_run(review):
     assert (result.code, result.json["outcome"]) == (3, "failed")
 
 
+@pytest.mark.thorough
 def test_ctrl_c_prints_what_is_finished_as_partial(model, shop):
     waiting = threading.Event()
     model.script("correctness", raises(concern()))
@@ -156,6 +159,7 @@ def test_ctrl_c_prints_what_is_finished_as_partial(model, shop):
     assert "interrupted" in err and "Traceback" not in err
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("status", [429, 529])
 def test_a_busy_api_is_waited_for_however_often_it_says_so(review, model, status):
     model.script("correctness", *[error(status, "overloaded_error", "Busy")] * 12, raises(concern()))
@@ -165,13 +169,23 @@ def test_a_busy_api_is_waited_for_however_often_it_says_so(review, model, status
     assert (result.json["outcome"], result.titles) == ("complete", [concern()["title"]])
 
 
-def test_an_api_that_stays_busy_is_given_up_at_the_time_limit_and_named(review, model, monkeypatch):
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("steps", "is_named"),
+    [
+        ([BUSY] * 30, True),
+        ([BUSY, slow(60, BUSY)], True),
+        ([BUSY, call("read", path="cart.py"), slow(60, raises())], False),
+    ],
+    ids=["between two tries", "during a try", "after it recovered"],
+)
+def test_the_time_limit_names_a_busy_api_unless_it_had_recovered(review, model, monkeypatch, steps, is_named):
     monkeypatch.setattr("decisis.llm.conversation._BACKOFF", lambda state: 0.4)
-    model.default = lambda request: error(529, "overloaded_error", "Overloaded")
+    model.script("correctness", *steps)
 
-    report = review("--timeout-s", "2").json
+    result = review("--timeout-s", "8")
 
-    assert report["outcome"] == "failed" and "overloaded" in " ".join(report["reasons"])
+    assert (result.code, "overloaded" in " ".join(result.json["reasons"])) == (3, is_named)
 
 
 def test_output_that_was_streamed_before_the_line_dropped_counts_against_the_budget(review, model):
@@ -188,6 +202,7 @@ def test_output_that_was_streamed_before_the_line_dropped_counts_against_the_bud
     assert sum(streamed) <= usage["output_tokens"] and 1 < usage["cost_usd"] <= 5
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "efforts"),
     [("claude-haiku-4-5", {None}), ("claude-opus-4-6", {"high"}), ("claude-3-haiku-20240307", {"xhigh", None})],

@@ -81,6 +81,7 @@ class Conversation:
         self._limit: StopReason | None = None  # Set once the role was told to answer now.
         self._failed_answers = 0
         self._failures = 0  # The failed attempts at the current request.
+        self._last_failure = ""  # Why the last attempt failed, until the API starts to answer again.
         self._short_of_money = False
         self._cut_off_at = 0  # The token limit that cut off the last reply. Its retry needs at least as many.
         shared_start = hash(replace(opening, task=""))
@@ -113,6 +114,8 @@ class Conversation:
                         await asyncio.wait_for(self._is_cached.wait(), _CACHE_WAIT_SECONDS)
                 return await self._loop()
         except TimeoutError:
+            if self._last_failure:
+                return Result(StopReason.API_ERROR, self._last_failure)
             return Result(StopReason.TIME, "The time limit was reached. Raise `timeout_s`.")
         except _GaveUpError as error:
             return error.result
@@ -215,6 +218,7 @@ class Conversation:
         error = state.outcome.exception() if state.outcome else None
         asked = error.retry_after if isinstance(error, TransientModelError) else None
         self._failures += not isinstance(error, BusyError)
+        self._last_failure = str(error)
         self._show_progress("waiting to retry")
         # If the API keeps asking for an immediate retry, the usual backoff takes over.
         if asked is None or (asked == 0 and state.attempt_number >= _ATTEMPTS):
@@ -248,6 +252,7 @@ class Conversation:
 
     def _on_start(self, prompt: Usage, max_tokens: int) -> None:
         self._is_cached.set()
+        self._last_failure = ""
         if prompt.prompt_tokens > self._tokens / 2:  # Some gateways give a true count only at the end.
             self._question.budget.correct(self._price, prompt, max_tokens)
 
