@@ -88,6 +88,7 @@ def test_an_invalid_rule_is_named_and_the_others_in_its_file_run(run, bad, cause
     assert len(result.concerns) == 1
 
 
+@pytest.mark.thorough
 def test_a_slow_rule_is_stopped_and_the_next_one_runs(run, monkeypatch):
     monkeypatch.setattr(engine, "RULE_SECONDS", 1.5)
     slow = "{kind: string}"

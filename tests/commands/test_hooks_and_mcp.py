@@ -86,6 +86,7 @@ def test_the_commit_hook_can_be_limited_to_paths(taught, decisis):
     assert (elsewhere.code, there.code) == (0, 1) and "1 changed file outside the given paths" in elsewhere.out
 
 
+@pytest.mark.thorough
 def test_an_agent_can_ask_for_staged_files_and_paths(taught):
     from mcp import Client
 

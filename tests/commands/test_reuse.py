@@ -37,6 +37,7 @@ def test_the_second_review_is_the_first_at_no_cost_and_still_fails_the_run(revie
     assert "reused · no model calls" in review("--format", "text").out
 
 
+@pytest.mark.thorough
 def test_fresh_reviews_again_and_replaces_what_was_kept(review, model, shop):
     review()
     model.script("correctness", raises(concern()))
@@ -61,6 +62,7 @@ def test_staging_new_commit_ids_and_other_work_on_main_keep_the_review(review, m
     assert again["reused"] and first["head"] != again["head"] == again["concerns"][0]["commit"]
 
 
+@pytest.mark.thorough
 def test_whatever_could_change_the_result_gets_a_new_review(review, model, shop, tmp_path):
     shop.commit({"tax.py": "RATE = 1\n"})
     finding = {"message": "Odd", "location": {"path": "tax.py", "range": {"start": {"line": 1}}}}
@@ -106,6 +108,7 @@ def test_other_built_in_prompts_get_a_new_review(review, model, shop, tmp_path, 
     assert not review().json["reused"]
 
 
+@pytest.mark.thorough
 def test_an_unfinished_a_static_or_a_steered_review_is_not_kept(review, model, shop):
     model.script("contract", error(400, "invalid_request_error", "No."))
     assert (review().json["outcome"], review("--no-model").json["outcome"]) == ("partial", "complete")
@@ -133,6 +136,7 @@ def test_a_pull_request_neither_uses_nor_fills_the_cache(review, action, model, 
     assert result.json["usage"]["requests"] == 3 and entries() == kept
 
 
+@pytest.mark.thorough
 def test_a_damaged_or_unwritable_cache_costs_only_a_review(review, model, shop, tmp_path):
     review()
     [entry] = entries()
@@ -156,6 +160,7 @@ def test_the_cache_is_private_and_holds_no_secret(review, model, shop):
     assert "It leaks" in (text := entry.read_text()) and token not in text and model.key not in text
 
 
+@pytest.mark.thorough
 def test_the_review_used_longest_ago_makes_room(review, model, shop, monkeypatch):
     monkeypatch.setattr("decisis.review.cache.KEPT_REVIEWS", 2)
 

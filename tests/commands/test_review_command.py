@@ -64,6 +64,7 @@ def test_without_a_key_the_static_review_finds_a_broken_import(review, shop):
     assert "static" in result.err and "ANTHROPIC_API_KEY" in result.err
 
 
+@pytest.mark.thorough
 def test_reviewers_are_told_what_the_checks_found_and_no_model_calls_none(review, model, shop):
     shop.commit(RENAMED)
 
@@ -184,12 +185,14 @@ def test_sarif_and_rdjson_place_the_concern(review, model, shop):
     assert diagnostic["suggestions"] == [{"range": lines, "text": "    return 0"}]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("form", ["text", "json", "markdown", "sarif", "rdjson"])
 def test_every_format_says_static_and_says_failed(review, model, shop, form):
     assert "static" in review("--format", form, "--no-model").out.lower()
     assert "failed" in review("--format", form, ANTHROPIC_API_KEY="wrong-key").out
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("args", [["--help"], ["review"]])
 def test_sdks_are_imported_only_when_used(shop, model, monkeypatch, args):
     monkeypatch.setenv("DECISIS_IGNORE", "*.py")  # There is a key, but nothing to ask the model.

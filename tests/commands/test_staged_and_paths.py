@@ -113,6 +113,7 @@ def test_the_index_of_another_repository_is_not_mistaken_for_this_ones(review, s
     assert asked(review("--staged", GIT_INDEX_FILE=tmp_path / "other/.git/index.lock")) == ["tax.py"]
 
 
+@pytest.mark.thorough
 def test_paths_are_taken_as_people_type_them(decisis, shop, tmp_path, monkeypatch):
     shop.commit({"old/moved.txt": "moved\n" * 9, "gone/a.txt": "gone\n", "link": Path("web")})
     shop.write({"old/moved.txt": None, "new/moved.txt": "moved\n" * 9, "gone/a.txt": None})
@@ -160,6 +161,7 @@ def test_a_path_without_a_change_says_so(review, model, shop):
     assert "`report.py` has no change" in result.err and "git may ignore it" in result.err
 
 
+@pytest.mark.thorough
 def test_static_checks_see_the_whole_change_and_count_what_lies_elsewhere(review, shop):
     on_main(shop, LESSON)
     shop.write(RENAMED | MISTAKE | {"user.py": "from cart import average\n", "clean.py": "A = 1\n"})

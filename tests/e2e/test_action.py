@@ -13,6 +13,7 @@ from tests.shop import CART, concern, raises
 ACTION = yaml.safe_load((Path(__file__).parents[2] / "action.yml").read_text())
 
 
+@pytest.mark.thorough
 def test_a_shallow_checkout_far_from_the_merge_base_works(action, model, hub, shop):
     for n in range(60):
         shop.git("commit", "-q", "--allow-empty", "-m", f"Topic {n}")

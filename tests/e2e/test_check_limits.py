@@ -53,6 +53,7 @@ def test_a_concern_stays_open_while_the_file_that_lost_the_name_cannot_be_parsed
     assert (result.json["outcome"], result.titles) == ("complete", [title])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("check", [fails(KeyError()), fails(Panic()), dies], ids=["exception", "panic", "killed"])
 def test_a_crash_is_a_notice_and_the_other_checks_still_count(review, shop, monkeypatch, check):
     monkeypatch.setattr("decisis.analysis.go.check.check_go", check)
@@ -65,6 +66,7 @@ def test_a_crash_is_a_notice_and_the_other_checks_still_count(review, shop, monk
     assert [file["path"] for file in result.json["files"] if file["status"] != "reviewed"] == ["main.go"]
 
 
+@pytest.mark.thorough
 def test_a_crash_closes_no_concern(action, hub, shop, monkeypatch):
     pull = hub.open_pull(8, shop.commit({"jobs.py": "print(missing)\n"}))
     [title] = action(pull, **STATIC).titles

@@ -36,6 +36,7 @@ def test_a_commit_that_the_maintainer_cannot_have_seen_is_not_reviewed(action, s
     assert say(f"/decisis review {fork.head_sha}", on=fork).outputs["outcome"] == "complete"
 
 
+@pytest.mark.thorough
 def test_review_reads_what_is_new_and_a_focus_or_full_review_reads_all(say, model, pull, thread):
     model.requests.clear()
     say("/decisis review")
@@ -82,6 +83,7 @@ def test_a_command_is_answered_once_and_a_misspelled_one_with_a_hint(action, say
     assert len(pull.comments) == 2 and "Did you mean `/decisis review`" in pull.comments[1]["body"]
 
 
+@pytest.mark.thorough
 def test_drafts_labels_and_pauses_skip_pushes_but_not_commands(action, say, model, pull, shop):
     def skipped_for():
         result = action(pull)
@@ -146,6 +148,7 @@ def test_a_withdrawn_concern_clears_the_check_and_never_returns(say, model, hub,
     assert say("/decisis full review").titles == [] and len(pull.threads()) == 1
 
 
+@pytest.mark.thorough
 def test_replies_that_need_no_answer_get_none(say, model, hub, pull, thread):
     model.script("responder", call("submit_reply", text="", evidence=[], withdraw=False))
     say("Thanks, will fix.", to=thread)

@@ -81,6 +81,7 @@ def test_a_concern_without_a_thread_is_dismissed_and_reopened_by_id(action, say,
     assert pull.threads()[0]["line"] == 8 and action(pull, **GATE).code == 1
 
 
+@pytest.mark.thorough
 def test_a_dismissal_outlasts_a_summary_that_is_overwritten(action, say, pull, listed):
     before = pull.comments[0]["body"]
     say(f"/decisis dismiss {listed}", **GATE)
@@ -89,6 +90,7 @@ def test_a_dismissal_outlasts_a_summary_that_is_overwritten(action, say, pull, l
     assert action(pull, **GATE).code == 0
 
 
+@pytest.mark.thorough
 def test_a_static_concern_stays_dismissed_without_any_key(action, say, hub, pull, shop, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
     static = {"model": "none", "max_comments": "0", **GATE}
@@ -118,6 +120,7 @@ def test_a_missing_or_wrong_id_lists_the_concerns(say, hub, pull, thread):
     assert pull.resolved == {}
 
 
+@pytest.mark.thorough
 def test_in_a_thread_dismiss_and_reopen_need_no_id(action, say, hub, pull, thread):
     assert action(pull, **GATE).code == 1
     say("/decisis dismiss it is intended", to=thread, **GATE)
@@ -134,6 +137,7 @@ def test_a_thread_that_cannot_be_unresolved_is_not_called_open(say, hub, pull, t
     assert say("/decisis reopen", to=thread).code == 3 and "Unresolve it" in pull.review_comments[-1]["body"]
 
 
+@pytest.mark.thorough
 def test_a_concern_without_a_thread_can_be_disputed(action, say, model, hub, pull, listed):
     pull.comment("mallory", f"STRANGER says {listed} is wrong")
     model.script("responder", replies("You are right.", withdraw=True))
@@ -156,6 +160,7 @@ def test_answering_an_open_question_can_make_it_a_concern(action, say, model, hu
     assert (gate(hub), len(pull.threads())) == ("failure", 1)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("confirm", [True, False])
 def test_not_fixed_in_a_closed_thread_has_it_judged_again(action, say, model, hub, pull, shop, thread, confirm):
     pull.push(shop.commit({"cart.py": CART.replace("not items", "items is None")}))
@@ -171,6 +176,7 @@ def test_not_fixed_in_a_closed_thread_has_it_judged_again(action, say, model, hu
     assert (action(pull, **GATE).code, len(pull.threads())) == (confirm, 1)
 
 
+@pytest.mark.thorough
 def test_unresolving_a_thread_undoes_a_dismissal_by_command(action, say, pull, thread):
     say("/decisis dismiss", to=thread)
     assert action(pull, **GATE).code == 0
@@ -179,6 +185,7 @@ def test_unresolving_a_thread_undoes_a_dismissal_by_command(action, say, pull, t
     assert action(pull, **GATE).code == 1
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("max_comments", ["0", "1"])
 @pytest.mark.parametrize(("before", "during", "code"), [("dismiss", "reopen", 1), ("reopen", "dismiss", 0)])
 def test_a_ruling_during_a_review_is_not_overwritten(
@@ -195,6 +202,7 @@ def test_a_ruling_during_a_review_is_not_overwritten(
     assert gate(hub) == ("failure" if code else "success")
 
 
+@pytest.mark.thorough
 def test_reopening_fails_the_check_of_a_commit_that_was_skipped(action, say, hub, pull, shop, listed):
     say(f"/decisis dismiss {listed}", **GATE)
     pull.labels.append("decisis-skip")
@@ -208,6 +216,7 @@ def test_reopening_fails_the_check_of_a_commit_that_was_skipped(action, say, hub
     assert action.on("merge_group", pull.queue_event(pull.head_sha), **GATE).code == 1
 
 
+@pytest.mark.thorough
 def test_a_reopened_question_is_still_a_question(action, say, model, hub, pull):
     model.script("correctness", raises(concern()))
     model.script("verifier", rules(ruling(1, "unsure")))

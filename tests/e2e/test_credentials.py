@@ -50,6 +50,7 @@ def test_credentials_are_reported_and_repeated_nowhere(action, model, hub, shop)
     assert result.code == 1 and [each for each in (TOKEN, AWS_ID, AWS_SECRET, *ROWS) if each[-11:] in written] == []
 
 
+@pytest.mark.thorough
 def test_a_credential_keeps_one_thread_until_it_is_removed(action, hub, shop):
     pull = hub.open_pull(8, shop.commit({"ci.yml": f"gh: {TOKEN}\n"}))
     action(pull, model="none")

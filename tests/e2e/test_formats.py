@@ -18,6 +18,7 @@ def crlf(text):
     return text.replace("\n", "\r\n")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("codec", "word"),
     [("utf-16", "Größe 合計"), ("utf-32", "Größe"), ("cp1252", "café à 5 €"), ("shift_jis", "合計を表示する")],
@@ -46,6 +47,7 @@ def test_a_suggestion_cannot_drop_a_byte_order_mark(propose):
     assert ["```suggestion" in comments(pull)["a.ps1", n, n] for n in (1, 2)] == [False, True]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("before", "after", "sentence"),
     [
@@ -76,6 +78,7 @@ def test_a_change_of_nothing_but_line_ends_is_told_and_takes_a_comment(propose, 
     assert "from LF to CRLF" in diff(model) and list(comments(pull)) == [("run.sh", 1, 1)]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("before", [{}, {"a.sh": LINES}], ids=["a new file", "an edited file"])
 def test_a_later_push_of_nothing_but_line_ends_is_told(propose, action, model, repo, before):
     pull, _ = propose(before, {"a.sh": EDITED})
@@ -101,6 +104,7 @@ def test_reindenting_is_passed_over_only_where_it_means_nothing(propose, model):
     assert len(rows) == 6 + 2 * 60
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("indent", [2, None], ids=["indented anew", "on one line"])
 def test_a_notebook_that_was_saved_anew_shows_only_its_edit(propose, model, indent):
     def notebook(source, indent):
@@ -117,6 +121,7 @@ def test_a_notebook_that_was_saved_anew_shows_only_its_edit(propose, model, inde
     assert list(comments(pull)) == [("a.ipynb", line, line)]
 
 
+@pytest.mark.thorough
 def test_small_edits_in_a_very_long_line_are_all_shown_and_the_rest_is_not(propose, model):
     rows = json.dumps([{"id": n, "price": n * 7} for n in range(40_000)])
     edited = rows.replace('"price": 63}', '"price": -63}').replace('{"id": 20000, "price": 140000}, ', "")
@@ -130,6 +135,7 @@ def test_small_edits_in_a_very_long_line_are_all_shown_and_the_rest_is_not(propo
     assert list(comments(pull)) == [("rows.json", 1, 1)]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("path", "opening", "closing"),
     [

@@ -90,6 +90,7 @@ def test_a_merge_queue_refuses_a_fork_that_was_retargeted_after_its_review(actio
     assert gate(hub) == "failure" and "another base" in hub.check_runs[-1]["output"]["summary"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("pulls", "checks"), [("write", "write"), ("read", "write"), ("read", "read")])
 def test_dependabots_run_reports_whatever_its_token_allows(action, hub, shop, pulls, checks):
     hub.permissions |= {"pull-requests": pulls, "checks": checks}

@@ -268,6 +268,7 @@ def test_the_action_installs_only_the_chosen_clouds_sdk(variables, files, tmp_pa
     assert "--require-hashes" in words and not any("://" in (ROOT / name).read_text() for name in pins)
 
 
+@pytest.mark.thorough
 def test_an_app_reviews_on_enterprise_server_and_knows_its_own_comments(decisis, model, shop, tmp_path, monkeypatch):
     with FakeEnterprise(shop.path) as server:
         server.login = "shop-reviewer[bot]"

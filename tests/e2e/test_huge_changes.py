@@ -22,6 +22,7 @@ def unread(report):
     return {file["path"]: file["reason"] for file in report["files"] if file["status"] == "unreviewed"}
 
 
+@pytest.mark.thorough
 def test_160_files_and_19000_lines_are_read_whole_in_concurrent_parts(action, model, hub, shop):
     files = {f"area{n % 16}/file{n}.swift": source(f"v{n}", 119) for n in range(160)}
     pull = hub.open_pull(8, shop.commit(files | {"auth/login.swift": "let open = true\n"}))
@@ -48,6 +49,7 @@ def test_more_files_than_github_would_list_lose_nothing(action, model, hub, shop
     assert pull.review_comments[0]["path"] == "d/f99.txt"
 
 
+@pytest.mark.thorough
 def test_one_long_file_is_spread_over_parts(review, model, shop):
     shop.commit({"long.swift": source("v", 5000)})
 
@@ -58,6 +60,7 @@ def test_one_long_file_is_spread_over_parts(review, model, shop):
 FIXTURE = json.dumps([{"id": n, "name": f"row {n}"} for n in range(32_000)])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("path", "content", "cause"),
     [
@@ -81,6 +84,7 @@ def test_a_file_that_cannot_fit_is_named_and_costs_nothing_now_or_later(action, 
     assert [re.findall(r"=== (\S+)", diff) for diff in diffs(model)] == [["cart.py"], ["more.py"]]
 
 
+@pytest.mark.thorough
 def test_removing_a_file_that_cannot_fit_is_a_small_change(review, model, repo):
     repo.commit({"gone.json": FIXTURE, "emptied.json": FIXTURE[::-1]})
     repo.write({"gone.json": None, "emptied.json": "[]"})
@@ -96,6 +100,7 @@ def test_a_bulky_file_does_not_take_the_budget_from_small_ones(review, model, sh
     assert list(unread(review("--budget-usd", "1").json)) == ["auth/api.swift"]
 
 
+@pytest.mark.thorough
 def test_what_the_budget_cuts_is_named_and_read_next_time(action, model, hub, shop):
     pull = hub.open_pull(8, shop.commit({f"part{n}.swift": source(f"v{n}", 600) for n in range(6)}))
     model.default = billed(5000, raises())
@@ -142,6 +147,7 @@ def reads_until_told(request):
     return billed(7000, finds_a_defect(request)) if request.body["max_tokens"] >= 7000 else stop("max_tokens")
 
 
+@pytest.mark.thorough
 def test_the_default_settings_read_five_parts_at_once(review, model, five_parts):
     together = threading.Barrier(5, timeout=60)
 
@@ -206,6 +212,7 @@ def test_what_the_time_limit_cuts_is_named(review, model, shop):
     assert "timeout_s" in unread(report)["part1.swift"] and report["outcome"] in ("partial", "failed")
 
 
+@pytest.mark.thorough
 def test_a_rate_limit_slows_all_parts_and_loses_none(review, model, shop):
     shop.commit({f"part{n}.swift": source(f"v{n}", 2500) for n in range(3)})
     refused = []
@@ -222,6 +229,7 @@ def test_a_rate_limit_slows_all_parts_and_loses_none(review, model, shop):
     assert 0 < len(refused) <= 15
 
 
+@pytest.mark.thorough
 def test_a_part_that_one_reviewer_failed_is_read_next_time(action, model, hub, shop, monkeypatch):
     monkeypatch.setattr("decisis.review.schedule.CHUNK_TOKENS", 2000)
     pull = hub.open_pull(8, shop.commit({f"{name}/f.swift": source(name, 100) for name in "ab"}))

@@ -62,6 +62,7 @@ def test_each_reviewer_gets_the_related_skills_that_fit_and_the_names_of_more(re
     assert "broken/SKILL.md was skipped" in result.err
 
 
+@pytest.mark.thorough
 def test_the_pull_requests_text_issues_and_failing_checks_arrive_as_data(action, model, pull):
     action(pull)
     closing_tags = " ".join(re.findall(r"</data-\w+>", model.requests[0].text))
@@ -103,6 +104,7 @@ def test_no_secret_reaches_a_prompt_or_any_output(action, model, hub, shop):
     assert not any(secret in everything for secret in (committed, model.key, hub.token))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("target", [(), ("--head", "topic")])
 def test_nothing_in_the_repository_is_executed(model, shop, tmp_path, target):
     marker = tmp_path / "ran"

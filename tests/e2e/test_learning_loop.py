@@ -129,6 +129,7 @@ def test_one_unlucky_run_does_not_decide(team, model):
     assert "caught in 2 of 3 reviews | pass" in team.bot_pulls[0].body
 
 
+@pytest.mark.thorough
 def test_true_breaches_and_an_unaided_catch_do_not_count_against_a_lesson_and_it_takes_few_requests(team, model):
     for name in "abcde":
         team.land({f"billing/{name}.py": module(NAIVE)})

@@ -100,6 +100,7 @@ def test_code_that_looks_binary_is_named_as_unread_and_real_binaries_are_left_ou
     assert result.json["outcome"] == "partial"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("denial", ["-linguist-generated", "-linguist-vendored", "linguist-generated=false"])
 def test_an_attribute_brings_any_file_back(review, model, repo, denial):
     paths = ["uv.lock", "vendor/kit/kit.txt", "stamped.txt", "sdk/a.txt"]
@@ -185,6 +186,7 @@ def test_binary_formats_that_begin_with_text_are_left_out(propose):
     assert (result.code, set(statuses(result).values())) == (0, {"binary"})
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("is_moved", [False, True], ids=["deleted", "moved to an ignored folder"])
 def test_a_file_too_large_to_read_can_be_taken_away(propose, is_moved):
     rows = "1,2\n" * 1_500_000

@@ -72,6 +72,7 @@ def test_a_change_cannot_name_the_repository_to_extend(review, shop, share):
     assert review().titles == []
 
 
+@thorough
 def test_an_unreadable_shared_repository_is_never_a_complete_or_reused_review(review, model, shop, share):
     on_main(shop, EXTENDS)
     missing = review()
@@ -213,6 +214,7 @@ def test_a_packages_lesson_is_proposed_in_the_package(team, model, name):
 # An open pull request
 
 
+@thorough
 def test_a_new_lesson_has_only_its_files_read_again_and_only_once(action, say, model, pull, shop):
     pull.push(shop.commit({"web/page.py": "TITLE = 1\n"}))
     action(pull)

@@ -45,6 +45,7 @@ def assert_named_everywhere(decisis, review, shop, *words):
     assert (checked.code, doctor.code) == (1, 2) and notice in checked.out and notice in doctor.out
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_skill_and_its_rule_load_through_links_and_follow_edits_to_the_target(review, shop, layout):
     on_main(shop, SHARED | LAYOUTS[layout])
@@ -75,6 +76,7 @@ def test_the_index_behind_a_link_outlasts_other_commits_and_sees_a_target_appear
     assert review().titles == ["Guard this division"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("files", "words"),
     [
@@ -101,6 +103,7 @@ def test_a_skill_or_rule_that_cannot_be_loaded_is_named(decisis, review, shop, f
     assert_named_everywhere(decisis, review, shop, *words)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("path", [".claude", ".claude/skills", ".claude/skills/company"])
 def test_a_submodule_of_skills_is_named(decisis, review, shop, path):
     add_submodule(shop, path)

@@ -95,6 +95,7 @@ def test_submodules_links_and_modes_are_described_and_nothing_is_followed(review
     assert "vendor/kit (modified, a pointer to a commit" in sent(model) and "BEHIND-THE-LINK" not in sent(model)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("indent", [1, None], ids=["as Jupyter saves it", "on one line"])
 def test_a_notebooks_code_is_reviewed_at_its_true_lines_and_no_output_is_sent(propose, model, indent):
     old, new = (["import math\n", "\n", f'rate = sums["a"] / {n}\n', "plot(rate)"] for n in (1, 0))

@@ -49,6 +49,7 @@ def test_a_clean_review_says_what_it_read(action, model, pull):
     assert "complete: no concerns in 1 file" in summary(pull) and pull.head_sha[:7] in summary(pull)
 
 
+@pytest.mark.thorough
 def test_the_same_head_costs_no_call_and_posts_nothing_but_still_fails_the_job(action, model, hub, pull):
     model.script("correctness", raises(concern()))
     action(pull)
@@ -62,6 +63,7 @@ def test_the_same_head_costs_no_call_and_posts_nothing_but_still_fails_the_job(a
     assert (again.code, again.outputs["outcome"], again.titles) == (1, "skipped", [concern()["title"]])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("login", ["carol", "shop-reviewer[bot]"])
 def test_the_bot_knows_its_own_comments_under_any_token(action, model, hub, pull, login):
     hub.login = login
@@ -83,6 +85,7 @@ def test_a_push_is_reviewed_and_the_summary_is_edited_in_place(action, model, pu
     assert "2 concerns" in summary(pull) and pull.head_sha[:7] in summary(pull)
 
 
+@pytest.mark.thorough
 def test_a_graver_concern_on_a_commented_line_is_posted(action, model, pull, shop):
     slow = concern(severity="important", title="Slow", body="It walks the list twice.")
     model.script("correctness", raises(slow), raises(concern()))
@@ -94,6 +97,7 @@ def test_a_graver_concern_on_a_commented_line_is_posted(action, model, pull, sho
     assert "ZeroDivisionError" in pull.review_comments[1]["body"]
 
 
+@pytest.mark.thorough
 def test_a_copy_of_a_commented_line_gets_its_own_comment(action, model, pull, shop):
     model.script("correctness", raises(concern()), raises(concern(line=2), concern(line=11)))
     action(pull)
@@ -134,6 +138,7 @@ def test_only_a_complete_run_marks_a_head_as_reviewed(action, model, pull, first
     assert "Review complete" in summary(pull)
 
 
+@pytest.mark.thorough
 def test_a_copied_marker_counts_for_nothing(action, model, hub, pull):
     action(pull)
     marker = pull.comments.pop()["body"].split("\n")[0]
@@ -211,6 +216,7 @@ def test_a_refused_review_is_delivered_in_the_summary(action, model, hub, pull):
     assert "ZeroDivisionError" in summary(pull)
 
 
+@pytest.mark.thorough
 def test_a_summary_too_long_for_github_is_cut_least_severe_first(action, model, pull):
     many = [
         FAR | {"title": f"Title {n}", "body": f"Body {n}.\n```\n{'x ' * 1000}", "severity": "important"}

@@ -57,6 +57,7 @@ def test_a_pure_rebase_calls_no_model(action, model, reviewed, shop):
     assert result.json["concerns"][0]["start_line"] == 8 and reviewed.head_sha[:7] in summary(reviewed)
 
 
+@pytest.mark.thorough
 def test_an_amended_commit_is_read_and_a_lost_one_means_a_full_review(action, model, reviewed, shop):
     for number in (1, 2):
         shop.write({"cart.py": f"{BUGGY_CART}RATE = {number} / 0\n"})
@@ -121,6 +122,7 @@ def test_a_fixed_concern_is_marked_and_resolved_where_the_token_may(action, mode
     assert action(reviewed).titles == [] and comment["body"].count("Fixed as of") == 1
 
 
+@pytest.mark.thorough
 def test_a_thread_that_could_not_be_marked_is_marked_next_time(action, model, hub, reviewed, shop):
     reviewed.push(shop.commit({"cart.py": MENDED}))
     model.script("verifier", rules(ruling(1, "refuted", evidence=[MENDED_LINE])))
@@ -130,6 +132,7 @@ def test_a_thread_that_could_not_be_marked_is_marked_next_time(action, model, hu
     assert "Fixed as of" in reviewed.review_comments[0]["body"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "verdict", [rules(ruling(1)), error(401, "authentication_error", "no")], ids=["holds", "fails"]
 )
@@ -142,6 +145,7 @@ def test_an_edit_is_no_fix_until_the_verifier_says_so(action, model, reviewed, s
     assert still["code"] == "    return total(items) / size" and "Fixed" not in reviewed.hub.posted_text()
 
 
+@pytest.mark.thorough
 def test_without_a_verifier_the_reviewers_silence_on_rewritten_code_means_fixed(action, model, hub, shop):
     twin = "\n\ndef mean(items, count):\n    return total(items) / count\n"
     pull = hub.open_pull(8, shop.commit({"cart.py": BUGGY_CART + twin}))
@@ -152,6 +156,7 @@ def test_without_a_verifier_the_reviewers_silence_on_rewritten_code_means_fixed(
     assert action(pull, verify="false").titles == [] and "Fixed as of" in pull.review_comments[0]["body"]
 
 
+@pytest.mark.thorough
 def test_concerns_follow_a_rename_and_removed_lines(action, model, pull, shop):
     model.script("correctness", raises(concern(), concern(quote="if not items:", line=6, title="Guard", body="Gone.")))
     action(pull)
@@ -187,6 +192,7 @@ def test_a_concern_that_a_maintainer_resolved_never_returns(action, model, hub, 
     assert [c["body"] for c in reviewed.review_comments[1:]] == ["intended"]
 
 
+@pytest.mark.thorough
 def test_threads_are_read_to_the_last_page(action, model, hub, reviewed, shop):
     [own] = reviewed.review_comments
     others = (own | reviewed.new_post("carol", f"Note {n}", "discussion_r") for n in range(130))
@@ -198,6 +204,7 @@ def test_threads_are_read_to_the_last_page(action, model, hub, reviewed, shop):
     assert action(reviewed).titles == [] and len(reviewed.review_comments) == 131
 
 
+@pytest.mark.thorough
 def test_a_late_nit_is_counted_and_a_late_blocker_is_posted(action, model, pull, shop):
     action(pull, min_severity="nit")
     pull.push(shop.commit({"cart.py": f"{BUGGY_CART}RATE = 1\n"}))
@@ -208,6 +215,7 @@ def test_a_late_nit_is_counted_and_a_late_blocker_is_posted(action, model, pull,
     assert "1 minor, on code that was reviewed before" in summary(pull)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("verdict", "reviews"), [(ruling(1), 1), (ruling(1, duplicate_of="p1"), 0)])
 def test_only_the_verifier_can_say_that_a_person_made_the_point_first(action, model, pull, verdict, reviews):
     words = "This divides by zero when empty."
@@ -222,6 +230,7 @@ def test_only_the_verifier_can_say_that_a_person_made_the_point_first(action, mo
     assert words not in model.of("correctness")[0].text
 
 
+@pytest.mark.thorough
 def test_a_failed_run_forgets_nothing(action, model, reviewed, shop):
     reviewed.push(shop.commit({"notes.txt": "UNREAD\n"}))
     on_main(shop, {".decisis/config.yml": "effort: huge\n"})
@@ -282,6 +291,7 @@ def test_ten_pushes_and_two_rebases_say_nothing_twice_for_a_fraction_of_the_toke
     assert again <= 0.3 * 10 * full
 
 
+@pytest.mark.thorough
 def test_a_dismissed_concern_does_not_cover_for_a_graver_one_on_its_line(action, model, hub, pull, shop):
     model.script("correctness", raises(concern(severity="important", title="Slow", body="It walks the list twice.")))
     action(pull)
@@ -292,6 +302,7 @@ def test_a_dismissed_concern_does_not_cover_for_a_graver_one_on_its_line(action,
     assert action(pull).titles == [concern()["title"]] and len(pull.review_comments) == 2
 
 
+@pytest.mark.thorough
 def test_a_new_defect_beside_an_open_concern_does_not_take_its_place(action, model, reviewed, shop):
     reviewed.push(shop.commit({"cart.py": BUGGY_CART.replace("len(items)\n", "len(items)\n    items.clear()\n")}))
     quote = "items.clear()\n    return total(items) / count"
@@ -300,6 +311,7 @@ def test_a_new_defect_beside_an_open_concern_does_not_take_its_place(action, mod
     assert sorted(action(reviewed).titles) == [concern()["title"], "Wiped"] and len(reviewed.review_comments) == 2
 
 
+@pytest.mark.thorough
 def test_a_concern_goes_with_its_file(action, model, pull, shop):
     pull.push(shop.commit({"rates.py": "RATE = 1 / 0\n"}))
     model.script("correctness", raises(concern(path="rates.py", quote="RATE = 1 / 0", line=1)))
@@ -310,6 +322,7 @@ def test_a_concern_goes_with_its_file(action, model, pull, shop):
     assert action(pull).titles == [] and "Fixed as of" in pull.review_comments[0]["body"]
 
 
+@pytest.mark.thorough
 def test_a_second_opinion_is_not_called_a_fix(action, model, reviewed, shop):
     reviewed.push(shop.commit({"cart.py": f"{BUGGY_CART}RATE = 1\n"}))
     model.script(
@@ -329,6 +342,7 @@ def test_a_check_that_could_not_look_has_seen_no_fix(action, hub, shop):
     assert titles[0] in action(pull, model="none").titles and "Fixed" not in hub.posted_text()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("other", [{}, {"notes.txt": "x\n"}], ids=["alone", "among others"])
 def test_a_concern_in_a_file_that_is_now_ignored_is_neither_fixed_nor_sent(action, model, reviewed, shop, other):
     on_main(shop, {".decisis/config.yml": "ignore: [cart.py]\n"})
@@ -338,6 +352,7 @@ def test_a_concern_in_a_file_that_is_now_ignored_is_neither_fixed_nor_sent(actio
     assert not any("PRIVATE" in request.text for request in model.requests)
 
 
+@pytest.mark.thorough
 def test_concerns_too_many_for_the_summarys_marker_keep_their_words(action, model, pull, shop):
     bodies = [random.Random(n).randbytes(700).hex(" ", 4) for n in range(20)]
     model.script("correctness", raises(*(concern(title=f"T{n:02}", body=body) for n, body in enumerate(bodies))))
@@ -347,6 +362,7 @@ def test_concerns_too_many_for_the_summarys_marker_keep_their_words(action, mode
     assert [found["body"] for found in action(pull, max_comments="15").json["concerns"]] == bodies
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("push", [None, {"notes.txt": "x\n"}], ids=["same commit", "later push"])
 def test_a_file_that_the_base_brings_back_into_review_is_read(action, model, pull, shop, push):
     pull.push(shop.commit({"uv.lock": "UNREAD = 1\n"}))

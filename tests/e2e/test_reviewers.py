@@ -223,6 +223,7 @@ def test_a_reviewer_that_will_not_conclude_is_stopped(review, model):
     assert (result.json["outcome"], len(model.of("correctness"))) == ("partial", 4)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("budget", [0.05, 0.3, 2])
 def test_the_budget_holds_when_every_reply_runs_to_its_limit(review, model, budget):
     model.default = billed(128_000, keeps_reading)
@@ -245,6 +246,7 @@ def test_a_stalled_reviewer_meets_the_time_limit_and_the_others_count(review, mo
     assert "performance reviewer did not finish" in result.err and "timeout_s" in result.err
 
 
+@pytest.mark.thorough
 def test_a_full_context_ends_the_reading_not_the_review(review, model):
     model.context_window = 12_000
     model.script("correctness", *[keeps_reading] * 60)
@@ -255,6 +257,7 @@ def test_a_full_context_ends_the_reading_not_the_review(review, model):
     assert "context was full" in result.json["reasons"][0]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("silence", ["", "Looks fine to me."])
 def test_a_reviewer_that_stops_without_submitting_is_asked_to(review, model, silence):
     model.script("correctness", say(silence), raises(concern()))

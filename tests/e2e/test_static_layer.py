@@ -62,6 +62,7 @@ def test_skills_test_names_the_example_that_fails(decisis, shop):
     assert "fires on the valid example: a / count" in result.out and "misses the invalid example: a / n" in result.out
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "text",
     [
@@ -136,6 +137,7 @@ def test_the_index_reads_only_what_changed_and_forgets_what_was_removed(decisis,
     assert "other-1" in names and "apt" not in names
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("harm", [lambda data: b"rubbish" * 99, lambda data: data[: len(data) // 2], lambda data: b""])
 def test_a_corrupt_or_unwritable_cache_gives_the_same_result(decisis, large, harm):
     expected = matched(decisis, large)

@@ -1,5 +1,7 @@
 """What the summary comment says besides the concerns."""
 
+import pytest
+
 from tests.fakes.anthropic import call
 from tests.shop import concern, raises
 
@@ -27,6 +29,7 @@ def test_it_opens_with_what_the_change_does_and_whether_each_issue_is_met(action
     assert [fit["met"] for fit in overview["issues"]] == ["yes", "partly", "unknown"]
 
 
+@pytest.mark.thorough
 def test_the_opening_survives_a_repair_and_a_rerun_and_follows_a_push(action, say, model, pull, shop):
     model.script("contract", describes("FIRST", concerns=[concern(quote="misquoted")]), raises(concern()))
     action(pull)

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.fakes.anthropic import calls
@@ -69,6 +70,7 @@ def test_no_event_text_enters_a_shell_line_and_python_ignores_the_workspace():
     assert all("--no-config" in line for line in install["run"].splitlines() if line.startswith("uv "))
 
 
+@pytest.mark.thorough
 def test_a_copy_of_an_inline_marker_silences_nothing(action, model, hub, pull):
     model.script("correctness", raises(concern()), raises(concern()))
     action(pull)

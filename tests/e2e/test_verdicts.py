@@ -59,6 +59,7 @@ def test_each_verdict_has_its_place(review, model):
     assert verdicts(report["dropped"]) == [(kind, kind) for kind in ("refuted", "pre-existing", "unfounded")]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("verdict", ["refuted", "pre-existing", "unfounded"])
 def test_a_dismissal_without_grounds_leaves_a_question(review, model, verdict):
     invented = ruling(1, verdict, note="", evidence=[{"path": "cart.py", "quote": "assert items", "line": 6}])
@@ -80,6 +81,7 @@ def test_the_verifier_corrects_a_body_and_strikes_a_bad_suggestion(review, model
     assert (found["body"], found["suggestion"]) == ("Only for empty lists.", None)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("steps", [[error(403, "permission_error", "no")], [rules(ruling(9))] * 3])
 def test_a_failed_verifier_keeps_the_concerns_but_confirms_none(review, model, steps):
     model.script("correctness", raises(concern()))
@@ -100,6 +102,7 @@ def test_a_wrong_quote_gets_one_repair(review, model):
     assert (len(report["concerns"]), report["dropped"]) == (2, [])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("second_answer", [raises(concern(quote="total / count()")), raises()], ids=["same", "none"])
 def test_a_concern_whose_quote_is_never_mended_stands_on_its_file(review, model, second_answer):
     model.script("correctness", raises(concern(quote="total / count()")), second_answer)
@@ -128,6 +131,7 @@ def test_removed_lines_can_be_quoted(review, model):
     assert (found["start_line"], found["base_lines"]) == (6, [6, 7])
 
 
+@pytest.mark.thorough
 def test_nits_count_only_if_they_are_wanted(review, model):
     model.script("correctness", *[raises(concern(severity="Nit"))] * 3)
 

@@ -57,6 +57,7 @@ def test_a_second_look_does_not_lower_a_posted_blocker(action, model, reviewed, 
     assert action(reviewed, fail_on="blocker").code == 1
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("verdict", [ruling(1, "refuted", evidence=PROOF), ruling(1, severity="nit")])
 def test_a_milder_verdict_on_a_checks_report_holds_until_the_next_push(action, model, shop, renamed, verdict):
     model.script("verifier", rules(verdict))
@@ -85,6 +86,7 @@ def test_a_second_look_can_raise_a_nit(action, model, pull, shop):
     assert (action(pull, fail_on="blocker").code, len(pull.threads())) == (1, 1)
 
 
+@pytest.mark.thorough
 def test_a_checks_report_waits_for_a_verifier_that_failed_but_still_counts(action, model, renamed):
     model.script("verifier", error(401, "authentication_error", "no"))
     first = action(renamed, fail_on="blocker")

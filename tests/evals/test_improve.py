@@ -37,6 +37,7 @@ def improve(lab, *args):
     return lab.command("improve", lab.file, "-C", lab.repo.path, "--repos", lab.repos, *args, DECISIS_VERIFY="false")
 
 
+@pytest.mark.thorough
 def test_a_variant_that_wins_on_both_splits_becomes_one_stamped_pull_request(lab, splits, model, hub, monkeypatch):
     monkeypatch.setenv("GITHUB_REPOSITORY", hub.slug)
     model.script("editor", call("submit_variants", variants=[SHARP | {"new": "Mind cart.py."}, IDLE | {"old": "e"}]))
@@ -62,6 +63,7 @@ def test_a_variant_that_wins_on_both_splits_becomes_one_stamped_pull_request(lab
     assert "@everyone" not in pull.body
 
 
+@pytest.mark.thorough
 def test_nothing_is_proposed_on_an_unfinished_run_or_without_a_win_on_the_held_out_split(lab, splits, model):
     model.script("editor", call("submit_variants", variants=[SHARP]))
     # In turn: the current prompt and the variant on the tuning split, then the current prompt on the held-out one.

@@ -1,9 +1,12 @@
 import itertools
 
+import pytest
+
 from decisis.options import Shard
 from tests.team import AWARE, NAIVE, RULE, SKILL, module, pupil
 
 
+@pytest.mark.thorough
 def test_shards_of_a_history_meet_in_the_ledger_and_the_last_run_offers_their_lessons(team, decisis, model):
     model.default = pupil
     team.land({"billing/a.py": module(NAIVE)}, "Add stamps")

@@ -125,6 +125,7 @@ def test_the_smallest_patch_that_the_verifier_accepts_is_applied_to_uncommitted_
     assert (shop.path / "draft.txt").read_text() == "mine" and shop.git("diff", "--cached") == ""
 
 
+@pytest.mark.thorough
 def test_a_test_that_passes_without_the_fix_proves_nothing(project, fix, model):
     project("true")
     model.script("fixer 1", *[patch(GUARD, NEW_TEST)] * 3)
@@ -242,6 +243,7 @@ def test_a_patch_that_weakens_the_tests_comes_last_and_is_named(project, fix, mo
     assert result.json["needs_test_edits"] and "edits existing tests" in result.err
 
 
+@pytest.mark.thorough
 def test_a_concern_of_an_unfinished_review_is_found_by_id_and_a_failure_is_no_wrong_id(project, fix, review, model):
     project("false")
     refused = error(401, "authentication_error", "bad key")
