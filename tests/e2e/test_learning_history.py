@@ -43,6 +43,16 @@ def test_one_lesson_cites_every_occurrence_and_is_tested_on_those_that_the_learn
     assert (run("learn", "--history", "50").code, len(model.requests), len(team.bot_pulls)) == (0, paid, 1)
 
 
+def test_a_reply_is_not_quoted_as_the_words_of_whoever_opened_the_thread(team, run):
+    pull = merged(team, "a")
+    pull.merged_by = "former"
+    pull.reply("former", pull.review_comments[0], "Why do we need that?")
+
+    run("learn", "--history", "50")
+
+    assert "needs a timezone.\n>\n> former replied: Why do we need that?" in team.bot_pulls[0].body
+
+
 def test_without_a_model_it_gives_the_estimate_and_the_comments(team, model, run):
     merged(team, "a")
 

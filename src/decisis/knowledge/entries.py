@@ -201,7 +201,8 @@ class Entry(Frozen):
     @property
     def how_often(self) -> str:
         people = counted(len({signal.author for signal in self.signals}), "maintainer")
-        return f"asked for {'once' if len(self.signals) == 1 else f'{len(self.signals)} times'}, by {people}"
+        times = {1: "once", 2: "twice"}.get(len(self.signals), f"{len(self.signals)} times")
+        return f"asked for {times}, by {people}"
 
     def lesson_sources(self, signal: Signal) -> list[Signal]:
         """The signals that a lesson from this one was written for, starting with it."""

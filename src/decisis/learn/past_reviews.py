@@ -28,7 +28,7 @@ class PastThread:
 
     pull: MergedPull
     comment: Comment
-    text: str  # The maintainers' words: the comment, and then their replies.
+    text: str  # The maintainers' words: the comment, and then each reply under its author's name.
 
     @property
     def signal(self) -> Signal:
@@ -82,7 +82,7 @@ def read_past_reviews(project: Project, limit: int, *, replies_before: datetime 
     for _, reply in reversed(comments):
         is_in_time = replies_before is None or reply.at < replies_before
         if is_in_time and reply.author in maintainers and not reply.is_own and not is_command(reply.body):
-            replies.setdefault(reply.reply_to, []).append(own_words(reply.body))
+            replies.setdefault(reply.reply_to, []).append(f"{reply.author} replied:\n{own_words(reply.body)}")
     threads = [
         PastThread(
             pull, comment, "\n\n".join([own_words(comment.body), *replies.get(comment.id, ())])[:_TEXT_CHARACTERS]
