@@ -9,6 +9,7 @@ from tests.fakes.anthropic import FakeAnthropic, call, calls, say
 from tests.fakes.github import FakeGitHub
 from tests.fakes.github_http import HttpError, found, page_of
 from tests.fakes.loopback import Exchange, Loopback
+from tests.shop import agreeable
 
 _PREFIX = "/api/v3"  # PR-Agent takes a URL for the API's only with this path, as on an Enterprise Server.
 _SPOT = re.compile(r"^=== (\S+) \(modified.*\n(?:(?!=== ).*\n)*?\+(\d+)\t(.*?(\w*[a-z]_[a-z]\w+).*)", re.MULTILINE)
@@ -43,14 +44,13 @@ def _pr_agent_step(request):
 def _decisis_step(request):
     """Each reviewer follows a snake_case name on an added line, in a file of its own where there are enough."""
     if not (spots := _SPOT.findall(request.text)):
-        return call("submit_concerns", concerns=[])
+        return agreeable(request)
     path, number, quote, name = spots[{"performance": 1, "contract": 2}.get(request.role, 0) % len(spots)]
     line = int(number)
     near = {"path": path, "start_line": max(line - 60, 1), "end_line": line + 60}
     turn = len(request.body["messages"]) // 2
     if request.role == "verifier":
-        ruling = {"id": "c1", "verdict": "confirmed", "note": "Followed from the caller."}
-        return [call("read", **near), call("submit_verdicts", verdicts=[ruling])][turn]
+        return [call("read", **near), agreeable(request)][turn]
     concern = {"path": path, "quote": quote, "line": line, "severity": "important"}
     concern |= {"title": f"An empty value breaks {path}", "body": "An empty value is no longer handled."}
     return [
