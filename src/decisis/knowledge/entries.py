@@ -76,10 +76,15 @@ class Signal(Frozen):
         return self.title or re.sub(r"^\*\*\w+:\*\* ", "", self.text.partition("\n")[0])
 
     @property
-    def teaches(self) -> bool:
-        """Whether a lesson could be drawn from this signal, and replayed."""
+    def is_instructive(self) -> bool:
+        """Whether a lesson could be drawn from this signal."""
         has_content = self.kind in ("miss", "escaped") or (self.kind == "rejected" and bool(self.reason))
-        return has_content and bool(self.seen) and not self.held_out
+        return has_content and not self.held_out
+
+    @property
+    def teaches(self) -> bool:
+        """Whether such a lesson could also be replayed."""
+        return self.is_instructive and bool(self.seen)
 
     @model_validator(mode="before")
     @classmethod
@@ -188,6 +193,10 @@ class Entry(Frozen):
     def follows_up(self) -> str | None:
         """The key of the merge that this entry goes on from. Its own signals are copies, which are not counted."""
         return f"pr-{self.pull_number}" if self.key.startswith(("answer-", "dismissed-")) else None
+
+    @property
+    def is_pull(self) -> bool:
+        return self.key.startswith("pr-")
 
     @property
     def is_from_dismissals(self) -> bool:

@@ -31,7 +31,7 @@ def same_kind(one: Signal, other: Signal) -> bool:
 
 def unexplained(entry: Entry, entries: Iterable[Entry]) -> list[Signal]:
     """A merged pull request's rejections that had no reason then, and have not been learned from since."""
-    if not entry.key.startswith("pr-"):
+    if not entry.is_pull:
         return []
     silent = [signal for signal in entry.signals if signal.kind == "rejected" and not signal.reason]
     answers = (other for other in entries if other.key.startswith(f"answer-{entry.pull_number}-") and other.finished)

@@ -84,12 +84,8 @@ def _decline(name: str, pull: PullRequest, delivery: Delivery) -> str:
 
 def _why_not_retired(name: str, skill: Skill | None, delivery: Delivery) -> str:
     project = delivery.project
-    pending = [
-        (entry, proposal.edit)
-        for entry in delivery.ledger.entries.values()
-        for proposal in entry.offered
-        if entry.state in ("held", "waiting", "open") and proposal.edit.name.lower() == name
-    ]
+    entries = delivery.ledger.entries.values()
+    pending = [(entry, edit) for entry in entries for edit in entry.pending if edit.name.lower() == name]
     if skill and skill.shared:
         return f"{code_span(skill.name)} is shared by {code_span(skill.shared)}, and can be retired only there."
     if skill and not skill.file:

@@ -81,7 +81,7 @@ def _supported_signal(discussion: Discussion, finding: CommentOutcome) -> Signal
         return signal.but(kind="fixed", reason="")
     if finding.result == "rejected" and discussion.replies:
         return signal.but(kind="rejected", reason=reason)
-    return signal.model_copy(update={"kind": "rejected" if discussion.disliked else "ignored", "reason": ""})
+    return signal.but(kind="rejected" if discussion.disliked else "ignored", reason="")
 
 
 def _material(discussions: dict[str, Discussion], project: Project) -> str:

@@ -117,7 +117,7 @@ def _outcome(entry: Entry, offers: Mapping[str, Offer]) -> Iterator[str]:
         if not proposal.is_offered:
             yield f"No lesson {sanitise.code_span(proposal.edit.name)}: {_why_not(proposal)}."
     used = {proposal.signal for proposal in entry.proposals}
-    rest = [s for index, s in enumerate(entry.signals) if _could_teach(s) and index not in used]
+    rest = [s for index, s in enumerate(entry.signals) if s.is_instructive and index not in used]
     if rest and not entry.proposals:
         sources = ", ".join(pull_text.link(_described(signal), signal.url) for signal in rest[:_MOST_LISTED])
         if entry.stage != "proposed":
@@ -127,11 +127,6 @@ def _outcome(entry: Entry, offers: Mapping[str, Offer]) -> Iterator[str]:
         else:
             yield f"No lesson from {sources}: the code that it was about can no longer be fetched."
         yield "If there is a rule to keep, comment `/decisis remember <the rule>`."
-
-
-def _could_teach(signal: Signal) -> bool:
-    is_instructive = signal.kind in ("miss", "escaped") or (signal.kind == "rejected" and bool(signal.reason))
-    return is_instructive and not signal.held_out
 
 
 def _described(signal: Signal) -> str:

@@ -51,7 +51,6 @@ class PastThread:
 
 @dataclass(frozen=True, slots=True)
 class PastReviews:
-    pulls: Sequence[MergedPull] = ()
     threads: Sequence[PastThread] = ()  # The newest first.
     reviewed_by_decisis: Sequence[int] = ()  # The pull requests with a comment by decisis, the newest first.
     notices: Sequence[str] = ()
@@ -91,7 +90,7 @@ def read_past_reviews(project: Project, limit: int, *, replies_before: datetime 
         if comment.author in maintainers
     ]
     reviewed = dict.fromkeys(pull.number for pull, comment in comments if comment.is_own)
-    return PastReviews(list(pulls.values()), threads, list(reviewed), notices)
+    return PastReviews(threads, list(reviewed), notices)
 
 
 def _may_ask(comment: Comment, pull: MergedPull, project: Project) -> bool:

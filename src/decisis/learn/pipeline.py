@@ -178,7 +178,7 @@ def _collect_signals(changes: Sequence[MergedChange], project: Project, result: 
             result.mark_partial(f"{key} could not be read. {error}")
             continue
         # Every pull request gets a ledger entry, because the skills' use counts come from them.
-        if found.discussions or key.startswith("pr-"):
+        if found.discussions or found.entry.is_pull:
             collected.append(found)
     return collected
 
@@ -226,7 +226,7 @@ class _ChangeLearner:
         self._hold = hold  # Whether proved lessons are held back for one pull request at the end of the run.
         stored = ledger.entries.get(collected.entry.key)
         entry = stored if stored and stored.state != "collected" else collected.entry
-        is_told = entry.key.startswith("pr-") and not hold  # A run over history comments on no pull request.
+        is_told = entry.is_pull and not hold  # A run over history comments on no pull request.
         told = stored.told if stored else "" if is_told else None
         self._entry = entry.but(attempts=stored.attempts if stored else 0, told=told)
         self._usage_at_start = self._usage_at_last_save = calls.usage

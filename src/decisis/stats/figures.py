@@ -58,7 +58,7 @@ def by_month(entries: Iterable[Entry]) -> list[Month]:
     """A pull request counts in the month of its merge, and other learning in the month that paid for it."""
     months: defaultdict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
-        if _is_pull(entry):
+        if entry.is_pull:
             months[entry.merged_at[:7] or UNDATED].append(entry)
         elif entry.cost_usd != 0:
             months[(entry.stored_at or entry.merged_at)[:7] or UNDATED].append(entry)
@@ -70,7 +70,7 @@ def by_lesson(entries: Sequence[Entry]) -> list[LessonRecord]:
     late_reasons = {s.url: s.reason for entry in entries if entry.follows_up for s in entry.signals if s.reason}
     adopted = (p.edit for entry in entries if entry.state == "merged" for p in entry.offered)
     signals: dict[str, list[Signal]] = {edit.name: [] for edit in adopted if edit.action == "add"}
-    for signal in _outcomes(sorted(filter(_is_pull, entries), key=lambda entry: entry.merged_at)):
+    for signal in _outcomes(sorted((entry for entry in entries if entry.is_pull), key=lambda entry: entry.merged_at)):
         for name in signal.skills:
             signals.setdefault(name, []).append(signal)
     built_in = {skill.name for skill in built_in_skills()}
@@ -88,7 +88,7 @@ def by_lesson(entries: Sequence[Entry]) -> list[LessonRecord]:
 
 
 def _month(month: str, entries: Sequence[Entry]) -> Month:
-    pulls = [entry for entry in entries if _is_pull(entry) and _was_reviewed(entry)]
+    pulls = [entry for entry in entries if entry.is_pull and _was_reviewed(entry)]
     outcomes = _outcomes(pulls)
     fixed = [signal for signal in outcomes if signal.kind == "fixed"]
     blockers = [signal.severity and signal.severity == "blocker" for signal in fixed]
@@ -105,10 +105,6 @@ def _month(month: str, entries: Sequence[Entry]) -> Month:
         ignored=sum(signal.kind == "ignored" for signal in outcomes),
         said_by_maintainers=Total.of([*misses, *not_judged]),
     )
-
-
-def _is_pull(entry: Entry) -> bool:
-    return entry.key.startswith("pr-")
 
 
 def _was_reviewed(pull: Entry) -> bool:

@@ -73,7 +73,7 @@ def _joined(group: list[Concern]) -> Concern:
     group.sort(key=lambda concern: concern.severity != "blocker")
     body = "\n\n".join(concern.body for concern in group)
     evidence = tuple(dict.fromkeys(quote for concern in group for quote in concern.evidence))
-    return group[0].model_copy(update={"body": body, "evidence": evidence[:MAX_EVIDENCE]})
+    return group[0].but(body=body, evidence=evidence[:MAX_EVIDENCE])
 
 
 def _packaging_notices(code: PythonChange) -> Iterator[str]:

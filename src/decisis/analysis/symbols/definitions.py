@@ -24,15 +24,18 @@ class Located:
     definition: Definition
 
 
-def likely_definitions(names: Collection[str], files: ParsedFiles) -> list[Match]:
-    """The lines that look like a definition of one of these names, in any language. Tests come last."""
+def mentions_of(names: Collection[str], files: ParsedFiles) -> list[Match]:
+    return [match for match in files.repo.grep(files.commit, any_word(names)) if not files.is_ignored(match.path)]
+
+
+def likely_definitions(names: Collection[str], mentions: Iterable[Match]) -> list[Match]:
+    """The mentions that look like a definition of one of these names, in any language. Tests come last."""
     after_keyword = rf"\b(?:{_KEYWORDS})[\s*]+(?:\([^)]*\)\s*|self\.)?"
     after_modifiers = r"^\s*(?!return |await |if |new )(?:[\w<>\[\],*&:?]+\s+){0,6}[*&]?(?:\w+::)?"
     opens_or_assigns = r"\s*(?:[(<].*[{(,]\s*$|\([^;]*\)\s*\{|(?::[^=]*)?=[^=])"
     name = any_word(names)
     shape = re.compile(f"{after_keyword}{name}|{after_modifiers}{name}{opens_or_assigns}")
-    mentions = files.repo.grep(files.commit, name)
-    found = [match for match in mentions if not files.is_ignored(match.path) and shape.search(match.text[:300])]
+    found = [match for match in mentions if shape.search(match.text[:300])]
     return sorted(found, key=lambda match: is_test(match.path))
 
 
@@ -63,13 +66,13 @@ def read_definition(name: str, place: str, files: ParsedFiles) -> str:
         return "Give one identifier, such as `total` or `Cart.total`."
 
     def is_there(path: str) -> bool:
-        return not files.is_ignored(path) and (not place or f"{path}/".startswith(f"{place.rstrip('/')}/"))
+        return not place or f"{path}/".startswith(f"{place.rstrip('/')}/")
 
-    likely = [match for match in likely_definitions([word], files) if is_there(match.path)]
-    # A field or an unusual definition looks like any other mention, so the files that mention it are parsed too.
-    mentions = [match for match in files.repo.grep(files.commit, any_word([word])) if is_there(match.path)]
+    mentions = [match for match in mentions_of([word], files) if is_there(match.path)]
+    likely = likely_definitions([word], mentions)
     found: list[Located] = []
     parsed = set()
+    # A field or an unusual definition looks like any other mention, so the files that mention it are parsed too.
     for path in list(dict.fromkeys(match.path for match in [*likely, *mentions]))[:MAX_FILES]:
         if source := files.parse_once(path):
             parsed.add(path)

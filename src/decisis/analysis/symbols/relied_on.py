@@ -6,7 +6,7 @@ from posixpath import basename, dirname, splitext
 from re import findall
 
 from decisis.analysis.symbols.changes import COMMON_NAME, MAX_PARSED_CHARACTERS
-from decisis.analysis.symbols.definitions import Located, likely_definitions, numbered
+from decisis.analysis.symbols.definitions import Located, likely_definitions, mentions_of, numbered
 from decisis.analysis.symbols.outline import containing, outline
 from decisis.analysis.symbols.source import ParsedFile, ParsedFiles, descendants, language_of, line_of
 from decisis.errors import DecisisError
@@ -69,7 +69,7 @@ def relied_on(uses: Sequence[NameUse], head: ParsedFiles, shown: Mapping[str, se
 
 def _definitions(names: list[str], changed: set[str], head: ParsedFiles) -> dict[str, list[Located]]:
     folders = set(map(dirname, changed))
-    others = {match.path for match in likely_definitions(names, head) if not is_test(match.path)}
+    others = {match.path for match in likely_definitions(names, mentions_of(names, head)) if not is_test(match.path)}
     defined: dict[str, list[Located]] = {name: [] for name in names}
     parsed = 0
     for path in sorted(changed | others, key=lambda path: (path not in changed, dirname(path) not in folders, path)):
