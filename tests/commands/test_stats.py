@@ -68,3 +68,14 @@ def test_a_clone_that_never_fetched_the_ledger_gets_it_and_an_empty_one_says_so(
     store(shop, OLD)
 
     assert len(decisis("stats", "-C", tmp_path / "clone", "--format", "json").json["months"]) == 1
+
+
+def test_a_ledger_that_cannot_be_fetched_is_not_called_empty_or_current(decisis, shop, tmp_path):
+    shop.git("remote", "add", "origin", str(tmp_path / "gone"))
+
+    without_a_copy = decisis("stats", "-C", shop.path)
+    store(shop, OLD)
+    with_a_copy = decisis("stats", "-C", shop.path, "--format", "json")
+
+    assert (without_a_copy.code, without_a_copy.out) == (3, "") and "origin could not be read" in without_a_copy.err
+    assert len(with_a_copy.json["months"]) == 1 and "origin could not be read" in with_a_copy.err

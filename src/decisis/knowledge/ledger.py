@@ -92,9 +92,13 @@ def local_entries(git: Git) -> tuple[list[Entry], list[str]]:
     return _read(git, next(filter(None, (commit_of(git, ref) for ref in refs)), None))
 
 
+def fetch_entries(remote: Remote) -> tuple[list[Entry], list[str]]:
+    return _read(remote.git, remote.fetch_branch(LEDGER_BRANCH))
+
+
 def remote_entries(remote: Remote) -> tuple[list[Entry], list[str]]:
     try:
-        return _read(remote.git, remote.fetch_branch(LEDGER_BRANCH))
+        return fetch_entries(remote)
     except DecisisError:  # A review uses the ledger only to rank skills, so it must not fail for this.
         return local_entries(remote.git)
 
