@@ -83,6 +83,15 @@ def flags_something_else(request):
     return raises(*(found | {"title": "Another fault on that line"} for found in naive_lines(request)))
 
 
+def test_a_lesson_for_tests_alone_is_tried_on_other_changes_to_tests(team, model):
+    other = team.land({"tests/test_rates.py": "RATE = 2\n"})
+    model.script("learner", teaches(lesson(paths=["tests/"])))
+
+    team.learn(team.corrected("tests/test_invoice.py"))
+
+    assert f"no false concern on {other[:7]}" in team.bot_pulls[0].body
+
+
 def is_noisy(request, skills=()):
     noise = {
         "skills": list(skills),

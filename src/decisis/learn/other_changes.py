@@ -46,25 +46,29 @@ class OtherChanges:
         """Changes that match the lesson's pattern, where it is most likely to err, or else recent ones."""
         history, tip = self.project.history, self.project.tip
         lookalikes = history.touching(tip, pattern, _COMMITS_SEARCHED) if pattern else []
-        return self._take([*lookalikes, *history.mainline(tip, _COMMITS_SEARCHED)], _OTHER_CHANGES)
+        commits = [*lookalikes, *history.mainline(tip, _COMMITS_SEARCHED)]
+        in_source = self._take(commits, lambda path: self.in_scope(path) and not is_test_or_docs(path))
+        return in_source or self._take(commits, self.in_scope)  # The lesson may be about tests or docs alone.
 
-    def _take(self, commits: Iterable[Commit], count: int) -> list[Range]:
-        """Picks changes to source files in the lesson's scope that are cheap to review. None is picked twice."""
+    def _take(self, commits: Iterable[Commit], is_wanted: Callable[[str], bool]) -> list[Range]:
+        """Picks changes to such files that are cheap to review. None is picked twice."""
         taken: list[Range] = []
         for commit in commits:
-            if len(taken) < count and commit.parents and self._is_suitable(commit) and not self._is_the_source(commit):
+            if len(taken) == _OTHER_CHANGES:
+                break
+            if commit.parents and self._is_suitable(commit, is_wanted) and not self._is_the_source(commit):
                 taken.append(Range(base=commit.parents[0], head=commit.sha))
                 self.used_commits.add(commit.sha)
         return taken
 
-    def _is_suitable(self, commit: Commit) -> bool:
+    def _is_suitable(self, commit: Commit, is_wanted: Callable[[str], bool]) -> bool:
         files = self.project.repo.change(commit.parents[0], commit.sha).files
         knowledge_folders = (".decisis/", f"{self.project.config.skills_dir}/")
         paths = [file.path for file in files if not file.path.startswith(knowledge_folders)]
         return (
             sum(len(file.added) + len(file.removed) for file in files) <= _MAX_CHANGED_LINES
             and all(file.content in ("text", "binary") for file in files)
-            and any(self.in_scope(path) and not is_test_or_docs(path) for path in paths)
+            and any(map(is_wanted, paths))
         )
 
     def _is_the_source(self, commit: Commit) -> bool:
